@@ -1,0 +1,127 @@
+// Package provider is the narrow interface between shardscaler and whatever
+// makes machines. Its subpackages are the adapters.
+package provider
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Provider reads and resizes node groups. Its methods are called concurrently,
+// and one that hangs for a group must not hold up calls for another.
+type Provider interface {
+	// Groups lists the node groups. Only the coordinator calls it, so no other
+	// method may depend on an earlier call to it.
+	Groups(ctx context.Context) ([]Group, error)
+	// Describe returns what rarely changes about a group.
+	Describe(ctx context.Context, group string) (Description, error)
+	// Read returns a group's size and machines as they are now.
+	Read(ctx context.Context, group string) (Reading, error)
+	// Apply makes one attempt at a change and never retries it. An error that
+	// does not wrap ErrRefused means that the change may still take effect.
+	Apply(ctx context.Context, group string, change Change) error
+}
+
+// Labels that a group may carry, wherever its provider keeps labels.
+const (
+	ShardLabel = "shardscaler.dev/shard"
+	ModeLabel  = "shardscaler.dev/mode"
+)
+
+// Group is a node group as discovery finds it.
+type Group struct {
+	ID       string
+	Min, Max int
+	// Pin and Mode are the values of ShardLabel and ModeLabel, if any.
+	Pin, Mode string
+	// Err is set when the group exists but could not be read whole. Only its ID
+	// is then to be trusted.
+	Err error
+}
+
+// Description is what a group's new nodes look like and how it wants to be scaled.
+type Description struct {
+	// Template is nil when the provider cannot foresee a node.
+	Template *corev1.Node
+	Options  Options
+	// GPULabel is the node label whose value names the type of GPU, if any.
+	GPULabel string
+	// HourlyPrice is the cost of one node, or zero when the provider has no prices.
+	HourlyPrice float64
+}
+
+// Reading is a group's state at one moment.
+type Reading struct {
+	// Target is the size that the group is meant to have. It can exceed the
+	// number of instances, and does not count those that are Deleting.
+	Target    int
+	Instances []Instance
+	// Version is empty unless Apply can take it as a precondition.
+	Version string
+}
+
+// Instance is one machine, with or without a Node.
+type Instance struct {
+	// ID equals the Node's spec.providerID.
+	ID    string
+	State InstanceState
+	// Failure is set when the machine could not be created.
+	Failure *Failure
+}
+
+// InstanceState is where a machine is in its life.
+type InstanceState string
+
+// The states of an instance.
+const (
+	Creating InstanceState = "creating"
+	Running  InstanceState = "running"
+	Deleting InstanceState = "deleting"
+)
+
+// Failure says why a machine could not be created.
+type Failure struct {
+	OutOfStock    bool
+	Code, Message string
+}
+
+// Change takes a group's target from one size to another. One that shrinks the
+// group and names no victims only takes back requests that have no machine yet.
+type Change struct {
+	From int `json:"from"`
+	To   int `json:"to"`
+	// Victims, when given, are the From - To machines to remove.
+	Victims []Victim `json:"victims,omitempty"`
+	// Version is that of the Reading which the change was decided on.
+	Version string `json:"version,omitempty"`
+}
+
+// Victim is a machine to remove.
+type Victim struct {
+	ID string `json:"id"`
+	// Node is empty when the machine never registered.
+	Node string `json:"node,omitempty"`
+	// Failed says that the provider reported a Failure for the machine.
+	Failed bool `json:"failed,omitempty"`
+	// Labels and Annotations are the Node's. They are passed along, never stored.
+	Labels      map[string]string `json:"-"`
+	Annotations map[string]string `json:"-"`
+}
+
+// ErrRefused marks a change that certainly had no effect and never will.
+var ErrRefused = errors.New("refused")
+
+// These refusals have a cause that the autoscaler acts on. Both wrap ErrRefused.
+var (
+	// ErrStale means that the group changed after the Reading; reading again mends it.
+	ErrStale error = refusal("the group changed meanwhile")
+	// ErrOutOfStock means that capacity or quota has run out.
+	ErrOutOfStock error = refusal("out of stock")
+)
+
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+func (refusal) Unwrap() error   { return ErrRefused }
