@@ -1,0 +1,59 @@
+package coordinator
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/klog/v2"
+)
+
+// holdShards keeps one claim running for each shard that falls to this replica,
+// until ctx ends and all have stopped.
+func (r *Replica) holdShards(ctx context.Context) {
+	// A cancelled claim stays here until it has ended, so no shard ever has two.
+	claims := map[string]context.CancelFunc{}
+	ended := make(chan string)
+	for ctx.Err() == nil {
+		assignment, assignmentChanged := r.board.Assignment()
+		ownership, ownershipChanged := r.Ownership()
+		rules, rulesChanged := r.work.Rules()
+		wanted := assignment.ShardsOf(r.options.Name, ownership.Members, rules.Preferred)
+		for shard, cancel := range claims {
+			if !slices.Contains(wanted, shard) {
+				cancel()
+			}
+		}
+		for _, shard := range wanted {
+			if claims[shard] == nil {
+				claims[shard] = r.claim(ctx, shard, ended)
+			}
+		}
+		select {
+		case shard := <-ended:
+			delete(claims, shard)
+		case <-assignmentChanged:
+		case <-ownershipChanged:
+		case <-rulesChanged:
+		case <-ctx.Done():
+		}
+	}
+	for range claims {
+		<-ended
+	}
+}
+
+// claim works on a shard whenever its Lease can be had, until cancelled.
+func (r *Replica) claim(ctx context.Context, shard string, ended chan<- string) context.CancelFunc {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		r.leases.HoldShard(ctx, shard, func(ctx context.Context) {
+			klog.FromContext(ctx).V(1).Info("Holding shard", "shard", shard)
+			r.setHeld(shard, true)
+			r.work.Shard(ctx, shard)
+			r.setHeld(shard, false)
+			<-ctx.Done()
+		})
+		ended <- shard
+	}()
+	return cancel
+}

@@ -1,0 +1,144 @@
+package shard
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Equal says whether two assignments mean the same.
+func (a Assignment) Equal(b Assignment) bool {
+	return slices.Equal(a.Groups, b.Groups) && maps.Equal(a.Replicas, b.Replicas)
+}
+
+// Rebalance returns the assignment with its groups' shards spread evenly over
+// the living replicas. Named shards are spread first, so that they share a
+// replica only when they must, or prefer to.
+//
+// A shard stays where it is as long as balance allows, because every move
+// interrupts its work; the ring places the others. Rebalancing the result
+// changes nothing.
+func (a Assignment) Rebalance(living []string, preferred map[string]int) Assignment {
+	next := Assignment{Groups: a.Groups, Replicas: map[string]string{}}
+	if len(living) == 0 {
+		return next
+	}
+	living = slices.Compact(slices.Sorted(slices.Values(living)))
+	var named, hashed []string
+	for _, shard := range a.shards() {
+		if isHashed(shard) {
+			hashed = append(hashed, shard)
+		} else if replica, ok := preferredReplica(shard, preferred, living); ok {
+			next.Replicas[shard] = replica
+		} else {
+			named = append(named, shard)
+		}
+	}
+	ring := newRing(living)
+	for _, shards := range [][]string{named, hashed} {
+		room := newRoom(living, next.Replicas, len(shards))
+		maps.Copy(next.Replicas, spread(shards, a.Replicas, room, ring))
+	}
+	return next
+}
+
+// ShardsOf returns the sorted shards that a replica should hold now: those
+// assigned to it, and those of the dead that the next Rebalance will give it.
+func (a Assignment) ShardsOf(replica string, living []string, preferred map[string]int) []string {
+	var shards []string
+	var heirs map[string]string
+	for shard, assignee := range a.Replicas {
+		if !slices.Contains(living, assignee) {
+			if heirs == nil {
+				heirs = a.Rebalance(living, preferred).Replicas
+			}
+			assignee = heirs[shard]
+		}
+		if assignee == replica {
+			shards = append(shards, shard)
+		}
+	}
+	slices.Sort(shards)
+	return shards
+}
+
+func (a Assignment) shards() []string {
+	shards := make([]string, len(a.Groups))
+	for i, group := range a.Groups {
+		shards[i] = group.Shard
+	}
+	slices.Sort(shards)
+	return slices.Compact(shards)
+}
+
+func preferredReplica(shard string, preferred map[string]int, living []string) (string, bool) {
+	if ordinal, ok := preferred[shard]; ok {
+		for _, replica := range living {
+			if strings.HasSuffix(replica, "-"+strconv.Itoa(ordinal)) {
+				return replica, true
+			}
+		}
+	}
+	return "", false
+}
+
+func spread(shards []string, before map[string]string, room *room, ring ring) map[string]string {
+	after := make(map[string]string, len(shards))
+	var moving []string
+	for _, shard := range shards {
+		if room.take(before[shard]) {
+			after[shard] = before[shard]
+		} else {
+			moving = append(moving, shard)
+		}
+	}
+	for _, shard := range moving {
+		after[shard] = ring.first(shard, room.take)
+	}
+	return after
+}
+
+// room has exactly as many places as there are shards to spread: enough to
+// fill every replica up to level, and spare more, at most one for each. The
+// ring's own bound would not do, as it has no minimum and leaves replicas idle.
+type room struct {
+	load         map[string]int
+	level, spare int
+}
+
+func newRoom(living []string, placed map[string]string, shards int) *room {
+	r := &room{load: make(map[string]int, len(living)), spare: shards}
+	for _, replica := range living {
+		r.load[replica] = 0
+	}
+	for _, replica := range placed {
+		r.load[replica]++
+	}
+	for {
+		toNextLevel := 0
+		for _, load := range r.load {
+			if load <= r.level {
+				toNextLevel++
+			}
+		}
+		if toNextLevel > r.spare {
+			return r
+		}
+		r.spare -= toNextLevel
+		r.level++
+	}
+}
+
+// take uses up one of a replica's places, if it has any left.
+func (r *room) take(replica string) bool {
+	load, lives := r.load[replica]
+	if !lives || load > r.level || load == r.level && r.spare == 0 {
+		return false
+	}
+	if load == r.level {
+		r.spare--
+	}
+	r.load[replica]++
+	return true
+}

@@ -1,0 +1,129 @@
+// Package lease keeps a replica's membership, and its hold on shards and on the
+// coordinator's role, in Kubernetes Leases.
+package lease
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
+)
+
+// Timings are those of leaderelection, and must meet its conditions:
+// Duration > RenewDeadline > 1.2 × RetryPeriod > 0.
+type Timings struct {
+	// Duration is how long others wait after a renewal, rounded up to seconds.
+	Duration time.Duration
+	// RenewDeadline is how long work goes on after a renewal.
+	RenewDeadline time.Duration
+	// RetryPeriod is the time between renewals.
+	RetryPeriod time.Duration
+}
+
+// Client is one process's access to the Leases. Its other methods make progress
+// only while Watch runs.
+type Client struct {
+	api      coordinationclient.LeaseInterface
+	identity string
+	timings  Timings
+	observer *observer
+}
+
+// New returns a client with a new identity for the named replica.
+func New(api coordinationclient.LeaseInterface, replica string, timings Timings) *Client {
+	identity := newIdentity(replica)
+	return &Client{api: api, identity: identity, timings: timings, observer: newObserver(identity)}
+}
+
+// Watch observes all Leases until ctx ends. Renewals never cease, so a watch
+// that falls silent is broken, and is started afresh.
+func (c *Client) Watch(ctx context.Context) {
+	source := &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			options.LabelSelector = label
+			return c.api.List(ctx, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.LabelSelector = label
+			return c.api.Watch(ctx, options)
+		},
+	}
+	for ctx.Err() == nil {
+		reflector := cache.NewNamedReflector("leases", source, &coordinationv1.Lease{}, c.observer, 0)
+		watching, stop := context.WithCancel(ctx)
+		var running sync.WaitGroup
+		running.Go(func() { reflector.RunWithContext(watching) })
+		c.awaitOlder(ctx, c.timings.RenewDeadline, func(s snapshot) time.Time { return s.heardAt })
+		stop()
+		running.Wait()
+	}
+}
+
+// awaitOlder waits for at least age, and until a moment is that long ago.
+func (c *Client) awaitOlder(ctx context.Context, age time.Duration, moment func(snapshot) time.Time) {
+	for left := age; left > 0; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(left):
+		}
+		latest, _ := c.observer.snapshot()
+		left = time.Until(moment(latest).Add(age))
+	}
+}
+
+// State returns who holds what. The channel closes when that may have changed,
+// which includes every renewal.
+func (c *Client) State() (State, <-chan struct{}) {
+	latest, changed := c.observer.snapshot()
+	return latest.leases.state(c.timings.horizon(latest.currentAt, time.Now())), changed
+}
+
+// Sweep deletes, until ctx ends, the Leases of the dead and of shards that are
+// not in use. It does so at once: a replica that started after a crash would
+// otherwise count a whole Duration from its own first look.
+func (c *Client) Sweep(ctx context.Context, inUse func(shard string) bool) {
+	for {
+		var litter []*coordinationv1.Lease
+		if _, ok := c.observer.await(ctx, func(s snapshot) bool {
+			litter = s.leases.litter(c.timings.horizon(s.currentAt, time.Now()), inUse)
+			return len(litter) > 0
+		}); !ok {
+			return
+		}
+		for _, lease := range litter {
+			c.delete(ctx, lease)
+		}
+		c.awaitChange(ctx, litter[0].Name, litter[0].ResourceVersion)
+	}
+}
+
+func (c *Client) delete(ctx context.Context, lease *coordinationv1.Lease) {
+	request, cancel := context.WithTimeout(ctx, c.timings.RenewDeadline)
+	defer cancel()
+	err := c.api.Delete(request, lease.Name, *metav1.NewRVDeletionPrecondition(lease.ResourceVersion))
+	if err != nil && !lostRace(err) && ctx.Err() == nil {
+		klog.FromContext(ctx).Error(err, "Cannot delete an unused Lease", "lease", lease.Name)
+	}
+}
+
+// awaitChange paces attempts: it waits until a Lease has left the given
+// version, or for RetryPeriod.
+func (c *Client) awaitChange(ctx context.Context, name, version string) {
+	ctx, cancel := context.WithTimeout(ctx, c.timings.RetryPeriod)
+	defer cancel()
+	c.observer.await(ctx, func(s snapshot) bool { return s.leases[name].version() != version })
+}
+
+// lostRace says whether a write failed only because another came first.
+func lostRace(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
+}

@@ -1,0 +1,111 @@
+package lease
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/klog/v2"
+)
+
+// Join runs work whenever this process is a member, until ctx ends. Only one
+// process at a time is the member of a given name; another waits its turn.
+//
+// Membership ends as soon as work is told to stop, not once it has, so that
+// others are ready for each shard the moment it is released.
+func (c *Client) Join(ctx context.Context, work func(context.Context)) {
+	name := memberLease(replicaOf(c.identity))
+	if first, ok := c.observer.await(ctx, func(snapshot) bool { return true }); ok && !first.leases[name].openTo(c.identity, time.Now()) {
+		klog.FromContext(ctx).Info("Another process has this replica's name; waiting until it stops or its Lease expires",
+			"lease", name, "holder", first.leases[name].holder())
+	}
+	for ctx.Err() == nil {
+		var working sync.WaitGroup
+		c.term(ctx, name, func(ctx context.Context) {
+			if c.awaitOwnRenewal(ctx, name) {
+				working.Go(func() { work(ctx) })
+				c.awaitOlder(ctx, c.timings.Duration, func(s snapshot) time.Time { return s.currentAt })
+			}
+			if ctx.Err() == nil {
+				klog.FromContext(ctx).Error(nil, "Leaving the ring: the watch on Leases does not show this replica's renewals")
+			}
+		})
+		working.Wait()
+	}
+}
+
+// awaitOwnRenewal waits for the cache to catch up with a Lease just acquired.
+func (c *Client) awaitOwnRenewal(ctx context.Context, name string) bool {
+	ctx, cancel := context.WithTimeout(ctx, c.timings.Duration)
+	defer cancel()
+	_, ok := c.observer.await(ctx, func(s snapshot) bool {
+		return s.leases[name].holder() == c.identity && time.Since(s.currentAt) < c.timings.RenewDeadline
+	})
+	return ok
+}
+
+// HoldShard runs work whenever this process holds the shard, until ctx ends.
+// Work must run until its context ends. The Lease is released when it returns.
+func (c *Client) HoldShard(ctx context.Context, shard string, work func(context.Context)) {
+	for ctx.Err() == nil {
+		c.term(ctx, shardPrefix+shard, work)
+	}
+}
+
+// HoldCoordinator is like HoldShard, for the coordinator's role.
+func (c *Client) HoldCoordinator(ctx context.Context, work func(context.Context)) {
+	for ctx.Err() == nil {
+		c.term(ctx, coordinatorLease, work)
+	}
+}
+
+// term waits until a Lease is open, makes one attempt at it, and runs work for
+// as long as it is held. Each attempt has a new elector, because an elector
+// tries at once only when it starts.
+//
+// Renewals end when work is told to stop, so work that is wedged loses the
+// Lease by expiry.
+func (c *Client) term(ctx context.Context, name string, work func(context.Context)) {
+	latest, ok := c.observer.await(ctx, func(s snapshot) bool { return s.leases[name].openTo(c.identity, time.Now()) })
+	if !ok {
+		return
+	}
+	logger := klog.FromContext(ctx).WithValues("lease", name)
+	holding, end := context.WithCancelCause(ctx)
+	lock := &lock{client: c, name: name, lease: latest.leases[name].lease, logger: logger, end: end}
+	acquired := make(chan struct{})
+	var electing sync.WaitGroup
+	electing.Go(func() {
+		c.elect(holding, lock, acquired)
+		end(errNotRenewed)
+	})
+	select {
+	case <-acquired:
+		logger.V(1).Info("Acquired Lease")
+		work(holding)
+		if ctx.Err() == nil && holding.Err() != nil {
+			logger.Error(context.Cause(holding), "Lost Lease")
+		}
+	case <-holding.Done():
+	}
+	end(nil)
+	electing.Wait()
+	lock.release(ctx)
+	c.awaitChange(ctx, name, latest.leases[name].version())
+}
+
+func (c *Client) elect(ctx context.Context, lock *lock, acquired chan<- struct{}) {
+	// The elector would log each lost race as an error. The lock logs real ones.
+	leaderelection.RunOrDie(klog.NewContext(ctx, klog.Logger{}), leaderelection.LeaderElectionConfig{
+		Name:          lock.name,
+		Lock:          lock,
+		LeaseDuration: (c.timings.Duration + time.Second - 1).Truncate(time.Second),
+		RenewDeadline: c.timings.RenewDeadline,
+		RetryPeriod:   c.timings.RetryPeriod,
+		Callbacks: leaderelection.LeaderCallbacks{
+			OnStartedLeading: func(context.Context) { close(acquired) },
+			OnStoppedLeading: func() {},
+		},
+	})
+}

@@ -1,0 +1,129 @@
+package lease
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+)
+
+// observer is the cache of all our Leases. It is a reflector's store, not an
+// informer's handler, so that a new listing takes effect all at once.
+type observer struct {
+	identity string
+
+	mu       sync.Mutex
+	latest   snapshot
+	expiries map[string]*time.Timer
+	changed  chan struct{}
+}
+
+// snapshot is immutable.
+type snapshot struct {
+	// leases is nil until the first listing.
+	leases sightings
+	// currentAt is when this process sent the latest of its own writes that has
+	// come back. Events keep their order, so nothing from before is missing.
+	currentAt time.Time
+	// heardAt is when the API server last told us anything.
+	heardAt time.Time
+}
+
+func newObserver(identity string) *observer {
+	return &observer{identity: identity, expiries: map[string]*time.Timer{}, changed: make(chan struct{})}
+}
+
+// snapshot's channel closes at the next event or expiry.
+func (o *observer) snapshot() (snapshot, <-chan struct{}) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.latest, o.changed
+}
+
+// await returns the first snapshot that is ready, or false if ctx ends first.
+func (o *observer) await(ctx context.Context, ready func(snapshot) bool) (snapshot, bool) {
+	for ctx.Err() == nil {
+		latest, changed := o.snapshot()
+		if latest.leases != nil && ready(latest) {
+			return latest, true
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return snapshot{}, false
+}
+
+func (o *observer) Add(object any) error { return o.Update(object) }
+
+func (o *observer) Update(object any) error {
+	o.edit(func(leases sightings) { o.see(leases, object.(*coordinationv1.Lease)) })
+	return nil
+}
+
+func (o *observer) Delete(object any) error {
+	o.edit(func(leases sightings) { o.forget(leases, object.(*coordinationv1.Lease).Name) })
+	return nil
+}
+
+func (o *observer) Replace(objects []any, _ string) error {
+	o.edit(func(leases sightings) {
+		gone := maps.Clone(leases)
+		for _, object := range objects {
+			lease := object.(*coordinationv1.Lease)
+			o.see(leases, lease)
+			delete(gone, lease.Name)
+		}
+		for name := range gone {
+			o.forget(leases, name)
+		}
+	})
+	return nil
+}
+
+func (o *observer) Resync() error { return nil }
+
+func (o *observer) edit(change func(sightings)) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	leases := make(sightings, len(o.latest.leases))
+	maps.Copy(leases, o.latest.leases)
+	change(leases)
+	o.latest.leases, o.latest.heardAt = leases, time.Now()
+	o.wake()
+}
+
+func (o *observer) see(leases sightings, lease *coordinationv1.Lease) {
+	now := time.Now()
+	seen := leases[lease.Name].updated(lease, now)
+	o.forget(leases, lease.Name)
+	leases[lease.Name] = seen
+	o.expiries[lease.Name] = time.AfterFunc(seen.expiry().Sub(now), func() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.wake()
+	})
+	if seen.holder() == o.identity && lease.Spec.RenewTime != nil {
+		// Going by its age puts our own timestamp back on the monotonic clock.
+		age := max(now.Sub(lease.Spec.RenewTime.Time), 0)
+		if sentAt := now.Add(-age); sentAt.After(o.latest.currentAt) {
+			o.latest.currentAt = sentAt
+		}
+	}
+}
+
+func (o *observer) forget(leases sightings, name string) {
+	if timer := o.expiries[name]; timer != nil {
+		timer.Stop()
+	}
+	delete(o.expiries, name)
+	delete(leases, name)
+}
+
+func (o *observer) wake() {
+	close(o.changed)
+	o.changed = make(chan struct{})
+}

@@ -1,0 +1,119 @@
+package lease
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/utils/ptr"
+)
+
+// State says who lives and who holds what, by replica name.
+type State struct {
+	// Members is sorted.
+	Members []string
+	// Coordinator is empty while no member is elected.
+	Coordinator string
+	// Holders has the shards that a member holds.
+	Holders map[string]string
+}
+
+// sighting is a Lease, and when its latest renewal was first seen. Expiry
+// counts from then, on the local clock, so that clocks need not agree. The zero
+// value is a Lease that does not exist.
+type sighting struct {
+	lease *coordinationv1.Lease
+	at    time.Time
+}
+
+// updated returns the sighting that follows s when the Lease is seen again.
+func (s sighting) updated(lease *coordinationv1.Lease, now time.Time) sighting {
+	if s.lease != nil && s.holder() == holderOf(lease) && s.lease.Spec.RenewTime.Equal(lease.Spec.RenewTime) {
+		return sighting{lease, s.at}
+	}
+	return sighting{lease, now}
+}
+
+func holderOf(lease *coordinationv1.Lease) string { return ptr.Deref(lease.Spec.HolderIdentity, "") }
+
+func (s sighting) holder() string {
+	if s.lease == nil {
+		return ""
+	}
+	return holderOf(s.lease)
+}
+
+func (s sighting) version() string {
+	if s.lease == nil {
+		return ""
+	}
+	return s.lease.ResourceVersion
+}
+
+func (s sighting) expiry() time.Time {
+	return s.at.Add(time.Duration(ptr.Deref(s.lease.Spec.LeaseDurationSeconds, 0)) * time.Second)
+}
+
+func (s sighting) held(now time.Time) bool { return s.holder() != "" && now.Before(s.expiry()) }
+
+func (s sighting) openTo(identity string, now time.Time) bool {
+	return !s.held(now) || s.holder() == identity
+}
+
+// sightings is keyed by Lease name.
+type sightings map[string]sighting
+
+func (all sightings) state(now time.Time) State {
+	state := State{Holders: map[string]string{}}
+	// By identity: a restarted replica does not inherit its namesake's Leases.
+	living := map[string]bool{}
+	for name, seen := range all {
+		if strings.HasPrefix(name, memberPrefix) && seen.held(now) {
+			living[seen.holder()] = true
+			state.Members = append(state.Members, replicaOf(seen.holder()))
+		}
+	}
+	slices.Sort(state.Members)
+	for name, seen := range all {
+		if !seen.held(now) || !living[seen.holder()] {
+			continue
+		}
+		if shard, ok := strings.CutPrefix(name, shardPrefix); ok {
+			state.Holders[shard] = replicaOf(seen.holder())
+		} else if name == coordinatorLease {
+			state.Coordinator = replicaOf(seen.holder())
+		}
+	}
+	return state
+}
+
+// litter returns the Leases of members that are gone, of shards whose holder
+// let them expire, and of unheld shards that are no longer in use.
+func (all sightings) litter(now time.Time, inUse func(shard string) bool) []*coordinationv1.Lease {
+	var litter []*coordinationv1.Lease
+	for name, seen := range all {
+		if seen.held(now) {
+			continue
+		}
+		shard, isShard := strings.CutPrefix(name, shardPrefix)
+		if strings.HasPrefix(name, memberPrefix) || isShard && (seen.holder() != "" || !inUse(shard)) {
+			litter = append(litter, seen.lease)
+		}
+	}
+	slices.SortFunc(litter, func(a, b *coordinationv1.Lease) int { return strings.Compare(a.Name, b.Name) })
+	return litter
+}
+
+// horizon is the moment up to which others' silence can be believed, given
+// that the cache was complete at currentAt. A replica that was frozen or cut
+// off has heard from nobody, which says nothing about them.
+//
+// It reaches a little past currentAt, so that an expiry need not wait for the
+// next proof, but never far enough to outlast a Lease that is being renewed.
+func (t Timings) horizon(currentAt, now time.Time) time.Time {
+	if limit := currentAt.Add(min(t.RetryPeriod, (t.Duration-t.RetryPeriod)/2)); limit.Before(now) {
+		return limit
+	}
+	return now
+}

@@ -1,0 +1,44 @@
+package shard
+
+import (
+	"github.com/buraksezer/consistent"
+	"github.com/cespare/xxhash/v2"
+)
+
+const virtualNodes = 200
+
+// ring gives each shard an order of preference among the replicas.
+type ring struct {
+	circle *consistent.Consistent
+	size   int
+}
+
+// newRing needs at least one replica, and no name twice.
+func newRing(replicas []string) ring {
+	members := make([]consistent.Member, len(replicas))
+	for i, name := range replicas {
+		members[i] = member(name)
+	}
+	config := consistent.Config{Hasher: hasher{}, ReplicationFactor: virtualNodes}
+	return ring{consistent.New(members, config), len(members)}
+}
+
+// first returns the replica closest to the shard among those that accept.
+func (r ring) first(shard string, accepts func(replica string) bool) string {
+	// The only error is for asking for more members than there are.
+	closest, _ := r.circle.GetClosestN([]byte(shard), r.size)
+	for _, replica := range closest {
+		if accepts(replica.String()) {
+			return replica.String()
+		}
+	}
+	return ""
+}
+
+type member string
+
+func (m member) String() string { return string(m) }
+
+type hasher struct{}
+
+func (hasher) Sum64(data []byte) uint64 { return xxhash.Sum64(data) }
