@@ -1,0 +1,221 @@
+package simulator
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+type objectName struct{ namespace, name string }
+
+func nameOf(pod *Pod) objectName { return objectName{pod.Namespace(), pod.Name} }
+
+// Cluster collects changes and publishes Snapshots. Objects may arrive in any
+// order, and each method that takes one reports whether anything changed. It is
+// not safe for concurrent use.
+type Cluster struct {
+	pods       map[objectName]*Pod
+	nodes      map[string]*Node
+	daemonSets map[objectName]*Pod
+	namespaces map[string]map[string]string
+	// rosters holds the pods of each node name. Pending pods are under the empty name.
+	rosters map[string]*roster
+
+	last *Snapshot
+	// What changed since last. The names are those of nodes and rosters.
+	staleNames                       map[string]bool
+	staleDaemonSets, staleNamespaces bool
+}
+
+// NewCluster returns an empty cluster.
+func NewCluster() *Cluster {
+	return &Cluster{
+		pods:       map[objectName]*Pod{},
+		nodes:      map[string]*Node{},
+		daemonSets: map[objectName]*Pod{},
+		namespaces: map[string]map[string]string{},
+		rosters:    map[string]*roster{},
+		last:       &Snapshot{},
+		staleNames: map[string]bool{},
+	}
+}
+
+// SetPod adds or updates a pod.
+func (c *Cluster) SetPod(pod *Pod) bool {
+	if pod.Node == "" && pod.Terminating() {
+		return c.DeletePod(pod.Namespace(), pod.Name)
+	}
+	if pod.Equal(c.pods[nameOf(pod)]) {
+		return false
+	}
+	c.DeletePod(pod.Namespace(), pod.Name)
+	c.pods[nameOf(pod)] = pod
+	c.editRoster(pod.Node).add(pod)
+	return true
+}
+
+// DeletePod removes a pod.
+func (c *Cluster) DeletePod(namespace, name string) bool {
+	pod, ok := c.pods[objectName{namespace, name}]
+	if ok {
+		delete(c.pods, objectName{namespace, name})
+		c.editRoster(pod.Node).remove(pod)
+	}
+	return ok
+}
+
+func (c *Cluster) editRoster(nodeName string) *roster {
+	c.staleNames[nodeName] = true
+	if c.rosters[nodeName] == nil {
+		c.rosters[nodeName] = &roster{}
+	}
+	return c.rosters[nodeName]
+}
+
+// SetNode adds or updates a node.
+func (c *Cluster) SetNode(node *Node) bool {
+	if node.Equal(c.nodes[node.Name]) {
+		return false
+	}
+	c.nodes[node.Name], c.staleNames[node.Name] = node, true
+	return true
+}
+
+// DeleteNode removes a node. Its pods are in no Snapshot unless it comes back.
+func (c *Cluster) DeleteNode(name string) bool {
+	_, ok := c.nodes[name]
+	if ok {
+		delete(c.nodes, name)
+		c.staleNames[name] = true
+	}
+	return ok
+}
+
+// SetDaemonSet adds or updates a DaemonSet, given as the pod that it would make.
+func (c *Cluster) SetDaemonSet(pod *Pod) bool {
+	if pod.Equal(c.daemonSets[nameOf(pod)]) {
+		return false
+	}
+	c.daemonSets[nameOf(pod)], c.staleDaemonSets = pod, true
+	return true
+}
+
+// DeleteDaemonSet removes a DaemonSet.
+func (c *Cluster) DeleteDaemonSet(namespace, name string) bool {
+	_, ok := c.daemonSets[objectName{namespace, name}]
+	delete(c.daemonSets, objectName{namespace, name})
+	c.staleDaemonSets = c.staleDaemonSets || ok
+	return ok
+}
+
+// SetNamespace adds or updates a namespace. It keeps the map.
+func (c *Cluster) SetNamespace(name string, labels map[string]string) bool {
+	if old, ok := c.namespaces[name]; ok && maps.Equal(old, labels) {
+		return false
+	}
+	c.namespaces[name], c.staleNamespaces = labels, true
+	return true
+}
+
+// DeleteNamespace removes a namespace's labels.
+func (c *Cluster) DeleteNamespace(name string) bool {
+	_, ok := c.namespaces[name]
+	delete(c.namespaces, name)
+	c.staleNamespaces = c.staleNamespaces || ok
+	return ok
+}
+
+// ReplacePods makes these the only pods.
+func (c *Cluster) ReplacePods(pods []*Pod) bool {
+	return replace(c.pods, pods, nameOf, c.SetPod, func(n objectName) bool { return c.DeletePod(n.namespace, n.name) })
+}
+
+// ReplaceNodes makes these the only nodes.
+func (c *Cluster) ReplaceNodes(nodes []*Node) bool {
+	return replace(c.nodes, nodes, func(n *Node) string { return n.Name }, c.SetNode, c.DeleteNode)
+}
+
+// ReplaceDaemonSets makes these the only DaemonSets.
+func (c *Cluster) ReplaceDaemonSets(pods []*Pod) bool {
+	return replace(c.daemonSets, pods, nameOf, c.SetDaemonSet, func(n objectName) bool { return c.DeleteDaemonSet(n.namespace, n.name) })
+}
+
+// ReplaceNamespaces makes these the only namespaces.
+func (c *Cluster) ReplaceNamespaces(namespaces map[string]map[string]string) bool {
+	changed := !maps.EqualFunc(c.namespaces, namespaces, maps.Equal)
+	if changed {
+		clear(c.namespaces)
+		maps.Copy(c.namespaces, namespaces)
+		c.staleNamespaces = true
+	}
+	return changed
+}
+
+func replace[K comparable, V any](current map[K]V, items []V, keyOf func(V) K, set func(V) bool, remove func(K) bool) bool {
+	changed := false
+	listed := make(map[K]bool, len(items))
+	for _, item := range items {
+		listed[keyOf(item)] = true
+		changed = set(item) || changed
+	}
+	for k := range current {
+		if !listed[k] {
+			changed = remove(k) || changed
+		}
+	}
+	return changed
+}
+
+// Snapshot publishes the cluster as it is now. What did not change is shared with
+// the previous Snapshot, which is itself returned if nothing did.
+func (c *Cluster) Snapshot() *Snapshot {
+	if len(c.staleNames) == 0 && !c.staleDaemonSets && !c.staleNamespaces {
+		return c.last
+	}
+	next := *c.last
+	if c.staleNames[""] {
+		next.Pending = c.publishRoster("")
+		delete(c.staleNames, "")
+	}
+	if len(c.staleNames) > 0 {
+		next.Nodes = c.publishHosts()
+	}
+	if c.staleDaemonSets {
+		next.DaemonSets = slices.SortedFunc(maps.Values(c.daemonSets), byName)
+	}
+	if c.staleNamespaces {
+		next.Namespaces = maps.Clone(c.namespaces)
+	}
+	c.last, c.staleNames, c.staleDaemonSets, c.staleNamespaces = &next, map[string]bool{}, false, false
+	return c.last
+}
+
+func (c *Cluster) publishHosts() []*Host {
+	hosts := slices.Clone(c.last.Nodes)
+	var added []*Host
+	for name := range c.staleNames {
+		var host *Host
+		if pods, node := c.publishRoster(name), c.nodes[name]; node != nil {
+			host = newHost(node, pods)
+		}
+		if i, ok := c.last.Index(name); ok {
+			hosts[i] = host
+		} else if host != nil {
+			added = append(added, host)
+		}
+	}
+	hosts = slices.DeleteFunc(hosts, func(h *Host) bool { return h == nil })
+	return mergeInto(hosts, added, func(a, b *Host) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+func (c *Cluster) publishRoster(nodeName string) []*Pod {
+	r := c.rosters[nodeName]
+	if r == nil {
+		return nil
+	}
+	pods := r.publish()
+	if len(pods) == 0 {
+		delete(c.rosters, nodeName)
+	}
+	return pods
+}

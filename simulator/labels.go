@@ -1,0 +1,53 @@
+package simulator
+
+import "encoding/binary"
+
+// LabelSet is a pod's labels. It implements labels.Labels; nil has none.
+type LabelSet struct {
+	// encoded is the set's interning key, read in place: every pod of a
+	// StatefulSet or an indexed Job has a set of its own, so sets must be small.
+	encoded string
+}
+
+func (in *Interner) labelSet(k key, labels map[string]string) *LabelSet {
+	return in.labels.intern(k.pairs(labels), func(id string) *LabelSet { return &LabelSet{id} })
+}
+
+// Lookup returns a label's value, and whether it is set.
+func (s *LabelSet) Lookup(label string) (string, bool) {
+	if s == nil || s.encoded == "" {
+		return "", false
+	}
+	count, rest := readNumber(s.encoded)
+	for range count {
+		var name, value string
+		name, rest = readText(rest)
+		value, rest = readText(rest)
+		if name == label {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// Has says whether a label is set.
+func (s *LabelSet) Has(label string) bool {
+	_, ok := s.Lookup(label)
+	return ok
+}
+
+// Get returns a label's value, or the empty string.
+func (s *LabelSet) Get(label string) string {
+	value, _ := s.Lookup(label)
+	return value
+}
+
+func readNumber(s string) (n int64, rest string) {
+	n, width := binary.Varint([]byte(s[:min(len(s), binary.MaxVarintLen64)]))
+	return n, s[width:]
+}
+
+func readText(s string) (text, rest string) {
+	length, s := readNumber(s)
+	return s[:length], s[length:]
+}

@@ -1,0 +1,89 @@
+package simulator
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Node is what the autoscaler keeps of a node. It is never changed.
+type Node struct {
+	Name, ProviderID string
+	UID              types.UID
+	Created          time.Time
+	Labels           map[string]string
+	// Annotations holds those whose key contains cluster-autoscaler.kubernetes.io/.
+	Annotations        map[string]string
+	Taints             []corev1.Taint
+	Cordoned, Deleting bool
+	// Ready means that the Ready condition holds and NetworkUnavailable does not.
+	Ready bool
+	// ReadySince is when the Ready condition last changed, either way.
+	ReadySince            time.Time
+	Capacity, Allocatable Resources
+}
+
+// Template describes the nodes that a group would add.
+type Template struct {
+	Node *Node
+	// Static is what static pods take on each node.
+	Static Resources
+}
+
+// NewNode converts a node. The result shares its labels and taints.
+func NewNode(node *corev1.Node) *Node {
+	n := &Node{
+		Name:        node.Name,
+		ProviderID:  node.Spec.ProviderID,
+		UID:         node.UID,
+		Created:     node.CreationTimestamp.Time,
+		Labels:      node.Labels,
+		Taints:      node.Spec.Taints,
+		Cordoned:    node.Spec.Unschedulable,
+		Deleting:    node.DeletionTimestamp != nil,
+		Capacity:    NewResources(node.Status.Capacity),
+		Allocatable: NewResources(node.Status.Allocatable),
+	}
+	for name, value := range node.Annotations {
+		if strings.Contains(name, annotationPrefix) {
+			if n.Annotations == nil {
+				n.Annotations = map[string]string{}
+			}
+			n.Annotations[name] = value
+		}
+	}
+	n.Ready, n.ReadySince = readiness(node.Status.Conditions)
+	return n
+}
+
+func readiness(conditions []corev1.NodeCondition) (ready bool, since time.Time) {
+	offline := false
+	for _, c := range conditions {
+		if c.Type == corev1.NodeReady {
+			ready, since = c.Status == corev1.ConditionTrue, c.LastTransitionTime.Time
+		}
+		offline = offline || c.Type == corev1.NodeNetworkUnavailable && c.Status == corev1.ConditionTrue
+	}
+	return ready && !offline, since
+}
+
+// Equal says whether two nodes are the same. Either may be nil.
+func (n *Node) Equal(other *Node) bool {
+	if n == nil || other == nil {
+		return n == other
+	}
+	return n.Name == other.Name && n.ProviderID == other.ProviderID && n.UID == other.UID && n.Created.Equal(other.Created) &&
+		n.Cordoned == other.Cordoned && n.Deleting == other.Deleting &&
+		n.Ready == other.Ready && n.ReadySince.Equal(other.ReadySince) &&
+		n.Capacity.Equal(other.Capacity) && n.Allocatable.Equal(other.Allocatable) &&
+		maps.Equal(n.Labels, other.Labels) && maps.Equal(n.Annotations, other.Annotations) &&
+		slices.EqualFunc(n.Taints, other.Taints, sameTaint)
+}
+
+func sameTaint(a, b corev1.Taint) bool {
+	return a.Key == b.Key && a.Value == b.Value && a.Effect == b.Effect && a.TimeAdded.Equal(b.TimeAdded)
+}

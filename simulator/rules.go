@@ -1,0 +1,105 @@
+package simulator
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/klog/v2"
+)
+
+// nameKey stands for the node's name among label keys. It is not a valid label key.
+const nameKey = "(name)"
+
+var cordonTaint = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+
+// nodeRules is what a pod asks of a node itself, whatever runs there. The zero value asks nothing.
+type nodeRules struct {
+	id          string
+	affinity    nodeaffinity.RequiredNodeAffinity
+	tolerations []corev1.Toleration
+	// keys are the node labels that affinity reads, sorted.
+	keys []string
+	// hostnames, if there are any, are the only ones that affinity can match.
+	hostnames []string
+}
+
+func (k key) nodeRules(spec *corev1.PodSpec, required *corev1.NodeSelector) key {
+	k = k.pairs(spec.NodeSelector).flag(required != nil).message(required)
+	for _, t := range spec.Tolerations {
+		k = k.text(t.Key).text(string(t.Operator)).text(t.Value).text(string(t.Effect))
+	}
+	return k
+}
+
+func newNodeRules(id string, spec *corev1.PodSpec, required *corev1.NodeSelector) nodeRules {
+	affinity := &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: required.DeepCopy()}}
+	r := nodeRules{
+		id:          id,
+		affinity:    nodeaffinity.NewRequiredNodeAffinity(maps.Clone(spec.NodeSelector), affinity),
+		tolerations: slices.Clone(spec.Tolerations),
+		keys:        sortedKeys(nil, spec.NodeSelector),
+	}
+	if hostname, ok := spec.NodeSelector[corev1.LabelHostname]; ok {
+		r.hostnames = []string{hostname}
+	}
+	if required != nil {
+		r.noteTerms(required.NodeSelectorTerms)
+	}
+	return r
+}
+
+func (r *nodeRules) noteTerms(terms []corev1.NodeSelectorTerm) {
+	for _, term := range terms {
+		if len(term.MatchFields) > 0 {
+			r.keys = append(r.keys, nameKey)
+		}
+		for _, e := range term.MatchExpressions {
+			r.keys = append(r.keys, e.Key)
+			if len(terms) == 1 && e.Key == corev1.LabelHostname && e.Operator == corev1.NodeSelectorOpIn {
+				r.hostnames = slices.Clone(e.Values)
+			}
+		}
+	}
+	slices.Sort(r.keys)
+	r.keys = slices.Compact(r.keys)
+}
+
+func (r *nodeRules) selects(node *Node) bool {
+	// As in the scheduler, a term that does not parse matches nothing.
+	matches, _ := r.affinity.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}})
+	return matches
+}
+
+func (r *nodeRules) tolerates(taint *corev1.Taint) bool {
+	const comparisons = true // The API server only admits Gt and Lt where they are enabled.
+	for i := range r.tolerations {
+		if r.tolerations[i].ToleratesTaint(klog.Logger{}, taint, comparisons) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *nodeRules) toleratesAll(taints []corev1.Taint) bool {
+	for i := range taints {
+		if filters(&taints[i]) && !r.tolerates(&taints[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func filters(taint *corev1.Taint) bool {
+	return taint.Effect == corev1.TaintEffectNoSchedule || taint.Effect == corev1.TaintEffectNoExecute
+}
+
+func (r *nodeRules) admit(node *Node) bool {
+	return r.toleratesAll(node.Taints) && (!node.Cordoned || r.tolerates(&cordonTaint)) && r.selects(node)
+}
+
+// Admits says whether the pod's node selector, node affinity and tolerations allow the node.
+// A cordon counts as a taint.
+func Admits(pod *Pod, node *Node) bool { return pod.Shape.rules.admit(node) }

@@ -1,0 +1,39 @@
+package simulator
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Host is a node and the pods bound to it. It is never changed.
+type Host struct {
+	*Node
+	// Pods is sorted by namespace and name, and includes terminating pods.
+	Pods []*Pod
+	Used Resources
+}
+
+// Snapshot is the cluster at one moment. It is never changed.
+type Snapshot struct {
+	// Nodes is sorted by name.
+	Nodes []*Host
+	// Pending holds the unbound pods that are not terminating, sorted by namespace and name.
+	Pending []*Pod
+	// DaemonSets holds the pod that each would make, sorted by namespace and name.
+	DaemonSets []*Pod
+	// Namespaces holds each namespace's labels.
+	Namespaces map[string]map[string]string
+}
+
+// Index returns a node's position in Nodes.
+func (s *Snapshot) Index(nodeName string) (int, bool) {
+	return slices.BinarySearchFunc(s.Nodes, nodeName, func(h *Host, name string) int { return cmp.Compare(h.Name, name) })
+}
+
+func newHost(node *Node, pods []*Pod) *Host {
+	h := &Host{Node: node, Pods: pods}
+	for _, pod := range pods {
+		h.Used = h.Used.Plus(pod.Shape.Requests, 1)
+	}
+	return h
+}

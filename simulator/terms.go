@@ -1,0 +1,117 @@
+package simulator
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+)
+
+// podTerm selects pods, and names the topology in which they are counted.
+type podTerm struct {
+	// id identifies the selection, whatever the topology.
+	id                string
+	selector          labels.Selector
+	namespaces        []string
+	namespaceSelector labels.Selector
+	topologyKey       string
+}
+
+// spread is a topology spread constraint that filters.
+type spread struct {
+	podTerm
+	maxSkew, minDomains          int
+	honorsAffinity, honorsTaints bool
+}
+
+func (t *podTerm) matches(namespace string, namespaceLabels labels.Set, podLabels *LabelSet) bool {
+	return (slices.Contains(t.namespaces, namespace) || t.namespaceSelector.Matches(namespaceLabels)) && t.selector.Matches(podLabels)
+}
+
+// hardSpreads returns the constraints that filter, with matchLabelKeys merged into
+// their selectors. It does no harm if the API server has merged them already.
+func hardSpreads(pod *corev1.Pod) []corev1.TopologySpreadConstraint {
+	var hard []corev1.TopologySpreadConstraint
+	for _, c := range pod.Spec.TopologySpreadConstraints {
+		if c.WhenUnsatisfiable != corev1.DoNotSchedule {
+			continue
+		}
+		if c.LabelSelector != nil && len(c.MatchLabelKeys) > 0 {
+			c.LabelSelector = c.LabelSelector.DeepCopy()
+			for _, name := range c.MatchLabelKeys {
+				if value, ok := pod.Labels[name]; ok {
+					c.LabelSelector.MatchExpressions = append(c.LabelSelector.MatchExpressions,
+						metav1.LabelSelectorRequirement{Key: name, Operator: metav1.LabelSelectorOpIn, Values: []string{value}})
+				}
+			}
+		}
+		hard = append(hard, c)
+	}
+	return hard
+}
+
+func (s *Shape) parseTerms(spreads []corev1.TopologySpreadConstraint, affinity, repels []corev1.PodAffinityTerm) {
+	for _, c := range spreads {
+		term := corev1.PodAffinityTerm{LabelSelector: c.LabelSelector, TopologyKey: c.TopologyKey}
+		if c.LabelSelector.Size() == 0 {
+			term.LabelSelector = nil // Unlike in affinity, an empty selector counts no pod.
+		}
+		s.spreads = append(s.spreads, spread{
+			podTerm:        s.parseTerm(term, "spec.topologySpreadConstraints"),
+			maxSkew:        int(c.MaxSkew),
+			minDomains:     int(ptr.Deref(c.MinDomains, 1)),
+			honorsAffinity: ptr.Deref(c.NodeAffinityPolicy, corev1.NodeInclusionPolicyHonor) == corev1.NodeInclusionPolicyHonor,
+			honorsTaints:   ptr.Deref(c.NodeTaintsPolicy, corev1.NodeInclusionPolicyIgnore) == corev1.NodeInclusionPolicyHonor,
+		})
+	}
+	for _, term := range affinity {
+		s.affinity = append(s.affinity, s.parseTerm(term, "spec.affinity.podAffinity"))
+	}
+	for _, term := range repels {
+		s.repels = append(s.repels, s.parseTerm(term, "spec.affinity.podAntiAffinity"))
+	}
+}
+
+func (s *Shape) parseTerm(term corev1.PodAffinityTerm, field string) podTerm {
+	namespaces := slices.Clone(term.Namespaces)
+	if len(namespaces) == 0 && term.NamespaceSelector == nil {
+		namespaces = []string{s.Namespace}
+	}
+	return podTerm{
+		id:                string(key(nil).texts(namespaces).selector(term.LabelSelector).selector(term.NamespaceSelector)),
+		selector:          s.parseSelector(term.LabelSelector, field),
+		namespaces:        namespaces,
+		namespaceSelector: s.parseSelector(term.NamespaceSelector, field),
+		topologyKey:       term.TopologyKey,
+	}
+}
+
+func (s *Shape) parseSelector(selector *metav1.LabelSelector, field string) labels.Selector {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	if err != nil {
+		s.Unknown = cmp.Or(s.Unknown, field)
+		return labels.Nothing()
+	}
+	return parsed
+}
+
+func (k key) selector(s *metav1.LabelSelector) key { return k.flag(s != nil).message(s) }
+
+func (k key) podTerms(terms []corev1.PodAffinityTerm) key {
+	k = k.number(int64(len(terms)))
+	for i := range terms {
+		k = k.message(&terms[i])
+	}
+	return k
+}
+
+func (k key) spreads(constraints []corev1.TopologySpreadConstraint) key {
+	k = k.number(int64(len(constraints)))
+	for i := range constraints {
+		k = k.message(&constraints[i])
+	}
+	return k
+}

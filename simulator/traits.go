@@ -1,0 +1,61 @@
+package simulator
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+)
+
+const (
+	annotationPrefix = "cluster-autoscaler.kubernetes.io/"
+	daemonSetKind    = "DaemonSet"
+)
+
+// Owner is a pod's controller.
+type Owner struct {
+	Kind, Name string
+	UID        types.UID
+}
+
+// Traits is what decides whether and how a pod may be evicted.
+type Traits struct {
+	// Owner is zero for a pod without a controller.
+	Owner  Owner
+	Mirror bool
+	// Daemon means that a DaemonSet owns the pod, or that it is annotated as if one did.
+	Daemon bool
+	// Annotations holds those under cluster-autoscaler.kubernetes.io/, without that prefix.
+	Annotations map[string]string
+	// LocalVolumes names the hostPath and disk-backed emptyDir volumes.
+	LocalVolumes []string
+	GraceSeconds int64
+}
+
+func (in *Interner) traitsOf(k key, pod *corev1.Pod) *Traits {
+	t := Traits{GraceSeconds: ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)}
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		t.Owner = Owner{Kind: owner.Kind, Name: owner.Name, UID: owner.UID}
+	}
+	for name, value := range pod.Annotations {
+		if short, ok := strings.CutPrefix(name, annotationPrefix); ok {
+			if t.Annotations == nil {
+				t.Annotations = map[string]string{}
+			}
+			t.Annotations[short] = value
+		}
+	}
+	for i := range pod.Spec.Volumes {
+		if v := &pod.Spec.Volumes[i]; v.HostPath != nil || v.EmptyDir != nil && v.EmptyDir.Medium != corev1.StorageMediumMemory {
+			t.LocalVolumes = append(t.LocalVolumes, v.Name)
+		}
+	}
+	_, t.Mirror = pod.Annotations[corev1.MirrorPodAnnotationKey]
+	t.Daemon = t.Owner.Kind == daemonSetKind || strings.EqualFold(t.Annotations["daemonset-pod"], "true")
+
+	k = k.text(t.Owner.Kind).text(t.Owner.Name).text(string(t.Owner.UID)).flag(t.Mirror)
+	k = k.pairs(t.Annotations).texts(t.LocalVolumes).number(t.GraceSeconds)
+	return in.traits.intern(k, func(string) *Traits { return new(t) })
+}
