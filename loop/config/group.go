@@ -1,0 +1,74 @@
+package config
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/shardscaler/shardscaler/provider"
+)
+
+// Group is the settings that may differ from group to group.
+type Group struct {
+	IgnoreDaemonSetsUtilization      Setting[bool]
+	IgnoreMirrorPodsUtilization      Setting[bool]
+	ScaleDownUtilizationThreshold    Setting[float64]
+	ScaleDownGPUUtilizationThreshold Setting[float64]
+	ScaleDownUnneededTime            Setting[time.Duration]
+	ScaleDownUnreadyTime             Setting[time.Duration]
+	ScaleDownDelayAfterAdd           Setting[time.Duration]
+	MaxNodeProvisionTime             Setting[time.Duration]
+	MaxNodeStartupTime               Setting[time.Duration]
+	ZeroOrMaxNodeScaling             Setting[bool]
+}
+
+// Setting is a value and where it came from.
+type Setting[T bool | float64 | time.Duration] struct {
+	Value T
+	// Source is empty for a flag or its default.
+	Source string
+}
+
+// With returns g overridden by the options that are set, which came from source.
+func (g Group) With(options provider.Options, source string) Group {
+	g.IgnoreDaemonSetsUtilization.override(options.IgnoreDaemonSetsUtilization, source)
+	g.IgnoreMirrorPodsUtilization.override(options.IgnoreMirrorPodsUtilization, source)
+	g.ScaleDownUtilizationThreshold.override(options.ScaleDownUtilizationThreshold, source)
+	g.ScaleDownGPUUtilizationThreshold.override(options.ScaleDownGPUUtilizationThreshold, source)
+	g.ScaleDownUnneededTime.override(duration(options.ScaleDownUnneededTime), source)
+	g.ScaleDownUnreadyTime.override(duration(options.ScaleDownUnreadyTime), source)
+	g.ScaleDownDelayAfterAdd.override(duration(options.ScaleDownDelayAfterAdd), source)
+	g.MaxNodeProvisionTime.override(duration(options.MaxNodeProvisionTime), source)
+	g.MaxNodeStartupTime.override(duration(options.MaxNodeStartupTime), source)
+	g.ZeroOrMaxNodeScaling.override(options.ZeroOrMaxNodeScaling, source)
+	return g
+}
+
+// Options returns the settings in the form that providers use.
+func (g Group) Options() provider.Options {
+	return provider.Options{
+		IgnoreDaemonSetsUtilization:      &g.IgnoreDaemonSetsUtilization.Value,
+		IgnoreMirrorPodsUtilization:      &g.IgnoreMirrorPodsUtilization.Value,
+		ScaleDownUtilizationThreshold:    &g.ScaleDownUtilizationThreshold.Value,
+		ScaleDownGPUUtilizationThreshold: &g.ScaleDownGPUUtilizationThreshold.Value,
+		ScaleDownUnneededTime:            &metav1.Duration{Duration: g.ScaleDownUnneededTime.Value},
+		ScaleDownUnreadyTime:             &metav1.Duration{Duration: g.ScaleDownUnreadyTime.Value},
+		ScaleDownDelayAfterAdd:           &metav1.Duration{Duration: g.ScaleDownDelayAfterAdd.Value},
+		MaxNodeProvisionTime:             &metav1.Duration{Duration: g.MaxNodeProvisionTime.Value},
+		MaxNodeStartupTime:               &metav1.Duration{Duration: g.MaxNodeStartupTime.Value},
+		ZeroOrMaxNodeScaling:             &g.ZeroOrMaxNodeScaling.Value,
+	}
+}
+
+func (s *Setting[T]) override(value *T, source string) {
+	if value != nil {
+		*s = Setting[T]{Value: *value, Source: source}
+	}
+}
+
+func duration(d *metav1.Duration) *time.Duration {
+	if d == nil {
+		return nil
+	}
+	return &d.Duration
+}

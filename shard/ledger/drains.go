@@ -1,0 +1,141 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Drains lists every node on its way out. One swap on it is what keeps two
+// planners from counting on each other's nodes, or on the same room.
+type Drains struct {
+	// Entries is in order of admission.
+	Entries []Drain `json:"entries,omitempty"`
+	// Admitted counts all entries ever made. A plan holds while it stands still.
+	Admitted int64 `json:"admitted"`
+	// Watermarks is how fresh a planner's caches must be to make up for the retired entries.
+	Watermarks Watermarks `json:"watermarks,omitzero"`
+	// Waiting holds, by name, the shards that have a node to remove and no slot.
+	Waiting map[string]Waiter `json:"waiting,omitempty"`
+	// Evacuations is keyed by shard.
+	Evacuations map[string]Evacuation `json:"evacuations,omitempty"`
+	// QuietUntil forbids admissions after the object had to be recreated.
+	QuietUntil time.Time `json:"quietUntil,omitzero"`
+}
+
+// Drain is the removal of one node.
+type Drain struct {
+	// Serial tells this attempt from an earlier one on the same node.
+	Serial   int64  `json:"serial"`
+	Node     string `json:"node"`
+	Instance string `json:"instance"`
+	Group    string `json:"group"`
+	Reason   Reason `json:"reason"`
+	Phase    Phase  `json:"phase"`
+
+	Started time.Time `json:"started"`
+	// Deadline is when anyone may give up on the present phase.
+	Deadline time.Time `json:"deadline"`
+	// Moves reserves room for the node's pods.
+	Moves []Move `json:"moves,omitempty"`
+	// Replicas says how many pods each controller in Moves had at the start.
+	Replicas map[types.UID]int `json:"replicas,omitempty"`
+}
+
+// Move says where a pod, or rather its replacement, should find room.
+type Move struct {
+	Pod types.UID `json:"pod"`
+	To  string    `json:"to"`
+}
+
+// Reason is why a node goes.
+type Reason string
+
+// The reasons for a removal.
+const (
+	Empty         Reason = "empty"
+	Underutilized Reason = "underutilized"
+	Unready       Reason = "unready"
+	Evacuated     Reason = "evacuated"
+)
+
+// Phase is how far a drain has come.
+type Phase string
+
+// The phases, in order.
+const (
+	// Tainting keeps new pods away. Nothing has been evicted yet.
+	Tainting Phase = "tainting"
+	Evicting Phase = "evicting"
+	// Deleting is final: only the group's holder may end it, having made sure
+	// that no deletion is in flight.
+	Deleting Phase = "deleting"
+	// Deleted keeps the room reserved until the replacement pods have it.
+	Deleted Phase = "deleted"
+)
+
+// Abortable says whether anyone may still call the drain off.
+func (p Phase) Abortable() bool { return p == Tainting || p == Evicting }
+
+// Waiter is a shard's place in the queue for slots.
+type Waiter struct {
+	Since time.Time `json:"since"`
+	// Busy means that its node has pods to move.
+	Busy bool `json:"busy,omitempty"`
+}
+
+// Admit adds a drain in its first phase.
+func (d *Drains) Admit(drain Drain) {
+	d.Admitted++
+	drain.Serial, drain.Phase = d.Admitted, Tainting
+	d.Entries = append(d.Entries, drain)
+}
+
+// Find returns the entry of the same attempt as drain, or nil when that is over.
+func (d *Drains) Find(drain Drain) *Drain {
+	i := slices.IndexFunc(d.Entries, drain.Same)
+	if i < 0 {
+		return nil
+	}
+	return &d.Entries[i]
+}
+
+// Same says whether two entries are one attempt. Serials start again when
+// Drains is recreated, hence the time.
+func (d Drain) Same(other Drain) bool {
+	return d.Serial == other.Serial && d.Started.Equal(other.Started)
+}
+
+// Advance moves a drain on, and reports false if it is no longer in the phase it was seen in.
+func (d *Drains) Advance(drain Drain, to Phase, deadline time.Time) bool {
+	entry := d.Find(drain)
+	if entry == nil || entry.Phase != drain.Phase {
+		return false
+	}
+	entry.Phase, entry.Deadline = to, deadline
+	return true
+}
+
+// Retire removes a drain, finished or not, and reports false if it is no
+// longer in the phase it was seen in. Whoever plans without the entry must
+// have seen at least what its retirer had.
+func (d *Drains) Retire(drain Drain, seen Watermarks) bool {
+	if entry := d.Find(drain); entry == nil || entry.Phase != drain.Phase {
+		return false
+	}
+	d.Entries = slices.DeleteFunc(d.Entries, drain.Same)
+	d.Watermarks = d.Watermarks.Raise(seen)
+	return true
+}
+
+// InGroup returns the entries of one group.
+func (d *Drains) InGroup(group string) []Drain {
+	var found []Drain
+	for _, drain := range d.Entries {
+		if drain.Group == group {
+			found = append(found, drain)
+		}
+	}
+	return found
+}

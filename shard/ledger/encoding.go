@@ -1,0 +1,111 @@
+package ledger
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Label is on every ConfigMap of the shared state. The watch that feeds a Store selects by it.
+const Label = "shardscaler.dev/state"
+
+const (
+	format    = "1"
+	formatKey = "format"
+	stateKey  = "state.json"
+
+	assignmentName = "shardscaler-assignment"
+	ordersName     = "shardscaler-orders"
+	drainsName     = "shardscaler-drains"
+	settingsName   = "shardscaler-settings"
+	recordPrefix   = "shardscaler-group-"
+
+	// maxSize leaves a little of a ConfigMap's 1 MiB for the keys.
+	maxSize = 1000 << 10
+)
+
+var unsafeInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// recordName is readable where the group's ID allows, and unique by its hash.
+func recordName(group string) string {
+	readable := unsafeInName.ReplaceAllString(strings.ToLower(group), "-")
+	readable = readable[max(0, len(readable)-60):]
+	return recordPrefix + strings.TrimPrefix(fmt.Sprintf("%s-%012x", strings.Trim(readable, "-"), xxhash.Sum64String(group)>>16), "-")
+}
+
+func encode[T any](name string, value *T) (*corev1.ConfigMap, error) {
+	text, err := json.Marshal(value)
+	if err != nil {
+		return nil, fmt.Errorf("encoding %s: %w", name, err)
+	}
+	if len(text) > maxSize {
+		return nil, fmt.Errorf("%s would take %d KiB, and a ConfigMap holds %d", name, len(text)>>10, maxSize>>10)
+	}
+	return &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{Label: "true"}},
+		Data:       map[string]string{formatKey: format, stateKey: string(text)},
+	}, nil
+}
+
+func decode[T any](stored *corev1.ConfigMap) (*T, error) {
+	if found := stored.Data[formatKey]; found != format {
+		return nil, fmt.Errorf("ConfigMap %s has format %q, and this version reads %q", stored.Name, found, format)
+	}
+	value := new(T)
+	if err := json.Unmarshal([]byte(stored.Data[stateKey]), value); err != nil {
+		return nil, fmt.Errorf("ConfigMap %s is corrupt: %w", stored.Name, err)
+	}
+	return value, nil
+}
+
+// load decodes a ConfigMap into its place in the state; nil stands for a missing one.
+func (s *State) load(name string, stored *corev1.ConfigMap) {
+	var err error
+	switch {
+	case name == assignmentName:
+		err = loadInto(&s.Assignment, stored)
+	case name == ordersName:
+		err = loadInto(&s.Orders, stored)
+	case name == drainsName:
+		err = loadInto(&s.Drains, stored)
+	case name == settingsName:
+		err = loadInto(&s.Settings, stored)
+	case strings.HasPrefix(name, recordPrefix):
+		err = s.loadRecord(name, stored)
+	}
+	delete(s.Unreadable, name)
+	if err != nil {
+		s.Unreadable[name] = err
+	}
+}
+
+func (s *State) loadRecord(name string, stored *corev1.ConfigMap) error {
+	var record *Record
+	err := loadInto(&record, stored)
+	if record != nil && recordName(record.Group) == name {
+		s.Records[record.Group] = record
+		return nil
+	}
+	for group := range s.Records {
+		if recordName(group) == name {
+			delete(s.Records, group)
+		}
+	}
+	if record != nil {
+		return fmt.Errorf("ConfigMap %s holds the record of another group, %q", name, record.Group)
+	}
+	return err
+}
+
+func loadInto[T any](place **T, stored *corev1.ConfigMap) (err error) {
+	*place = nil
+	if stored != nil {
+		*place, err = decode[T](stored)
+	}
+	return err
+}

@@ -1,0 +1,33 @@
+package ledger
+
+import "time"
+
+// Evacuation is the emptying of a shard's groups. It owns the taints that
+// fence their nodes off.
+type Evacuation struct {
+	Groups  []string  `json:"groups"`
+	Started time.Time `json:"started"`
+	// Fenced means that the groups' nodes are to take no new pod.
+	Fenced bool `json:"fenced,omitempty"`
+	// Wave names the nodes that go next. Their pods are demand for scale-up,
+	// and hold their future room against scale-down.
+	Wave []string `json:"wave,omitempty"`
+	// WaitingSince is when the wave began to wait for room, or zero if it has some.
+	WaitingSince time.Time `json:"waitingSince,omitzero"`
+	// Passed names nodes whose room failed to come. Others get their turn first.
+	Passed []string `json:"passed,omitempty"`
+
+	Progress Progress `json:"progress,omitzero"`
+}
+
+// Progress is an evacuation's report to its operator.
+type Progress struct {
+	// Done counts the nodes that went, and Left those still there.
+	Done int `json:"done"`
+	Left int `json:"left"`
+	// Blocked counts the nodes left that cannot go; Blockers explains the first few.
+	Blocked  int      `json:"blocked,omitempty"`
+	Blockers []string `json:"blockers,omitempty"`
+	// Forecast is when the nodes that can go will be gone, at the pace so far.
+	Forecast time.Time `json:"forecast,omitzero"`
+}

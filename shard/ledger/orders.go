@@ -1,0 +1,33 @@
+package ledger
+
+import "time"
+
+// Orders counts, per group, all nodes ever ordered. One swap on it is what
+// keeps two planners from buying for the same pods. Counters only grow, and
+// entries are never retired, so an old value can never pass for a new one.
+type Orders struct {
+	Groups map[string]Order `json:"groups,omitempty"`
+	// QuietUntil forbids ordering after the object had to be recreated.
+	QuietUntil time.Time `json:"quietUntil,omitzero"`
+}
+
+// Order is one group's counter.
+type Order struct {
+	Bought int64 `json:"bought"`
+	// Since is when the oldest of the unstarted nodes was ordered.
+	Since time.Time `json:"since,omitzero"`
+}
+
+// Add orders count more nodes for the group that the record describes.
+func (o *Orders) Add(record *Record, count int, now time.Time) {
+	order := o.Groups[record.Group]
+	if record.Unstarted(order.Bought) == 0 {
+		// Applied is ahead only after the counters were rebuilt from stale records.
+		order = Order{Bought: record.Applied, Since: now}
+	}
+	order.Bought += int64(count)
+	if o.Groups == nil {
+		o.Groups = map[string]Order{}
+	}
+	o.Groups[record.Group] = order
+}

@@ -1,0 +1,105 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shardscaler/shardscaler/provider"
+)
+
+// Record is what a group's holder knows about the group, written down for the
+// other replicas and for its successor.
+type Record struct {
+	Group   string  `json:"group"`
+	Profile Profile `json:"profile,omitzero"`
+
+	// Target is the provider's size, or the larger end of the Operation in flight.
+	Target int `json:"target"`
+	// Applied is how much of the group's Order has been started or cancelled.
+	Applied   int64      `json:"applied"`
+	Operation *Operation `json:"operation,omitempty"`
+	// Epoch moves with Target and Operation. A decision that began under an
+	// earlier epoch rests on an outdated reading of the provider.
+	Epoch int64 `json:"epoch"`
+
+	// Instances holds the sorted provider IDs of the group's machines, without the Deleted.
+	Instances []string `json:"instances,omitempty"`
+	// Deleted holds machines that Target no longer counts while their Nodes may still be seen.
+	Deleted map[string]time.Time `json:"deleted,omitempty"`
+	// Awaited holds the machines that are not usable nodes yet.
+	Awaited map[string]Wait `json:"awaited,omitempty"`
+	// Shortfall is the wait for the part of Target that has no machine yet.
+	Shortfall Wait `json:"shortfall,omitzero"`
+
+	Backoff Backoff `json:"backoff,omitzero"`
+	Timers  Timers  `json:"timers,omitzero"`
+	// Trouble is the provider's error, while the group cannot be read.
+	Trouble string `json:"trouble,omitempty"`
+	// QuietUntil forbids changes after the record had to be recreated.
+	QuietUntil time.Time `json:"quietUntil,omitzero"`
+}
+
+// Profile is what rarely changes about a group.
+type Profile struct {
+	// Template stands in for a node while the group has none.
+	Template    *corev1.Node     `json:"template,omitempty"`
+	Options     provider.Options `json:"options,omitzero"`
+	GPULabel    string           `json:"gpuLabel,omitempty"`
+	HourlyPrice float64          `json:"hourlyPrice,omitempty"`
+}
+
+// Operation is the one change that may be in flight at a group's provider.
+type Operation struct {
+	provider.Change
+	Started time.Time `json:"started"`
+}
+
+// Wait is the time spent waiting for a machine.
+type Wait struct {
+	Since time.Time `json:"since"`
+	// Lost means that the wait is given up, and the request is to be taken back.
+	Lost bool `json:"lost,omitempty"`
+}
+
+// Timers are the clocks that scale-down goes by.
+type Timers struct {
+	LastAdd           time.Time `json:"lastAdd,omitzero"`
+	LastDelete        time.Time `json:"lastDelete,omitzero"`
+	LastFailedRemoval time.Time `json:"lastFailedRemoval,omitzero"`
+	// Unneeded says, by node name, since when the cluster could have done without it.
+	Unneeded map[string]time.Time `json:"unneeded,omitempty"`
+}
+
+// Unstarted returns how many of the nodes ever bought are still to be requested.
+func (r *Record) Unstarted(bought int64) int {
+	return int(max(0, bought-r.Applied))
+}
+
+// CancelUnstarted drops the orders that have not reached the provider.
+func (r *Record) CancelUnstarted(bought int64) {
+	r.Applied = max(r.Applied, bought)
+}
+
+// Lost returns how much of Target will never become nodes.
+func (r *Record) Lost() int {
+	lost := 0
+	for _, wait := range r.Awaited {
+		if wait.Lost {
+			lost++
+		}
+	}
+	if r.Shortfall.Lost {
+		lost += max(0, r.Target-len(r.Instances))
+	}
+	return lost
+}
+
+// Removes says whether the machine is deleted, or its deletion is in flight.
+func (r *Record) Removes(instance string) bool {
+	if _, deleted := r.Deleted[instance]; deleted {
+		return true
+	}
+	return r.Operation != nil && slices.ContainsFunc(r.Operation.Victims, func(v provider.Victim) bool { return v.ID == instance })
+}

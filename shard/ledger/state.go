@@ -1,0 +1,55 @@
+// Package ledger is the state that replicas share: plain values with pure
+// transitions, and a store that keeps each in a ConfigMap by compare-and-swap.
+package ledger
+
+import "github.com/shardscaler/shardscaler/shard"
+
+// State is all of the shared state at one moment. It is never changed; an
+// object that is missing or unreadable is nil.
+type State struct {
+	Assignment *shard.Assignment
+	Orders     *Orders
+	Drains     *Drains
+	Settings   *Settings
+	// Records has an entry for each group that a holder has read.
+	Records map[string]*Record
+	// Unreadable says, by ConfigMap name, why an object cannot be used.
+	Unreadable map[string]error
+}
+
+// Settings keeps the last valid live configuration, for a replica that starts
+// while an invalid one is in place.
+type Settings struct {
+	Config string `json:"config"`
+}
+
+// Unstarted returns how many nodes are ordered for a group but not yet
+// requested from its provider.
+func (s *State) Unstarted(group string) int {
+	record := s.Records[group]
+	if record == nil || s.Orders == nil {
+		return 0
+	}
+	return record.Unstarted(s.Orders.Groups[group].Bought)
+}
+
+// FreshOrders returns what replaces a missing Orders: counters copied from
+// the records, so that nothing is outstanding.
+func (s *State) FreshOrders() Orders {
+	orders := Orders{Groups: map[string]Order{}}
+	for group, record := range s.Records {
+		if record.Applied > 0 {
+			orders.Groups[group] = Order{Bought: record.Applied}
+		}
+	}
+	return orders
+}
+
+// Touched says whether a change to the group may ever have been started, in
+// which case one may still be in flight although its record is gone.
+func (s *State) Touched(group string) bool {
+	if s.Orders != nil && s.Orders.Groups[group].Bought > 0 {
+		return true
+	}
+	return s.Drains != nil && len(s.Drains.InGroup(group)) > 0
+}

@@ -1,0 +1,154 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/shardscaler/shardscaler/shard"
+)
+
+// swapTimeout bounds one update, with its retries.
+const swapTimeout = 10 * time.Second
+
+// ErrOutdated is for a change to return when the state has moved too far for it.
+var ErrOutdated = errors.New("the shared state has moved on")
+
+// Store keeps the shared state in ConfigMaps. It reads nothing itself: one
+// watch feeds it through Seen, Gone and Relisted. So it never holds another
+// replica's write without all that were made before it.
+//
+// Each Update method calls change with the latest state and a private copy of
+// the object, zero if it is missing. It writes the copy by compare-and-swap if
+// that differs, and starts again on a conflict. An error from change ends it.
+type Store struct {
+	configMaps typedcorev1.ConfigMapInterface
+
+	mu      sync.Mutex
+	objects map[string]object
+	state   *State
+	changed chan struct{}
+}
+
+// NewStore returns an empty store that writes to the given namespace's ConfigMaps.
+func NewStore(configMaps typedcorev1.ConfigMapInterface) *Store {
+	return &Store{
+		configMaps: configMaps,
+		objects:    map[string]object{},
+		state:      &State{Records: map[string]*Record{}, Unreadable: map[string]error{}},
+		changed:    make(chan struct{}),
+	}
+}
+
+// UpdateAssignment changes the Assignment.
+func (s *Store) UpdateAssignment(ctx context.Context, change func(*State, *shard.Assignment) error) error {
+	return update(ctx, s, assignmentName, change)
+}
+
+// UpdateOrders changes the Orders.
+func (s *Store) UpdateOrders(ctx context.Context, change func(*State, *Orders) error) error {
+	return update(ctx, s, ordersName, change)
+}
+
+// UpdateDrains changes the Drains.
+func (s *Store) UpdateDrains(ctx context.Context, change func(*State, *Drains) error) error {
+	return update(ctx, s, drainsName, change)
+}
+
+// UpdateSettings changes the Settings.
+func (s *Store) UpdateSettings(ctx context.Context, change func(*State, *Settings) error) error {
+	return update(ctx, s, settingsName, change)
+}
+
+// UpdateRecord changes a group's Record.
+func (s *Store) UpdateRecord(ctx context.Context, group string, change func(*State, *Record) error) error {
+	return update(ctx, s, recordName(group), func(state *State, record *Record) error {
+		record.Group = group
+		return change(state, record)
+	})
+}
+
+// DeleteRecord removes a group's Record, unless it has changed since it was seen.
+func (s *Store) DeleteRecord(ctx context.Context, seen *Record) error {
+	name := recordName(seen.Group)
+	state, known, _ := s.latest(name)
+	if state.Records[seen.Group] != seen {
+		return ErrOutdated
+	}
+	return s.configMaps.Delete(ctx, name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &known.version}})
+}
+
+func update[T any](ctx context.Context, s *Store, name string, change func(*State, *T) error) error {
+	ctx, cancel := context.WithTimeout(ctx, swapTimeout)
+	defer cancel()
+	for {
+		state, known, _ := s.latest(name)
+		value, err := new(T), error(nil)
+		if known.configMap != nil {
+			// An unreadable object stops here, and so is never overwritten.
+			if value, err = decode[T](known.configMap); err != nil {
+				return err
+			}
+		}
+		if err := change(state, value); err != nil {
+			return err
+		}
+		next, err := encode(name, value)
+		if err != nil {
+			return err
+		}
+		err = s.write(ctx, known.configMap, next)
+		if !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && !apierrors.IsNotFound(err) {
+			return err
+		}
+		if !s.awaitSuccessor(ctx, name, known) {
+			return fmt.Errorf("writing %s: %w", name, err)
+		}
+	}
+}
+
+func (s *Store) write(ctx context.Context, current, next *corev1.ConfigMap) (err error) {
+	switch {
+	case current == nil:
+		next, err = s.configMaps.Create(ctx, next, metav1.CreateOptions{})
+	case maps.Equal(current.Data, next.Data):
+		return nil
+	default:
+		// The resourceVersion in the metadata is what makes the update conditional.
+		next.ObjectMeta = current.ObjectMeta
+		next, err = s.configMaps.Update(ctx, next, metav1.UpdateOptions{})
+	}
+	if err == nil {
+		s.Seen(next)
+	}
+	return err
+}
+
+// awaitSuccessor waits for the watch to deliver the write that beat ours.
+func (s *Store) awaitSuccessor(ctx context.Context, name string, beaten object) bool {
+	for {
+		_, known, changed := s.latest(name)
+		if known != beaten {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+func (s *Store) latest(name string) (*State, object, <-chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state, s.objects[name], s.changed
+}
