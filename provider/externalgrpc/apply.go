@@ -1,0 +1,88 @@
+package externalgrpc
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/provider/externalgrpc/internal/protos"
+)
+
+// fakeNodeReason tells a server why it is asked to delete an instance that has no Node.
+const fakeNodeReason = "k8s.io/cluster-autoscaler/fake-node-reason"
+
+// refusals are the codes with which a server says that it will not make a change.
+var refusals = []codes.Code{
+	codes.Unknown, codes.InvalidArgument, codes.NotFound, codes.AlreadyExists, codes.PermissionDenied,
+	codes.FailedPrecondition, codes.OutOfRange, codes.Unimplemented, codes.Unauthenticated,
+}
+
+// Apply sends a change once, as a difference: the server never sees From.
+func (p *Provider) Apply(ctx context.Context, group string, change provider.Change) error {
+	if min(change.From, change.To) < 0 || max(change.From, change.To) > math.MaxInt32 {
+		return fmt.Errorf("%w: cannot resize from %d to %d", provider.ErrRefused, change.From, change.To)
+	}
+	var (
+		trace trace
+		err   error
+	)
+	switch delta := int32(change.To - change.From); {
+	case delta > 0:
+		_, err = p.client.NodeGroupIncreaseSize(ctx, &protos.NodeGroupIncreaseSizeRequest{Id: group, Delta: delta}, trace.options()...)
+	case len(change.Victims) > 0:
+		_, err = p.client.NodeGroupDeleteNodes(ctx, &protos.NodeGroupDeleteNodesRequest{Id: group, Nodes: encodeVictims(change.Victims)}, trace.options()...)
+	case delta < 0:
+		_, err = p.client.NodeGroupDecreaseTargetSize(ctx, &protos.NodeGroupDecreaseTargetSizeRequest{Id: group, Delta: delta}, trace.options()...)
+	}
+	return trace.outcome(err)
+}
+
+func encodeVictims(victims []provider.Victim) []*protos.ExternalGrpcNode {
+	var nodes []*protos.ExternalGrpcNode
+	for _, victim := range victims {
+		node := &protos.ExternalGrpcNode{ProviderID: victim.ID, Name: victim.Node, Labels: victim.Labels, Annotations: victim.Annotations}
+		if victim.Node == "" {
+			node.Name, node.Annotations = victim.ID, map[string]string{fakeNodeReason: "unregistered"}
+			if victim.Failed {
+				node.Annotations[fakeNodeReason] = "create-error"
+			}
+		}
+		nodes = append(nodes, node)
+	}
+	return nodes
+}
+
+// trace records how far a call got, which its status code alone does not tell.
+type trace struct {
+	peer            peer.Peer
+	header, trailer metadata.MD
+}
+
+func (t *trace) options() []grpc.CallOption {
+	return []grpc.CallOption{grpc.Peer(&t.peer), grpc.Header(&t.header), grpc.Trailer(&t.trailer)}
+}
+
+// outcome marks the errors after which the change certainly will not happen.
+func (t *trace) outcome(err error) error {
+	// gRPC makes up codes of its own for a reset stream or a proxy's error page.
+	answered := len(t.header)+len(t.trailer) > 0
+	switch code := status.Code(err); {
+	case err == nil:
+		return nil
+	case t.peer.Addr == nil:
+		return fmt.Errorf("%w: never sent: %w", provider.ErrRefused, err)
+	case answered && code == codes.ResourceExhausted:
+		return fmt.Errorf("%w: %w", provider.ErrOutOfStock, err)
+	case answered && slices.Contains(refusals, code):
+		return fmt.Errorf("%w: %w", provider.ErrRefused, err)
+	}
+	return err
+}
