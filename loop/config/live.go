@@ -1,9 +1,6 @@
 package config
 
 import (
-	"fmt"
-	"path"
-
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard"
 )
@@ -14,25 +11,29 @@ const (
 	LiveKey  = "config.yaml"
 )
 
-// Live is the configuration that is applied without a restart. The zero value changes nothing.
+// Live is the configuration that is applied without a restart. The zero value
+// changes nothing; any other comes from Parse, and is never changed.
 type Live struct {
-	Shards map[string]Shard `json:"shards,omitempty"`
+	Shards map[string]Shard
 	// Groups applies in order, so that a later rule wins.
-	Groups []GroupRule `json:"groups,omitempty"`
+	Groups   []GroupRule
+	Headroom []HeadroomRule
 }
 
 // Shard configures a named shard.
 type Shard struct {
-	Mode shard.Mode `json:"mode,omitempty"`
+	Mode shard.Mode
 	// Replica is the StatefulSet ordinal that should hold the shard while it lives.
-	Replica *int `json:"replica,omitempty"`
+	Replica *int
 }
 
 // GroupRule configures the groups whose ID matches a glob.
 type GroupRule struct {
-	Match string `json:"match"`
-	Shard string `json:"shard,omitempty"`
+	Shard string
 	provider.Options
+
+	match  glob
+	source string
 }
 
 // Rules returns what the coordinator needs to place groups and shards.
@@ -48,25 +49,21 @@ func (l *Live) Rules(shards int) shard.Rules {
 
 // Group returns a group's effective settings: the flags, under the provider's, under ours.
 func (l *Live) Group(id string, flags Group, provided provider.Options) Group {
-	settings := flags.With(provided, "provider")
-	for i, rule := range l.Groups {
-		if rule.matches(id) {
-			settings = settings.With(rule.Options, fmt.Sprintf("%s groups[%d] (%s)", LiveName, i, rule.Match))
+	settings, name := flags.With(provided, "provider"), flatten(id)
+	for i := range l.Groups {
+		if rule := &l.Groups[i]; rule.match.matches(name) {
+			settings = settings.With(rule.Options, rule.source)
 		}
 	}
 	return settings
 }
 
 func (l *Live) pin(id string) (pin string) {
-	for _, rule := range l.Groups {
-		if rule.Shard != "" && rule.matches(id) {
+	name := flatten(id)
+	for i := range l.Groups {
+		if rule := &l.Groups[i]; rule.Shard != "" && rule.match.matches(name) {
 			pin = rule.Shard
 		}
 	}
 	return pin
-}
-
-func (r GroupRule) matches(id string) bool {
-	matched, _ := path.Match(r.Match, id)
-	return matched
 }
