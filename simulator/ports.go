@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -54,4 +55,24 @@ func (k key) ports(ports []hostPort) key {
 		k = k.text(p.address).text(string(p.protocol)).number(int64(p.number))
 	}
 	return k
+}
+
+func (s *site) takenPorts() []hostPort {
+	if s.portsKnown {
+		return s.ports
+	}
+	s.ports, s.portsKnown = s.ports[:0], true
+	for _, pod := range s.bound {
+		s.ports = append(s.ports, pod.Shape.ports...)
+	}
+	for _, m := range s.moves {
+		for _, port := range m.kind.shape.ports {
+			if m.delta > 0 {
+				s.ports = append(s.ports, port)
+			} else if i := slices.Index(s.ports, port); i >= 0 {
+				s.ports = slices.Delete(s.ports, i, i+1)
+			}
+		}
+	}
+	return s.ports
 }

@@ -54,7 +54,7 @@ func (in *Interner) shape(k key, pod *corev1.Pod, daemon bool) *Shape {
 }
 
 func requests(pod *corev1.Pod) Resources {
-	resizable := pod.Spec.NodeName != "" && mayBeResizing(pod)
+	resizable := pod.Spec.NodeName != ""
 	r := NewResources(resource.PodRequests(pod, resource.PodResourcesOptions{
 		UseStatusResources: resizable,
 		InPlacePodLevelResourcesVerticalScalingEnabled: resizable,
@@ -63,9 +63,6 @@ func requests(pod *corev1.Pod) Resources {
 	r.Pods = 1
 	return r
 }
-
-// mayBeResizing spares the pods whose spec never changed from a sum that costs three times as much.
-func mayBeResizing(pod *corev1.Pod) bool { return pod.Generation != 1 }
 
 func (k key) resources(r Resources) key {
 	k = k.number(r.MilliCPU).number(r.Memory).number(r.Storage).number(int64(len(r.Extended)))

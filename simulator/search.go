@@ -1,0 +1,96 @@
+package simulator
+
+// block bounds the free resources of 64 nodes, so that a search can skip them together.
+type block struct {
+	// most is at least what any open node has free, extended resources aside.
+	most Resources
+	// loose means that most may be higher than it need be.
+	loose bool
+}
+
+func (b *block) raise(free *Resources) {
+	b.most.MilliCPU, b.most.Memory = max(b.most.MilliCPU, free.MilliCPU), max(b.most.Memory, free.Memory)
+	b.most.Storage, b.most.Pods = max(b.most.Storage, free.Storage), max(b.most.Pods, free.Pods)
+}
+
+func (w *World) noteRoom(node int) {
+	b := &w.blocks[node/blockSize]
+	b.loose = true
+	if w.open.has(node) {
+		b.raise(&w.free[node])
+	}
+}
+
+func (w *World) tighten(i int) {
+	if b := &w.blocks[i]; b.loose {
+		*b = block{}
+		for node := range nodesIn(i, w.open.word(i)) {
+			b.raise(&w.free[node])
+		}
+	}
+}
+
+// search remembers the nodes that refused a class, while only that class is being placed.
+type search struct {
+	// spent nodes refused for good: more pods of the class cannot make room or end a conflict.
+	spent bitset
+	// skewed nodes refused until the minimum of a spread constraint changes from minimums.
+	skewed   bitset
+	minimums []int
+}
+
+func (s *search) reset() { s.spent, s.skewed, s.minimums = s.spent[:0], s.skewed[:0], s.minimums[:0] }
+
+func (s *search) noteMinimums(spreads []spreadCheck) {
+	for i := range spreads {
+		if minimum := spreads[i].minimum(); i == len(s.minimums) {
+			s.minimums = append(s.minimums, minimum)
+		} else if s.minimums[i] != minimum {
+			s.minimums[i], s.skewed = minimum, s.skewed[:0]
+		}
+	}
+}
+
+// FindRoom returns the first open node that the pod fits. An Unknown pod fits none.
+func (w *World) FindRoom(pod *Pod) (node int, ok bool) {
+	w.search.reset()
+	return w.firstFit(w.checked(pod), &w.search)
+}
+
+func (w *World) firstFit(k *kind, s *search) (int, bool) {
+	if k.shape.Unknown != "" {
+		return 0, false
+	}
+	s.noteMinimums(k.checks.spreads)
+	for i, allowed := range k.checks.filter.allowed(w) {
+		candidates := allowed & w.open.word(i) &^ s.spent.word(i) &^ s.skewed.word(i)
+		if candidates == 0 || !w.blocks[i].most.coversBasics(&k.shape.Requests) {
+			continue
+		}
+		for node := range nodesIn(i, candidates) {
+			if w.free[node].coversBasics(&k.shape.Requests) && w.takes(k, node, s) {
+				return node, true
+			}
+		}
+		s.spent.reach(i + 1)
+		s.spent[i] |= candidates &^ s.skewed.word(i)
+		w.tighten(i)
+	}
+	return 0, false
+}
+
+func (w *World) takes(k *kind, node int, s *search) bool {
+	if s.skewed.has(node) {
+		return false
+	}
+	if !w.free[node].Covers(&k.shape.Requests) || w.portsClash(k, node) || k.repelled(node) || !k.checks.attracted(node) {
+		s.spent.set(node, true)
+		return false
+	}
+	if broken := k.checks.skewed(node); broken != nil {
+		s.skewed.set(node, true)
+		s.skewed.union(broken.topology.peers(node))
+		return false
+	}
+	return true
+}

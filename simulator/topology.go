@@ -1,0 +1,61 @@
+package simulator
+
+const (
+	noDomain = -1
+	// Only so many domains of a topology have their nodes listed: all zones, but not all hosts.
+	listedDomains = 64
+)
+
+// topology numbers the values of one node label, its domains.
+type topology struct {
+	key string
+	ids map[string]int32
+	// domain holds each node's domain, or noDomain.
+	domain  []int32
+	members [listedDomains]bitset
+}
+
+func (w *World) topology(key string) *topology {
+	t := w.topologies[key]
+	if t == nil {
+		t = &topology{key: key, ids: map[string]int32{}, domain: make([]int32, 0, len(w.nodes))}
+		for i := range w.nodes {
+			t.push(&w.nodes[i])
+		}
+		w.topologies[key] = t
+	}
+	return t
+}
+
+func (t *topology) push(s *site) {
+	value, labelled := s.label(t.key)
+	if !labelled {
+		t.domain = append(t.domain, noDomain)
+		return
+	}
+	id, ok := t.ids[value]
+	if !ok {
+		id = int32(len(t.ids))
+		t.ids[value] = id
+	}
+	if id < listedDomains {
+		t.members[id].set(len(t.domain), true)
+	}
+	t.domain = append(t.domain, id)
+}
+
+func (t *topology) pop() {
+	node := len(t.domain) - 1
+	if id := t.domain[node]; id != noDomain && id < listedDomains {
+		t.members[id].set(node, false)
+	}
+	t.domain = t.domain[:node]
+}
+
+// peers returns the nodes in a node's domain, or nil if they are not listed.
+func (t *topology) peers(node int) bitset {
+	if id := t.domain[node]; id != noDomain && id < listedDomains {
+		return t.members[id]
+	}
+	return nil
+}
