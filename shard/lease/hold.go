@@ -16,7 +16,8 @@ import (
 // others are ready for each shard the moment it is released.
 func (c *Client) Join(ctx context.Context, work func(context.Context)) {
 	name := memberLease(replicaOf(c.identity))
-	if first, ok := c.observer.await(ctx, func(snapshot) bool { return true }); ok && !first.leases[name].openTo(c.identity, time.Now()) {
+	first, _ := c.observer.await(ctx, func(snapshot) bool { return true })
+	if !first.leases[name].openTo(c.identity, time.Now()) {
 		klog.FromContext(ctx).Info("Another process has this replica's name; waiting until it stops or its Lease expires",
 			"lease", name, "holder", first.leases[name].holder())
 	}
@@ -67,7 +68,10 @@ func (c *Client) HoldCoordinator(ctx context.Context, work func(context.Context)
 // Renewals end when work is told to stop, so work that is wedged loses the
 // Lease by expiry.
 func (c *Client) term(ctx context.Context, name string, work func(context.Context)) {
-	latest, ok := c.observer.await(ctx, func(s snapshot) bool { return s.leases[name].openTo(c.identity, time.Now()) })
+	latest, ok := c.observer.await(ctx, func(s snapshot) bool {
+		// With a dead watch we could win a Lease, but not know what to do with it.
+		return time.Since(s.heardAt) < c.timings.Duration && s.leases[name].openTo(c.identity, time.Now())
+	})
 	if !ok {
 		return
 	}

@@ -1,0 +1,135 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"maps"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	"github.com/shardscaler/shardscaler/shard"
+)
+
+// live is a value that can be watched.
+type live[T any] struct {
+	mu      sync.Mutex
+	value   T
+	changed chan struct{}
+}
+
+func (l *live[T]) get() (T, <-chan struct{}) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.changed == nil {
+		l.changed = make(chan struct{})
+	}
+	return l.value, l.changed
+}
+
+func (l *live[T]) now() T {
+	value, _ := l.get()
+	return value
+}
+
+func (l *live[T]) set(value T) { l.update(func(T) (T, bool) { return value, true }) }
+
+func (l *live[T]) update(change func(T) (next T, differs bool)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	next, differs := change(l.value)
+	if l.value = next; differs && l.changed != nil {
+		close(l.changed)
+		l.changed = nil
+	}
+}
+
+// valve holds traffic up, without an error, while it is shut.
+type valve struct{ shut live[bool] }
+
+func (v *valve) pass(ctx context.Context) error {
+	for ctx.Err() == nil {
+		shut, changed := v.shut.get()
+		if !shut {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+// link is one process's connection to the API server.
+type link struct {
+	reads, writes valve
+	next          http.RoundTripper
+	// requests counts by method.
+	requests live[map[string]int]
+}
+
+func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
+	valve := &l.writes
+	if request.Method == http.MethodGet {
+		valve = &l.reads
+	}
+	if err := valve.pass(request.Context()); err != nil {
+		return nil, err
+	}
+	l.requests.update(func(before map[string]int) (map[string]int, bool) {
+		after := map[string]int{}
+		maps.Copy(after, before)
+		after[request.Method]++
+		return after, true
+	})
+	response, err := l.next.RoundTrip(request)
+	if err == nil {
+		response.Body = valvedBody{response.Body, func() error { return valve.pass(request.Context()) }}
+	}
+	return response, err
+}
+
+type valvedBody struct {
+	io.ReadCloser
+	pass func() error
+}
+
+func (b valvedBody) Read(buffer []byte) (int, error) {
+	n, err := b.ReadCloser.Read(buffer)
+	if err := b.pass(); err != nil {
+		return 0, err
+	}
+	return n, err
+}
+
+type sharedBoard struct {
+	assignment live[shard.Assignment]
+	writes     atomic.Int64
+	// jam holds up every publication.
+	jam valve
+}
+
+// board is the shared board as one process reaches it.
+type board struct {
+	*sharedBoard
+	link *link
+}
+
+func (b board) Assignment() (shard.Assignment, <-chan struct{}) { return b.assignment.get() }
+
+func (b board) Publish(ctx context.Context, change func(shard.Assignment) shard.Assignment) error {
+	if err := cmp.Or(b.jam.pass(ctx), b.link.writes.pass(ctx)); err != nil {
+		return err
+	}
+	b.assignment.update(func(before shard.Assignment) (shard.Assignment, bool) {
+		after := change(before)
+		if after.Equal(before) {
+			return before, false
+		}
+		b.writes.Add(1)
+		return after, true
+	})
+	return nil
+}

@@ -1,0 +1,93 @@
+package lease
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+func second(n int) time.Time { return time.Unix(int64(n), 0) }
+
+func renewed(name, holder string, stamp time.Time) *coordinationv1.Lease {
+	return &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &holder, LeaseDurationSeconds: new(int32(15)), RenewTime: &metav1.MicroTime{Time: stamp}},
+	}
+}
+
+func TestStateAndLitter(t *testing.T) {
+	all := sightings{}
+	for _, seen := range []struct {
+		name, holder string
+		at           int
+	}{
+		{memberPrefix + "a", "a_new", 10},
+		{memberPrefix + "b", "b_b_1", 6},
+		{memberPrefix + "dead", "dead_1", 5},
+		{memberPrefix + "left", "", 19},
+		{coordinatorLease, "b_b_1", 10},
+		{shardPrefix + "held", "a_new", 10},
+		{shardPrefix + "expired", "a_new", 5},
+		{shardPrefix + "namesake", "a_old", 10},
+		{shardPrefix + "orphan", "dead_1", 10},
+		{shardPrefix + "released", "", 19},
+		{shardPrefix + "unused", "", 19},
+		{shardPrefix + "unused-but-held", "a_new", 19},
+	} {
+		// The holders' clocks are far off, which must not matter.
+		all[seen.name] = sighting{renewed(seen.name, seen.holder, second(-9999)), second(seen.at)}
+	}
+	want := State{Members: []string{"a", "b_b"}, Coordinator: "b_b", Holders: map[string]string{"held": "a", "unused-but-held": "a"}}
+	if diff := cmp.Diff(want, all.state(second(20))); diff != "" {
+		t.Error(diff)
+	}
+	var litter []string
+	for _, lease := range all.litter(second(20), func(shard string) bool { return !strings.HasPrefix(shard, "unused") }) {
+		litter = append(litter, lease.Name)
+	}
+	if diff := cmp.Diff([]string{memberPrefix + "dead", memberPrefix + "left", shardPrefix + "expired", shardPrefix + "unused"}, litter); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestOnlyARenewalPutsOffExpiry(t *testing.T) {
+	seen := sighting{}.updated(renewed("x", "a_1", second(500)), second(0))
+	if got := seen.updated(renewed("x", "a_1", second(500)), second(9)).expiry(); got != second(15) {
+		t.Errorf("seen again: expires at %v, want 15", got.Unix())
+	}
+	if got := seen.updated(renewed("x", "a_1", second(502)), second(9)).expiry(); got != second(24) {
+		t.Errorf("renewed: expires at %v, want 24", got.Unix())
+	}
+}
+
+func TestAStaleCacheOutlastsNoRenewedLease(t *testing.T) {
+	for _, retry := range []time.Duration{time.Second, 2 * time.Second, 8 * time.Second, 12 * time.Second} {
+		timings := Timings{Duration: 15 * time.Second, RetryPeriod: retry}
+		peer := sighting{renewed("x", "a_1", second(0)), second(100).Add(-retry)}
+		if !peer.held(timings.horizon(second(100), second(9999))) {
+			t.Errorf("retry period %v: the peer counts as dead", retry)
+		}
+		if got := timings.horizon(second(100), second(101)); got != second(101) {
+			t.Errorf("retry period %v: a current cache reaches only to %v", retry, got.Unix())
+		}
+	}
+}
+
+func TestAnyHostNameMakesAMember(t *testing.T) {
+	taken := map[string]bool{}
+	for _, host := range []string{"scaler-0", "Scaler-0", "a_b", "Zoë's laptop.local", strings.Repeat("a", 253)} {
+		name := memberLease(host)
+		if faults := validation.IsDNS1123Subdomain(name); len(faults) > 0 || taken[name] {
+			t.Errorf("%q gives %q, which is taken or invalid: %v", host, name, faults)
+		}
+		taken[name] = true
+		if got := replicaOf(newIdentity(host)); got != host {
+			t.Errorf("%q comes back as %q", host, got)
+		}
+	}
+}
