@@ -1,0 +1,42 @@
+package observe
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+func (o *Observer) stateWatch(store *ledger.Store, namespace string) watcher {
+	ours := func(options *metav1.ListOptions) { options.LabelSelector = ledger.Label }
+	return &mirror[*corev1.ConfigMap, *corev1.ConfigMap]{
+		link:    link{resource: "the shared state's configmaps"},
+		source:  cache.NewFilteredListWatchFromClient(o.client.CoreV1().RESTClient(), "configmaps", namespace, ours),
+		example: &corev1.ConfigMap{},
+		convert: whole[*corev1.ConfigMap],
+		set:     func(configMap, _ *corev1.ConfigMap) { store.Seen(configMap) },
+		remove:  store.Gone,
+		replace: func(configMaps []*corev1.ConfigMap, _, listed string) { store.Relisted(configMaps, listed) },
+	}
+}
+
+// Follow adds a watch on one ConfigMap, and must be called before Run. The
+// handler gets each version in turn, and nil while there is none.
+func (o *Observer) Follow(namespace, name string, handle func(*corev1.ConfigMap)) {
+	deliver := func(configMap *corev1.ConfigMap) {
+		handle(configMap)
+		o.Changed.Fire()
+	}
+	named := fields.OneTermEqualSelector("metadata.name", name)
+	o.watches = append(o.watches, &mirror[*corev1.ConfigMap, *corev1.ConfigMap]{
+		link:    link{resource: "configmap " + namespace + "/" + name},
+		source:  cache.NewListWatchFromClient(o.client.CoreV1().RESTClient(), "configmaps", namespace, named),
+		example: &corev1.ConfigMap{},
+		convert: whole[*corev1.ConfigMap],
+		set:     func(configMap, _ *corev1.ConfigMap) { deliver(configMap) },
+		remove:  func(*corev1.ConfigMap) { deliver(nil) },
+		replace: func(configMaps []*corev1.ConfigMap, _, _ string) { deliver(append(configMaps, nil)[0]) },
+	})
+}

@@ -1,0 +1,166 @@
+package observe
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/pager"
+
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+type apiObject interface {
+	runtime.Object
+	metav1.Object
+}
+
+// mirror follows one resource with a reflector. Unlike an informer it keeps no
+// objects, converts lists page by page, and hands a relist over in one piece.
+type mirror[O apiObject, T any] struct {
+	link
+	source  cache.ListerWatcherWithContext
+	example O
+	convert func(O) T
+	set     func(object O, value T)
+	remove  func(object O)
+	// replace gets the version of the newest object, and that of the list.
+	replace func(values []T, newest, listed string)
+	// bookmark may be nil.
+	bookmark func(version string)
+}
+
+// link is the health of a mirror's connection.
+type link struct {
+	resource string
+
+	mu           sync.Mutex
+	synced       bool
+	failure      error
+	failingSince time.Time
+}
+
+func (l *link) note(err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.failure == nil {
+		l.failingSince = time.Now()
+	}
+	l.failure = err
+}
+
+// status says whether a first list has arrived, and why not if requests have failed for the given time.
+func (l *link) status(patience time.Duration) (synced bool, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.failure != nil && time.Since(l.failingSince) >= patience {
+		err = fmt.Errorf("cannot watch %s: %w", l.resource, l.failure)
+	}
+	return l.synced, err
+}
+
+func (m *mirror[O, T]) run(ctx context.Context) {
+	source := &cache.ListWatch{ListWithContextFunc: m.list, WatchFuncWithContext: m.watch}
+	cache.NewReflectorWithOptions(source, m.example, m, cache.ReflectorOptions{Name: m.resource}).RunWithContext(ctx)
+}
+
+func (m *mirror[O, T]) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	watcher, err := m.source.WatchWithContext(ctx, options)
+	m.note(err)
+	return watcher, err
+}
+
+// list ignores the reflector's options: a list from the server's cache comes in one huge page.
+func (m *mirror[O, T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+	list := &metainternalversion.List{}
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		page, err := m.source.ListWithContext(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		header, err := meta.ListAccessor(page)
+		if err == nil {
+			list.ResourceVersion = header.GetResourceVersion()
+		}
+		return page, err
+	})
+	pages.PageBufferSize = 1
+	err := pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
+		list.Items = append(list.Items, m.shrink(object.(O)))
+		return nil
+	})
+	if err != nil {
+		m.note(err)
+		return nil, err
+	}
+	return list, nil
+}
+
+// shrunk stands for an object while a list is being gathered.
+type shrunk[T any] struct {
+	namespace, name, version string
+	value                    T
+}
+
+func (s *shrunk[T]) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+func (s *shrunk[T]) DeepCopyObject() runtime.Object   { return s }
+func (s *shrunk[T]) GetObjectMeta() metav1.Object {
+	return &metav1.ObjectMeta{Namespace: s.namespace, Name: s.name}
+}
+
+func (m *mirror[O, T]) shrink(object O) *shrunk[T] {
+	return &shrunk[T]{object.GetNamespace(), object.GetName(), object.GetResourceVersion(), m.convert(object)}
+}
+
+// The methods below are the reflector's side of the mirror.
+
+func (m *mirror[O, T]) Transformer() cache.TransformFunc {
+	return func(object any) (any, error) {
+		if whole, ok := object.(O); ok {
+			return m.shrink(whole), nil
+		}
+		return object, nil
+	}
+}
+
+func (m *mirror[O, T]) Add(object any) error { return m.Update(object) }
+
+func (m *mirror[O, T]) Update(object any) error {
+	m.set(object.(O), m.convert(object.(O)))
+	return nil
+}
+
+func (m *mirror[O, T]) Delete(object any) error {
+	m.remove(object.(O))
+	return nil
+}
+
+func (m *mirror[O, T]) Replace(objects []any, listed string) error {
+	values, newest := make([]T, len(objects)), ""
+	for i, object := range objects {
+		item := object.(*shrunk[T])
+		values[i], newest = item.value, ledger.Later(newest, item.version)
+	}
+	m.replace(values, newest, listed)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.synced = true
+	return nil
+}
+
+func (m *mirror[O, T]) Bookmark(version string) error {
+	if m.bookmark != nil {
+		m.bookmark(version)
+	}
+	return nil
+}
+
+func (m *mirror[O, T]) Resync() error { return nil }

@@ -1,0 +1,108 @@
+// Package observe watches the cluster and the shared state, and keeps them in
+// the compact form that views are built from.
+package observe
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/loop/internal/wake"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+const (
+	// A watch whose requests have failed for this long is dead.
+	deadAfter = 30 * time.Second
+	// The first list gets less patience: a failure then is most likely a missing permission.
+	startPatience = 5 * time.Second
+)
+
+// Observer holds what the watches have delivered.
+type Observer struct {
+	// Changed fires when anything that a view holds has changed.
+	Changed wake.Signal
+	// Demanded fires when a pod has become unschedulable.
+	Demanded wake.Signal
+
+	client   kubernetes.Interface
+	interner *simulator.Interner
+	watches  []watcher
+
+	mu        sync.Mutex
+	cluster   *simulator.Cluster
+	position  view.Position
+	workloads workloads
+}
+
+type watcher interface {
+	run(ctx context.Context)
+	status(patience time.Duration) (synced bool, err error)
+}
+
+// New prepares the watches. Those on the shared state feed the store.
+func New(client kubernetes.Interface, interner *simulator.Interner, store *ledger.Store, stateNamespace string) *Observer {
+	o := &Observer{client: client, interner: interner, cluster: simulator.NewCluster(), workloads: newWorkloads()}
+	o.watches = append(o.clusterWatches(), o.workloadWatches()...)
+	o.watches = append(o.watches, o.stateWatch(store, stateNamespace))
+	return o
+}
+
+// Run watches until ctx ends.
+func (o *Observer) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	for _, w := range o.watches {
+		running.Go(func() { w.run(ctx) })
+	}
+	running.Wait()
+}
+
+// Sync waits until every watch has its first list.
+func (o *Observer) Sync(ctx context.Context) error {
+	for _, w := range o.watches {
+		for {
+			synced, err := w.status(startPatience)
+			if err != nil {
+				return err
+			}
+			if synced {
+				break
+			}
+			if !wake.Sleep(ctx, 20*time.Millisecond) {
+				return ctx.Err()
+			}
+		}
+	}
+	return nil
+}
+
+// Healthy returns an error while a watch is dead.
+func (o *Observer) Healthy() error {
+	for _, w := range o.watches {
+		if _, err := w.status(deadAfter); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Fill sets the inputs that come from the cluster.
+func (o *Observer) Fill(in *view.Inputs) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	in.Cluster, in.Workloads, in.Position = o.cluster.Snapshot(), o.workloads.publish(), o.position
+}
+
+// edit runs a change under the lock, and wakes the loops if it reports an effect.
+func (o *Observer) edit(change func() bool) {
+	o.mu.Lock()
+	changed := change()
+	o.mu.Unlock()
+	if changed {
+		o.Changed.Fire()
+	}
+}

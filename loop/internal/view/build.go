@@ -1,0 +1,175 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/shard"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// slowCall is the age at which an operation makes its group Sluggish.
+const slowCall = 10 * time.Second
+
+// Inputs is what a view is made of. Shared must be taken before Cluster: a
+// cluster older than the orders only makes more nodes look upcoming.
+type Inputs struct {
+	Shared    *ledger.State
+	Cluster   *simulator.Snapshot
+	Workloads Workloads
+	Position  Position
+	Live      *config.Live
+	// Holders maps shards to their living holders, and Held has those of this process.
+	Holders map[string]string
+	Held    map[string]bool
+}
+
+// Options are the settings that a view depends on.
+type Options struct {
+	Group  config.Group
+	Health config.Health
+}
+
+// Build joins the inputs, in time linear in nodes and groups.
+func Build(in Inputs, o Options, now time.Time) *View {
+	v := &View{
+		Now: now, Cluster: in.Cluster, Total: Tally{}, Standing: Tally{},
+		Shared: in.Shared, Workloads: in.Workloads, Position: in.Position, Live: in.Live,
+	}
+	if in.Shared.Assignment != nil {
+		for _, assigned := range in.Shared.Assignment.Groups {
+			v.Groups = append(v.Groups, newGroup(assigned, in, o.Group))
+		}
+	}
+	v.sortNodes(o)
+	for _, g := range v.Groups {
+		g.Template = v.templateOf(g, o.Health)
+		v.count(g)
+		g.Closed = v.whyClosed(g, o.Health)
+		slow := g.Record.Operation != nil && now.Sub(g.Record.Operation.Started) > slowCall
+		g.Sluggish = g.Holder == "" || g.Record.Trouble != "" || slow
+	}
+	if unready := v.Count(Unready); tooManyUnready(unready, len(v.Nodes), o.Health) {
+		v.Halted = fmt.Sprintf("%d of %d nodes are unready", unready, len(v.Nodes))
+	}
+	return v
+}
+
+// Count returns how many nodes are in the given state.
+func (v *View) Count(state NodeState) (count int) {
+	for i := range v.Nodes {
+		if v.Nodes[i].State == state {
+			count++
+		}
+	}
+	return count
+}
+
+func newGroup(assigned shard.Group, in Inputs, flags config.Group) *Group {
+	record := cmp.Or(in.Shared.Records[assigned.ID], &ledger.Record{Group: assigned.ID})
+	options := in.Live.Group(assigned.ID, flags, record.Profile.Options)
+	return &Group{
+		ID: assigned.ID, Shard: assigned.Shard, Min: assigned.Min, Max: assigned.Max,
+		Mode:         assigned.Mode.Within(in.Live.Shards[assigned.Shard].Mode),
+		Holder:       in.Holders[assigned.Shard],
+		Held:         in.Held[assigned.Shard],
+		Options:      options,
+		Record:       record,
+		HourlyPrice:  record.Profile.HourlyPrice,
+		Wanted:       record.Target + in.Shared.Unstarted(assigned.ID),
+		AllOrNothing: options.ZeroOrMaxNodeScaling.Value,
+	}
+}
+
+// sortNodes gives each node its group and its state.
+func (v *View) sortNodes(o Options) {
+	groupOf := make(map[string]*Group, len(v.Cluster.Nodes))
+	expectations := map[*Group]expectation{nil: expect(ledger.Profile{}, o.Group)}
+	for _, g := range v.Groups {
+		expectations[g] = expect(g.Record.Profile, g.Options)
+		for _, instance := range g.Record.Instances {
+			groupOf[instance] = g
+		}
+		for instance := range g.Record.Deleted {
+			groupOf[instance] = g
+		}
+	}
+	delete(groupOf, "")
+	draining := map[string]string{}
+	for _, drain := range v.Drains().Entries {
+		draining[drain.Node] = drain.Instance
+	}
+
+	v.Nodes = make([]Node, len(v.Cluster.Nodes))
+	for i, host := range v.Cluster.Nodes {
+		g := groupOf[host.ProviderID]
+		expected := expectations[g]
+		state := expected.stateOf(host.Node, o.Health, v.Now)
+		instance, drained := draining[host.Name]
+		if drained && instance == host.ProviderID || host.Deleting || HasTaint(host.Taints, DrainTaint) || g != nil && g.Record.Removes(host.ProviderID) {
+			state = Doomed
+		} else {
+			v.Standing.addNode(host.Node, expected.gpuLabel)
+		}
+		v.Total.addNode(host.Node, expected.gpuLabel)
+		v.Nodes[i] = Node{Host: host, Group: g, State: state}
+		if g != nil {
+			g.Nodes = append(g.Nodes, i)
+		}
+	}
+}
+
+// count compares a group's nodes with its target. A deleted machine's Node may
+// outlive it; counting that as delivered would hide an upcoming node, which
+// would then be bought again.
+func (v *View) count(g *Group) {
+	var registered, starting, doomed int
+	for _, i := range g.Nodes {
+		if _, deleted := g.Record.Deleted[v.Nodes[i].ProviderID]; deleted {
+			continue
+		}
+		registered++
+		switch v.Nodes[i].State {
+		case Starting:
+			starting++
+		case Doomed:
+			doomed++
+		case Ready, Unready:
+		}
+	}
+	g.Upcoming = max(0, g.Wanted-g.Record.Lost()-(registered-starting))
+	g.Staying = max(0, min(registered, g.Record.Target)-doomed)
+
+	g.Each = Tally{NodeCount: 1}
+	if g.Template != nil {
+		g.Each = g.TallyOf(g.Template.Node)
+	}
+	v.Total.Add(g.Each, max(0, g.Wanted-registered))
+}
+
+func (v *View) whyClosed(g *Group, health config.Health) string {
+	unready := 0
+	for _, i := range g.Nodes {
+		if v.Nodes[i].State == Unready {
+			unready++
+		}
+	}
+	switch record := g.Record; {
+	case !g.Mode.Grows():
+		return "mode is " + string(g.Mode)
+	case v.Shared.Records[g.ID] == nil:
+		return "not read yet"
+	case record.Trouble != "":
+		return "provider cannot be read"
+	case v.Now.Before(record.QuietUntil):
+		return "settling after its record was lost"
+	case record.Backoff.Active(v.Now):
+		return "backed off after " + record.Backoff.Reason
+	case tooManyUnready(unready, len(g.Nodes), health):
+		return "too many of its nodes are unready"
+	}
+	return ""
+}

@@ -1,0 +1,58 @@
+package view
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// GPUCount adds up the accelerators among some resources, whoever made them.
+func GPUCount(resources simulator.Resources) (count int64) {
+	for name, amount := range resources.Extended {
+		if hasPrefix(string(name), "nvidia.com/", "amd.com/gpu", "gpu.intel.com/i915", "gpu.intel.com/xe", "habana.ai/", "microsoft.com/directx") {
+			count += amount
+		}
+	}
+	return count
+}
+
+// expectation is what a node must show, and by when, to count as started.
+type expectation struct {
+	startupTime time.Duration
+	gpuLabel    string
+	gpus        bool
+}
+
+func expect(profile ledger.Profile, options config.Group) expectation {
+	return expectation{
+		startupTime: options.MaxNodeStartupTime.Value,
+		gpuLabel:    profile.GPULabel,
+		gpus:        profile.Template != nil && GPUCount(simulator.NewResources(profile.Template.Status.Allocatable)) > 0,
+	}
+}
+
+func (e expectation) stateOf(node *simulator.Node, health config.Health, now time.Time) NodeState {
+	young := now.Sub(node.Created) < e.startupTime
+	// The template only speaks for nodes that were made from it lately.
+	wantsGPUs := e.gpus && young || node.Labels[e.gpuLabel] != ""
+	settingUp := wantsGPUs && GPUCount(node.Allocatable) == 0 ||
+		slices.ContainsFunc(node.Taints, func(t corev1.Taint) bool { return startupTaint(t.Key, health) })
+	switch {
+	case node.Ready && !settingUp:
+		return Ready
+	case young:
+		return Starting
+	default:
+		return Unready
+	}
+}
+
+// tooManyUnready is the sign of a fault that buying or removing nodes would make worse.
+func tooManyUnready(unready, all int, health config.Health) bool {
+	return unready > health.OKUnreadyCount && float64(unready)*100 > health.MaxUnreadyPercent*float64(all)
+}

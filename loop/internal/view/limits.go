@@ -1,0 +1,97 @@
+package view
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// Measure is something that the cluster's limits bound.
+type Measure string
+
+// Cores are counted in thousandths and Memory in bytes.
+const (
+	NodeCount Measure = "nodes"
+	Cores     Measure = "cores"
+	Memory    Measure = "memory"
+)
+
+// GPUs measures the GPUs of one type.
+func GPUs(kind string) Measure { return Measure("gpu " + kind) }
+
+// Tally holds an amount for each measure.
+type Tally map[Measure]int64
+
+// Add counts in n nodes of the given size; n may be negative.
+func (t Tally) Add(each Tally, n int) {
+	for measure, amount := range each {
+		t[measure] += amount * int64(n)
+	}
+}
+
+func (t Tally) addNode(node *simulator.Node, gpuLabel string) {
+	t[NodeCount]++
+	t[Cores] += node.Capacity.MilliCPU
+	t[Memory] += node.Capacity.Memory
+	if kind := node.Labels[gpuLabel]; kind != "" {
+		t[GPUs(kind)] += GPUCount(node.Capacity)
+	}
+}
+
+// TallyOf returns what one of a group's nodes counts for.
+func (g *Group) TallyOf(node *simulator.Node) Tally {
+	tally := Tally{}
+	tally.addNode(node, g.Record.Profile.GPULabel)
+	return tally
+}
+
+// Limit bounds one measure over the whole cluster.
+type Limit struct {
+	Measure  Measure
+	Min, Max int64
+}
+
+// Limits are all of the cluster's bounds.
+type Limits []Limit
+
+// NewLimits converts the limits to the units of a Tally.
+func NewLimits(given config.Limits) Limits {
+	limits := Limits{
+		{Cores, given.Cores.Min * 1000, given.Cores.Max * 1000},
+		{Memory, given.MemoryGiB.Min << 30, given.MemoryGiB.Max << 30},
+	}
+	if given.MaxNodes > 0 {
+		limits = append(limits, Limit{NodeCount, 0, int64(given.MaxNodes)})
+	}
+	for _, kind := range slices.Sorted(maps.Keys(given.GPUs)) {
+		limits = append(limits, Limit{GPUs(kind), given.GPUs[kind].Min, given.GPUs[kind].Max})
+	}
+	return limits
+}
+
+// Room returns how many nodes of the given size can be added to total, and the
+// measure that stops more.
+func (l Limits) Room(total, each Tally) (int, Measure) {
+	room, tightest := math.MaxInt32, Measure("")
+	for _, limit := range l {
+		if size := each[limit.Measure]; size > 0 {
+			if fits := max(0, (limit.Max-total[limit.Measure])/size); fits < int64(room) {
+				room, tightest = int(fits), limit.Measure
+			}
+		}
+	}
+	return room, tightest
+}
+
+// CanSpare says whether total stays above every minimum without one node of the given size.
+func (l Limits) CanSpare(total, each Tally) bool {
+	for _, limit := range l {
+		if size := each[limit.Measure]; size > 0 && total[limit.Measure]-size < limit.Min {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,124 @@
+// Package view joins the cluster and the shared state into the one immutable
+// picture that planners decide on.
+package view
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/shard"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// View is everything a planner may know, the time included.
+type View struct {
+	Now     time.Time
+	Cluster *simulator.Snapshot
+	// Nodes lines up with Cluster.Nodes.
+	Nodes []Node
+	// Groups is sorted by ID.
+	Groups []*Group
+	// Total is the cluster's size once every order is filled.
+	Total Tally
+	// Standing is its size once every doomed node is gone and no order is filled.
+	Standing Tally
+	// Halted says why nothing may be scaled. It is empty in a healthy cluster.
+	Halted string
+
+	Shared    *ledger.State
+	Workloads Workloads
+	Position  Position
+	Live      *config.Live
+}
+
+// Position says how far the pod and node watches had come.
+type Position struct {
+	// Changed is at the last change, which every other replica's watches will pass too.
+	Changed ledger.Watermarks
+	// Reached may be further, at a list or bookmark that only this replica got.
+	Reached ledger.Watermarks
+}
+
+// Group returns the group with the given ID, or nil.
+func (v *View) Group(id string) *Group {
+	i, found := slices.BinarySearchFunc(v.Groups, id, func(g *Group, id string) int { return cmp.Compare(g.ID, id) })
+	if !found {
+		return nil
+	}
+	return v.Groups[i]
+}
+
+// Node returns the node with the given name, or nil.
+func (v *View) Node(name string) *Node {
+	i, found := v.Cluster.Index(name)
+	if !found {
+		return nil
+	}
+	return &v.Nodes[i]
+}
+
+// Drains returns the drains, which are none while their object is missing.
+func (v *View) Drains() *ledger.Drains {
+	return cmp.Or(v.Shared.Drains, &ledger.Drains{})
+}
+
+// Node is a registered node and what the autoscaler makes of it.
+type Node struct {
+	*simulator.Host
+	// Group is nil for a node that the autoscaler does not manage.
+	Group *Group
+	State NodeState
+}
+
+// NodeState says what can be expected of a registered node.
+type NodeState string
+
+// The states of a node. Only a Ready node may be counted on for new pods.
+const (
+	Ready NodeState = "ready"
+	// Starting nodes are counted in their group's Upcoming, and so must not be counted again.
+	Starting NodeState = "notStarted"
+	Unready  NodeState = "unready"
+	// Doomed nodes are being drained or deleted.
+	Doomed NodeState = "beingDeleted"
+)
+
+// Group is a node group, whichever replica holds it.
+type Group struct {
+	ID, Shard string
+	Min, Max  int
+	Mode      shard.Mode
+	// Holder is the replica that holds the group's shard, or empty if no living one does.
+	Holder string
+	// Held says that the holder is this process.
+	Held    bool
+	Options config.Group
+	// Record is empty, never nil, until the holder has read the group.
+	Record *ledger.Record
+	// Nodes holds the positions of the group's nodes in the view.
+	Nodes []int
+
+	// Template is what a new node would be, or nil while that is unknown.
+	Template *simulator.Template
+	// Each is what one more node adds to the view's Total.
+	Each Tally
+	// HourlyPrice is zero when unknown.
+	HourlyPrice float64
+
+	// Wanted is the size that the group has once all orders are filled.
+	Wanted int
+	// Upcoming is how many of those nodes are not usable yet, but will be.
+	Upcoming int
+	// Staying is how many nodes it has that are neither doomed nor beyond its target.
+	Staying int
+	// Closed says why nothing may be ordered now. It is empty when orders are welcome.
+	Closed string
+	// Sluggish means that an order would probably wait: there is no living
+	// holder, or the provider does not answer.
+	Sluggish bool
+	// AllOrNothing means that the group is only ever at zero or at Max.
+	AllOrNothing bool
+}

@@ -1,0 +1,51 @@
+// Package wake lets loops sleep until something changes.
+package wake
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// Signal wakes every waiter at once. The zero value is ready for use.
+type Signal struct {
+	mu   sync.Mutex
+	next chan struct{}
+}
+
+// Next returns a channel that closes at the next Fire. Take it before reading
+// what it guards, and no change is missed.
+func (s *Signal) Next() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next == nil {
+		s.next = make(chan struct{})
+	}
+	return s.next
+}
+
+// Fire wakes the waiters.
+func (s *Signal) Fire() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.next != nil {
+		close(s.next)
+		s.next = nil
+	}
+}
+
+// Wait sleeps until changed closes, for the given time at most. A nil channel
+// never closes. It reports false once ctx has ended.
+func Wait(ctx context.Context, changed <-chan struct{}, most time.Duration) bool {
+	timer := time.NewTimer(most)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+	case <-changed:
+	case <-timer.C:
+	}
+	return ctx.Err() == nil
+}
+
+// Sleep is Wait with nothing to wait for.
+func Sleep(ctx context.Context, duration time.Duration) bool { return Wait(ctx, nil, duration) }
