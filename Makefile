@@ -1,0 +1,43 @@
+# Needs only Go and GNU make (3.81, as on macOS, will do). See docs/testing.md.
+
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/shardscaler
+LINT_VERSION := 2.15.0
+LINT := $(CACHE)/bin/golangci-lint
+
+# Named after the content of the tools module, so that every clone shares one build.
+CONTROL_PLANE := $(CACHE)/kube-$(shell go env GOOS)-$(shell go env GOARCH)-$(firstword $(shell cat e2e/tools/go.mod e2e/tools/go.sum | cksum))
+KUBE_VERSION = $(shell go -C e2e/tools list -m -f '{{.Version}}' k8s.io/kubernetes)
+
+# On Linux the race detector needs cgo, which Go turns off if it finds no C compiler.
+RACE ?= $(if $(filter linux0,$(shell go env GOOS)$(shell go env CGO_ENABLED)),,-race)
+
+# Tests run in their package's folder, and not every shell expands ~ after an equals sign.
+absolute = $(if $(filter ~/%,$1),$(HOME)/$(patsubst ~/%,%,$1),$(if $(filter-out /%,$(firstword $1)),$(CURDIR)/$1,$1))
+
+.PHONY: build test test-unit test-e2e control-plane lint
+.NOTPARALLEL:
+
+build:
+	go build -o bin/shardscaler ./cmd/shardscaler
+
+test: test-unit test-e2e
+
+test-unit:
+	@test -n "$(RACE)" || echo "warning: testing WITHOUT the race detector, which on Linux needs a C compiler (gcc or clang) and CGO_ENABLED=1" >&2
+	go test $(RACE) $(TESTFLAGS) ./...
+
+test-e2e: $(if $(KUBE_BIN)$(E2E_KUBECONFIG),,control-plane)
+	KUBE_BIN="$(call absolute,$(or $(KUBE_BIN),$(CONTROL_PLANE)))" E2E_KUBECONFIG="$(call absolute,$(E2E_KUBECONFIG))" \
+		go test -tags e2e -count=1 -timeout 45m -v $(TESTFLAGS) ./e2e
+
+# Go names etcd's binary "server". Renaming it comes last, and so marks a finished build.
+control-plane:
+	@test -x "$(CONTROL_PLANE)/etcd" || { \
+		echo "Building etcd and Kubernetes $(KUBE_VERSION) into $(CONTROL_PLANE). This happens once and takes some minutes." && \
+		go -C e2e/tools build -ldflags "-s -w -X k8s.io/component-base/version.gitVersion=$(KUBE_VERSION)" -o "$(CONTROL_PLANE)/" tool && \
+		mv "$(CONTROL_PLANE)/server" "$(CONTROL_PLANE)/etcd"; }
+
+lint:
+	@test "$$("$(LINT)" version --short 2>/dev/null)" = $(LINT_VERSION) || \
+		GOBIN="$(CACHE)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+	"$(LINT)" run --allow-parallel-runners ./...

@@ -1,0 +1,147 @@
+package contract
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/shardscaler/shardscaler/e2e/internal/poll"
+)
+
+func deletePreconditions(s *session) {
+	stale := s.createConfigMap("a", "red")
+	fresh := s.recolour(stale, "blue")
+	s.refused(s.configMaps.Delete(s.ctx, "a", *metav1.NewPreconditionDeleteOptions("other")), metav1.StatusReasonConflict)
+	s.refused(s.configMaps.Delete(s.ctx, "a", *metav1.NewRVDeletionPrecondition(stale.ResourceVersion)), metav1.StatusReasonConflict)
+	both := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &fresh.UID, ResourceVersion: &fresh.ResourceVersion}}
+	s.ok(s.configMaps.Delete(s.ctx, "a", both))
+	s.refused(s.configMaps.Delete(s.ctx, "a", both), metav1.StatusReasonNotFound)
+}
+
+func finalizers(s *session) {
+	held := s.createConfigMap("a", "red")
+	held.Finalizers = []string{"shardscaler.dev/test"}
+	s.ok(errorOf(s.configMaps.Update(s.ctx, held, metav1.UpdateOptions{})))
+	s.ok(s.configMaps.Delete(s.ctx, "a", metav1.DeleteOptions{}))
+	held, err := s.configMaps.Get(s.ctx, "a", metav1.GetOptions{})
+	s.ok(err)
+	equal(s, "marked for deletion", held.DeletionTimestamp != nil, true)
+	held.Finalizers = nil
+	s.ok(errorOf(s.configMaps.Update(s.ctx, held, metav1.UpdateOptions{})))
+	s.refused(errorOf(s.configMaps.Get(s.ctx, "a", metav1.GetOptions{})), metav1.StatusReasonNotFound)
+}
+
+func gracefulDeletion(s *session) {
+	s.createPod("unbound", "")
+	s.ok(s.pods.Delete(s.ctx, "unbound", metav1.DeleteOptions{}))
+	s.podIsGone("unbound")
+
+	finished := s.createPod("finished", "ghost")
+	finished.Status.Phase = corev1.PodSucceeded
+	s.ok(errorOf(s.pods.UpdateStatus(s.ctx, finished, metav1.UpdateOptions{})))
+	s.ok(s.pods.Delete(s.ctx, "finished", metav1.DeleteOptions{}))
+	s.podIsGone("finished")
+
+	s.createPod("bound", "ghost")
+	s.ok(s.pods.Delete(s.ctx, "bound", metav1.DeleteOptions{}))
+	marked := s.getPod("bound")
+	equal(s, "the default grace period", marked.DeletionGracePeriodSeconds, new(int64(30)))
+	s.ok(s.pods.Delete(s.ctx, "bound", *metav1.NewDeleteOptions(60)))
+	equal(s, "the pod after asking for longer", s.getPod("bound"), marked)
+	s.ok(s.pods.Delete(s.ctx, "bound", *metav1.NewDeleteOptions(25)))
+	equal(s, "time cut by asking for less", marked.DeletionTimestamp.Sub(s.getPod("bound").DeletionTimestamp.Time), 5*time.Second)
+	s.ok(s.pods.Delete(s.ctx, "bound", *metav1.NewDeleteOptions(0)))
+	s.podIsGone("bound")
+}
+
+func binding(s *session) {
+	pod := s.createPod("a", "")
+	bind := func(name string, uid types.UID, node string) error {
+		target := corev1.ObjectReference{Kind: "Node", Name: node}
+		return s.pods.Bind(s.ctx, &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: name, UID: uid}, Target: target}, metav1.CreateOptions{})
+	}
+	s.refused(bind("missing", "", "ghost"), metav1.StatusReasonNotFound)
+	s.refused(bind("a", "other", "ghost"), metav1.StatusReasonConflict)
+	s.ok(bind("a", pod.UID, "ghost"))
+	s.refused(bind("a", pod.UID, "second"), metav1.StatusReasonConflict)
+	pod = s.getPod("a")
+	equal(s, "node", pod.Spec.NodeName, "ghost")
+	equal(s, "conditions", trueConditions(pod), []string{"PodScheduled"})
+}
+
+func eviction(s *session) {
+	pod := s.createRunningPod("a", corev1.ConditionTrue)
+	s.refused(s.evict("missing", "other"), metav1.StatusReasonNotFound)
+	s.refused(s.evict("a", "other"), metav1.StatusReasonConflict)
+	equal(s, "the pod after a refused eviction", s.getPod("a"), pod)
+	s.ok(s.evict("a", pod.UID))
+	evicted := s.getPod("a")
+	equal(s, "grace period", evicted.DeletionGracePeriodSeconds, new(int64(30)))
+	equal(s, "conditions", trueConditions(evicted), []string{"DisruptionTarget", "Ready"})
+	s.ok(s.evict("a", pod.UID))
+}
+
+func evictionWithBudget(s *session) {
+	first, second := s.createRunningPod("first", corev1.ConditionTrue), s.createRunningPod("second", corev1.ConditionTrue)
+	unready, pending := s.createRunningPod("unready", corev1.ConditionFalse), s.createPod("pending", "ghost")
+	s.createBudget("keep-one")
+	// A real controller may briefly overwrite the status from a stale cache.
+	poll.Eventually(s, "the first eviction", func() error { return s.evict("first", first.UID) })
+
+	err := s.evict("second", second.UID)
+	s.refused(err, metav1.StatusReasonTooManyRequests)
+	equal(s, "the budget is named as the cause", apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause), true)
+	equal(s, "the protected pod", s.getPod("second"), second)
+	for _, needsNoBudget := range []*corev1.Pod{first, unready, pending} {
+		s.ok(s.evict(needsNoBudget.Name, needsNoBudget.UID))
+	}
+
+	s.createBudget("overlapping")
+	if err := s.evict("second", second.UID); !apierrors.IsInternalError(err) {
+		s.Errorf("with two budgets got %v, want an internal error", err)
+	}
+}
+
+// createBudget keeps one pod available, and writes the status that the disruption
+// controller, where one runs, also finds for two ready pods and two unready ones.
+func (s *session) createBudget(name string) {
+	s.Helper()
+	budgets := s.client.PolicyV1().PodDisruptionBudgets(s.namespace)
+	s.ok(errorOf(budgets.Create(s.ctx, &policyv1.PodDisruptionBudget{
+		ObjectMeta: named(name, "red"),
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			MinAvailable: new(intstr.FromInt32(1)),
+			Selector:     &metav1.LabelSelector{MatchLabels: map[string]string{ours: "red"}},
+		},
+	}, metav1.CreateOptions{})))
+	status := `{"status":{"observedGeneration":1,"expectedPods":4,"currentHealthy":2,"desiredHealthy":1,"disruptionsAllowed":1}}`
+	s.ok(errorOf(budgets.Patch(s.ctx, name, types.MergePatchType, []byte(status), metav1.PatchOptions{}, "status")))
+}
+
+func (s *session) evict(name string, uid types.UID) error {
+	return s.pods.EvictV1(s.ctx, &policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Name: name, Namespace: s.namespace},
+		DeleteOptions: metav1.NewPreconditionDeleteOptions(string(uid)),
+	})
+}
+
+func (s *session) podIsGone(name string) {
+	s.Helper()
+	s.refused(errorOf(s.pods.Get(s.ctx, name, metav1.GetOptions{})), metav1.StatusReasonNotFound)
+}
+
+func trueConditions(pod *corev1.Pod) (names []string) {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Status == corev1.ConditionTrue {
+			names = append(names, string(condition.Type))
+		}
+	}
+	slices.Sort(names)
+	return names
+}

@@ -1,0 +1,142 @@
+// Package controlplane runs a real etcd, API server, scheduler and controller manager on loopback.
+package controlplane
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/shardscaler/shardscaler/e2e/internal/poll"
+	"github.com/shardscaler/shardscaler/e2e/internal/process"
+)
+
+// No node lifecycle controller runs, since test nodes need not send heartbeats.
+var controllers = []string{
+	"daemonset", "deployment", "disruption", "garbagecollector", "job", "namespace", "persistentvolume-binder",
+	"podgc", "replicaset", "replicationcontroller", "serviceaccount", "statefulset",
+}
+
+// ControlPlane is a running cluster with no nodes.
+type ControlPlane struct {
+	// Kubeconfig is the path of an administrator's kubeconfig.
+	Kubeconfig string
+
+	binaries, dir string
+	processes     []*process.Process
+}
+
+// Start runs the programs found in binaries, with their data and logs in dir, and waits until all work.
+func Start(binaries, dir string) (*ControlPlane, error) {
+	c := &ControlPlane{Kubeconfig: filepath.Join(dir, "kubeconfig"), binaries: binaries, dir: dir}
+	if err := c.start(); err != nil {
+		return nil, errors.Join(err, c.Stop())
+	}
+	return c, nil
+}
+
+func (c *ControlPlane) start() error {
+	etcdURL, err := c.startEtcd()
+	if err != nil {
+		return err
+	}
+	if err := c.startAPIServer(etcdURL); err != nil {
+		return err
+	}
+	if err := c.await("the API server", c.apiServerIsReady); err != nil {
+		return err
+	}
+	common := []string{"--kubeconfig=" + c.Kubeconfig, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500"}
+	if err := c.run("kube-scheduler", common...); err != nil {
+		return err
+	}
+	if err := c.run("kube-controller-manager", append(common, "--controllers="+strings.Join(controllers, ","))...); err != nil {
+		return err
+	}
+	return c.awaitSchedulerAndControllers()
+}
+
+func (c *ControlPlane) startEtcd() (url string, err error) {
+	clients, clientsErr := process.FreeAddress()
+	peers, peersErr := process.FreeAddress()
+	if err := errors.Join(clientsErr, peersErr); err != nil {
+		return "", err
+	}
+	url = "http://" + clients
+	return url, c.run("etcd", "--data-dir="+c.etcdData(), "--unsafe-no-fsync",
+		"--listen-client-urls="+url, "--advertise-client-urls="+url, "--listen-peer-urls=http://"+peers)
+}
+
+func (c *ControlPlane) etcdData() string {
+	return filepath.Join(c.dir, "etcd")
+}
+
+func (c *ControlPlane) startAPIServer(etcdURL string) error {
+	address, err := process.FreeAddress()
+	if err != nil {
+		return err
+	}
+	files, err := writeCredentials(c.dir, c.Kubeconfig, address)
+	if err != nil {
+		return err
+	}
+	host, port, _ := strings.Cut(address, ":")
+	return c.run("kube-apiserver", "--etcd-servers="+etcdURL,
+		"--bind-address="+host, "--advertise-address="+host, "--secure-port="+port,
+		"--tls-cert-file="+files.certificate, "--tls-private-key-file="+files.key,
+		"--token-auth-file="+files.tokens, "--authorization-mode=RBAC",
+		"--service-account-issuer=https://"+address,
+		"--service-account-key-file="+files.key, "--service-account-signing-key-file="+files.key,
+		// The "kubernetes" Service may not point at loopback.
+		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=127.96.0.0/24",
+		// This plugin taints every new node, and only the node lifecycle controller lifts the taint.
+		"--disable-admission-plugins=TaintNodesByCondition")
+}
+
+func (c *ControlPlane) run(program string, args ...string) error {
+	path, err := filepath.Abs(filepath.Join(c.binaries, program))
+	if err != nil {
+		return err
+	}
+	p, err := process.Start(exec.Command(path, args...), filepath.Join(c.dir, program+".log"))
+	if err != nil {
+		return fmt.Errorf("starting %s: %w", program, err)
+	}
+	c.processes = append(c.processes, p)
+	return nil
+}
+
+// await repeats check until it passes, but gives up at once if a program has ended.
+func (c *ControlPlane) await(what string, check func() error) error {
+	err := poll.Until(poll.Limit, func() error {
+		if c.Err() != nil {
+			return nil
+		}
+		return check()
+	})
+	if err != nil {
+		return fmt.Errorf("waited %v for %s; last seen: %w", poll.Limit, what, err)
+	}
+	return c.Err()
+}
+
+// Err returns an error, with the log, if one of the programs has ended.
+func (c *ControlPlane) Err() error {
+	for _, p := range c.processes {
+		if state := p.State(); state != nil {
+			return fmt.Errorf("a part of the control plane ended (%v); %s", state, p.LogTail())
+		}
+	}
+	return nil
+}
+
+// Stop kills the programs and deletes etcd's data. The logs stay.
+func (c *ControlPlane) Stop() error {
+	for _, p := range slices.Backward(c.processes) {
+		p.Kill()
+	}
+	return os.RemoveAll(c.etcdData())
+}

@@ -1,0 +1,83 @@
+package harness
+
+import (
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// Cluster is one test's turn on the shared cluster.
+type Cluster struct {
+	Kubeconfig string
+	Config     *rest.Config
+	Client     kubernetes.Interface
+	// Namespace is the test's own, for its workloads and its replicas' state.
+	Namespace string
+
+	t            *testing.T
+	earlierNodes sets.Set[string]
+	starts       int
+}
+
+// New gives a test the cluster to itself, since an autoscaler sees all pods and nodes.
+// When the test ends, its replicas, its namespace and the nodes that it added are removed.
+func New(t *testing.T) *Cluster {
+	t.Helper()
+	if !suite.inUse.TryLock() {
+		t.Fatal("another test has the cluster: call harness.New once per test, and never t.Parallel")
+	}
+	t.Cleanup(suite.inUse.Unlock)
+	if suite.controlPlane != nil && suite.controlPlane.Err() != nil {
+		t.Fatal("a part of the control plane has ended; its log follows the last test")
+	}
+	c := &Cluster{Kubeconfig: suite.kubeconfig, t: t, earlierNodes: sets.New[string]()}
+	c.connect()
+	nodes, err := c.Client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
+	c.check(err)
+	for _, node := range nodes.Items {
+		c.earlierNodes.Insert(node.Name)
+	}
+	c.Namespace = NewNamespace(t, c.Client)
+	t.Cleanup(c.cleanUp)
+	return c
+}
+
+func (c *Cluster) connect() {
+	c.t.Helper()
+	var err error
+	c.Config, err = clientcmd.BuildConfigFromFlags("", c.Kubeconfig)
+	c.check(err)
+	c.Config.QPS = -1
+	c.Client, err = kubernetes.NewForConfig(c.Config)
+	c.check(err)
+}
+
+// NewNamespace creates a namespace that accepts pods at once. The caller deletes it.
+func NewNamespace(t *testing.T, client kubernetes.Interface) string {
+	t.Helper()
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "e2e-"}}
+	namespace, err := client.CoreV1().Namespaces().Create(t.Context(), namespace, metav1.CreateOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Pods are refused until this account exists, and its controller may be slower than the test.
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "default"}}
+	_, err = client.CoreV1().ServiceAccounts(namespace.Name).Create(t.Context(), account, metav1.CreateOptions{})
+	if err != nil && !apierrors.IsAlreadyExists(err) {
+		t.Fatal(err)
+	}
+	return namespace.Name
+}
+
+func (c *Cluster) check(err error) {
+	c.t.Helper()
+	if err != nil {
+		c.t.Fatal(err)
+	}
+}
