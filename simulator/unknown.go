@@ -15,8 +15,30 @@ func unknownField(spec *corev1.PodSpec) string {
 	case spec.SchedulingGroup != nil:
 		return "spec.schedulingGroup"
 	default:
-		return ""
+		return declaredFeature(spec)
 	}
+}
+
+// declaredFeature names a field that only nodes which declare a feature can serve.
+func declaredFeature(spec *corev1.PodSpec) string {
+	if spec.HostNetwork && spec.HostUsers != nil && !*spec.HostUsers {
+		return "spec.hostUsers"
+	}
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			for _, rule := range containers[i].RestartPolicyRules {
+				if rule.Action == corev1.ContainerRestartRuleActionRestartAllContainers {
+					return "spec.containers.restartPolicyRules"
+				}
+			}
+			for _, mount := range containers[i].VolumeMounts {
+				if len(mount.BindMountOptions) > 0 {
+					return "spec.containers.volumeMounts.bindMountOptions"
+				}
+			}
+		}
+	}
+	return ""
 }
 
 // unknownVolume names the sources that are tied to a zone, exclusive, or count towards an attach limit.

@@ -1,0 +1,82 @@
+package scaleup
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	yaml "go.yaml.in/yaml/v3"
+)
+
+// Priorities ranks groups by patterns on their IDs. The zero value ranks none.
+type Priorities struct {
+	// levels is sorted, highest first.
+	levels []level
+}
+
+type level struct {
+	priority int
+	patterns []*regexp.Regexp
+}
+
+// ParsePriorities reads the "priorities" key of Cluster Autoscaler's priority
+// expander ConfigMap: a map from integers to lists of regular expressions.
+func ParsePriorities(text string) (Priorities, error) {
+	lists, err := decodePriorities(text)
+	if err != nil {
+		return Priorities{}, err
+	}
+	var p Priorities
+	for _, key := range slices.Sorted(maps.Keys(lists)) {
+		priority, err := strconv.Atoi(strings.TrimSpace(key))
+		if err != nil {
+			return Priorities{}, fmt.Errorf("priority %q is not an integer", key)
+		}
+		l := level{priority: priority}
+		for _, pattern := range lists[key] {
+			compiled, err := regexp.Compile(pattern)
+			if err != nil {
+				return Priorities{}, fmt.Errorf("priority %d: %w", priority, err)
+			}
+			l.patterns = append(l.patterns, compiled)
+		}
+		p.levels = append(p.levels, l)
+	}
+	slices.SortStableFunc(p.levels, func(a, b level) int { return cmp.Compare(b.priority, a.priority) })
+	return p, nil
+}
+
+// decodePriorities returns the one document that is not empty, if there is one.
+func decodePriorities(text string) (map[string][]string, error) {
+	var found map[string][]string
+	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var lists map[string][]string
+		switch err := decoder.Decode(&lists); {
+		case errors.Is(err, io.EOF):
+			return found, nil
+		case err != nil:
+			return nil, fmt.Errorf("priorities must map integers to lists of patterns: %s", strings.Join(strings.Fields(err.Error()), " "))
+		case len(lists) == 0:
+		case found != nil:
+			return nil, errors.New("priorities must be one YAML document, not several")
+		default:
+			found = lists
+		}
+	}
+}
+
+// of returns the highest priority with a pattern that matches anywhere in the ID.
+func (p Priorities) of(groupID string) (int, bool) {
+	for _, l := range p.levels {
+		if slices.ContainsFunc(l.patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(groupID) }) {
+			return l.priority, true
+		}
+	}
+	return 0, false
+}

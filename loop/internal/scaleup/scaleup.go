@@ -1,0 +1,67 @@
+// Package scaleup decides which nodes to buy. It is pure: the same view, demand
+// and options give the same decision.
+package scaleup
+
+import (
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// Options tunes the choice of groups, and bounds the purchase.
+type Options struct {
+	Expanders  []Expander
+	Priorities Priorities
+	Balance    Balance
+	Limits     view.Limits
+	// MaxNodesPerScaleUp bounds one decision. Zero means no bound.
+	MaxNodesPerScaleUp int
+	// Seed drives the random expander.
+	Seed uint64
+}
+
+// Demand is what needs room.
+type Demand struct {
+	// Pods are pending, or bound to a node that they must leave.
+	Pods []*simulator.Pod
+	// Spare are virtual headroom pods; one may be listed many times. They are placed
+	// last, and get only what the limits leave.
+	Spare []*simulator.Pod
+}
+
+// Component is a part of the demand that can be planned apart from the rest.
+type Component struct {
+	// Groups are all that fit any of the demand, open or closed, sorted by ID.
+	Groups []*view.Group
+	Demand
+}
+
+// Decision is what to buy, and what that leaves without room.
+type Decision struct {
+	// Purchases is sorted by group ID.
+	Purchases []Purchase
+	Unserved  []Unserved
+}
+
+// Purchase is an order for more nodes.
+type Purchase struct {
+	Group *view.Group
+	Count int
+	// Pods are those planned onto the new nodes, spare ones aside.
+	Pods []*simulator.Pod
+}
+
+// Unserved is a class of pods for which nothing can be bought.
+type Unserved struct {
+	Pods []*simulator.Pod
+	// Spare counts headroom pods, which are never listed in Pods.
+	Spare int
+	// Reason is one line, fit for an event.
+	Reason string
+}
+
+func unserved(class simulator.Class, spare bool, reason string) Unserved {
+	if spare {
+		return Unserved{Spare: len(class.Pods), Reason: reason}
+	}
+	return Unserved{Pods: class.Pods, Reason: reason}
+}
