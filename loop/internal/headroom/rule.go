@@ -1,0 +1,57 @@
+// Package headroom keeps room free with virtual pods. It says how many are wanted,
+// and whether a node can go without taking their room. Nothing here does I/O or reads a clock.
+package headroom
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// Rule asks for room for copies of one pod.
+type Rule struct {
+	Name string
+	// Pod has no labels and no topology terms.
+	Pod *simulator.Pod
+	// The amount is Count pods, unless FreeBasisPoints of every 10,000 are to be free.
+	Count, FreeBasisPoints int
+	// Windows says when the rule applies. With none, it always does.
+	Windows []config.Window
+}
+
+// FromConfig returns the rules of the live configuration.
+func FromConfig(live *config.Live, interner *simulator.Interner) []Rule {
+	var rules []Rule
+	for _, r := range live.Headroom {
+		pod := interner.Pod(&corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Name: "headroom-" + r.Name},
+			Spec: corev1.PodSpec{
+				NodeSelector: r.NodeSelector,
+				Tolerations:  r.Tolerations,
+				Containers:   []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: r.Pod}}},
+			},
+		})
+		rules = append(rules, Rule{Name: r.Name, Pod: pod, Count: r.Count, FreeBasisPoints: r.FreeBasisPoints, Windows: r.Windows})
+	}
+	return rules
+}
+
+func (r Rule) appliesAt(now time.Time) bool {
+	return len(r.Windows) == 0 || slices.ContainsFunc(r.Windows, func(w config.Window) bool { return !closesAt(w, now).IsZero() })
+}
+
+// requested names what a pod asks for, its slot aside.
+func requested(pod *simulator.Pod) []corev1.ResourceName {
+	requests := pod.Shape.Requests
+	names := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage}
+	for name := range requests.Extended {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return slices.DeleteFunc(names, func(name corev1.ResourceName) bool { return requests.Get(name) <= 0 })
+}
