@@ -41,9 +41,9 @@ func encodeOptions(o provider.Options) *protos.NodeGroupAutoscalingOptions {
 // overrides returns what the server changed. It answers with every option, and
 // the ones that it merely echoed must not pass for the group's own.
 func overrides(wire *protos.NodeGroupAutoscalingOptions, sent provider.Options) (provider.Options, error) {
-	unneeded, unneededErr := decodeDuration("the unneeded time", wire.GetScaleDownUnneededDuration(), wire.GetScaleDownUnneededTime())
-	unready, unreadyErr := decodeDuration("the unready time", wire.GetScaleDownUnreadyDuration(), wire.GetScaleDownUnreadyTime())
-	provision, provisionErr := decodeDuration("the provision time", wire.GetMaxNodeProvisionDuration(), wire.GetMaxNodeProvisionTime())
+	unneeded, unneededErr := decodeDuration("the unneeded time", wire.GetScaleDownUnneededDuration(), wire.GetScaleDownUnneededTime(), sent.ScaleDownUnneededTime)
+	unready, unreadyErr := decodeDuration("the unready time", wire.GetScaleDownUnreadyDuration(), wire.GetScaleDownUnreadyTime(), sent.ScaleDownUnreadyTime)
+	provision, provisionErr := decodeDuration("the provision time", wire.GetMaxNodeProvisionDuration(), wire.GetMaxNodeProvisionTime(), sent.MaxNodeProvisionTime)
 	if err := cmp.Or(unneededErr, unreadyErr, provisionErr,
 		checkAmount("the utilisation threshold", wire.GetScaleDownUtilizationThreshold()),
 		checkAmount("the GPU utilisation threshold", wire.GetScaleDownGpuUtilizationThreshold()),
@@ -81,8 +81,9 @@ func encodeDuration(d *metav1.Duration) (*durationpb.Duration, []byte) {
 	return durationpb.New(value.Duration), old
 }
 
-// decodeDuration reads whichever form has a value, and returns nil if neither is there.
-func decodeDuration(name string, current *durationpb.Duration, old []byte) (*metav1.Duration, error) {
+// decodeDuration returns nil if neither form is there. A server may fill in one
+// form and leave the other zero, or edit one and echo the other.
+func decodeDuration(name string, current *durationpb.Duration, old []byte, sent *metav1.Duration) (*metav1.Duration, error) {
 	if current == nil && old == nil {
 		return nil, nil
 	}
@@ -90,6 +91,9 @@ func decodeDuration(name string, current *durationpb.Duration, old []byte) (*met
 	if err := d.Unmarshal(old); err != nil {
 		return nil, fmt.Errorf("%s is not an encoded Duration: %w", name, err)
 	}
-	d.Duration = cmp.Or(current.AsDuration(), d.Duration)
+	echoed := sent != nil && current.AsDuration() == sent.Duration
+	if d.Duration == 0 || current.AsDuration() != 0 && !echoed {
+		d.Duration = current.AsDuration()
+	}
 	return &d, checkAmount(name, d.Seconds())
 }

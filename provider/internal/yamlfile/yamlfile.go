@@ -78,7 +78,7 @@ func explain(err error) string {
 		return strings.TrimPrefix(strings.Join(strings.Fields(err.Error()), " "), "json: ")
 	}
 	want := map[reflect.Kind]string{
-		reflect.String: "text (put it in quotes)", reflect.Bool: "true or false",
+		reflect.String: "text (in quotes, or a time with its unit)", reflect.Bool: "true or false",
 		reflect.Int: "a whole number", reflect.Float64: "a number", reflect.Slice: "a list",
 	}[wrong.Type.Kind()]
 	if want == "" {

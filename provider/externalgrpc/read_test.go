@@ -1,0 +1,86 @@
+package externalgrpc
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc/codes"
+
+	"github.com/shardscaler/shardscaler/provider"
+)
+
+func TestRead(t *testing.T) {
+	instance := func(id message, state int64, code message, class int64) message {
+		return empty.text(1, empty.text(1, id).text(2, empty.number(1, state).text(2, empty.text(1, code).text(2, "why").number(3, class))))
+	}
+	s := serve(t, handlers{
+		"Refresh":             fail(codes.Unknown),
+		"NodeGroupTargetSize": reply(empty.number(1, 9)),
+		"NodeGroupNodes": reply(empty.text(1, empty.text(1, "bare")) + instance("unspecified", 0, "X", 1) + instance("running", 1, "", 0) +
+			instance("no code", 2, "", 1) + instance("stock", 2, "X", 1) + instance("other", 2, "Y", 99) + instance("deleting", 3, "", 0)),
+	})
+	got, err := s.connect(t).Read(t.Context(), "g")
+	check(t, err)
+	equal(t, "reading", got, provider.Reading{Target: 9, Instances: []provider.Instance{
+		{ID: "bare", State: provider.Running},
+		{ID: "unspecified", State: provider.Running},
+		{ID: "running", State: provider.Running},
+		{ID: "no code", State: provider.Creating},
+		{ID: "stock", State: provider.Creating, Failure: &provider.Failure{OutOfStock: true, Code: "X", Message: "why"}},
+		{ID: "other", State: provider.Creating, Failure: &provider.Failure{Code: "Y", Message: "why"}},
+		{ID: "deleting", State: provider.Deleting},
+	}})
+	equal(t, "Refresh calls", len(s.got("Refresh")), 1)
+	equal(t, "requests", append(s.got("NodeGroupTargetSize"), s.got("NodeGroupNodes")...), []message{"\x0a\x01g", "\x0a\x01g"})
+}
+
+func TestReadTakesRepliesAboveFourMiB(t *testing.T) {
+	one := empty.text(1, empty.text(1, message(strings.Repeat("x", 1024))))
+	s := serve(t, handlers{"NodeGroupTargetSize": reply(empty), "NodeGroupNodes": reply(message(strings.Repeat(string(one), 5000)))})
+	got, err := s.connect(t).Read(t.Context(), "g")
+	check(t, err)
+	equal(t, "instances", len(got.Instances), 5000)
+}
+
+func TestOneBadGroupSpoilsNoOther(t *testing.T) {
+	group := func(id message, low, high int64) message {
+		return empty.text(1, empty.text(1, id).number(2, low).number(3, high))
+	}
+	templates := handlers{
+		"a-hangs": hang, "broken": fail(codes.Unknown), "plain": fail(codes.Unimplemented),
+		"paused": reply(empty.text(1, node(provider.ModeLabel, "paused"))),
+		"pinned": reply(empty.text(2, node(provider.ShardLabel, "blue"))),
+	}
+	s := serve(t, handlers{
+		"NodeGroups": reply(group("pinned", 1, 5) + group("a-hangs", 0, 1) + group("broken", 0, 1) + group("plain", 0, 2) +
+			group("paused", 0, 3) + group("plain", 0, 2) + group("", 0, 1) + group("upside-down", 2, 1)),
+		"NodeGroupTemplateNodeInfo": func(ctx context.Context, request message) (message, error) {
+			return templates[string(request.field(1))](ctx, request)
+		},
+	})
+	groups, err := connect(t, "address: "+s.address+"\ngrpc_timeout: 2s", defaults).Groups(t.Context())
+	check(t, err)
+	var (
+		good []provider.Group
+		bad  []string
+	)
+	for _, g := range groups {
+		if g.Err != nil {
+			bad = append(bad, g.ID)
+		} else {
+			good = append(good, g)
+		}
+	}
+	equal(t, "bad groups", bad, []string{"a-hangs", "broken", "upside-down"})
+	equal(t, "good groups", good, []provider.Group{{ID: "paused", Max: 3, Mode: "paused"}, {ID: "pinned", Min: 1, Max: 5, Pin: "blue"}, {ID: "plain", Max: 2}})
+}
+
+func TestAnEmptyListCountsOnlyAfterARefresh(t *testing.T) {
+	for code, wantErr := range map[codes.Code]bool{codes.Unknown: true, codes.Unimplemented: false} {
+		_, err := serve(t, handlers{"Refresh": fail(code), "NodeGroups": reply(empty)}).connect(t).Groups(t.Context())
+		if (err != nil) != wantErr {
+			t.Errorf("Refresh answers %v: got error %v", code, err)
+		}
+	}
+}
