@@ -45,7 +45,7 @@ func TestBadFilesGetOneClearLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"# nothing\n":                 "the file is empty",
 		"name: a\n---\nsize: 2\n":     "more than one YAML document",
-		"nmae: a\n":                   `unknown field "nmae"`,
+		"nick: a\n":                   `unknown field "nick"`,
 		"name: a\nname: b\n":          `line 2: key "name" already set`,
 		"name: 1.10\n":                "name: expected text (in quotes, or a time with its unit), found number",
 		"size: 20%\n":                 "size: expected a whole number, found string",
