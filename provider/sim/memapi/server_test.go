@@ -158,3 +158,18 @@ func TestWrapInjectsFaultsIntoOneClientOnly(t *testing.T) {
 	}
 	createNode(t, kubernetes.NewForConfigOrDie(server.Config()), "node")
 }
+
+// An informer would hide a refusal here by falling back to a list.
+func TestInitialEventsEndWithABookmark(t *testing.T) {
+	_, client := start(t)
+	node := createNode(t, client, "node")
+	events := watchNodes(t, client, metav1.ListOptions{SendInitialEvents: new(true), AllowWatchBookmarks: true, ResourceVersion: node.ResourceVersion})
+	if event := <-events; event.Type != watch.Added {
+		t.Errorf("got %v, want the existing node", event)
+	}
+	event := <-events
+	if end := event.Object.(*corev1.Node); event.Type != watch.Bookmark || end.ResourceVersion != node.ResourceVersion ||
+		end.Annotations[metav1.InitialEventsAnnotationKey] != "true" {
+		t.Errorf("got %v, want a closing bookmark at version %s", event, node.ResourceVersion)
+	}
+}
