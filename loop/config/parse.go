@@ -102,7 +102,7 @@ func (v value) get(key string) value {
 			return e.value
 		}
 	}
-	return v.child(&yaml.Node{Line: v.node.Line}, v.pathTo(key))
+	return v.child(&yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: v.node.Line}, v.pathTo(key))
 }
 
 func readLive(v value) *Live {
