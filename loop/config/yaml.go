@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -43,6 +44,9 @@ type keys map[string]func(value)
 
 // documents returns the roots of the documents that are not empty.
 func documents(text []byte) ([]value, error) {
+	if json.Valid(text) { // The YAML library lacks JSON's escaped slash.
+		text = []byte(strings.NewReplacer(`\\`, `\\`, `\/`, `/`).Replace(string(text)))
+	}
 	var roots []value
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node

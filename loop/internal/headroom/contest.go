@@ -6,60 +6,95 @@ import (
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
+// stride is how many candidates one run of the placer vouches for, if there is room for twice as many.
+const stride = 16
+
 // contest judges the stocks that share nodes. For a stock without rivals, counting
 // places gives the placer's own answer; these need the placer itself.
+// Every slice of numbers here is by stock.
 type contest struct {
 	world  *simulator.World
 	stocks []*stock
-	// before is each stock's shortfall without the candidate, or nil if that has to be worked out again.
+	// before is the shortfalls without the candidate, or nil if they have to be worked out again.
 	before []int
-	// refused holds the losses, by stock, of candidates that failed. One that loses no less is not tried.
+	// vouched is how few sure places are known to be plenty. Once room is scarce, it goes no lower.
+	vouched []int
+	scarce  bool
+	// refused holds the losses of candidates that failed. One that loses no less is not tried.
 	refused [][]int
 }
 
 func (c *contest) allows(node int, after []outlook) bool {
-	losses := make([]int, len(c.stocks))
+	losses, sure := make([]int, len(c.stocks)), make([]int, len(c.stocks))
 	tight := false
 	for i, s := range c.stocks {
 		if len(s.rivals) > 0 {
 			losses[i] = s.places[node] + max(s.spoiled(after[i])-s.spoiled(s.now()), 0)
-			tight = tight || !s.ample(after[i])
+			sure[i], tight = s.sure(after[i]), tight || !s.ample(after[i])
 		}
 	}
-	if !tight || slices.Max(losses) == 0 {
+	switch {
+	case !tight, slices.Max(losses) == 0, c.vouched != nil && atMost(c.vouched, sure):
 		return true
-	}
-	if slices.ContainsFunc(c.refused, func(known []int) bool { return atMost(known, losses) }) {
+	case slices.ContainsFunc(c.refused, func(known []int) bool { return atMost(known, losses) }):
 		return false
-	}
-	if c.before == nil {
-		c.before = c.shortfalls(func(i int) outlook { return c.stocks[i].now() })
-	}
-	defer c.world.Rollback(c.world.Mark())
-	c.world.Close(node)
-	if atMost(c.shortfalls(func(i int) outlook { return after[i] }), c.before) {
+	case c.vouch(losses) || c.fitsAsWell(node, after):
 		return true
 	}
 	c.refused = append(c.refused, losses)
 	return false
 }
 
-// shortfalls places the wanted pods as scale-up would, and then one more for each spoiled place.
-func (c *contest) shortfalls(outlookOf func(stock int) outlook) []int {
+// vouch spares the placer a run for each candidate while there is room for many.
+func (c *contest) vouch(losses []int) bool {
+	if c.scarce {
+		return false
+	}
+	generous := func(i int, s *stock) int { return s.spoiled(s.now()) + 2*stride*losses[i] }
+	if c.scarce = slices.Max(c.shortfalls(generous)) > 0; c.scarce {
+		return false
+	}
+	c.vouched = make([]int, len(c.stocks))
+	for i, s := range c.stocks {
+		if len(s.rivals) > 0 {
+			c.vouched[i] = s.sure(s.now()) - stride*losses[i]
+		}
+	}
+	return true
+}
+
+func (c *contest) fitsAsWell(node int, after []outlook) bool {
+	mark := c.world.Mark()
+	c.world.Close(node)
+	short := c.shortfalls(func(i int, s *stock) int { return s.spoiled(after[i]) })
+	c.world.Rollback(mark)
+	if slices.Max(short) == 0 {
+		return true
+	}
+	if c.before == nil {
+		c.before = c.shortfalls(func(_ int, s *stock) int { return s.spoiled(s.now()) })
+	}
+	return atMost(short, c.before)
+}
+
+// shortfalls places the wanted pods as scale-up would, and then the extra ones.
+func (c *contest) shortfalls(extra func(int, *stock) int) []int {
 	defer c.world.Rollback(c.world.Mark())
-	var wanted, spoiled []Target
+	var rounds [2][]Target
 	positions := map[*simulator.Pod]int{}
 	short := make([]int, len(c.stocks))
 	for i, s := range c.stocks {
-		if len(s.rivals) > 0 {
-			o := outlookOf(i)
-			tried := min(s.wanted, o.total)
-			positions[s.pod], short[i] = i, s.wanted-tried
-			wanted = append(wanted, Target{Pod: s.pod, Count: tried})
-			spoiled = append(spoiled, Target{Pod: s.pod, Count: s.spoiled(o)})
+		if len(s.rivals) == 0 {
+			continue
+		}
+		positions[s.pod] = i
+		for round, count := range [2]int{s.wanted, extra(i, s)} {
+			tried := min(count, s.total)
+			short[i] += count - tried
+			rounds[round] = append(rounds[round], Target{Pod: s.pod, Count: tried})
 		}
 	}
-	for _, targets := range [][]Target{wanted, spoiled} {
+	for _, targets := range rounds {
 		for _, pod := range c.world.PlaceAll(Pods(targets)) {
 			short[positions[pod]]++
 		}

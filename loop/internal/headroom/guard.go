@@ -79,12 +79,10 @@ func (g *Guard) Allows(node int, moving []*simulator.Pod) bool {
 	g.allowed = noNode
 	after := make([]outlook, len(g.stocks))
 	for i, s := range g.stocks {
-		after[i] = s.now()
+		after[i] = s.without(node)
 		after[i].moving = g.landing(i, s.moving, moving, node)
-		if s.places[node] > 0 {
-			after[i].total, after[i].hosts = s.total-s.places[node], s.hosts-1
-		}
-		if s.sure(after[i]) < min(s.wanted, s.sure(s.now())) || s.places[node] > 0 && s.sure(after[i]) < s.wanted {
+		harmless := s.places[node] == 0 && s.worst(after[i].moving, after[i]) == s.worst(s.moving, after[i])
+		if !harmless && s.sure(after[i]) < s.wanted {
 			return false
 		}
 	}

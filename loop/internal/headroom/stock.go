@@ -17,9 +17,9 @@ type stock struct {
 	// needs ends with the pod's slot.
 	needs []need
 
-	// places is by node. total is their sum, and hosts is how many nodes have any.
-	places       []int
-	total, hosts int
+	// places is by node. total is their sum, hosts is how many nodes have any, and none has more than most.
+	places             []int
+	total, hosts, most int
 	// taken is how many of them the caller's plan had filled at the start, with pending pods or with replayed.
 	taken int
 	// moving is the pods that may land on the places. replayed is those of them in the caller's plan at the start.
@@ -31,23 +31,31 @@ type stock struct {
 type need struct {
 	name   corev1.ResourceName
 	amount int64
-	// slack is the least that any host has beyond what its places need.
-	slack int64
+	// A host's slack is what it has beyond what its places need. tightest has the least, and no other has less than next.
+	least, next int64
+	tightest    int
 }
 
-// load is pods measured in spare pods. Each one's size is that of its largest resource.
-type load struct {
-	requests simulator.Resources
-	// rounded sums the sizes rounded up, and exact sums them as they are.
-	rounded int
-	exact   float64
+func (n *need) note(node int, slack int64) {
+	if slack < n.least {
+		n.least, n.next, n.tightest = slack, n.least, node
+	} else {
+		n.next = min(n.next, slack)
+	}
+}
+
+func (n *need) slackWithout(node int) int64 {
+	if node == n.tightest {
+		return n.next
+	}
+	return n.least
 }
 
 // survey counts the places in w, and how many fewer there are in planned.
 func (s *stock) survey(w, planned *simulator.World) {
 	s.onePerNode = w.Classify([]*simulator.Pod{s.pod})[0].OnePerNode
 	for _, name := range append(requested(s.pod), corev1.ResourcePods) {
-		s.needs = append(s.needs, need{name, s.pod.Shape.Requests.Get(name), math.MaxInt64})
+		s.needs = append(s.needs, need{name: name, amount: s.pod.Shape.Requests.Get(name), least: math.MaxInt64, next: math.MaxInt64})
 	}
 	s.places = make([]int, w.Len())
 	for _, node := range w.Suitable(s.pod) {
@@ -56,13 +64,14 @@ func (s *stock) survey(w, planned *simulator.World) {
 		}
 		free := w.Free(node)
 		places := s.placesIn(free)
-		s.places[node], s.total, s.hosts = places, s.total+places, s.hosts+1
+		s.places[node], s.total, s.hosts, s.most = places, s.total+places, s.hosts+1, max(s.most, places)
 		s.taken += places - s.placesIn(planned.Free(node))
 		for i, n := range s.needs {
-			s.needs[i].slack = min(n.slack, free.Get(n.name)-int64(places)*n.amount)
-		}
-		if s.onePerNode { // Any pod might bring the same host port.
-			s.needs[len(s.needs)-1].slack = 0
+			slack := free.Get(n.name) - int64(places)*n.amount
+			if s.onePerNode && n.name == corev1.ResourcePods {
+				slack = 0 // Any pod might bring the same host port.
+			}
+			s.needs[i].note(node, slack)
 		}
 	}
 }
@@ -88,64 +97,11 @@ func (s *stock) overlaps(other *stock) bool {
 }
 
 func (s *stock) remove(node int) {
-	if s.places[node] > 0 {
-		s.total, s.hosts, s.places[node] = s.total-s.places[node], s.hosts-1, 0
+	o := s.without(node)
+	s.total, s.hosts, s.places[node] = o.total, o.hosts, 0
+	for i := range s.needs {
+		s.needs[i].least = s.needs[i].slackWithout(node)
 	}
-}
-
-// plus returns l with n more of a pod.
-func (s *stock) plus(l load, pod *simulator.Pod, n int) load {
-	size := 0.0
-	for _, need := range s.needs[:len(s.needs)-1] {
-		size = max(size, float64(pod.Shape.Requests.Get(need.name))/float64(need.amount))
-	}
-	size = min(size, math.MaxInt32)
-	return load{
-		requests: l.requests.Plus(pod.Shape.Requests, n),
-		rounded:  l.rounded + n*max(int(math.Ceil(size)), 1),
-		exact:    l.exact + float64(n)*size,
-	}
-}
-
-// worst returns the most places that a load can spoil on so many hosts, however it is spread.
-//
-// A pod spoils no more than its size, rounded up. Small pods are cheaper together: a host
-// loses only what they take beyond its slack, rounded up once for the host.
-func (s *stock) worst(l load, hosts int) int {
-	var excess, slots float64
-	for _, n := range s.needs {
-		slots = float64(max(l.requests.Get(n.name)-n.slack, 0)) / float64(n.amount) // The last need is the slot.
-		excess += slots
-	}
-	together := min(excess, l.exact+slots)
-	if together == 0 || hosts == 0 {
-		return 0
-	}
-	return int(min(float64(l.rounded), math.Ceil(together)+float64(hosts-1)))
-}
-
-// outlook is the state of a stock after some removals.
-type outlook struct {
-	total, hosts int
-	moving       load
-}
-
-func (s *stock) now() outlook { return outlook{s.total, s.hosts, s.moving} }
-
-// spoiled returns how many places cannot be counted on. The replayed pods are charged once, although they are also in taken.
-func (s *stock) spoiled(o outlook) int {
-	return min(o.total, s.worst(o.moving, o.hosts)+max(s.taken-s.worst(s.replayed, o.hosts), 0))
-}
-
-// sure returns how many places are left in the worst case.
-func (s *stock) sure(o outlook) int { return o.total - s.spoiled(o) }
-
-// ample says whether enough places are left even if every rival's pods land in the worst way too.
-func (s *stock) ample(o outlook) bool {
-	for _, rival := range s.rivals {
-		o.moving = s.plus(o.moving, rival.pod, rival.wanted)
-	}
-	return s.sure(o) >= s.wanted
 }
 
 // newStocks merges the targets whose pods are alike.
