@@ -45,12 +45,16 @@ func Plan(v *view.View, components []Component, o Options) Decision {
 	}
 	p := newPlanner(v, components, o)
 	for round, refunds := 0, 0; ; round++ {
-		r := p.rehearse()
+		mayChange := round < maxRounds
+		r := rehearsal{arrivals: p.restart()}
+		r.podsLeft = p.place(p.pods, r.arrivals, func(a *arrival, pod *simulator.Pod) { a.pods = append(a.pods, pod) })
+		if mayChange && p.buy(r.podsLeft) {
+			continue
+		}
+		r.spareLeft = p.place(p.spare, r.arrivals, func(a *arrival, _ *simulator.Pod) { a.spare++ })
 		switch {
-		case round == maxRounds:
-			return p.decide(r)
-		case p.buy(r.podsLeft), p.buy(r.spareLeft):
-		case refunds < maxRefunds && p.refund(r.arrivals):
+		case mayChange && p.buy(r.spareLeft):
+		case mayChange && refunds < maxRefunds && p.refund(r.arrivals):
 			refunds++
 		default:
 			return p.decide(r)
@@ -78,25 +82,26 @@ func newPlanner(v *view.View, components []Component, o Options) *planner {
 	return p
 }
 
-func (p *planner) rehearse() rehearsal {
+// restart takes all demand off the world, and adds the nodes to come.
+func (p *planner) restart() []arrival {
 	p.world.Rollback(p.start)
-	r := rehearsal{arrivals: lineUp(p.groups, p.supplies)}
-	first := p.world.Len()
-	for _, a := range r.arrivals {
+	arrivals := lineUp(p.groups, p.supplies)
+	for _, a := range arrivals {
 		p.world.AddNode(a.group.Template)
 	}
-	pack := func(classes []simulator.Class, note func(*arrival, *simulator.Pod)) []simulator.Class {
-		classes = slices.Clone(classes)
-		p.world.Order(classes)
-		return p.world.Pack(classes, simulator.Packer{Placed: func(pod *simulator.Pod, node int) {
-			if node >= first {
-				note(&r.arrivals[node-first], pod)
-			}
-		}})
-	}
-	r.podsLeft = pack(p.pods, func(a *arrival, pod *simulator.Pod) { a.pods = append(a.pods, pod) })
-	r.spareLeft = pack(p.spare, func(a *arrival, _ *simulator.Pod) { a.spare++ })
-	return r
+	return arrivals
+}
+
+// place packs classes without buying, notes what lands on the arrivals, and returns what is left.
+func (p *planner) place(classes []simulator.Class, arrivals []arrival, note func(*arrival, *simulator.Pod)) []simulator.Class {
+	first := p.world.Len() - len(arrivals)
+	classes = slices.Clone(classes)
+	p.world.Order(classes)
+	return p.world.Pack(classes, simulator.Packer{Placed: func(pod *simulator.Pod, node int) {
+		if node >= first {
+			note(&arrivals[node-first], pod)
+		}
+	}})
 }
 
 // refund gives back the bought nodes that are empty, and reports whether there were any.
