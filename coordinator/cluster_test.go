@@ -12,6 +12,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/klog/v2"
@@ -32,6 +33,13 @@ const (
 	// coordinating is the coordinator's role among a cluster's jobs.
 	coordinating = "(coordinator)"
 )
+
+func TestMain(m *testing.M) {
+	// Keep the handler that logs. The other paces errors from a timestamp on the
+	// real clock, and so sleeps for decades on the virtual one.
+	utilruntime.ErrorHandlers = utilruntime.ErrorHandlers[:1]
+	m.Run()
+}
 
 func defaults(name string) Options {
 	return Options{

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -195,6 +196,8 @@ func TestAPIServerOutage(t *testing.T) {
 	simulate(t, func(t *testing.T, c *cluster) {
 		all := c.startSettled(3)
 		outage := func(duration time.Duration) {
+			// A renewal first seen after the outage would rightly count from then.
+			synctest.Wait()
 			for _, p := range all {
 				p.cutOff(true)
 			}
@@ -212,6 +215,18 @@ func TestAPIServerOutage(t *testing.T) {
 		outage(time.Minute)
 		c.settles(5*time.Second, all...)
 		c.staysQuiet()
+	})
+}
+
+func TestRejoinAfterRefusedConnections(t *testing.T) {
+	loseOne(t, func(_ *testing.T, c *cluster, victim *process, others []*process) {
+		victim.link.refused.Store(true)
+		victim.cutOff(true)
+		c.settles(failover, others...)
+		time.Sleep(time.Minute)
+		victim.link.refused.Store(false)
+		victim.cutOff(false)
+		c.settles(victim.options.RetryPeriod+promptly, c.all...)
 	})
 }
 

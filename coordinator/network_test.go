@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/shardscaler/shardscaler/shard"
 )
@@ -65,12 +66,17 @@ func (v *valve) pass(ctx context.Context) error {
 // link is one process's connection to the API server.
 type link struct {
 	reads, writes valve
-	next          http.RoundTripper
+	// refused makes new requests fail at once.
+	refused atomic.Bool
+	next    http.RoundTripper
 	// requests counts by method.
 	requests live[map[string]int]
 }
 
 func (l *link) RoundTrip(request *http.Request) (*http.Response, error) {
+	if l.refused.Load() {
+		return nil, syscall.ECONNREFUSED
+	}
 	valve := &l.writes
 	if request.Method == http.MethodGet {
 		valve = &l.reads

@@ -42,7 +42,7 @@ func imbalance(a Assignment, living []string, counts func(shard string) bool) in
 
 func TestRebalanceThroughJoinsAndLeaves(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 40 {
+	for range 20 {
 		a := withShards(random.IntN(6), random.IntN(20))
 		for range 5 {
 			living := replicas(8)

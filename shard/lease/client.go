@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/tools/cache"
@@ -57,7 +58,11 @@ func (c *Client) Watch(ctx context.Context) {
 		},
 	}
 	for ctx.Err() == nil {
-		reflector := cache.NewNamedReflector("leases", source, &coordinationv1.Lease{}, c.observer, 0)
+		reflector := cache.NewReflectorWithOptions(source, &coordinationv1.Lease{}, c.observer, cache.ReflectorOptions{
+			Name: "leases",
+			// A growing back-off would keep us out of the ring long after an outage.
+			Backoff: &wait.Backoff{Duration: c.timings.RetryPeriod / 2, Jitter: 1},
+		})
 		watching, stop := context.WithCancel(ctx)
 		var running sync.WaitGroup
 		running.Go(func() { reflector.RunWithContext(watching) })

@@ -29,7 +29,7 @@ func (c *Client) Join(ctx context.Context, work func(context.Context)) {
 				c.awaitOlder(ctx, c.timings.Duration, func(s snapshot) time.Time { return s.currentAt })
 			}
 			if ctx.Err() == nil {
-				klog.FromContext(ctx).Error(nil, "Leaving the ring: the watch on Leases does not show this replica's renewals")
+				klog.FromContext(ctx).Error(nil, "Leaving the ring: own renewals not seen for a Lease duration, so the watch is dead or the process was frozen")
 			}
 		})
 		working.Wait()
