@@ -10,6 +10,9 @@ import (
 // buy packs classes onto new nodes, and reports whether it bought any. Each node is
 // chosen for the pod that needs it, so topology has its say on every one.
 func (p *planner) buy(classes []simulator.Class) bool {
+	if len(classes) == 0 {
+		return false
+	}
 	classes = slices.Clone(classes)
 	slices.SortStableFunc(classes, func(a, b simulator.Class) int {
 		x, y := a.Pods[0], b.Pods[0]
@@ -114,7 +117,7 @@ func (p *planner) whyUnserved(pod *simulator.Pod, obstacles []string) string {
 		s, obstacle := p.supplies[i], obstacles[i]
 		if obstacle == "" {
 			mark := p.world.Mark()
-			obstacle = cmp.Or(string(p.world.Explain(pod, p.world.AddNode(s.Template))), "would only displace other pending pods")
+			obstacle = cmp.Or(string(p.world.Explain(pod, p.world.AddNode(s.Template))), "is held back until other pending pods are placed")
 			p.world.Rollback(mark)
 		}
 		why.add(s.Group, obstacle)

@@ -8,11 +8,12 @@ import (
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// Most plans settle in two or three rounds. Topology can make giving back and buying
-// undo each other for ever, so giving back stops first.
 const (
-	maxRefunds = 8
-	maxRounds  = 64
+	// maxRounds bounds a plan's time. Most settle in one or two, and the next plan carries on from the last.
+	maxRounds = 64
+	// patience is how many purchases in a row may fail to help. Packing is greedy, so
+	// a new node can go to other pods than those that it was bought for.
+	patience = 3
 )
 
 type planner struct {
@@ -28,38 +29,45 @@ type planner struct {
 	pods, spare []simulator.Class
 }
 
-// rehearsal is the outcome of placing the demand with every purchase in place.
-type rehearsal struct {
-	arrivals            []arrival
-	podsLeft, spareLeft []simulator.Class
-}
-
 // Plan decides what to buy for some components.
 //
-// Each round rehearses what the next plan would do if the purchases so far were
-// upcoming, then buys for the pods left over or gives back the nodes left empty.
-// It ends with a round that changes nothing, so planning again buys nothing more.
+// A purchase is judged by a rehearsal of what the next plan would do with those
+// nodes upcoming, and is kept only if that leaves fewer pods without room. The plan
+// ends when no purchase is kept, so planning again buys nothing more.
 func Plan(v *view.View, components []Component, o Options) Decision {
 	if len(components) == 0 {
 		return Decision{}
 	}
 	p := newPlanner(v, components, o)
-	for round, refunds := 0, 0; ; round++ {
-		mayChange := round < maxRounds
-		r := rehearsal{arrivals: p.restart()}
-		r.podsLeft = p.place(p.pods, r.arrivals, func(a *arrival, pod *simulator.Pod) { a.pods = append(a.pods, pod) })
-		if mayChange && p.buy(r.podsLeft) {
-			continue
-		}
-		r.spareLeft = p.place(p.spare, r.arrivals, func(a *arrival, _ *simulator.Pod) { a.spare++ })
-		switch {
-		case mayChange && p.buy(r.spareLeft):
-		case mayChange && refunds < maxRefunds && p.refund(r.arrivals):
-			refunds++
-		default:
-			return p.decide(r)
+	r, improved := p.rehearse(), true
+	for round := 0; improved && round < maxRounds; round++ {
+		if r, improved = p.improve(r, p.buyForPods); !improved {
+			r, improved = p.improve(r, p.buyForSpare)
 		}
 	}
+	return p.decide(r)
+}
+
+func (p *planner) buyForPods(r rehearsal) bool { return p.buy(r.podsLeft) }
+
+func (p *planner) buyForSpare(r rehearsal) bool {
+	return len(r.spareLeft) > 0 && p.buy(p.place(p.spare, nil))
+}
+
+// improve buys until more is served than in base, or else goes back to base.
+func (p *planner) improve(base rehearsal, buy func(rehearsal) bool) (rehearsal, bool) {
+	r := base
+	for try := 0; try < patience && buy(r); try++ {
+		// The next plan could not give back base's nodes, so they must not decide the outcome.
+		if r = p.trim(p.rehearse(), base.bought); !r.servesMoreThan(base) {
+			continue
+		}
+		if lean := p.trim(r, make([]int, len(p.supplies))); lean.servesMoreThan(base) {
+			return lean, true
+		}
+		return p.revert(r), true
+	}
+	return p.revert(base), false
 }
 
 func newPlanner(v *view.View, components []Component, o Options) *planner {
@@ -80,46 +88,6 @@ func newPlanner(v *view.View, components []Component, o Options) *planner {
 	p.world, all.Pods = stage(v, all.Pods)
 	p.start, p.pods, p.spare = p.world.Mark(), p.world.Classify(all.Pods), p.world.Classify(all.Spare)
 	return p
-}
-
-// restart takes all demand off the world, and adds the nodes to come.
-func (p *planner) restart() []arrival {
-	p.world.Rollback(p.start)
-	arrivals := lineUp(p.groups, p.supplies)
-	for _, a := range arrivals {
-		p.world.AddNode(a.group.Template)
-	}
-	return arrivals
-}
-
-// place packs classes without buying, notes what lands on the arrivals, and returns what is left.
-func (p *planner) place(classes []simulator.Class, arrivals []arrival, note func(*arrival, *simulator.Pod)) []simulator.Class {
-	first := p.world.Len() - len(arrivals)
-	classes = slices.Clone(classes)
-	p.world.Order(classes)
-	return p.world.Pack(classes, simulator.Packer{Placed: func(pod *simulator.Pod, node int) {
-		if node >= first {
-			note(&arrivals[node-first], pod)
-		}
-	}})
-}
-
-// refund gives back the bought nodes that are empty, and reports whether there were any.
-func (p *planner) refund(arrivals []arrival) bool {
-	empty := map[string]int{}
-	for i := range arrivals {
-		if a := &arrivals[i]; a.bought() && len(a.pods)+a.spare == 0 {
-			empty[a.group.ID]++
-		}
-	}
-	refunded := false
-	for _, s := range p.supplies {
-		if n := empty[s.ID]; n > 0 && (!s.AllOrNothing || n == s.bought) {
-			p.cart.add(s, -n)
-			refunded = true
-		}
-	}
-	return refunded
 }
 
 func (p *planner) decide(r rehearsal) Decision {

@@ -64,15 +64,18 @@ func emptyNodes(f *fixture, d Decision) int {
 	for _, purchase := range d.Purchases {
 		p.supplies[slices.Index(p.catalog.groups, purchase.Group)].bought = purchase.Count
 	}
-	arrivals := p.restart()
-	for _, classes := range [][]simulator.Class{p.pods, p.spare} {
-		p.place(classes, arrivals, func(a *arrival, _ *simulator.Pod) { a.spare++ })
-	}
-	return len(slices.DeleteFunc(arrivals, func(a arrival) bool { return !a.bought() || a.spare > 0 }))
+	return len(slices.DeleteFunc(p.rehearse().arrivals, func(a arrival) bool { return !a.bought() || len(a.pods)+a.spare > 0 }))
 }
 
+// In these, greedy packing once bought nodes that then stayed empty.
+var awkwardSeeds = []uint64{2288, 2989, 3183, 5792, 5925, 8053, 10467}
+
 func TestPlansSettle(t *testing.T) {
+	seeds := slices.Clone(awkwardSeeds)
 	for seed := range uint64(300) {
+		seeds = append(seeds, seed)
+	}
+	for _, seed := range seeds {
 		f := randomFixture(seed)
 		d, repeated := f.plan(), f.plan()
 		if n := emptyNodes(f, d); n > 0 {
@@ -95,5 +98,12 @@ func TestPlansSettle(t *testing.T) {
 		if again := f.order(f.plan()); len(again) > 0 {
 			t.Errorf("seed %d: a second plan bought %v", seed, again)
 		}
+	}
+}
+
+// Here each further small node goes to other pods than the one that it was bought for.
+func TestFutilePurchasesAreDropped(t *testing.T) {
+	if bought, _ := total(randomFixture(298).plan()); bought > 26 {
+		t.Errorf("bought %d nodes where 26 are enough", bought)
 	}
 }

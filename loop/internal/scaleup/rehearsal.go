@@ -1,0 +1,113 @@
+package scaleup
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// rehearsal is the outcome of placing the demand with some purchases in place.
+type rehearsal struct {
+	// bought lines up with the planner's supplies.
+	bought              []int
+	arrivals            []arrival
+	podsLeft, spareLeft []simulator.Class
+}
+
+// rehearse places all demand afresh. It leaves the world with the real pods placed, but not the spare ones.
+func (p *planner) rehearse() rehearsal {
+	p.world.Rollback(p.start)
+	r := rehearsal{arrivals: lineUp(p.groups, p.supplies)}
+	for _, s := range p.supplies {
+		r.bought = append(r.bought, s.bought)
+	}
+	first := p.world.Len()
+	for _, a := range r.arrivals {
+		p.world.AddNode(a.group.Template)
+	}
+	r.podsLeft = p.place(p.pods, func(pod *simulator.Pod, node int) {
+		if node >= first {
+			r.arrivals[node-first].pods = append(r.arrivals[node-first].pods, pod)
+		}
+	})
+	defer p.world.Rollback(p.world.Mark())
+	r.spareLeft = p.place(p.spare, func(_ *simulator.Pod, node int) {
+		if node >= first {
+			r.arrivals[node-first].spare++
+		}
+	})
+	return r
+}
+
+// place packs classes without buying, and returns what is left.
+func (p *planner) place(classes []simulator.Class, placed func(*simulator.Pod, int)) []simulator.Class {
+	classes = slices.Clone(classes)
+	p.world.Order(classes)
+	return p.world.Pack(classes, simulator.Packer{Placed: placed})
+}
+
+// revert goes back to the purchases of an earlier rehearsal.
+func (p *planner) revert(r rehearsal) rehearsal {
+	changed := false
+	for i, s := range p.supplies {
+		changed = changed || s.bought != r.bought[i]
+		p.cart.add(s, r.bought[i]-s.bought)
+	}
+	if changed {
+		return p.rehearse()
+	}
+	return r
+}
+
+// trim gives back bought nodes for as long as some are empty, but keeps each supply's floor.
+func (p *planner) trim(r rehearsal, floor []int) rehearsal {
+	for {
+		empty := map[string]int{}
+		for i := range r.arrivals {
+			if a := &r.arrivals[i]; a.bought() && len(a.pods)+a.spare == 0 {
+				empty[a.group.ID]++
+			}
+		}
+		trimmed := false
+		for i, s := range p.supplies {
+			if n := min(empty[s.ID], s.bought-floor[i]); n > 0 && (!s.AllOrNothing || n == s.bought) {
+				p.cart.add(s, -n)
+				trimmed = true
+			}
+		}
+		if !trimmed {
+			return r
+		}
+		r = p.rehearse()
+	}
+}
+
+// servesMoreThan compares the pods left over, from the highest priority down to the spare ones.
+func (r rehearsal) servesMoreThan(other rehearsal) bool {
+	gain := leftByPriority(other.podsLeft)
+	for priority, n := range leftByPriority(r.podsLeft) {
+		gain[priority] -= n
+	}
+	for _, priority := range slices.Backward(slices.Sorted(maps.Keys(gain))) {
+		if gain[priority] != 0 {
+			return gain[priority] > 0
+		}
+	}
+	return count(r.spareLeft) < count(other.spareLeft)
+}
+
+func leftByPriority(classes []simulator.Class) map[int32]int {
+	left := map[int32]int{}
+	for _, class := range classes {
+		left[class.Pods[0].Shape.Priority] += len(class.Pods)
+	}
+	return left
+}
+
+func count(classes []simulator.Class) (pods int) {
+	for _, class := range classes {
+		pods += len(class.Pods)
+	}
+	return pods
+}
