@@ -52,6 +52,6 @@ func term(app, topologyKey, more string) string {
 	return fmt.Sprintf("{labelSelector: {matchLabels: {app: %s}}, topologyKey: %s, %s}", app, topologyKey, more)
 }
 
-func spreading(app, topologyKey, more string) string {
-	return "topologySpreadConstraints: [" + term(app, topologyKey, "maxSkew: 1, whenUnsatisfiable: DoNotSchedule, "+more) + "]"
+func spreading(app, more string) string {
+	return "topologySpreadConstraints: [" + term(app, "zone", "maxSkew: 1, whenUnsatisfiable: DoNotSchedule, "+more) + "]"
 }

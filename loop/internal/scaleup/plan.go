@@ -13,7 +13,7 @@ const (
 	maxRounds = 64
 	// patience is how many purchases in a row may fail to help. Packing is greedy, so
 	// a new node can go to other pods than those that it was bought for.
-	patience = 3
+	patience = 4
 )
 
 type planner struct {
@@ -56,18 +56,18 @@ func (p *planner) buyForSpare(r rehearsal) bool {
 
 // improve buys until more is served than in base, or else goes back to base.
 func (p *planner) improve(base rehearsal, buy func(rehearsal) bool) (rehearsal, bool) {
-	r := base
+	r, fallback := base, base
 	for try := 0; try < patience && buy(r); try++ {
 		// The next plan could not give back base's nodes, so they must not decide the outcome.
 		if r = p.trim(p.rehearse(), base.bought); !r.servesMoreThan(base) {
 			continue
 		}
-		if lean := p.trim(r, make([]int, len(p.supplies))); lean.servesMoreThan(base) {
-			return lean, true
+		fallback = r // It will do, if there is no way to serve more without an empty node.
+		if r = p.trim(r, make([]int, len(p.supplies))); r.servesMoreThan(base) {
+			return r, true
 		}
-		return p.revert(r), true
 	}
-	return p.revert(base), false
+	return p.revert(fallback), fallback.servesMoreThan(base)
 }
 
 func newPlanner(v *view.View, components []Component, o Options) *planner {

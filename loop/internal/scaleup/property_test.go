@@ -19,7 +19,8 @@ func randomWorkload(r *rand.Rand, n int) []*simulator.Pod {
 		{spreadOver(zoneKey, 1), spreadOver(hostKey, 1)}, {spreadOver(zoneKey, 1), awayFrom(app, hostKey)},
 		{awayFrom(app, hostKey)}, {awayFrom(other, hostKey)}, {awayFrom(other, zoneKey)}, {beside(other, zoneKey)},
 	}
-	tweaks := append(choices[r.IntN(len(choices))], memory(fmt.Sprint(1+r.IntN(8), "Gi")))
+	tweaks := choices[r.IntN(len(choices))]
+	tweaks = append(tweaks, memory(fmt.Sprint(1+r.IntN(8), "Gi")))
 	if r.IntN(4) == 0 {
 		tweaks = append(tweaks, inPool(fmt.Sprint("pool", r.IntN(2))))
 	}
@@ -68,7 +69,7 @@ func emptyNodes(f *fixture, d Decision) int {
 }
 
 // In these, greedy packing once bought nodes that then stayed empty.
-var awkwardSeeds = []uint64{2288, 2989, 3183, 5792, 5925, 8053, 10467}
+var awkwardSeeds = []uint64{2288, 2989, 3183, 5594, 5792, 5925, 8053, 10467, 10746}
 
 func TestPlansSettle(t *testing.T) {
 	seeds := slices.Clone(awkwardSeeds)
@@ -106,4 +107,13 @@ func TestFutilePurchasesAreDropped(t *testing.T) {
 	if bought, _ := total(randomFixture(298).plan()); bought > 26 {
 		t.Errorf("bought %d nodes where 26 are enough", bought)
 	}
+}
+
+// Largest first, these pack as 5+4 and 3+3+3, which strands the 2.
+func TestAnotherOrderSavesANode(t *testing.T) {
+	f := newFixture()
+	g := f.group("a", 10)
+	g.Wanted, g.Upcoming = 2, 2
+	f.want(slices.Concat(replicas("w", 1, 5000), replicas("x", 1, 4000), replicas("y", 3, 3000), replicas("z", 1, 2000)))
+	f.expect(t, counts{})
 }

@@ -1,11 +1,15 @@
 package scaleup
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"github.com/shardscaler/shardscaler/simulator"
 )
+
+// maxReorders bounds the further orders in which one rehearsal packs.
+const maxReorders = 3
 
 // rehearsal is the outcome of placing the demand with some purchases in place.
 type rehearsal struct {
@@ -26,11 +30,7 @@ func (p *planner) rehearse() rehearsal {
 	for _, a := range r.arrivals {
 		p.world.AddNode(a.group.Template)
 	}
-	r.podsLeft = p.place(p.pods, func(pod *simulator.Pod, node int) {
-		if node >= first {
-			r.arrivals[node-first].pods = append(r.arrivals[node-first].pods, pod)
-		}
-	})
+	p.placePods(&r, first)
 	defer p.world.Rollback(p.world.Mark())
 	r.spareLeft = p.place(p.spare, func(_ *simulator.Pod, node int) {
 		if node >= first {
@@ -38,6 +38,49 @@ func (p *planner) rehearse() rehearsal {
 		}
 	})
 	return r
+}
+
+// placePods packs the real pods. If only a few are left over, the order may be to
+// blame, so it tries again with their classes first.
+func (p *planner) placePods(r *rehearsal, firstArrival int) {
+	mark := p.world.Mark()
+	pack := func(order []simulator.Class) {
+		p.world.Rollback(mark)
+		for i := range r.arrivals {
+			r.arrivals[i].pods = nil
+		}
+		r.podsLeft = p.world.Pack(order, simulator.Packer{Placed: func(pod *simulator.Pod, node int) {
+			if node >= firstArrival {
+				r.arrivals[node-firstArrival].pods = append(r.arrivals[node-firstArrival].pods, pod)
+			}
+		}})
+	}
+	order := slices.Clone(p.pods)
+	p.world.Order(order)
+	pack(order)
+	best, bestOrder, packedBest := *r, order, true
+	for try := 0; try < maxReorders && len(order) > 1 && len(r.podsLeft) > 0 && count(r.podsLeft)*4 <= count(order); try++ {
+		order = promote(order, r.podsLeft)
+		pack(order)
+		if packedBest = r.servesMoreThan(best); packedBest {
+			best, bestOrder = *r, order
+		}
+	}
+	if !packedBest {
+		pack(bestOrder)
+	}
+}
+
+// promote returns order with the classes that have pods left ahead of the others of their priority.
+func promote(order, left []simulator.Class) []simulator.Class {
+	last := func(c simulator.Class) *simulator.Pod { return c.Pods[len(c.Pods)-1] }
+	ahead := map[*simulator.Pod]int{}
+	for _, class := range left {
+		ahead[last(class)] = 1
+	}
+	return slices.SortedStableFunc(slices.Values(order), func(a, b simulator.Class) int {
+		return cmp.Or(cmp.Compare(last(b).Shape.Priority, last(a).Shape.Priority), ahead[last(b)]-ahead[last(a)])
+	})
 }
 
 // place packs classes without buying, and returns what is left.
