@@ -29,8 +29,8 @@ func (c *contest) allows(node int, after []outlook) bool {
 	tight := false
 	for i, s := range c.stocks {
 		if len(s.rivals) > 0 {
-			losses[i] = s.places[node] + max(s.spoiled(after[i])-s.spoiled(s.now()), 0)
-			sure[i], tight = s.sure(after[i]), tight || !s.ample(after[i])
+			losses[i] = s.places[node] + max(s.contested(after[i])-s.contested(s.now()), 0)
+			sure[i], tight = after[i].total-s.contested(after[i]), tight || !s.ample(after[i])
 		}
 	}
 	switch {
@@ -50,14 +50,14 @@ func (c *contest) vouch(losses []int) bool {
 	if c.scarce {
 		return false
 	}
-	generous := func(i int, s *stock) int { return s.spoiled(s.now()) + 2*stride*losses[i] }
+	generous := func(i int, s *stock) int { return s.contested(s.now()) + 2*stride*losses[i] }
 	if c.scarce = slices.Max(c.shortfalls(generous)) > 0; c.scarce {
 		return false
 	}
 	c.vouched = make([]int, len(c.stocks))
 	for i, s := range c.stocks {
 		if len(s.rivals) > 0 {
-			c.vouched[i] = s.sure(s.now()) - stride*losses[i]
+			c.vouched[i] = s.total - s.contested(s.now()) - stride*losses[i]
 		}
 	}
 	return true
@@ -66,38 +66,33 @@ func (c *contest) vouch(losses []int) bool {
 func (c *contest) fitsAsWell(node int, after []outlook) bool {
 	mark := c.world.Mark()
 	c.world.Close(node)
-	short := c.shortfalls(func(i int, s *stock) int { return s.spoiled(after[i]) })
+	short := c.shortfalls(func(i int, s *stock) int { return s.contested(after[i]) })
 	c.world.Rollback(mark)
 	if slices.Max(short) == 0 {
 		return true
 	}
 	if c.before == nil {
-		c.before = c.shortfalls(func(_ int, s *stock) int { return s.spoiled(s.now()) })
+		c.before = c.shortfalls(func(_ int, s *stock) int { return s.contested(s.now()) })
 	}
 	return atMost(short, c.before)
 }
 
-// shortfalls places the wanted pods as scale-up would, and then the extra ones.
+// shortfalls places the wanted and the extra pods together. Extras placed afterwards would
+// prove too little: a spare pod that is displaced takes its rivals' room before they get a turn.
 func (c *contest) shortfalls(extra func(int, *stock) int) []int {
 	defer c.world.Rollback(c.world.Mark())
-	var rounds [2][]Target
+	var targets []Target
 	positions := map[*simulator.Pod]int{}
 	short := make([]int, len(c.stocks))
 	for i, s := range c.stocks {
-		if len(s.rivals) == 0 {
-			continue
-		}
-		positions[s.pod] = i
-		for round, count := range [2]int{s.wanted, extra(i, s)} {
-			tried := min(count, s.total)
-			short[i] += count - tried
-			rounds[round] = append(rounds[round], Target{Pod: s.pod, Count: tried})
+		if len(s.rivals) > 0 {
+			count := s.wanted + extra(i, s)
+			positions[s.pod], short[i] = i, max(count-s.total, 0)
+			targets = append(targets, Target{Pod: s.pod, Count: count - short[i]})
 		}
 	}
-	for _, targets := range rounds {
-		for _, pod := range c.world.PlaceAll(Pods(targets)) {
-			short[positions[pod]]++
-		}
+	for _, pod := range c.world.PlaceAll(Pods(targets)) {
+		short[positions[pod]]++
 	}
 	return short
 }

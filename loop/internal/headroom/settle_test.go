@@ -45,7 +45,11 @@ func (c *cluster) drain(nodes []int, pick func(w *simulator.World, suitable []in
 
 func TestConstantDemandSettles(t *testing.T) {
 	removals := 0
+	seeds := []uint64{2085, 3371, 8645, 13885, 14653, 21091, 23638} // Tight fits between rivals.
 	for seed := range uint64(600) {
+		seeds = append(seeds, seed)
+	}
+	for _, seed := range seeds {
 		random := rand.New(rand.NewPCG(seed, 0))
 		c, rules := randomCluster(random), randomRules(t, random)
 		pick := func(w *simulator.World, suitable []int) int {

@@ -26,6 +26,8 @@ type stock struct {
 	moving, replayed load
 	// rivals are the other kinds that have places on the same nodes.
 	rivals []*stock
+	// follows means that the placer takes a rival first.
+	follows bool
 }
 
 type need struct {
@@ -104,6 +106,14 @@ func (s *stock) remove(node int) {
 	}
 }
 
+func later(w *simulator.World, a, b *stock) *stock {
+	classes := w.Classify([]*simulator.Pod{a.pod, b.pod})
+	if w.Order(classes); classes[0].Pods[0] == a.pod {
+		return b
+	}
+	return a
+}
+
 // newStocks merges the targets whose pods are alike.
 func newStocks(targets []Target, w, planned *simulator.World) []*stock {
 	var stocks []*stock
@@ -117,6 +127,7 @@ func newStocks(targets []Target, w, planned *simulator.World) []*stock {
 		for _, other := range stocks {
 			if s.overlaps(other) {
 				s.rivals, other.rivals = append(s.rivals, other), append(other.rivals, s)
+				later(w, other, s).follows = true
 			}
 		}
 		stocks = append(stocks, s)

@@ -67,6 +67,14 @@ func (s *stock) spoiled(o outlook) int {
 	return min(o.total, s.worst(o.moving, o)+max(s.taken-s.worst(s.replayed, o), 0))
 }
 
+// contested is spoiled for a stock with rivals. Those that are placed first may use up its slack.
+func (s *stock) contested(o outlook) int {
+	if !s.follows {
+		return s.spoiled(o)
+	}
+	return o.moving.rounded + max(s.taken-s.replayed.rounded, 0)
+}
+
 // sure returns how many places are left in the worst case.
 func (s *stock) sure(o outlook) int { return o.total - s.spoiled(o) }
 
