@@ -17,6 +17,10 @@ type Options struct {
 	Shards    int
 	// ScanInterval is the longest that any loop sleeps.
 	ScanInterval time.Duration
+	// Pods below this priority neither add nor hold nodes.
+	ExpendableBelow int
+	// PrePullImage is the helper image of the DaemonSets that keep images on nodes.
+	PrePullImage string
 
 	Group     Group
 	Limits    Limits
@@ -57,8 +61,6 @@ type Health struct {
 // Demand says which pending pods may cause a purchase.
 type Demand struct {
 	NewPodDelay time.Duration
-	// Pods below this priority neither add nor hold nodes.
-	ExpendableBelow int
 	// Schedulers restricts demand to their pods, unless it is empty.
 	Schedulers []string
 }
@@ -95,7 +97,6 @@ type Rules struct {
 	// SystemPodTimeout is the age at which SkipSystemPods stops protecting a pod.
 	SystemPodTimeout time.Duration
 	MinReplicas      int
-	ExpendableBelow  int
 }
 
 // Eviction says how a node is emptied.

@@ -7,6 +7,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
+// Patience is how far ahead a drain's deadline is set. Its holder keeps moving
+// it while the drain goes on, so a drain is overdue only when nobody tends it.
+const Patience = 2 * time.Minute
+
 // Drains lists every node on its way out. One swap on it is what keeps two
 // planners from counting on each other's nodes, or on the same room.
 type Drains struct {
@@ -33,6 +37,8 @@ type Drain struct {
 	Group    string `json:"group"`
 	Reason   Reason `json:"reason"`
 	Phase    Phase  `json:"phase"`
+	// Busy means that the node has pods to evict.
+	Busy bool `json:"busy,omitempty"`
 
 	Started time.Time `json:"started"`
 	// Deadline is when anyone may give up on the present phase.
@@ -127,6 +133,20 @@ func (d *Drains) Retire(drain Drain, seen Watermarks) bool {
 	d.Entries = slices.DeleteFunc(d.Entries, drain.Same)
 	d.Watermarks = d.Watermarks.Raise(seen)
 	return true
+}
+
+// SetWaiter puts a shard in the queue for slots, or with nil takes it out.
+func (d *Drains) SetWaiter(shard string, waiter *Waiter) { setEntry(&d.Waiting, shard, waiter) }
+
+func setEntry[T any](entries *map[string]T, key string, value *T) {
+	if value == nil {
+		delete(*entries, key)
+		return
+	}
+	if *entries == nil {
+		*entries = map[string]T{}
+	}
+	(*entries)[key] = *value
 }
 
 // InGroup returns the entries of one group.

@@ -1,6 +1,9 @@
 package ledger
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Evacuation is the emptying of a shard's groups. It owns the taints that
 // fence their nodes off.
@@ -30,4 +33,19 @@ type Progress struct {
 	Blockers []string `json:"blockers,omitempty"`
 	// Forecast is when the nodes that can go will be gone, at the pace so far.
 	Forecast time.Time `json:"forecast,omitzero"`
+}
+
+// SetEvacuation stores a shard's evacuation, or with nil ends it. Groups that
+// were re-pinned to the shard leave the evacuation that they came from.
+func (d *Drains) SetEvacuation(shard string, evacuation *Evacuation) {
+	for name, other := range d.Evacuations {
+		if evacuation == nil || name == shard {
+			continue
+		}
+		other.Groups = slices.DeleteFunc(other.Groups, func(group string) bool { return slices.Contains(evacuation.Groups, group) })
+		if d.Evacuations[name] = other; len(other.Groups) == 0 {
+			delete(d.Evacuations, name)
+		}
+	}
+	setEntry(&d.Evacuations, shard, evacuation)
 }

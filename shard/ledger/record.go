@@ -28,6 +28,8 @@ type Record struct {
 	Instances []string `json:"instances,omitempty"`
 	// Deleted holds machines that Target no longer counts while their Nodes may still be seen.
 	Deleted map[string]time.Time `json:"deleted,omitempty"`
+	// Spared holds, by machine, the start of a drain that will not end in its deletion after all.
+	Spared map[string]time.Time `json:"spared,omitempty"`
 	// Awaited holds the machines that are not usable nodes yet.
 	Awaited map[string]Wait `json:"awaited,omitempty"`
 	// Shortfall is the wait for the part of Target that has no machine yet.
@@ -68,6 +70,8 @@ type Timers struct {
 	LastAdd           time.Time `json:"lastAdd,omitzero"`
 	LastDelete        time.Time `json:"lastDelete,omitzero"`
 	LastFailedRemoval time.Time `json:"lastFailedRemoval,omitzero"`
+	// LastFailedCleanup is when a lost request last could not be taken back.
+	LastFailedCleanup time.Time `json:"lastFailedCleanup,omitzero"`
 	// Unneeded says, by node name, since when the cluster could have done without it.
 	Unneeded map[string]time.Time `json:"unneeded,omitempty"`
 }

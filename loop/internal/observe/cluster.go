@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -34,7 +35,7 @@ func (o *Observer) podWatch() watcher {
 		link:    link{resource: "pods"},
 		source:  cache.NewListWatchFromClient(o.client.CoreV1().RESTClient(), "pods", corev1.NamespaceAll, unfinished),
 		example: &corev1.Pod{},
-		convert: o.interner.Pod,
+		convert: o.convertPod,
 		set: func(whole *corev1.Pod, pod *simulator.Pod) {
 			if pod == nil {
 				remove(whole)
@@ -55,6 +56,20 @@ func (o *Observer) podWatch() watcher {
 		},
 		bookmark: func(version string) { o.edit(func() bool { o.position.Reached.Pods = version; return false }) },
 	}
+}
+
+// convertPod gives an expendable pod no requests: the scheduler preempts it for
+// any pod that matters, so to every planner its room is free.
+func (o *Observer) convertPod(pod *corev1.Pod) *simulator.Pod {
+	if int(ptr.Deref(pod.Spec.Priority, 0)) < o.options.ExpendableBelow {
+		pod.Spec.Resources, pod.Spec.Overhead, pod.Status = nil, nil, corev1.PodStatus{Phase: pod.Status.Phase}
+		for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+			for i := range containers {
+				containers[i].Resources = corev1.ResourceRequirements{}
+			}
+		}
+	}
+	return o.interner.Pod(pod)
 }
 
 func (o *Observer) nodeWatch() watcher {

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -74,7 +75,10 @@ func (m *mirror[O, T]) run(ctx context.Context) {
 
 func (m *mirror[O, T]) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	watcher, err := m.source.WatchWithContext(ctx, options)
-	m.note(err)
+	// A server that will not stream a list is no fault: the reflector asks for pages instead.
+	if options.SendInitialEvents == nil || apierrors.ReasonForError(err) == metav1.StatusReasonUnknown {
+		m.note(err)
+	}
 	return watcher, err
 }
 
@@ -83,6 +87,7 @@ func (m *mirror[O, T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.
 	list := &metainternalversion.List{}
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		page, err := m.source.ListWithContext(ctx, options)
+		m.note(err)
 		if err != nil {
 			return nil, err
 		}
@@ -98,7 +103,6 @@ func (m *mirror[O, T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.
 		return nil
 	})
 	if err != nil {
-		m.note(err)
 		return nil, err
 	}
 	return list, nil

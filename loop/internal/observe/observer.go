@@ -31,6 +31,7 @@ type Observer struct {
 
 	client   kubernetes.Interface
 	interner *simulator.Interner
+	options  Options
 	watches  []watcher
 
 	mu        sync.Mutex
@@ -39,16 +40,22 @@ type Observer struct {
 	workloads workloads
 }
 
+// Options are the settings that the watches depend on.
+type Options struct {
+	StateNamespace  string
+	ExpendableBelow int
+}
+
 type watcher interface {
 	run(ctx context.Context)
 	status(patience time.Duration) (synced bool, err error)
 }
 
 // New prepares the watches. Those on the shared state feed the store.
-func New(client kubernetes.Interface, interner *simulator.Interner, store *ledger.Store, stateNamespace string) *Observer {
-	o := &Observer{client: client, interner: interner, cluster: simulator.NewCluster(), workloads: newWorkloads()}
+func New(client kubernetes.Interface, interner *simulator.Interner, store *ledger.Store, options Options) *Observer {
+	o := &Observer{client: client, interner: interner, options: options, cluster: simulator.NewCluster(), workloads: newWorkloads()}
 	o.watches = append(o.clusterWatches(), o.workloadWatches()...)
-	o.watches = append(o.watches, o.stateWatch(store, stateNamespace))
+	o.watches = append(o.watches, o.stateWatch(store, options.StateNamespace))
 	return o
 }
 

@@ -45,6 +45,7 @@ func Build(in Inputs, o Options, now time.Time) *View {
 		}
 	}
 	v.sortNodes(o)
+	v.indexInstances()
 	for _, g := range v.Groups {
 		g.Template = v.templateOf(g, o.Health)
 		v.count(g)
@@ -122,6 +123,18 @@ func (v *View) sortNodes(o Options) {
 	}
 }
 
+func (v *View) indexInstances() {
+	v.byInstance = make(map[string]int, len(v.Nodes))
+	for i := range v.Nodes {
+		if instance := v.Nodes[i].ProviderID; instance != "" {
+			if other, seen := v.byInstance[instance]; seen {
+				v.Nodes[i].Twin, v.Nodes[other].Twin = true, true
+			}
+			v.byInstance[instance] = i
+		}
+	}
+}
+
 // count compares a group's nodes with its target. A deleted machine's Node may
 // outlive it; counting that as delivered would hide an upcoming node, which
 // would then be bought again.
@@ -140,7 +153,9 @@ func (v *View) count(g *Group) {
 		case Ready, Unready:
 		}
 	}
-	g.Upcoming = max(0, g.Wanted-g.Record.Lost()-(registered-starting))
+	if g.Mode != shard.Evacuate {
+		g.Upcoming = max(0, g.Wanted-g.Record.Lost()-(registered-starting))
+	}
 	g.Staying = max(0, min(registered, g.Record.Target)-doomed)
 
 	g.Each = Tally{NodeCount: 1}

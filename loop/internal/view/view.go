@@ -32,6 +32,9 @@ type View struct {
 	Workloads Workloads
 	Position  Position
 	Live      *config.Live
+
+	byInstance map[string]int
+	owners     lazyOwners
 }
 
 // Position says how far the pod and node watches had come.
@@ -60,6 +63,25 @@ func (v *View) Node(name string) *Node {
 	return &v.Nodes[i]
 }
 
+// NodeOf returns the node of the machine with the given provider ID, or nil.
+func (v *View) NodeOf(instance string) *Node {
+	i, found := v.byInstance[instance]
+	if !found {
+		return nil
+	}
+	return &v.Nodes[i]
+}
+
+// Fenced says whether an evacuation keeps new pods off the group's nodes.
+func (v *View) Fenced(g *Group) bool {
+	for _, evacuation := range v.Drains().Evacuations {
+		if evacuation.Fenced && g.Evacuable() && slices.Contains(evacuation.Groups, g.ID) {
+			return true
+		}
+	}
+	return false
+}
+
 // Drains returns the drains, which are none while their object is missing.
 func (v *View) Drains() *ledger.Drains {
 	return cmp.Or(v.Shared.Drains, &ledger.Drains{})
@@ -71,12 +93,19 @@ type Node struct {
 	// Group is nil for a node that the autoscaler does not manage.
 	Group *Group
 	State NodeState
+	// Twin means that another Node names the same machine, so that removing it could harm that one's pods.
+	Twin bool
+}
+
+// TakesPods says whether a plan may count on the node's free room.
+func (n *Node) TakesPods() bool {
+	return n.State == Ready && (n.Group == nil || n.Group.Mode != shard.Evacuate)
 }
 
 // NodeState says what can be expected of a registered node.
 type NodeState string
 
-// The states of a node. Only a Ready node may be counted on for new pods.
+// The states of a node.
 const (
 	Ready NodeState = "ready"
 	// Starting nodes are counted in their group's Upcoming, and so must not be counted again.
@@ -122,3 +151,6 @@ type Group struct {
 	// AllOrNothing means that the group is only ever at zero or at Max.
 	AllOrNothing bool
 }
+
+// Evacuable says whether an evacuation that has the group keeps it. A pause holds the fence in place.
+func (g *Group) Evacuable() bool { return g.Mode == shard.Evacuate || g.Mode == shard.Paused }

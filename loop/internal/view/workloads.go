@@ -1,6 +1,9 @@
 package view
 
 import (
+	"sync"
+	"time"
+
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -32,4 +35,41 @@ func (w Workloads) BudgetsOf(pod *simulator.Pod) []*Budget {
 		}
 	}
 	return covering
+}
+
+// Brood is the pods of one controller that are not terminating.
+type Brood struct {
+	Count int
+	// NewestPending is when the youngest of the unbound ones was made, or zero.
+	NewestPending time.Time
+	Example       *simulator.Pod
+}
+
+type lazyOwners struct {
+	once   sync.Once
+	broods map[types.UID]Brood
+}
+
+// Owners returns each controller's pods. The first call visits every pod.
+func (v *View) Owners() map[types.UID]Brood {
+	v.owners.once.Do(func() {
+		v.owners.broods = map[types.UID]Brood{}
+		add := func(pods []*simulator.Pod) {
+			for _, pod := range pods {
+				if owner := pod.Traits.Owner.UID; owner != "" && !pod.Terminating() {
+					brood := v.owners.broods[owner]
+					brood.Count, brood.Example = brood.Count+1, pod
+					if pod.Node == "" && pod.Created.After(brood.NewestPending) {
+						brood.NewestPending = pod.Created
+					}
+					v.owners.broods[owner] = brood
+				}
+			}
+		}
+		add(v.Cluster.Pending)
+		for _, host := range v.Cluster.Nodes {
+			add(host.Pods)
+		}
+	})
+	return v.owners.broods
 }

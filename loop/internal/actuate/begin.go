@@ -1,0 +1,102 @@
+package actuate
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/shard"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// cleanupRetry is the pause after a lost request could not be taken back.
+const cleanupRetry = time.Minute
+
+// callDeadline leaves half of the settle time for a call that is already on its way.
+func callDeadline(op *ledger.Operation, options config.Provider) time.Time {
+	return op.Started.Add(options.SettleTime / 2)
+}
+
+// beginNext starts the most urgent change. Removals come first: there are few,
+// and they may make room under the maximum.
+func (t *turn) beginNext() {
+	_ = t.beginRemoval() || t.beginCleanup() || t.beginGrowth()
+}
+
+func (t *turn) begin(to int, victims []provider.Victim) bool {
+	r := t.record
+	if to == r.Target {
+		return false
+	}
+	change := provider.Change{From: r.Target, To: to, Victims: victims, Version: t.reading.Version}
+	t.call = &ledger.Operation{Change: change, Started: t.now}
+	r.Operation, r.Target = t.call, max(r.Target, to)
+	r.Epoch++
+	return true
+}
+
+// removable is how many machines the group can lose without going below its minimum.
+func (t *turn) removable() int { return max(0, t.record.Target-t.group.Min) }
+
+func (t *turn) beginRemoval() bool {
+	r := t.record
+	victims := slices.DeleteFunc(slices.Clone(t.empty), func(victim provider.Victim) bool {
+		_, listed := slices.BinarySearch(r.Instances, victim.ID)
+		return !listed || !slices.ContainsFunc(t.drains, func(d ledger.Drain) bool {
+			return d.Instance == victim.ID && d.Phase == ledger.Deleting && !spared(r, d)
+		})
+	})
+	allowed, why := min(len(victims), t.removable()), "its group is at its minimum size"
+	if t.group.AllOrNothing && allowed < r.Target {
+		if len(t.drains) >= r.Target && allowed == len(victims) {
+			return false // The rest are still being drained.
+		}
+		allowed, why = 0, "its group can only go as a whole"
+	}
+	for _, victim := range victims[allowed:] {
+		t.spare(victim.ID, why)
+	}
+	if allowed > 0 {
+		r.Timers.LastDelete = t.now
+	}
+	return t.begin(r.Target-allowed, victims[:allowed])
+}
+
+// beginCleanup takes back requests that will never become nodes.
+func (t *turn) beginCleanup() bool {
+	r := t.record
+	if t.group.Mode == shard.Paused || t.now.Sub(r.Timers.LastFailedCleanup) < cleanupRetry {
+		return false
+	}
+	failed := map[string]bool{}
+	for _, instance := range t.reading.Instances {
+		failed[instance.ID] = instance.Failure != nil
+	}
+	var victims []provider.Victim
+	for _, id := range slices.Sorted(maps.Keys(r.Awaited)) {
+		if r.Awaited[id].Lost && (failed[id] || t.nodeless[id]) && len(victims) < t.removable() {
+			victims = append(victims, provider.Victim{ID: id, Failed: failed[id]})
+		}
+	}
+	if len(victims) == 0 && r.Shortfall.Lost {
+		return t.begin(r.Target-min(r.Target-len(r.Instances), t.removable()), nil)
+	}
+	return t.begin(r.Target-len(victims), victims)
+}
+
+// beginGrowth counts the orders as applied in the same write that starts them,
+// so that no other replica ever sees them twice, or not at all.
+func (t *turn) beginGrowth() bool {
+	r := t.record
+	count := min(r.Unstarted(t.bought), max(0, t.group.Max-r.Target))
+	r.CancelUnstarted(t.bought)
+	if count > 0 {
+		r.Timers.LastAdd = t.now
+		if r.Shortfall.Lost || r.Shortfall.Since.IsZero() {
+			r.Shortfall = ledger.Wait{Since: t.now}
+		}
+	}
+	return t.begin(r.Target+count, nil)
+}

@@ -1,0 +1,181 @@
+package actuate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/klog/v2"
+
+	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/loop/internal/wake"
+	"github.com/shardscaler/shardscaler/shard"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+const (
+	// glance is the pause between looks at the caches, and listPoll between direct lists.
+	glance   = 200 * time.Millisecond
+	listPoll = 500 * time.Millisecond
+)
+
+// drainer takes one drain through its phases, but for the deletion, which is its group's worker's.
+// A successor starts the waits again, which is always safe.
+type drainer struct {
+	*Actuator
+	drain ledger.Drain
+
+	began time.Time
+	// These are when the wait that each names began, or zero.
+	taintedSince, refusedSince, emptySince time.Time
+	// daemons is the DaemonSet pods that were evicted, and nil before that was tried.
+	daemons []*simulator.Pod
+}
+
+func (d *drainer) run(ctx context.Context) {
+	ctx = klog.NewContext(ctx, klog.FromContext(ctx).WithValues("node", d.drain.Node))
+	d.began = time.Now()
+	for {
+		state, _ := d.Store.State()
+		if state.Drains == nil || state.Drains.Find(d.drain) == nil {
+			return
+		}
+		d.drain = *state.Drains.Find(d.drain)
+		pause, err := d.step(ctx)
+		if err != nil && ctx.Err() == nil {
+			d.Report.Error(ctx, "drain", err)
+			pause = busyPoll
+		}
+		if !wake.Sleep(ctx, pause) {
+			return
+		}
+	}
+}
+
+// step does what can be done now, and returns how long to wait before the next.
+func (d *drainer) step(ctx context.Context) (time.Duration, error) {
+	if d.drain.Phase.Abortable() && time.Until(d.drain.Deadline) < ledger.Patience/2 {
+		return 0, d.advance(ctx, d.drain.Phase)
+	}
+	switch d.drain.Phase {
+	case ledger.Tainting:
+		return d.awaitTaint(ctx)
+	case ledger.Evicting:
+		return d.evict(ctx)
+	case ledger.Deleted:
+		if v := d.Views.Recent(); replaced(v, d.drain) || v.Now.After(d.drain.Deadline) {
+			return glance, d.retire(ctx, v)
+		}
+	case ledger.Deleting:
+	}
+	return glance, nil
+}
+
+// awaitTaint gives the scheduler time to notice the taint, then checks that the plan still holds.
+func (d *drainer) awaitTaint(ctx context.Context) (time.Duration, error) {
+	v := d.Views.Recent()
+	if v.Node(d.drain.Node) == nil {
+		return glance, d.callOff(ctx, errors.New("the node is gone"))
+	}
+	if !shielded(v, d.drain) {
+		if d.taintedSince = (time.Time{}); time.Since(d.began) > ledger.Patience {
+			return glance, d.fail(ctx, errors.New("its taints could not be set"))
+		}
+		return glance, nil
+	}
+	if d.taintedSince.IsZero() {
+		d.taintedSince = time.Now()
+	}
+	if left := d.Options.Eviction.DelayAfterTaint - time.Since(d.taintedSince); left > 0 {
+		return min(left, busyPoll), nil
+	}
+	s, err := d.look(ctx, d.drain)
+	if err != nil {
+		return 0, err
+	}
+	if err := surprise(s, d.drain); err != nil {
+		return glance, d.callOff(ctx, err)
+	}
+	return 0, d.advance(ctx, ledger.Evicting)
+}
+
+// shielded says whether the taints are up that keep evicted pods from landing where they must not.
+func shielded(v *view.View, drain ledger.Drain) bool {
+	if !view.HasTaint(v.Node(drain.Node).Taints, view.DrainTaint) {
+		return false
+	}
+	return drain.Reason != ledger.Evacuated || !drain.Busy || !slices.ContainsFunc(v.Nodes, func(n view.Node) bool {
+		return n.Group != nil && n.Group.Mode == shard.Evacuate && n.State != view.Doomed && !view.HasTaint(n.Taints, view.FenceTaint)
+	})
+}
+
+// surprise returns what the plan did not foresee, such as a pod that was bound just before the taint.
+func surprise(s sight, drain ledger.Drain) error {
+	switch {
+	case s.node == nil:
+		return errors.New("the node is gone")
+	case !view.HasTaint(s.node.Spec.Taints, view.DrainTaint):
+		return errors.New("its taint was removed")
+	case drainrule.Disabled(simulator.NewNode(s.node)):
+		return errors.New("it is now annotated scale-down-disabled")
+	case s.Blocker != nil:
+		return s.Blocker
+	}
+	for _, pod := range slices.Concat(s.Moved, s.Awaited) {
+		if !pod.Terminating() && !slices.ContainsFunc(drain.Moves, func(m ledger.Move) bool { return m.Pod == pod.UID }) {
+			return fmt.Errorf("pod %s/%s arrived after the plan", pod.Namespace(), pod.Name)
+		}
+	}
+	return nil
+}
+
+// replaced says whether the controllers have made up for the evicted pods, and the scheduler has placed the new ones.
+func replaced(v *view.View, drain ledger.Drain) bool {
+	if node := v.Node(drain.Node); node != nil && slices.ContainsFunc(node.Pods, func(pod *simulator.Pod) bool {
+		return !pod.Terminating() && slices.ContainsFunc(drain.Moves, func(m ledger.Move) bool { return m.Pod == pod.UID })
+	}) {
+		return false // The view is from before the evictions.
+	}
+	for owner, replicas := range drain.Replicas {
+		if brood := v.Owners()[owner]; brood.Count < replicas || !brood.NewestPending.Before(drain.Started.Truncate(time.Second)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (d *drainer) advance(ctx context.Context, to ledger.Phase) error {
+	return d.editDrains(ctx, func(drains *ledger.Drains) { drains.Advance(d.drain, to, time.Now().Add(ledger.Patience)) })
+}
+
+func (d *drainer) retire(ctx context.Context, v *view.View) error {
+	return d.editDrains(ctx, func(drains *ledger.Drains) { drains.Retire(d.drain, v.Position.Changed) })
+}
+
+// callOff ends a drain that has done no harm yet. The marker then lifts its taint.
+func (d *drainer) callOff(ctx context.Context, why error) error {
+	d.Report.DrainCalledOff(ctx, d.drain, why.Error())
+	v, _ := d.Views.Latest()
+	return d.retire(ctx, v)
+}
+
+// fail also rests the group, so that the same pods are not disturbed again at once.
+func (d *drainer) fail(ctx context.Context, why error) error {
+	err := d.Store.UpdateRecord(ctx, d.drain.Group, func(state *ledger.State, record *ledger.Record) error {
+		if state.Records[d.drain.Group] == nil {
+			return ledger.ErrOutdated
+		}
+		record.Timers.LastFailedRemoval = time.Now()
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	d.Report.RemovalFailed(ctx, d.drain.Node, why.Error())
+	v, _ := d.Views.Latest()
+	return d.retire(ctx, v)
+}

@@ -1,0 +1,135 @@
+package actuate
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+const (
+	// evictionRetry is the pause after a refusal.
+	evictionRetry       = 2 * time.Second
+	delayDeletionPrefix = "delay-deletion.cluster-autoscaler.kubernetes.io/"
+)
+
+// evict empties the node: workloads band by band, and last the DaemonSet pods that served them.
+func (d *drainer) evict(ctx context.Context) (time.Duration, error) {
+	s, err := d.look(ctx, d.drain)
+	if err != nil {
+		return 0, err
+	}
+	if err := surprise(s, d.drain); err != nil {
+		return glance, d.fail(ctx, err)
+	}
+	if len(s.Evicted())+len(s.Awaited) > 0 {
+		return d.evictWorkloads(ctx, due(s.Load, d.Options.Eviction.Bands))
+	}
+	if d.emptySince = cmp.Or(d.emptySince, time.Now()); d.deletionDelayed(s) || d.evictDaemons(ctx, s.Daemons) {
+		return listPoll, nil
+	}
+	return 0, d.advance(ctx, ledger.Deleting)
+}
+
+// due returns the pods to evict now: those of the lowest band that is not gone yet.
+func due(load drainrule.Load, bands []config.Band) []*simulator.Pod {
+	lowest := len(bands)
+	for _, pod := range slices.Concat(load.Evicted(), load.Awaited) {
+		lowest = min(lowest, bandOf(pod, bands))
+	}
+	return slices.DeleteFunc(load.Evicted(), func(pod *simulator.Pod) bool { return bandOf(pod, bands) != lowest })
+}
+
+func bandOf(pod *simulator.Pod, bands []config.Band) int {
+	band := 0
+	for band+1 < len(bands) && bands[band+1].Priority <= pod.Shape.Priority {
+		band++
+	}
+	return band
+}
+
+// evictWorkloads gives up when the API has refused every eviction for too long.
+func (d *drainer) evictWorkloads(ctx context.Context, pods []*simulator.Pod) (time.Duration, error) {
+	evicted, refusal := d.evictAll(ctx, pods)
+	if refusal == nil || len(evicted) > 0 {
+		d.refusedSince = time.Time{}
+		return listPoll, nil
+	}
+	if d.refusedSince = cmp.Or(d.refusedSince, time.Now()); time.Since(d.refusedSince) >= d.Options.Eviction.RetryFor {
+		return glance, d.fail(ctx, refusal)
+	}
+	return evictionRetry, nil
+}
+
+// evictDaemons makes one attempt, and reports whether those it evicted are still ending.
+func (d *drainer) evictDaemons(ctx context.Context, present []*simulator.Pod) (ending bool) {
+	if d.daemons == nil {
+		byDefault := d.Options.Eviction.DaemonsFromEmpty
+		if d.drain.Busy {
+			byDefault = d.Options.Eviction.DaemonsFromBusy
+		}
+		chosen := slices.DeleteFunc(slices.Clone(present), func(pod *simulator.Pod) bool { return !drainrule.EvictsDaemon(pod, byDefault) })
+		evicted, _ := d.evictAll(ctx, chosen)
+		d.daemons = append([]*simulator.Pod{}, evicted...)
+	}
+	return slices.ContainsFunc(present, func(pod *simulator.Pod) bool {
+		return slices.ContainsFunc(d.daemons, func(evicted *simulator.Pod) bool { return evicted.UID == pod.UID })
+	})
+}
+
+func (d *drainer) deletionDelayed(s sight) bool {
+	for key := range s.node.Annotations {
+		if strings.HasPrefix(key, delayDeletionPrefix) {
+			return time.Since(d.emptySince) < d.Options.Eviction.MaxDeletionDelay
+		}
+	}
+	return false
+}
+
+// evictAll returns the pods that are now ending or gone, and one of the refusals.
+func (d *drainer) evictAll(ctx context.Context, pods []*simulator.Pod) (evicted []*simulator.Pod, refusal error) {
+	outcomes := make([]*simulator.Pod, len(pods))
+	var evicting errgroup.Group
+	evicting.SetLimit(parallelCalls)
+	for i, pod := range pods {
+		evicting.Go(func() error {
+			if err := d.evictPod(ctx, pod); err != nil {
+				return fmt.Errorf("evicting pod %s/%s: %w", pod.Namespace(), pod.Name, err)
+			}
+			outcomes[i] = pod
+			return nil
+		})
+	}
+	refusal = evicting.Wait()
+	return slices.DeleteFunc(outcomes, func(pod *simulator.Pod) bool { return pod == nil }), refusal
+}
+
+// evictPod names the pod's UID, so that it can never hit a replacement of the same name.
+func (d *drainer) evictPod(ctx context.Context, pod *simulator.Pod) error {
+	bands := d.Options.Eviction.Bands
+	grace := min(pod.Traits.GraceSeconds, int64(bands[bandOf(pod, bands)].MaxGrace.Seconds()))
+	eviction := &policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace(), Name: pod.Name},
+		DeleteOptions: &metav1.DeleteOptions{GracePeriodSeconds: &grace, Preconditions: &metav1.Preconditions{UID: &pod.UID}},
+	}
+	// The typed client would sit out a budget's Retry-After, and evict after the drain was called off.
+	err := d.Client.PolicyV1().RESTClient().Post().AbsPath("/api/v1").Namespace(pod.Namespace()).
+		Resource("pods").Name(pod.Name).SubResource("eviction").Body(eviction).MaxRetries(0).Do(ctx).Error()
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	d.Report.Evicted(pod, err)
+	return err
+}

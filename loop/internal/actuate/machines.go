@@ -1,0 +1,131 @@
+package actuate
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/internal/report"
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// trackMachines brings the record's lists of machines up to date with the reading.
+func (t *turn) trackMachines() {
+	r := t.record
+	t.trackDeleted()
+	known, awaited := r.Instances, r.Awaited
+	r.Instances, r.Awaited = nil, nil
+	arrived := false
+	for _, instance := range t.reading.Instances {
+		if _, deleted := r.Deleted[instance.ID]; deleted {
+			continue
+		}
+		r.Instances = append(r.Instances, instance.ID)
+		wait, waiting := awaited[instance.ID]
+		if _, old := slices.BinarySearch(known, instance.ID); !old {
+			arrived, waiting = true, true
+		}
+		t.await(instance, ledger.Wait{Since: cmp.Or(wait.Since, t.now), Lost: wait.Lost}, waiting, !wait.Since.IsZero())
+	}
+	slices.Sort(r.Instances)
+	r.Instances = slices.Compact(r.Instances)
+
+	if r.Target <= len(r.Instances) {
+		r.Shortfall = ledger.Wait{}
+	} else if r.Shortfall.Since.IsZero() || arrived && !r.Shortfall.Lost {
+		r.Shortfall = ledger.Wait{Since: t.now}
+	}
+}
+
+// await keeps waiting for a machine until it is a usable node. A node that
+// was usable once is not waited for again.
+func (t *turn) await(instance provider.Instance, wait ledger.Wait, neverUsable, watched bool) {
+	switch node := t.view.NodeOf(instance.ID); {
+	case node == nil:
+		if failure := instance.Failure; failure != nil && !wait.Lost {
+			wait.Lost = true
+			kind := report.ProviderError
+			if failure.OutOfStock {
+				kind = report.OutOfStock
+			}
+			t.backOff(kind, failure.Code+": "+failure.Message)
+		}
+		set(&t.record.Awaited, instance.ID, wait)
+	case node.State == view.Starting && neverUsable:
+		set(&t.record.Awaited, instance.ID, ledger.Wait{Since: wait.Since})
+	case node.State == view.Unready && watched:
+		t.backOff(report.TimedOut, fmt.Sprintf("node %s did not become usable within %s", node.Name, t.group.Options.MaxNodeStartupTime.Value))
+	}
+}
+
+// trackDeleted remembers a deleted machine until nobody can see it any more.
+func (t *turn) trackDeleted() {
+	r := t.record
+	listed, living := map[string]provider.InstanceState{}, 0
+	for _, instance := range t.reading.Instances {
+		listed[instance.ID] = instance.State
+		if instance.State != provider.Deleting {
+			living++
+		} else if _, known := r.Deleted[instance.ID]; !known {
+			set(&r.Deleted, instance.ID, t.now)
+		}
+	}
+	maps.DeleteFunc(r.Deleted, func(id string, since time.Time) bool {
+		state, isListed := listed[id]
+		gone := !isListed && t.view.NodeOf(id) == nil
+		revived := isListed && state != provider.Deleting && living <= t.reading.Target
+		return t.now.Sub(since) > t.options.SettleTime && (gone || revived)
+	})
+}
+
+// timeOut gives up on machines that have taken too long. It needs no reading,
+// so pods go elsewhere even when the provider has fallen silent.
+func (t *turn) timeOut() {
+	r, limit := t.record, t.group.Options.MaxNodeProvisionTime.Value
+	overdue := func(wait ledger.Wait) bool {
+		return !wait.Lost && !wait.Since.IsZero() && t.now.Sub(wait.Since) > limit
+	}
+	message := fmt.Sprintf("a node did not register within %s", limit)
+	for id, wait := range r.Awaited {
+		if overdue(wait) && t.view.NodeOf(id) == nil {
+			r.Awaited[id] = ledger.Wait{Since: wait.Since, Lost: true}
+			t.backOff(report.TimedOut, message)
+		}
+	}
+	if overdue(r.Shortfall) {
+		r.Shortfall.Lost = true
+		t.backOff(report.TimedOut, message)
+	}
+}
+
+// spare gives up a Deleting drain. Written in the record, that also stops any
+// earlier holder from starting the deletion.
+func (t *turn) spare(instance, why string) {
+	for _, drain := range t.drains {
+		if drain.Instance == instance && !spared(t.record, drain) {
+			set(&t.record.Spared, instance, drain.Started)
+			t.record.Timers.LastFailedRemoval = t.now
+			t.record.Epoch++
+			t.notices = append(t.notices, report.Notice{Kind: report.RemovalFailed, Node: drain.Node, Message: why})
+		}
+	}
+}
+
+func (t *turn) trackSpared() {
+	maps.DeleteFunc(t.record.Spared, func(instance string, _ time.Time) bool {
+		return !slices.ContainsFunc(t.drains, func(d ledger.Drain) bool { return d.Instance == instance && spared(t.record, d) })
+	})
+	for _, instance := range t.occupied {
+		if !t.record.Removes(instance) {
+			t.spare(instance, "a pod arrived after the node was emptied")
+		}
+	}
+}
+
+func spared(record *ledger.Record, drain ledger.Drain) bool {
+	return record.Spared[drain.Instance].Equal(drain.Started)
+}

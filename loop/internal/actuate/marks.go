@@ -1,0 +1,156 @@
+package actuate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/loop/internal/wake"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+const (
+	// cordonAnnotation says that a cordon is ours to lift.
+	cordonAnnotation = "shardscaler.dev/cordoned"
+	// echoTime is how long a node is left alone after a write, for the watch to bring that back.
+	echoTime = 2 * time.Second
+	// cleanupBudget removes old soft taints when new ones are switched off.
+	cleanupBudget = 10
+)
+
+// marks is which of our taints a node has.
+type marks struct{ draining, fenced, unneeded bool }
+
+func marksOf(taints []corev1.Taint) marks {
+	return marks{view.HasTaint(taints, view.DrainTaint), view.HasTaint(taints, view.FenceTaint), view.HasTaint(taints, view.UnneededTaint)}
+}
+
+// remark is a node that should have other marks than it has.
+type remark struct {
+	node *simulator.Node
+	want marks
+}
+
+// RunMarker keeps the taints on the held groups' nodes in line with the shared
+// state. It is their only writer, so a taint that nothing calls for is swept
+// away however it came to be there.
+func (a *Actuator) RunMarker(ctx context.Context) {
+	budget := a.Options.Marks.SoftTaints
+	if budget == 0 {
+		budget = cleanupBudget
+	}
+	soft := rate.NewLimiter(rate.Every(a.Options.ScanInterval/time.Duration(budget)), budget)
+	written := map[remark]time.Time{}
+	for {
+		v, changed := a.Views.Latest()
+		needed := remarks(v, a.Options.Marks.SoftTaints > 0)
+		echoing := map[remark]time.Time{}
+		var writing errgroup.Group
+		writing.SetLimit(parallelCalls)
+		for _, r := range needed {
+			if time.Since(written[r]) < echoTime {
+				echoing[r] = written[r]
+			} else if !r.soft() || soft.Allow() {
+				echoing[r] = time.Now()
+				writing.Go(func() error { return a.mark(ctx, r) })
+			}
+		}
+		if err := writing.Wait(); err != nil && ctx.Err() == nil {
+			a.Report.Error(ctx, "api", err)
+		}
+		pause := a.Options.ScanInterval
+		if written = echoing; len(needed) > 0 {
+			pause = min(pause, busyPoll)
+		}
+		if !wake.Sleep(ctx, glance) || !wake.Wait(ctx, changed, pause) {
+			return
+		}
+	}
+}
+
+// soft says whether only the soft taint changes.
+func (r remark) soft() bool {
+	has := marksOf(r.node.Taints)
+	return has.draining == r.want.draining && has.fenced == r.want.fenced
+}
+
+// remarks lists what to write, with nodes that are needed again before those newly unneeded.
+func remarks(v *view.View, softTaints bool) []remark {
+	if v.Shared.Drains == nil {
+		return nil
+	}
+	draining := map[string]string{}
+	for _, drain := range v.Drains().Entries {
+		draining[drain.Node] = drain.Instance
+	}
+	var first, last []remark
+	for _, g := range v.Groups {
+		if !g.Held {
+			continue
+		}
+		fenced := v.Fenced(g)
+		for _, i := range g.Nodes {
+			node := v.Nodes[i].Node
+			_, unneeded := g.Record.Timers.Unneeded[node.Name]
+			r := remark{node, marks{draining[node.Name] == node.ProviderID, fenced, unneeded && softTaints}}
+			switch has := marksOf(node.Taints); {
+			case r.want == has, node.Deleting, g.Record.Removes(node.ProviderID), r.want.draining && has.draining:
+			case r.soft() && r.want.unneeded:
+				last = append(last, r)
+			default:
+				first = append(first, r)
+			}
+		}
+	}
+	return append(first, last...)
+}
+
+// mark uses update rather than patch, which is all that some deployments allow on nodes.
+func (a *Actuator) mark(ctx context.Context, r remark) error {
+	nodes := a.Client.CoreV1().Nodes()
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		node, err := nodes.Get(ctx, r.node.Name, metav1.GetOptions{})
+		if err != nil || node.UID != r.node.UID || marksOf(node.Spec.Taints) == r.want {
+			return err
+		}
+		applyMarks(node, r.want, a.Options.Marks.Cordon, time.Now())
+		_, err = nodes.Update(ctx, node, metav1.UpdateOptions{})
+		return err
+	})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return fmt.Errorf("updating the taints of node %s: %w", r.node.Name, err)
+	}
+	return nil
+}
+
+func applyMarks(node *corev1.Node, want marks, cordon bool, now time.Time) {
+	taint := func(key string, effect corev1.TaintEffect, wanted bool) {
+		if !wanted {
+			node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == key })
+		} else if !view.HasTaint(node.Spec.Taints, key) {
+			node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: key, Value: strconv.FormatInt(now.Unix(), 10), Effect: effect})
+		}
+	}
+	taint(view.DrainTaint, corev1.TaintEffectNoSchedule, want.draining)
+	taint(view.FenceTaint, corev1.TaintEffectNoSchedule, want.fenced)
+	taint(view.UnneededTaint, corev1.TaintEffectPreferNoSchedule, want.unneeded)
+
+	switch ours := metav1.HasAnnotation(node.ObjectMeta, cordonAnnotation); {
+	case want.draining && cordon && !node.Spec.Unschedulable:
+		node.Spec.Unschedulable = true
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, cordonAnnotation, "true")
+	case !want.draining && ours:
+		node.Spec.Unschedulable = false
+		delete(node.Annotations, cordonAnnotation)
+	}
+}

@@ -1,0 +1,199 @@
+// Package drainrule says what a drain must do about each pod on a node. The
+// planner asks it of the view, and the actuator again of a direct list.
+package drainrule
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// overdueAfter is how long past its deadline a terminating pod is waited for.
+const overdueAfter = 30 * time.Second
+
+// Options are the settings that the rules depend on.
+type Options struct {
+	config.Rules
+	ExpendableBelow int
+	// Cordon says that a drain cordons its node besides tainting it.
+	Cordon bool
+}
+
+// Load is a node's pods, by what a drain does about them. Mirror pods and
+// overdue terminating ones are in no list.
+type Load struct {
+	// Moved pods are evicted and need room elsewhere. Dropped ones are only evicted.
+	Moved, Dropped []*simulator.Pod
+	// Awaited pods end by themselves.
+	Awaited []*simulator.Pod
+	Daemons []*simulator.Pod
+	// Blocker is the first pod that must not be evicted, or nil.
+	Blocker *Blocker
+}
+
+// Evicted returns the pods that must be evicted before the node is empty.
+func (l Load) Evicted() []*simulator.Pod { return slices.Concat(l.Moved, l.Dropped) }
+
+// Blocker is a pod that keeps its node.
+type Blocker struct {
+	Pod   *simulator.Pod
+	Cause Cause
+}
+
+func (b *Blocker) Error() string {
+	return fmt.Sprintf("pod %s/%s %s", b.Pod.Namespace(), b.Pod.Name, b.Cause)
+}
+
+// Cause completes a sentence about a pod.
+type Cause string
+
+// The reasons not to evict a pod.
+const (
+	ControllerNotFound Cause = "has a controller that no longer exists"
+	MinReplicasReached Cause = "has a controller with fewer replicas than --min-replica-count"
+	NotReplicated      Cause = "has no controller that is known to replace it"
+	SystemPod          Cause = "is in kube-system and has no disruption budget"
+	NotSafeToEvict     Cause = "is annotated safe-to-evict=false"
+	LocalStorage       Cause = "has local storage"
+	ManyBudgets        Cause = "is under several disruption budgets, which the Eviction API refuses"
+	BudgetSpent        Cause = "is under a disruption budget that allows no eviction"
+	WouldReturn        Cause = "tolerates a draining node, so its replacement could land there again"
+	Unmodelled         Cause = "has a scheduling constraint that is not modelled"
+	NoRoom             Cause = "fits nowhere else"
+)
+
+// Judge applies the rules at one moment.
+type Judge struct {
+	Options
+	Workloads view.Workloads
+	Now       time.Time
+}
+
+// Sort returns what draining a node would take. Whether budgets allow it now is for the caller to count.
+func (j Judge) Sort(node *simulator.Node, pods []*simulator.Pod) Load {
+	var load Load
+	draining := j.draining(node)
+	for _, pod := range pods {
+		switch {
+		case pod.Traits.Mirror || Overdue(pod, j.Now):
+		case pod.Traits.Daemon:
+			load.Daemons = append(load.Daemons, pod)
+		case pod.Terminating() || annotated(pod, "safe-to-evict", "on-completion"):
+			load.Awaited = append(load.Awaited, pod)
+		default:
+			if cause := j.objection(pod, draining); cause != "" && load.Blocker == nil {
+				load.Blocker = &Blocker{pod, cause}
+			}
+			if j.expendable(pod) {
+				load.Dropped = append(load.Dropped, pod)
+			} else {
+				load.Moved = append(load.Moved, pod)
+			}
+		}
+	}
+	return load
+}
+
+// Disabled says whether a node's annotation forbids its removal.
+func Disabled(node *simulator.Node) bool {
+	return strings.EqualFold(node.Annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"], "true")
+}
+
+// Overdue says whether a pod should have ended long ago.
+func Overdue(pod *simulator.Pod, now time.Time) bool {
+	return pod.Terminating() && now.Sub(pod.Deadline) > overdueAfter
+}
+
+// EvictsDaemon says whether a DaemonSet pod is evicted, given the setting for its kind of node.
+func EvictsDaemon(pod *simulator.Pod, byDefault bool) bool {
+	const key = "enable-ds-eviction"
+	return annotated(pod, key, "true") || byDefault && !annotated(pod, key, "false")
+}
+
+// objection lets safe-to-evict=true waive only our own caution: never a
+// budget, and never the need for a place to go.
+func (j Judge) objection(pod *simulator.Pod, draining *simulator.Node) Cause {
+	budgets := len(j.Workloads.BudgetsOf(pod))
+	switch {
+	case annotated(pod, "safe-to-evict", "false"):
+		return NotSafeToEvict
+	case budgets > 1:
+		return ManyBudgets
+	case pod.Traits.Owner.UID != "" && simulator.Admits(pod, draining):
+		return WouldReturn
+	case j.expendable(pod):
+		return ""
+	}
+	if cause := j.controllerObjection(pod); cause != "" {
+		return cause
+	}
+	if !annotated(pod, "safe-to-evict", "true") {
+		if cause := j.caution(pod, budgets); cause != "" {
+			return cause
+		}
+	}
+	if pod.Shape.Unknown != "" {
+		return Unmodelled
+	}
+	return ""
+}
+
+func (j Judge) controllerObjection(pod *simulator.Pod) Cause {
+	if !j.SkipCustomControllers || !builtIn(pod.Traits.Owner) {
+		return ""
+	}
+	switch replicas, exists := j.Workloads.Replicas[pod.Traits.Owner.UID]; {
+	case !exists:
+		return ControllerNotFound
+	case int(replicas) < j.MinReplicas:
+		return MinReplicasReached
+	}
+	return ""
+}
+
+func (j Judge) caution(pod *simulator.Pod, budgets int) Cause {
+	switch owner := pod.Traits.Owner; {
+	case owner.Kind == "" || j.SkipCustomControllers && !builtIn(owner):
+		return NotReplicated
+	case j.SkipSystemPods && pod.Namespace() == "kube-system" && budgets == 0 && j.Now.Sub(pod.Created) < j.SystemPodTimeout:
+		return SystemPod
+	case j.SkipLocalStorage && keepsLocalData(pod):
+		return LocalStorage
+	}
+	return ""
+}
+
+func (j Judge) expendable(pod *simulator.Pod) bool {
+	return int(pod.Shape.Priority) < j.ExpendableBelow
+}
+
+// draining returns the node as the scheduler would see it during a drain.
+func (j Judge) draining(node *simulator.Node) *simulator.Node {
+	draining := *node
+	draining.Cordoned = node.Cordoned || j.Cordon
+	draining.Taints = append(slices.Clip(node.Taints), corev1.Taint{Key: view.DrainTaint, Effect: corev1.TaintEffectNoSchedule})
+	return &draining
+}
+
+func builtIn(owner simulator.Owner) bool {
+	return slices.Contains([]string{"ReplicaSet", "ReplicationController", "Job", "StatefulSet"}, owner.Kind)
+}
+
+func keepsLocalData(pod *simulator.Pod) bool {
+	return slices.ContainsFunc(pod.Traits.LocalVolumes, func(volume string) bool {
+		exempt := strings.Split(pod.Traits.Annotations["safe-to-evict-local-volumes"], ",")
+		return !slices.ContainsFunc(exempt, func(name string) bool { return strings.TrimSpace(name) == volume })
+	})
+}
+
+// annotated accepts a value however it was capitalised, since "False" is surely meant to protect.
+func annotated(pod *simulator.Pod, key, value string) bool {
+	return strings.EqualFold(strings.TrimSpace(pod.Traits.Annotations[key]), value)
+}

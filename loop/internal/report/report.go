@@ -1,0 +1,95 @@
+// Package report tells people and Prometheus what a replica does, through logs, events and metrics.
+package report
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/time/rate"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/klog/v2"
+
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+const (
+	// statusName is the ConfigMap on which Cluster Autoscaler's users look for events about groups.
+	statusName = "cluster-autoscaler-status"
+	// repeatAfter is how long a standing complaint is not made again.
+	repeatAfter = 5 * time.Minute
+	// A burst has more pods than anybody reads events for, and the API server has better things to do.
+	podEventRate, podEventBurst = 20, 200
+)
+
+// Reporter is safe for concurrent use.
+type Reporter struct {
+	metrics
+	registry  *prometheus.Registry
+	events    record.EventRecorder
+	namespace string
+	podEvents *rate.Limiter
+
+	mu   sync.Mutex
+	said *cache.Expiring
+}
+
+// New returns a reporter whose events about the cluster go to the given namespace.
+func New(events record.EventRecorder, namespace string) *Reporter {
+	registry := prometheus.NewRegistry()
+	return &Reporter{
+		metrics: newMetrics(registry), registry: registry, events: events, namespace: namespace,
+		podEvents: rate.NewLimiter(podEventRate, podEventBurst), said: cache.NewExpiring(),
+	}
+}
+
+// Error reports a failure of the given kind that will be retried.
+func (r *Reporter) Error(ctx context.Context, kind string, err error) {
+	r.errors.WithLabelValues(kind).Inc()
+	klog.FromContext(ctx).WithCallDepth(1).Error(err, "Will try again", "kind", kind)
+}
+
+// Problem reports a fault in something that a person wrote, or that a person must mend.
+func (r *Reporter) Problem(ctx context.Context, object *corev1.ObjectReference, reason string, err error) {
+	klog.FromContext(ctx).WithCallDepth(1).Error(err, reason, "object", klog.KRef(object.Namespace, object.Name))
+	r.events.Event(object, corev1.EventTypeWarning, reason, err.Error())
+}
+
+// Standing is Problem for a fault that is found again and again.
+func (r *Reporter) Standing(ctx context.Context, reason string, err error) {
+	if r.isNews(reason + err.Error()) {
+		r.Problem(ctx, r.ConfigMap(statusName), reason, err)
+	}
+}
+
+// ConfigMap refers to a ConfigMap in the reporter's namespace.
+func (r *Reporter) ConfigMap(name string) *corev1.ObjectReference {
+	return &corev1.ObjectReference{APIVersion: "v1", Kind: "ConfigMap", Namespace: r.namespace, Name: name}
+}
+
+// isNews is true for a text that was not said lately.
+func (r *Reporter) isNews(text string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_, said := r.said.Get(text)
+	if !said {
+		r.said.Set(text, nil, repeatAfter)
+	}
+	return !said
+}
+
+func (r *Reporter) podEvent(pod *simulator.Pod, eventType, reason, message string) {
+	if r.podEvents.Tokens() >= 1 && r.isNews(string(pod.UID)+reason+message) && r.podEvents.Allow() {
+		object := &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: pod.Namespace(), Name: pod.Name, UID: pod.UID}
+		r.events.Event(object, eventType, reason, message)
+	}
+}
+
+// nodeEvent gives the name for a UID, which is how kubectl describe finds a node's events.
+func (r *Reporter) nodeEvent(node, eventType, reason, message string) {
+	r.events.Event(&corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: node, UID: types.UID(node)}, eventType, reason, message)
+}

@@ -1,0 +1,86 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/klog/v2"
+
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// Admitted reports drains that were committed.
+func (r *Reporter) Admitted(ctx context.Context, drains []ledger.Drain) {
+	for _, drain := range drains {
+		klog.FromContext(ctx).Info("Removing a node", "node", drain.Node, "group", drain.Group, "reason", drain.Reason, "pods", len(drain.Moves))
+		r.nodeEvent(drain.Node, corev1.EventTypeNormal, "ScaleDown", "marked for removal: "+string(drain.Reason))
+	}
+}
+
+// DrainCalledOff reports a drain that ends because its plan no longer holds.
+func (r *Reporter) DrainCalledOff(ctx context.Context, drain ledger.Drain, why string) {
+	klog.FromContext(ctx).Info("Keeping a node after all", "name", drain.Node, "reason", why)
+	r.nodeEvent(drain.Node, corev1.EventTypeNormal, "ScaleDownCancelled", "the node stays: "+why)
+}
+
+// RemovalFailed reports a drain or deletion that went wrong.
+func (r *Reporter) RemovalFailed(ctx context.Context, node, why string) {
+	r.errors.WithLabelValues("scaleDown").Inc()
+	klog.FromContext(ctx).Info("Could not remove a node", "name", node, "reason", why)
+	r.nodeEvent(node, corev1.EventTypeWarning, "ScaleDownFailed", "failed to remove the node: "+why)
+}
+
+// Evicted reports one attempt at an eviction.
+func (r *Reporter) Evicted(pod *simulator.Pod, err error) {
+	if err != nil {
+		r.evictions.WithLabelValues("failed").Inc()
+		return
+	}
+	r.evictions.WithLabelValues("succeeded").Inc()
+	r.podEvent(pod, corev1.EventTypeNormal, "ScaleDown", "evicted to remove node "+pod.Node)
+}
+
+// Removed reports nodes whose machines are deleted.
+func (r *Reporter) Removed(ctx context.Context, drains []ledger.Drain) {
+	for _, drain := range drains {
+		r.scaledDown.WithLabelValues(string(drain.Reason)).Inc()
+		klog.FromContext(ctx).Info("Removed a node", "node", drain.Node, "reason", drain.Reason)
+		reason := "ScaleDown"
+		if !drain.Busy {
+			reason = "ScaleDownEmpty"
+		}
+		r.events.Eventf(r.ConfigMap(statusName), corev1.EventTypeNormal, reason, "Scale-down: node %s removed", drain.Node)
+	}
+}
+
+// Kept logs, for those who ask for detail, why a node stays.
+func (r *Reporter) Kept(ctx context.Context, node string, why fmt.Stringer) {
+	if log := klog.FromContext(ctx).V(2); log.Enabled() && r.isNews(node+why.String()) {
+		log.Info("Keeping a node", "node", node, "reason", why.String())
+	}
+}
+
+// Evacuation reports how a shard's evacuation has changed.
+func (r *Reporter) Evacuation(ctx context.Context, shard string, before, after ledger.Progress) {
+	say := func(eventType, reason, message string) {
+		klog.FromContext(ctx).Info(reason, "shard", shard, "detail", message)
+		r.events.Eventf(r.ConfigMap(statusName), eventType, reason, "shard %s: %s", shard, message)
+	}
+	switch {
+	case after.Left == before.Left:
+	case after.Left == 0:
+		say(corev1.EventTypeNormal, "EvacuationDone", fmt.Sprintf("all %d nodes are gone", after.Done))
+	case after.Forecast.IsZero():
+		say(corev1.EventTypeNormal, "EvacuationProgress", fmt.Sprintf("%d nodes gone, %d left", after.Done, after.Left))
+	default:
+		say(corev1.EventTypeNormal, "EvacuationProgress", fmt.Sprintf("%d nodes gone, %d left, until about %s", after.Done, after.Left, after.Forecast.UTC().Format(time.RFC3339)))
+	}
+	if after.Blocked > 0 && !slices.Equal(before.Blockers, after.Blockers) {
+		say(corev1.EventTypeWarning, "EvacuationBlocked", fmt.Sprintf("%d nodes cannot go: %s", after.Blocked, strings.Join(after.Blockers, "; ")))
+	}
+}

@@ -1,0 +1,95 @@
+package report
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/klog/v2"
+
+	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
+)
+
+// Notice is something that happened to a group at its provider.
+type Notice struct {
+	Kind    NoticeKind
+	Count   int
+	Node    string
+	Message string
+}
+
+// NoticeKind is a kind of Notice. Those of failed purchases are also the reasons for a back-off.
+type NoticeKind string
+
+// The kinds of notice.
+const (
+	Grown          NoticeKind = "grown"
+	TakenBack      NoticeKind = "takenBack"
+	TakeBackFailed NoticeKind = "takeBackFailed"
+	RemovalFailed  NoticeKind = "removalFailed"
+
+	OutOfStock    NoticeKind = "outOfStock"
+	ProviderError NoticeKind = "cloudProviderError"
+	TimedOut      NoticeKind = "timeout"
+)
+
+// Group reports what a group's worker has seen.
+func (r *Reporter) Group(ctx context.Context, group string, notices []Notice) {
+	for _, n := range notices {
+		say := func(eventType, reason, text string) {
+			klog.FromContext(ctx).Info(text, "detail", n.Message)
+			r.events.Eventf(r.ConfigMap(statusName), eventType, reason, "%s: group %s: %s", text, group, n.Message)
+		}
+		switch n.Kind {
+		case Grown:
+			r.scaledUp.Add(float64(n.Count))
+			say(corev1.EventTypeNormal, "ScaledUpGroup", "Scaled up")
+		case TakenBack:
+			r.takenBack.Add(float64(n.Count))
+			say(corev1.EventTypeNormal, "DeleteUnregistered", "Took back requests that did not become nodes")
+		case TakeBackFailed:
+			say(corev1.EventTypeWarning, "DeleteUnregisteredFailed", "Could not take back requests")
+		case RemovalFailed:
+			r.RemovalFailed(ctx, n.Node, n.Message)
+		case OutOfStock, ProviderError:
+			r.failedScaleUps.WithLabelValues(string(n.Kind)).Inc()
+			say(corev1.EventTypeWarning, "ScaleUpFailed", "Scale-up failed, backing off")
+		case TimedOut:
+			r.failedScaleUps.WithLabelValues(string(n.Kind)).Inc()
+			say(corev1.EventTypeWarning, "ScaleUpTimedOut", "Scale-up timed out, backing off")
+		}
+	}
+}
+
+// Ordered reports purchases that were committed.
+func (r *Reporter) Ordered(ctx context.Context, purchases []scaleup.Purchase) {
+	for _, p := range purchases {
+		g := p.Group
+		r.ordered.Add(float64(p.Count))
+		klog.FromContext(ctx).Info("Ordered nodes", "group", g.ID, "count", p.Count, "size", g.Wanted+p.Count, "pods", len(p.Pods))
+		message := fmt.Sprintf("pod triggered scale-up: [{%s %d->%d (max: %d)}]", g.ID, g.Wanted, g.Wanted+p.Count, g.Max)
+		for _, pod := range p.Pods {
+			r.podEvent(pod, corev1.EventTypeNormal, "TriggeredScaleUp", message)
+		}
+	}
+}
+
+// Unserved reports demand for which nothing can be bought.
+func (r *Reporter) Unserved(ctx context.Context, classes []scaleup.Unserved) {
+	for _, class := range classes {
+		if class.Spare > 0 {
+			r.Standing(ctx, "HeadroomShort", fmt.Errorf("headroom cannot be bought: %s", class.Reason))
+		} else if r.isNews(class.Reason) {
+			klog.FromContext(ctx).Info("No node can be bought", "pods", len(class.Pods), "example", klog.KRef(class.Pods[0].Namespace(), class.Pods[0].Name), "reason", class.Reason)
+		}
+		message := "pod didn't trigger scale-up: " + class.Reason
+		for _, pod := range class.Pods {
+			r.podEvent(pod, corev1.EventTypeNormal, "NotTriggerScaleUp", message)
+		}
+	}
+}
+
+// OrderCancelled reports an order that nobody started.
+func (r *Reporter) OrderCancelled(ctx context.Context, group string, count int) {
+	klog.FromContext(ctx).Info("Cancelled an order that nobody started", "group", group, "count", count)
+}

@@ -1,0 +1,29 @@
+package scaledown
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// Apply writes a decision into the latest drains. It admits nothing, and says
+// so, if another planner has admitted a drain since the view: this plan did not
+// replay that one.
+func (d Decision) Apply(v *view.View, drains *ledger.Drains) (admitted bool) {
+	for _, drain := range d.Abort {
+		drains.Retire(drain, v.Position.Changed)
+	}
+	if seen := v.Drains(); drains.Admitted != seen.Admitted || !drains.QuietUntil.Equal(seen.QuietUntil) {
+		return false
+	}
+	for _, drain := range d.Admit {
+		drains.Admit(drain)
+	}
+	for _, shard := range slices.Sorted(maps.Keys(d.Waiting)) {
+		drains.SetWaiter(shard, d.Waiting[shard])
+		drains.SetEvacuation(shard, d.Evacuations[shard])
+	}
+	return true
+}

@@ -1,0 +1,151 @@
+// Package scaledown decides which nodes the cluster can do without, and which
+// of those go now. It is pure: the same view and options give the same plan.
+package scaledown
+
+import (
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
+	"github.com/shardscaler/shardscaler/loop/internal/headroom"
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// Options are the settings that scale-down depends on.
+type Options struct {
+	config.ScaleDown
+	Rules  drainrule.Options
+	Limits view.Limits
+	// Similar says whether two groups are kept at like sizes. It is nil without balancing.
+	Similar func(a, b *view.Group) bool
+}
+
+// Decision is what the holder of some groups should write down.
+type Decision struct {
+	// Unneeded has the timers of every held group.
+	Unneeded map[string]map[string]time.Time
+	// Kept says why each of the other nodes of the held groups stays.
+	Kept map[string]Keep
+
+	// Admit and Abort are drains to begin and to call off.
+	Admit, Abort []ledger.Drain
+	// Waiting and Evacuations have an entry for every held shard, nil where it has none.
+	Waiting     map[string]*ledger.Waiter
+	Evacuations map[string]*ledger.Evacuation
+
+	// Next is when a timer runs out, or zero.
+	Next time.Time
+}
+
+// Keep is why a node stays.
+type Keep struct {
+	Reason Reason
+	// Blocker is the pod at fault, if there is one.
+	Blocker *drainrule.Blocker
+}
+
+func (k Keep) String() string {
+	if k.Blocker != nil {
+		return k.Blocker.Error()
+	}
+	return string(k.Reason)
+}
+
+// Reason is a kind of Keep.
+type Reason string
+
+// The reasons to keep a node.
+const (
+	Disabled       Reason = "scale-down is off for its group"
+	Annotated      Reason = "it is annotated scale-down-disabled"
+	Twin           Reason = "another Node has the same provider ID"
+	NotStarted     Reason = "it is still starting"
+	UnreadyKept    Reason = "it is unready, and --scale-down-unready-enabled is off"
+	AtMinimum      Reason = "its group is at its minimum size"
+	AtClusterFloor Reason = "the cluster is at a minimum of its resources"
+	Utilized       Reason = "its utilization is above the threshold"
+	Blocked        Reason = "a pod must not be evicted"
+	NoDestination  Reason = "a pod fits nowhere else"
+	Destination    Reason = "other pods need its room"
+	Headroom       Reason = "headroom needs its room"
+)
+
+// planner works on one private world, which each stage leaves for the next.
+type planner struct {
+	*view.View
+	options Options
+	judge   drainrule.Judge
+	world   *simulator.World
+	guard   *headroom.Guard
+
+	budgets budgets
+	floors  floors
+	// awaited has the nodes that pods are planned onto.
+	awaited map[int]bool
+	// promised has the nodes that hold room for replacements which may not exist yet.
+	promised map[int]bool
+	// moving is the pods that drains and evacuations are about to move.
+	moving []*simulator.Pod
+
+	decision Decision
+}
+
+// Plan decides for the held groups, with destinations anywhere. The view must
+// have reached the watermarks of its drains.
+func Plan(v *view.View, targets []headroom.Target, o Options) Decision {
+	p := newPlanner(v, o)
+	if len(p.decision.Unneeded) == 0 {
+		return p.decision
+	}
+	p.replay()
+	candidates := p.candidates()
+	p.seatPending(candidates)
+	leaving := p.evacuate()
+
+	p.guard = headroom.NewGuard(p.world, v, targets)
+	p.guard.Commit(p.moving)
+	start, floors := p.world.Mark(), p.floors.clone()
+	unneeded := p.survey(candidates)
+	p.world.Rollback(start)
+	p.floors = floors
+
+	p.admit(leaving, unneeded)
+	return p.decision
+}
+
+func newPlanner(v *view.View, o Options) *planner {
+	p := &planner{
+		View: v, options: o,
+		judge:    drainrule.Judge{Options: o.Rules, Workloads: v.Workloads, Now: v.Now},
+		world:    simulator.NewWorld(v.Cluster),
+		budgets:  newBudgets(v.Workloads),
+		floors:   newFloors(v, o.Limits),
+		awaited:  map[int]bool{},
+		promised: map[int]bool{},
+		decision: Decision{
+			Unneeded: map[string]map[string]time.Time{}, Kept: map[string]Keep{},
+			Waiting: map[string]*ledger.Waiter{}, Evacuations: map[string]*ledger.Evacuation{},
+		},
+	}
+	for _, g := range v.Groups {
+		if g.Held {
+			p.decision.Unneeded[g.ID] = map[string]time.Time{}
+			p.decision.Waiting[g.Shard], p.decision.Evacuations[g.Shard] = nil, nil
+		}
+	}
+	for i := range v.Nodes {
+		if !v.Nodes[i].TakesPods() {
+			p.world.Close(i)
+		}
+	}
+	return p
+}
+
+// wakeAt notes a time at which the plan may change by itself.
+func (p *planner) wakeAt(t time.Time) {
+	if t.After(p.Now) && (p.decision.Next.IsZero() || t.Before(p.decision.Next)) {
+		p.decision.Next = t
+	}
+}
