@@ -125,6 +125,14 @@ func (w *World) Rollback(mark Mark) {
 // stays a topology domain, except for constraints that honor taints.
 func (w *World) Close(node int) { w.restrict(node, siteClosed) }
 
+// Reopen lets a closed node take pods again.
+func (w *World) Reopen(node int) {
+	if w.nodes[node].state == siteClosed {
+		w.log = append(w.log, change{node: node, op: changedState, was: siteClosed})
+		w.setState(node, siteOpen)
+	}
+}
+
 // Hide closes a node and takes it out of topology spread altogether. That suits
 // a starting node, for which an added one stands in.
 func (w *World) Hide(node int) { w.restrict(node, siteHidden) }

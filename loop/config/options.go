@@ -19,7 +19,7 @@ type Options struct {
 	ScanInterval time.Duration
 	// Pods below this priority neither add nor hold nodes.
 	ExpendableBelow int
-	// PrePullImage is the helper image of the DaemonSets that keep images on nodes.
+	// PrePullImage is the helper image of the DaemonSets that keep images on nodes. Empty means the built-in one.
 	PrePullImage string
 
 	Group     Group

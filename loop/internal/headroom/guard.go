@@ -34,7 +34,7 @@ func NewGuard(w *simulator.World, v *view.View, targets []Target) *Guard {
 	}
 	g := &Guard{planned: w, own: simulator.NewWorld(beforeMoves(w, v.Cluster)), landings: map[*simulator.Shape][][]int{}, allowed: noNode}
 	for node := range v.Nodes {
-		if v.Nodes[node].State != view.Ready || g.closed(targets[0].Pod, node) {
+		if !v.Nodes[node].TakesPods() || g.closed(targets[0].Pod, node) {
 			g.own.Close(node)
 		}
 	}

@@ -37,11 +37,6 @@ func (p *planner) sift(candidates []*candidate) {
 			p.world.Close(c.index)
 		}
 	}
-	for _, c := range slices.Backward(candidates) {
-		if !c.kept && !p.guard.Allows(c.index, nil) {
-			p.keep(c, Keep{Reason: Headroom})
-		}
-	}
 	for i, c := range candidates {
 		if c.kept {
 			continue
@@ -57,7 +52,7 @@ func (p *planner) empty(c *candidate, reserve []*candidate) Keep {
 	if reason := p.floors.objection(c.Node); reason != "" {
 		return Keep{Reason: reason}
 	}
-	if len(c.Moved) > 0 && !p.guard.Allows(c.index, c.Moved) {
+	if !p.guard.Allows(c.index, c.Moved) {
 		return Keep{Reason: Headroom}
 	}
 	var opened []*candidate

@@ -14,7 +14,7 @@ func stage(v *view.View, pods []*simulator.Pod) (*simulator.World, []*simulator.
 	for i, node := range v.Nodes {
 		if node.State == view.Starting {
 			w.Hide(i) // One of its group's upcoming nodes stands in for it.
-		} else if node.State != view.Ready {
+		} else if !node.TakesPods() {
 			w.Close(i)
 		}
 	}
@@ -31,7 +31,7 @@ func stage(v *view.View, pods []*simulator.Pod) (*simulator.World, []*simulator.
 			return 0, false
 		}
 		node, ok = v.Cluster.Index(pod.Nominated)
-		return node, ok && v.Nodes[node].State == view.Ready
+		return node, ok && v.Nodes[node].TakesPods()
 	}
 	for _, pod := range v.Cluster.Pending {
 		if node, ok := nominee(pod); ok {

@@ -25,6 +25,9 @@ func GPUs(kind string) Measure { return Measure("gpu " + kind) }
 // Tally holds an amount for each measure.
 type Tally map[Measure]int64
 
+// Clone returns a copy.
+func (t Tally) Clone() Tally { return maps.Clone(t) }
+
 // Add counts in n nodes of the given size; n may be negative.
 func (t Tally) Add(each Tally, n int) {
 	for measure, amount := range each {

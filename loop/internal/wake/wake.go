@@ -34,6 +34,16 @@ func (s *Signal) Fire() {
 	}
 }
 
+// Fired says whether a channel from Next has closed.
+func Fired(next <-chan struct{}) bool {
+	select {
+	case <-next:
+		return true
+	default:
+		return false
+	}
+}
+
 // Wait sleeps until changed closes, for the given time at most. A nil channel
 // never closes. It reports false once ctx has ended.
 func Wait(ctx context.Context, changed <-chan struct{}, most time.Duration) bool {

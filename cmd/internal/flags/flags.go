@@ -1,0 +1,158 @@
+// Package flags turns Cluster Autoscaler's command line, and our few additions, into settings.
+package flags
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/klog/v2"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+)
+
+// Settings is everything that the command line says.
+type Settings struct {
+	config.Options
+	Address                    string
+	CloudProvider, CloudConfig string
+	API                        API
+	Version                    bool
+}
+
+// API says how to reach the API server.
+type API struct {
+	Kubeconfig, Server string
+	QPS                float32
+	Burst              int
+	ContentType        string
+	UserAgent          string
+}
+
+// Parse reads the autoscaler's arguments. It returns pflag.ErrHelp when asked for Usage.
+func Parse(args []string) (*Settings, error) {
+	s := &Settings{Options: config.Defaults()}
+	set := s.define()
+	if err := set.Parse(args); err != nil {
+		return nil, err
+	}
+	if set.NArg() > 0 {
+		return nil, fmt.Errorf("unexpected argument %q: a true-or-false flag takes its value after =", set.Arg(0))
+	}
+	if set.Changed("drain-priority-config") && set.Changed("max-graceful-termination-sec") {
+		return nil, errors.New("--drain-priority-config and --max-graceful-termination-sec cannot be used together")
+	}
+	if err := checkSigns(set); err != nil {
+		return nil, err
+	}
+	warnIgnored(set)
+
+	host, _ := os.Hostname()
+	s.Election.Name = cmp.Or(os.Getenv("POD_NAME"), host)
+	s.Election.Namespace = cmp.Or(s.Election.Namespace, s.Namespace)
+	s.Election.DiscoveryInterval = s.ScanInterval
+	return s, s.Validate()
+}
+
+// Usage lists the flags.
+func Usage() string {
+	return (&Settings{Options: config.Defaults()}).define().FlagUsagesWrapped(120)
+}
+
+func (s *Settings) define() *pflag.FlagSet {
+	set := pflag.NewFlagSet("shardscaler", pflag.ContinueOnError)
+	set.SetOutput(io.Discard)
+	set.SortFlags = false
+	set.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		name = strings.ReplaceAll(name, "_", "-")
+		return pflag.NormalizedName(cmp.Or(renamed[name], name))
+	})
+	s.defineProcess(set)
+	s.defineOwnership(set)
+	defineScaleUp(set, &s.Options)
+	defineHealth(set, &s.Options)
+	defineScaleDown(set, &s.Options)
+	defineDrains(set, &s.Options)
+	defineIgnored(set)
+
+	logging := flag.NewFlagSet("klog", flag.ContinueOnError)
+	klog.InitFlags(logging)
+	set.AddGoFlagSet(logging)
+	logging.VisitAll(func(f *flag.Flag) { set.Lookup(f.Name).Hidden = f.Name != "v" })
+	return set
+}
+
+// renamed maps names that Cluster Autoscaler has retired, but deployments still pass.
+var renamed = map[string]string{
+	"ignore-taint":              "startup-taint",
+	"max-empty-bulk-delete":     "max-scale-down-parallelism",
+	"scale-down-delay":          "scale-down-delay-after-add",
+	"scale-down-trial-interval": "scale-down-delay-after-failure",
+}
+
+func (s *Settings) defineProcess(set *pflag.FlagSet) {
+	set.BoolVar(&s.Version, "version", false, "Print the version and exit.")
+	set.StringVar(&s.CloudProvider, "cloud-provider", "", "Where nodes come from: externalgrpc or sim.")
+	set.StringVar(&s.CloudConfig, "cloud-config", "", "The provider's configuration file.")
+	set.StringVar(&s.API.Kubeconfig, "kubeconfig", "", "The kubeconfig file. Without one, the pod's service account is used.")
+	set.StringVar(&s.API.Server, "kubernetes", "", "The API server's address, in place of the kubeconfig's.")
+	set.Float32Var(&s.API.QPS, "kube-client-qps", 500, "Requests a second to the API server, besides Leases and events.")
+	set.IntVar(&s.API.Burst, "kube-client-burst", 500, "Requests in one burst to the API server.")
+	set.StringVar(&s.API.ContentType, "kube-api-content-type", runtime.ContentTypeProtobuf, "The encoding of requests to the API server.")
+	set.StringVar(&s.API.UserAgent, "user-agent", "cluster-autoscaler", "The user agent of requests to the API server.")
+	set.StringVar(&s.Namespace, "namespace", s.Namespace, "The namespace of the configuration's ConfigMaps.")
+	set.StringVar(&s.Address, "address", ":8085", "Where to serve /metrics and /health-check.")
+	set.DurationVar(&s.ScanInterval, "scan-interval", s.ScanInterval, "The longest that a loop sleeps. Events wake it sooner.")
+	set.DurationVar(&s.Liveness.MaxInactivity, "max-inactivity", s.Liveness.MaxInactivity, "Fail the health check after this long without a pass.")
+	set.DurationVar(&s.Liveness.MaxFailing, "max-failing-time", s.Liveness.MaxFailing, "Fail the health check after this long without a successful pass.")
+	set.DurationVar(&s.Liveness.MaxStartup, "max-startup-time", s.Liveness.MaxStartup, "Fail the health check if the first lists take this long.")
+}
+
+func (s *Settings) defineOwnership(set *pflag.FlagSet) {
+	e := &s.Election
+	set.IntVar(&s.Shards, "shards", s.Shards, "How many shards unpinned groups hash to. Give every replica the same.")
+	set.StringVar(&e.Namespace, "state-namespace", "", "The namespace of the Leases and the shared state (default: --namespace).")
+	set.DurationVar(&s.Provider.SettleTime, "settle-time", s.Provider.SettleTime, "How long a provider call whose outcome is unknown may still take effect.")
+	set.BoolVar(&e.Elect, "leader-elect", e.Elect, "Share the work through Leases. False is for a lone replica.")
+	set.DurationVar(&e.LeaseDuration, "leader-elect-lease-duration", e.LeaseDuration, "How long a silent replica keeps its shards.")
+	set.DurationVar(&e.RenewDeadline, "leader-elect-renew-deadline", e.RenewDeadline, "How long a replica works on without renewing a Lease.")
+	set.DurationVar(&e.RetryPeriod, "leader-elect-retry-period", e.RetryPeriod, "The time between renewals.")
+}
+
+// checkSigns refuses negative counts and durations, none of which means anything.
+func checkSigns(set *pflag.FlagSet) (err error) {
+	set.Visit(func(f *pflag.Flag) {
+		number := f.Value.Type() == "int" && f.Name != "expendable-pods-priority-cutoff"
+		if (number || f.Value.Type() == "duration") && strings.HasPrefix(f.Value.String(), "-") && err == nil {
+			err = fmt.Errorf("--%s must not be negative", f.Name)
+		}
+	})
+	return err
+}
+
+const ignoredHelp = "Accepted and ignored."
+
+// defineIgnored accepts flags that only tuned Cluster Autoscaler's one loop, or named its one Lease.
+func defineIgnored(set *pflag.FlagSet) {
+	set.Duration("unremovable-node-recheck-timeout", 5*time.Minute, ignoredHelp)
+	set.Duration("max-bulk-soft-taint-time", 3*time.Second, ignoredHelp)
+	set.String("leader-elect-resource-lock", "leases", ignoredHelp)
+	set.String("leader-elect-resource-name", "cluster-autoscaler", ignoredHelp)
+	set.String("leader-elect-resource-namespace", "", ignoredHelp)
+	set.String("cluster-name", "", ignoredHelp)
+}
+
+func warnIgnored(set *pflag.FlagSet) {
+	set.Visit(func(f *pflag.Flag) {
+		if f.Usage == ignoredHelp && f.Value.String() != f.DefValue {
+			klog.Warningf("--%s has no effect on shardscaler", f.Name)
+		}
+	})
+}

@@ -1,0 +1,112 @@
+package flags
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+)
+
+// share is a number from 0 to whole, which may also be written as a percentage.
+type share struct {
+	value *float64
+	whole float64
+}
+
+func (*share) Type() string     { return "float" }
+func (s *share) String() string { return strconv.FormatFloat(*s.value, 'g', -1, 64) }
+
+func (s *share) Set(text string) error {
+	number, percent := strings.CutSuffix(text, "%")
+	value, err := strconv.ParseFloat(number, 64)
+	if percent {
+		value = value * s.whole / 100
+	}
+	if err != nil || !(value >= 0 && value <= s.whole) {
+		return fmt.Errorf("want a number from 0 to %g, or a percentage", s.whole)
+	}
+	*s.value = value
+	return nil
+}
+
+// maxBound keeps a bound in GiB countable in bytes.
+const maxBound = 1<<33 - 1
+
+type bounds config.Range
+
+func (*bounds) Type() string     { return "min:max" }
+func (b *bounds) String() string { return fmt.Sprintf("%d:%d", b.Min, b.Max) }
+
+func (b *bounds) Set(text string) error {
+	first, second, _ := strings.Cut(text, ":")
+	least, errLeast := strconv.ParseInt(first, 10, 64)
+	most, errMost := strconv.ParseInt(second, 10, 64)
+	if errLeast != nil || errMost != nil || least < 0 || most < least {
+		return errors.New("want min:max, two whole numbers in rising order")
+	}
+	b.Min, b.Max = min(least, maxBound), min(most, maxBound)
+	return nil
+}
+
+type gpuBounds map[string]config.Range
+
+func (*gpuBounds) Type() string   { return "type:min:max" }
+func (*gpuBounds) String() string { return "" }
+
+func (g *gpuBounds) Set(text string) error {
+	kind, rest, _ := strings.Cut(text, ":")
+	var b bounds
+	if err := b.Set(rest); err != nil || kind == "" {
+		return errors.New("want type:min:max, such as nvidia-l4:0:8")
+	}
+	if *g == nil {
+		*g = gpuBounds{}
+	}
+	(*g)[kind] = config.Range(b)
+	return nil
+}
+
+// graceCap is one band for all priorities.
+type graceCap []config.Band
+
+func (*graceCap) Type() string     { return "int" }
+func (g *graceCap) String() string { return strconv.Itoa(int((*g)[0].MaxGrace.Seconds())) }
+
+func (g *graceCap) Set(text string) error {
+	if err := (*bands)(g).Set("0:" + text); err != nil {
+		return errors.New("want a number of seconds")
+	}
+	return nil
+}
+
+type bands []config.Band
+
+func (*bands) Type() string   { return "priority:seconds,..." }
+func (*bands) String() string { return "" }
+
+func (b *bands) Set(text string) error {
+	if text == "" {
+		return nil
+	}
+	var parsed bands
+	for entry := range strings.SplitSeq(text, ",") {
+		first, second, _ := strings.Cut(strings.TrimSpace(entry), ":")
+		priority, errPriority := strconv.ParseInt(first, 10, 32)
+		seconds, errSeconds := strconv.ParseUint(second, 10, 31)
+		if errPriority != nil || errSeconds != nil {
+			return fmt.Errorf("want priority:seconds, not %q", entry)
+		}
+		if slices.ContainsFunc(parsed, func(band config.Band) bool { return band.Priority == int32(priority) }) {
+			return fmt.Errorf("priority %d is given twice", priority)
+		}
+		parsed = append(parsed, config.Band{Priority: int32(priority), MaxGrace: time.Duration(seconds) * time.Second})
+	}
+	slices.SortFunc(parsed, func(a, b config.Band) int { return cmp.Compare(a.Priority, b.Priority) })
+	*b = parsed
+	return nil
+}

@@ -1,0 +1,111 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/shardscaler/shardscaler/coordinator"
+	"github.com/shardscaler/shardscaler/loop/internal/actuate"
+	"github.com/shardscaler/shardscaler/loop/internal/prepull"
+	"github.com/shardscaler/shardscaler/loop/internal/wake"
+	"github.com/shardscaler/shardscaler/shard"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+const (
+	sweepEvery   = time.Second
+	prePullEvery = time.Minute
+)
+
+// work is what the ring has this replica do.
+func (r *Replica) work() coordinator.Work {
+	return coordinator.Work{
+		Shard: func(ctx context.Context, name string) {
+			r.views.hold(name, true)
+			defer r.views.hold(name, false)
+			r.actuator.RunShard(ctx, name)
+		},
+		Coordinate: r.coordinate,
+		Discover:   r.provider.Groups,
+		Rules: func() (shard.Rules, <-chan struct{}) {
+			changed := r.settings.changed.Next()
+			return r.settings.current().live.Rules(r.options.Shards), changed
+		},
+		Healthy: func() error { return r.health.fit(time.Now()) },
+		Problem: func(group string, err error) {
+			if group != "" {
+				err = fmt.Errorf("group %s: %w", group, err)
+			}
+			r.report.Standing(context.Background(), "DiscoveryFailed", err)
+		},
+	}
+}
+
+// coordinate does the chores that concern the whole cluster.
+func (r *Replica) coordinate(ctx context.Context) {
+	r.views.coordinating.Store(true)
+	defer r.views.coordinating.Store(false)
+	r.observer.Changed.Fire()
+	var chores sync.WaitGroup
+	defer chores.Wait()
+	chores.Go(func() { r.keepImages(ctx) })
+
+	janitor := actuate.Janitor{Actuator: r.actuator}
+	for {
+		changed := r.settings.changed.Next()
+		if err := errors.Join(r.settings.remember(ctx, r.store), janitor.Sweep(ctx)); err != nil && ctx.Err() == nil {
+			r.report.Standing(ctx, "StateNotWritten", err)
+		}
+		v := r.views.Recent()
+		for _, err := range v.Shared.Unreadable {
+			r.report.Standing(ctx, "StateUnreadable", err)
+		}
+		if v.Halted != "" {
+			r.report.Standing(ctx, "ClusterUnhealthy", errors.New("scaling is halted: "+v.Halted))
+		}
+		if !wake.Wait(ctx, changed, sweepEvery) {
+			return
+		}
+	}
+}
+
+func (r *Replica) keepImages(ctx context.Context) {
+	image := cmp.Or(r.options.PrePullImage, prepull.DefaultHelperImage)
+	for {
+		changed := r.settings.changed.Next()
+		if err := prepull.Sync(ctx, r.client, r.options.Election.Namespace, image, r.settings.current().live); err != nil && ctx.Err() == nil {
+			r.report.Standing(ctx, "PrePullFailed", err)
+		}
+		if !wake.Wait(ctx, changed, prePullEvery) {
+			return
+		}
+	}
+}
+
+// board publishes the assignment in the shared state.
+type board struct {
+	store    *ledger.Store
+	actuator *actuate.Actuator
+}
+
+func (b board) Assignment() (shard.Assignment, <-chan struct{}) {
+	state, changed := b.store.State()
+	return *cmp.Or(state.Assignment, &shard.Assignment{}), changed
+}
+
+// Publish creates the other objects first, so that their absence beside an assignment always means a loss.
+func (b board) Publish(ctx context.Context, change func(shard.Assignment) shard.Assignment) error {
+	if state, _ := b.store.State(); state.Assignment == nil {
+		if err := b.actuator.EnsureObjects(ctx); err != nil {
+			return err
+		}
+	}
+	return b.store.UpdateAssignment(ctx, func(_ *ledger.State, assignment *shard.Assignment) error {
+		*assignment = change(*assignment)
+		return nil
+	})
+}

@@ -1,0 +1,86 @@
+package loop
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/report"
+)
+
+// stallTime is how long a pass may take before the replica's shards are better off elsewhere.
+const stallTime = time.Minute
+
+// health keeps each planner's pulse.
+type health struct {
+	limits       config.Liveness
+	scanInterval time.Duration
+	watches      func() error
+	created      time.Time
+
+	mu sync.Mutex
+	// pulses is nil until the watches have synced.
+	pulses map[report.Planner]pulse
+}
+
+type pulse struct{ active, successful time.Time }
+
+func newHealth(limits config.Liveness, scanInterval time.Duration, watches func() error) *health {
+	return &health{limits: limits, scanInterval: scanInterval, watches: watches, created: time.Now()}
+}
+
+func (h *health) start() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	now := pulse{time.Now(), time.Now()}
+	h.pulses = map[report.Planner]pulse{report.ScaleUp: now, report.ScaleDown: now}
+}
+
+func (h *health) started() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.pulses != nil
+}
+
+// beat notes the end of a pass. One made on dead watches is no success.
+func (h *health) beat(planner report.Planner, err error) {
+	succeeded := err == nil && h.watches() == nil
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	p := h.pulses[planner]
+	if p.active = time.Now(); succeeded {
+		p.successful = p.active
+	}
+	h.pulses[planner] = p
+}
+
+// fit says why the replica should hold no shard, if it should not.
+func (h *health) fit(now time.Time) error {
+	if err := h.watches(); err != nil {
+		return err
+	}
+	return h.silent(now, h.scanInterval+stallTime, "run", func(p pulse) time.Time { return p.active })
+}
+
+// alive says why the process should be restarted, if it should.
+func (h *health) alive(now time.Time) error {
+	if !h.started() && now.Sub(h.created) > h.limits.MaxStartup {
+		return fmt.Errorf("not started after %s", h.limits.MaxStartup)
+	}
+	if err := h.silent(now, h.limits.MaxInactivity, "run", func(p pulse) time.Time { return p.active }); err != nil {
+		return err
+	}
+	return h.silent(now, h.limits.MaxFailing, "succeeded", func(p pulse) time.Time { return p.successful })
+}
+
+func (h *health) silent(now time.Time, limit time.Duration, verb string, last func(pulse) time.Time) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for planner, p := range h.pulses {
+		if quiet := now.Sub(last(p)); quiet > limit {
+			return fmt.Errorf("the %s loop has not %s for %s", planner, verb, quiet.Round(time.Second))
+		}
+	}
+	return nil
+}

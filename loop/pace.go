@@ -1,0 +1,40 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/internal/report"
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// finish accounts for a pass, and reports whether it lost a race and is to be made again at once.
+func (r *Replica) finish(ctx context.Context, planner report.Planner, err error) (again bool) {
+	if again = errors.Is(err, ledger.ErrOutdated); again {
+		r.report.Conflict(planner)
+		err = nil
+	} else if err != nil && ctx.Err() == nil {
+		r.report.Error(ctx, string(planner), err)
+	}
+	r.health.beat(planner, err)
+	return again
+}
+
+// restAfter keeps a planner to a quarter of a core while the cluster churns.
+func (r *Replica) restAfter(v *view.View, least time.Duration) time.Duration {
+	return min(max(least, 3*time.Since(v.Now)), r.options.ScanInterval)
+}
+
+func (r *Replica) sleepUntil(next time.Time) time.Duration {
+	return time.Until(earliest(next, time.Now().Add(r.options.ScanInterval)))
+}
+
+// earliest takes the zero time for never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,169 @@
+// Package loop is one replica: it observes, plans, commits and acts for the
+// shards that it holds, and behaves as one autoscaler with its peers.
+package loop
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/klog/v2"
+
+	"github.com/shardscaler/shardscaler/coordinator"
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/actuate"
+	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
+	"github.com/shardscaler/shardscaler/loop/internal/observe"
+	"github.com/shardscaler/shardscaler/loop/internal/report"
+	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// Leases and events get clients of their own: a storm must not starve renewals, nor its events the work.
+const (
+	leaseQPS = 300
+	eventQPS = 20
+)
+
+// Replica is one of the equal processes that make up the autoscaler.
+type Replica struct {
+	options   config.Options
+	expanders []scaleup.Expander
+	api       *rest.Config
+	client    kubernetes.Interface
+	provider  provider.Provider
+
+	events      record.EventBroadcaster
+	eventClient kubernetes.Interface
+	report      *report.Reporter
+
+	store    *ledger.Store
+	observer *observe.Observer
+	settings *settings
+	views    *views
+	ring     *coordinator.Replica
+	actuator *actuate.Actuator
+	health   *health
+}
+
+// New checks the options and prepares a replica. It makes no request.
+func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica, error) {
+	if err := o.Validate(); err != nil {
+		return nil, err
+	}
+	expanders, err := scaleup.ParseExpanders(o.ScaleUp.Expanders)
+	if err != nil {
+		return nil, fmt.Errorf("--expander: %w", err)
+	}
+	client, err := kubernetes.NewForConfig(api)
+	if err != nil {
+		return nil, err
+	}
+	r := &Replica{options: o, expanders: expanders, api: api, client: client, provider: cloud, eventClient: clientAt(api, eventQPS)}
+	r.events = record.NewBroadcaster()
+	r.report = report.New(r.events.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "cluster-autoscaler"}), o.Namespace)
+
+	interner := simulator.NewInterner()
+	r.store = ledger.NewStore(client.CoreV1().ConfigMaps(o.Election.Namespace))
+	r.observer = observe.New(client, interner, r.store, observe.Options{StateNamespace: o.Election.Namespace, ExpendableBelow: o.ExpendableBelow})
+	r.settings = newSettings(interner, r.report)
+	r.health = newHealth(o.Liveness, o.ScanInterval, r.observer.Healthy)
+	r.views = &views{
+		store: r.store, observer: r.observer, settings: r.settings,
+		options: view.Options{Group: o.Group, Health: o.Health},
+	}
+	r.actuator = &actuate.Actuator{
+		Client: client, Provider: cloud, Store: r.store, Views: r.views, Interner: interner, Report: r.report,
+		Options: actuate.Options{ScanInterval: o.ScanInterval, Provider: o.Provider, Eviction: o.Eviction, Marks: o.Marks, Rules: r.drainRules()},
+	}
+	r.ring = coordinator.New(clientAt(api, leaseQPS), board{r.store, r.actuator}, o.Election, r.work())
+	r.views.ring = r.ring
+	return r, nil
+}
+
+// clientAt cannot fail: the same configuration has already made a client.
+func clientAt(api *rest.Config, qps int) kubernetes.Interface {
+	api = rest.CopyConfig(api)
+	api.QPS, api.Burst, api.RateLimiter = float32(qps), qps, nil
+	return kubernetes.NewForConfigOrDie(api)
+}
+
+func (r *Replica) drainRules() drainrule.Options {
+	return drainrule.Options{Rules: r.options.Rules, ExpendableBelow: r.options.ExpendableBelow, Cordon: r.options.Marks.Cordon}
+}
+
+// Run works until ctx ends, then hands its shards over and waits for provider
+// calls in flight. It fails only if it cannot watch the cluster at the start.
+func (r *Replica) Run(ctx context.Context) error {
+	r.events.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: r.eventClient.CoreV1().Events("")})
+	defer r.events.Shutdown()
+
+	// The watches outlive the work, whose last writes wait on them.
+	var background sync.WaitGroup
+	defer background.Wait()
+	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWatching()
+	r.settings.follow(watching, r.observer, r.options.Namespace, r.expanders)
+	background.Go(func() { r.observer.Run(watching) })
+	if err := r.observer.Sync(ctx); ctx.Err() != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	r.settings.recall(ctx, r.store)
+	r.health.start()
+	klog.FromContext(ctx).Info("Watching the cluster", "replica", r.options.Election.Name)
+
+	background.Go(func() { r.views.relay(watching) })
+	background.Go(func() { r.settings.followBuffers(watching, r.api, r.options.ScanInterval, &r.observer.Changed) })
+	var loops sync.WaitGroup
+	loops.Go(func() { r.actuator.RunMarker(ctx) })
+	loops.Go(func() { newScaleUp(r).run(ctx) })
+	loops.Go(func() { newScaleDown(r).run(ctx) })
+	err := r.ring.Run(ctx)
+	loops.Wait()
+	r.actuator.Wait()
+	return err
+}
+
+// Handler serves /metrics and /health-check.
+func (r *Replica) Handler() http.Handler {
+	routes := http.NewServeMux()
+	routes.Handle("/metrics", r.report.Handler(r.picture))
+	routes.HandleFunc("/health-check", func(w http.ResponseWriter, _ *http.Request) {
+		if err := r.health.alive(time.Now()); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		_, _ = fmt.Fprint(w, "OK")
+	})
+	return routes
+}
+
+// Status returns who holds what and the shared state, as this replica sees them.
+func (r *Replica) Status() (coordinator.Ownership, *ledger.State) {
+	ownership, _ := r.ring.Ownership()
+	state, _ := r.store.State()
+	return ownership, state
+}
+
+func (r *Replica) picture() report.Picture {
+	ownership, _ := r.ring.Ownership()
+	picture := report.Picture{Members: len(ownership.Members), Coordinator: r.views.coordinating.Load(), ConfigValid: r.settings.current().valid}
+	if r.health.started() {
+		picture.View = r.views.Recent()
+		picture.Headroom = r.demand(picture.View).targets
+	}
+	return picture
+}

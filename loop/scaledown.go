@@ -1,0 +1,124 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/shardscaler/shardscaler/loop/internal/report"
+	"github.com/shardscaler/shardscaler/loop/internal/scaledown"
+	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/loop/internal/wake"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+const (
+	// scaleDownRest is the least time between passes.
+	scaleDownRest = 500 * time.Millisecond
+	// parallelRecords bounds the records that are written at once.
+	parallelRecords = 8
+)
+
+// scaleDown is the loop that picks nodes to remove. All it does is write them down.
+type scaleDown struct {
+	*Replica
+	planning     scaledown.Options
+	introduction introduction
+}
+
+func newScaleDown(r *Replica) *scaleDown {
+	planning := scaledown.Options{ScaleDown: r.options.ScaleDown, Rules: r.drainRules(), Limits: view.NewLimits(r.options.Limits)}
+	if balance := scaleup.Balance(r.options.ScaleUp.Balance); balance.Enabled {
+		planning.Similar = func(a, b *view.Group) bool { return scaleup.Similar(a, b, balance) }
+	}
+	return &scaleDown{Replica: r, planning: planning}
+}
+
+func (s *scaleDown) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		v, changed := s.views.Latest()
+		next, err := s.pass(ctx, v)
+		if !s.finish(ctx, report.ScaleDown, err) {
+			wake.Sleep(ctx, s.restAfter(v, scaleDownRest))
+			wake.Wait(ctx, changed, s.sleepUntil(next))
+		}
+	}
+}
+
+// pass plans and commits once, and returns when to do so again even if nothing changes.
+func (s *scaleDown) pass(ctx context.Context, v *view.View) (time.Time, error) {
+	// Behind the watermarks, room that a retired drain's pods have taken would look free.
+	if !s.introduction.over(v) || v.Shared.Drains == nil || !v.Position.Reached.Reach(v.Drains().Watermarks) {
+		return v.Now.Add(time.Second), nil
+	}
+	d := s.demand(v)
+	decision := scaledown.Plan(v, d.targets, s.planning)
+	s.report.Planned(report.ScaleDown, time.Since(v.Now))
+	for node, why := range decision.Kept {
+		s.report.Kept(ctx, node, why)
+	}
+	if err := s.saveTimers(ctx, v, decision); err != nil {
+		return v.Now.Add(time.Second), err
+	}
+	if err := s.saveDrains(ctx, v, decision); err != nil {
+		return v.Now.Add(time.Second), err
+	}
+	return earliest(d.next, decision.Next), nil
+}
+
+// saveTimers stores each change at once, so that not even a crash loses or revives a timer.
+func (s *scaleDown) saveTimers(ctx context.Context, v *view.View, decision scaledown.Decision) error {
+	var saving errgroup.Group
+	saving.SetLimit(parallelRecords)
+	for id, timers := range decision.Unneeded {
+		if maps.EqualFunc(timers, v.Group(id).Record.Timers.Unneeded, time.Time.Equal) {
+			continue
+		}
+		saving.Go(func() error {
+			err := s.store.UpdateRecord(ctx, id, func(latest *ledger.State, record *ledger.Record) error {
+				if latest.Records[id] == nil {
+					return ledger.ErrOutdated
+				}
+				record.Timers.Unneeded = timers
+				return nil
+			})
+			// One group's record must not stop the others' drains.
+			if err != nil && !errors.Is(err, ledger.ErrOutdated) && ctx.Err() == nil {
+				s.report.Error(ctx, string(report.ScaleDown), err)
+			}
+			return ctx.Err()
+		})
+	}
+	return saving.Wait()
+}
+
+func (s *scaleDown) saveDrains(ctx context.Context, v *view.View, decision scaledown.Decision) error {
+	current := false
+	err := s.store.UpdateDrains(ctx, func(latest *ledger.State, drains *ledger.Drains) error {
+		if latest.Drains == nil {
+			return ledger.ErrOutdated
+		}
+		current = decision.Apply(v, drains)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, drain := range decision.Abort {
+		s.report.DrainCalledOff(ctx, drain, "its group's mode changed, or its pods' room was taken")
+	}
+	if !current {
+		return ledger.ErrOutdated
+	}
+	s.report.Admitted(ctx, decision.Admit)
+	for shard, evacuation := range decision.Evacuations {
+		if evacuation != nil {
+			s.report.Evacuation(ctx, shard, v.Drains().Evacuations[shard].Progress, evacuation.Progress)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package loop
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/internal/headroom"
+	"github.com/shardscaler/shardscaler/loop/internal/report"
+	"github.com/shardscaler/shardscaler/loop/internal/scaledown"
+	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/loop/internal/wake"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+const (
+	// New demand is gathered until it pauses for burstPause, or for burstWindow
+	// in all: the first pod of a thousand is a poor guide to which nodes to buy.
+	burstPause  = 30 * time.Millisecond
+	burstWindow = 400 * time.Millisecond
+	// scaleUpRest is the least time between passes that new demand did not cause.
+	scaleUpRest = 200 * time.Millisecond
+)
+
+// demand is the pods that want room, real and virtual.
+type demand struct {
+	pending []*simulator.Pod
+	targets []headroom.Target
+	// next is when it changes by itself, or zero.
+	next time.Time
+}
+
+func (r *Replica) demand(v *view.View) demand {
+	pending, ofAge := scaleup.Waiting(v, r.options.Demand)
+	rules := r.settings.current().headroom()
+	return demand{pending, headroom.Targets(v, rules, pending), earliest(ofAge, headroom.NextChange(rules, v.Now))}
+}
+
+// scaleUp is the loop that orders nodes.
+type scaleUp struct {
+	*Replica
+	limits       view.Limits
+	roster       scaleup.Roster
+	introduction introduction
+}
+
+func newScaleUp(r *Replica) *scaleUp {
+	return &scaleUp{Replica: r, limits: view.NewLimits(r.options.Limits)}
+}
+
+func (s *scaleUp) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		demanded := s.observer.Demanded.Next()
+		v, changed := s.views.Latest()
+		next, err := s.pass(ctx, v)
+		if s.finish(ctx, report.ScaleUp, err) {
+			continue
+		}
+		wake.Wait(ctx, demanded, s.restAfter(v, scaleUpRest))
+		wake.Wait(ctx, changed, s.sleepUntil(next))
+		for end := time.Now().Add(burstWindow); wake.Fired(demanded) && time.Now().Before(end); {
+			demanded = s.observer.Demanded.Next()
+			wake.Sleep(ctx, burstPause)
+		}
+	}
+}
+
+// pass plans and commits once, and returns when to do so again even if nothing changes.
+func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
+	if !s.introduction.over(v) || v.Halted != "" || v.Shared.Orders == nil || v.Now.Before(v.Shared.Orders.QuietUntil) {
+		return v.Now.Add(time.Second), nil
+	}
+	options := scaleup.Options{
+		Expanders: s.expanders, Priorities: s.settings.current().priorities, Balance: scaleup.Balance(s.options.ScaleUp.Balance),
+		Limits: s.limits, MaxNodesPerScaleUp: s.options.ScaleUp.MaxNodesAtOnce, Seed: uint64(v.Now.UnixNano()),
+	}
+	d := s.demand(v)
+	pods := slices.Concat(d.pending, scaledown.Evacuees(v, s.drainRules()))
+	components, homeless := scaleup.Split(v, scaleup.Demand{Pods: pods, Spare: headroom.Pods(d.targets)}, options)
+	coordinating := s.views.coordinating.Load()
+	var duty scaleup.Duty
+	duty, s.roster = s.roster.Assign(v, components, coordinating)
+
+	decision := scaleup.Plan(v, duty.Components, options)
+	if len(duty.Components) > 0 {
+		s.report.Planned(report.ScaleUp, time.Since(v.Now))
+	}
+	if len(decision.Purchases) == 0 && s.options.ScaleUp.EnforceMinSize {
+		decision.Purchases = scaleup.TopUp(v, s.limits)
+	}
+	if len(decision.Purchases) > 0 {
+		err := s.store.UpdateOrders(ctx, func(latest *ledger.State, orders *ledger.Orders) error {
+			return scaleup.Commit(v, duty.Components, decision.Purchases, s.limits, latest, orders)
+		})
+		if err != nil {
+			s.roster = nil // A deputy has not done its duty yet.
+			return v.Now.Add(time.Second), err
+		}
+		s.report.Ordered(ctx, decision.Purchases)
+	}
+	if duty.Lead {
+		s.report.Unserved(ctx, decision.Unserved)
+	}
+	if coordinating {
+		s.report.Unserved(ctx, homeless)
+	}
+	return earliest(d.next, duty.Next), nil
+}

@@ -1,0 +1,173 @@
+package loop
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/headroom"
+	"github.com/shardscaler/shardscaler/loop/internal/headroom/buffers"
+	"github.com/shardscaler/shardscaler/loop/internal/observe"
+	"github.com/shardscaler/shardscaler/loop/internal/report"
+	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
+	"github.com/shardscaler/shardscaler/loop/internal/wake"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+const (
+	prioritiesName = "cluster-autoscaler-priority-expander"
+	prioritiesKey  = "priorities"
+)
+
+// settings follows what people can change while a replica runs.
+type settings struct {
+	interner *simulator.Interner
+	report   *report.Reporter
+	// changed fires when the live configuration has.
+	changed wake.Signal
+
+	mu     sync.Mutex
+	values values
+}
+
+type values struct {
+	// live is the last valid configuration, and text its source: nil if there has been none.
+	live *config.Live
+	text *string
+	// valid is false while the ConfigMap holds something else.
+	valid bool
+
+	rules, buffers []headroom.Rule
+	priorities     scaleup.Priorities
+}
+
+func (v values) headroom() []headroom.Rule { return slices.Concat(v.rules, v.buffers) }
+
+func newSettings(interner *simulator.Interner, reporter *report.Reporter) *settings {
+	return &settings{interner: interner, report: reporter, values: values{live: &config.Live{}, valid: true}}
+}
+
+func (s *settings) current() values {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.values
+}
+
+func (s *settings) edit(change func(*values)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(&s.values)
+}
+
+// follow watches the priorities only if they are used, since only then need we be allowed to.
+func (s *settings) follow(ctx context.Context, observer *observe.Observer, namespace string, expanders []scaleup.Expander) {
+	observer.Follow(namespace, config.LiveName, func(configMap *corev1.ConfigMap) {
+		text, err := entry(configMap, config.LiveKey)
+		if err == nil {
+			err = s.adopt(ctx, text)
+		}
+		s.edit(func(v *values) { v.valid = err == nil })
+		if err != nil {
+			s.report.Problem(ctx, s.reference(configMap), "ConfigInvalid", fmt.Errorf("keeping the last valid configuration: %w", err))
+		}
+	})
+	if slices.Contains(expanders, scaleup.Priority) {
+		observer.Follow(namespace, prioritiesName, func(configMap *corev1.ConfigMap) { s.takePriorities(ctx, configMap) })
+	}
+}
+
+func (s *settings) adopt(ctx context.Context, text string) error {
+	if known := s.current().text; known != nil && *known == text {
+		return nil
+	}
+	live, err := config.Parse([]byte(text))
+	if err != nil {
+		return err
+	}
+	rules := headroom.FromConfig(live, s.interner)
+	s.edit(func(v *values) { v.live, v.text, v.rules = live, &text, rules })
+	s.changed.Fire()
+	klog.FromContext(ctx).V(1).Info("Applied the live configuration", "bytes", len(text))
+	return nil
+}
+
+// takePriorities keeps the last valid ones: a typo should not send purchases to the dearest group.
+func (s *settings) takePriorities(ctx context.Context, configMap *corev1.ConfigMap) {
+	var priorities scaleup.Priorities
+	text, err := entry(configMap, prioritiesKey)
+	if err == nil && configMap != nil {
+		priorities, err = scaleup.ParsePriorities(text)
+	}
+	if err != nil {
+		s.report.Problem(ctx, s.reference(configMap), "PriorityConfigMapInvalid", err)
+		return
+	}
+	s.edit(func(v *values) { v.priorities = priorities })
+}
+
+// entry takes other keys without the wanted one for a slip, not for an empty file.
+func entry(configMap *corev1.ConfigMap, key string) (string, error) {
+	if configMap == nil {
+		return "", nil
+	}
+	if binary, found := configMap.BinaryData[key]; found {
+		return string(binary), nil
+	}
+	text, found := configMap.Data[key]
+	if others := slices.Sorted(maps.Keys(configMap.Data)); !found && len(others) > 0 {
+		return "", fmt.Errorf("it has no key %s, only %s", key, strings.Join(others, ", "))
+	}
+	return text, nil
+}
+
+func (s *settings) reference(configMap *corev1.ConfigMap) *corev1.ObjectReference {
+	reference := s.report.ConfigMap(configMap.Name)
+	reference.UID = configMap.UID
+	return reference
+}
+
+func (s *settings) followBuffers(ctx context.Context, api *rest.Config, interval time.Duration, changed *wake.Signal) {
+	publish := func(rules []headroom.Rule) {
+		s.edit(func(v *values) { v.buffers = rules })
+		changed.Fire()
+	}
+	buffers.Watch(ctx, api, s.interner, interval, publish, func(buffer corev1.ObjectReference, err error) {
+		if buffer.Name == "" {
+			s.report.Standing(ctx, "CapacityBufferIgnored", err)
+		} else {
+			s.report.Problem(ctx, &buffer, "CapacityBufferIgnored", err)
+		}
+	})
+}
+
+// recall falls back on the stored configuration if the ConfigMap was already invalid at the start.
+func (s *settings) recall(ctx context.Context, store *ledger.Store) {
+	if state, _ := store.State(); s.current().text == nil && state.Settings != nil {
+		if err := s.adopt(ctx, state.Settings.Config); err != nil {
+			s.report.Standing(ctx, "ConfigInvalid", fmt.Errorf("the last valid configuration cannot be used either: %w", err))
+		}
+	}
+}
+
+// remember stores the last valid configuration for recall.
+func (s *settings) remember(ctx context.Context, store *ledger.Store) error {
+	text := s.current().text
+	state, _ := store.State()
+	if text == nil || state.Settings == nil && *text == "" || state.Settings != nil && state.Settings.Config == *text {
+		return nil
+	}
+	return store.UpdateSettings(ctx, func(_ *ledger.State, stored *ledger.Settings) error {
+		stored.Config = *text
+		return nil
+	})
+}

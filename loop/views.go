@@ -1,0 +1,119 @@
+package loop
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/shardscaler/shardscaler/coordinator"
+	"github.com/shardscaler/shardscaler/loop/internal/observe"
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/loop/internal/wake"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+const (
+	// recentFor is how long pollers share a view that the cluster has moved on from.
+	recentFor = 150 * time.Millisecond
+	// idleFor is how long they share one of a cluster that has not.
+	idleFor = time.Second
+)
+
+// views builds the replica's pictures of the cluster.
+type views struct {
+	store    *ledger.Store
+	observer *observe.Observer
+	settings *settings
+	ring     *coordinator.Replica
+	options  view.Options
+
+	coordinating atomic.Bool
+
+	mu sync.Mutex
+	// held is replaced, never changed.
+	held map[string]bool
+	last *view.View
+	// outdated closes when last is.
+	outdated <-chan struct{}
+}
+
+func (s *views) Latest() (*view.View, <-chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.rebuild()
+	return s.last, s.outdated
+}
+
+func (s *views) Recent() *view.View {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	keep := idleFor
+	if wake.Fired(s.outdated) {
+		keep = recentFor
+	}
+	if s.last == nil || time.Since(s.last.Now) >= keep {
+		s.rebuild()
+	}
+	return s.last
+}
+
+func (s *views) rebuild() {
+	s.outdated = s.observer.Changed.Next()
+	ownership, _ := s.ring.Ownership()
+	in := view.Inputs{Live: s.settings.current().live, Holders: ownership.Holders, Held: s.held}
+	in.Shared, _ = s.store.State()
+	s.observer.Fill(&in)
+	s.last = view.Build(in, s.options, time.Now())
+}
+
+func (s *views) hold(shard string, held bool) {
+	s.mu.Lock()
+	next := map[string]bool{}
+	maps.Copy(next, s.held)
+	next[shard], s.held = held, next
+	s.mu.Unlock()
+	s.observer.Changed.Fire()
+}
+
+// relay makes changes of the shared state and of ownership outdate views too.
+func (s *views) relay(ctx context.Context) {
+	for ctx.Err() == nil {
+		_, stored := s.store.State()
+		_, owned := s.ring.Ownership()
+		s.observer.Changed.Fire()
+		select {
+		case <-stored:
+		case <-owned:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// introduction holds a new replica's planners back until every group has been
+// read, or they would choose among some groups and count only some nodes.
+type introduction struct {
+	since time.Time
+	done  bool
+}
+
+// introductionTime is as long as a group that cannot be read holds up the others.
+const introductionTime = 10 * time.Second
+
+func (i *introduction) over(v *view.View) bool {
+	if i.done || len(v.Groups) == 0 {
+		return i.done
+	}
+	if i.since.IsZero() {
+		i.since = v.Now
+	}
+	unread := 0
+	for _, g := range v.Groups {
+		if v.Shared.Records[g.ID] == nil {
+			unread++
+		}
+	}
+	i.done = unread == 0 || v.Now.Sub(i.since) >= introductionTime
+	return i.done
+}
