@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 
+	"github.com/shardscaler/shardscaler/cmd/internal/demo"
 	"github.com/shardscaler/shardscaler/cmd/internal/flags"
 	"github.com/shardscaler/shardscaler/cmd/internal/serve"
 )
@@ -62,10 +63,11 @@ func subcommand(ctx context.Context, name string, args []string, stdin io.Reader
 	case "help":
 		_, err := fmt.Fprint(stdout, usage, flags.Usage())
 		return err
+	case "demo":
+		return demo.Run(ctx, args, stdout)
 	case "validate":
 		return validate(args, stdin, stdout)
 	}
-	_ = ctx
 	return fmt.Errorf("unknown command %q: try shardscaler --help", name)
 }
 

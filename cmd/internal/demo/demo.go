@@ -1,0 +1,81 @@
+// Package demo runs three real replicas on a simulated cluster, in one process,
+// and shows what they do.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/pflag"
+	"k8s.io/klog/v2"
+	"k8s.io/klog/v2/textlogger"
+
+	"github.com/shardscaler/shardscaler/provider/sim"
+)
+
+const usage = `Usage: shardscaler demo [--log FILE]
+
+Three real replicas scale a simulated cluster for about 40 seconds: a burst, a
+scale-down, a crash, headroom and a blue/green switch. The demo needs no cluster
+and opens no port. It exits 0 only if each act ended as it should, every pod was
+placed and none was harmed.
+
+A terminal of at least 80x24 gets a live table, in colour unless NO_COLOR is set.
+Anything else gets plain lines.
+
+Flags:
+`
+
+// Run is the demo subcommand. It takes over the process's klog output.
+func Run(ctx context.Context, args []string, stdout io.Writer) error {
+	flags := pflag.NewFlagSet("demo", pflag.ContinueOnError)
+	flags.Usage = func() {}
+	logPath := flags.String("log", "", "write the replicas' log to `FILE`")
+	switch err := flags.Parse(args); {
+	case errors.Is(err, pflag.ErrHelp):
+		_, err = fmt.Fprint(stdout, usage, flags.FlagUsages())
+		return err
+	case err != nil:
+		return fmt.Errorf("%w: try shardscaler demo --help", err)
+	case flags.NArg() > 0:
+		return fmt.Errorf("demo takes no arguments, but got %q: try shardscaler demo --help", flags.Arg(0))
+	}
+
+	log := io.Discard
+	if *logPath != "" {
+		file, err := os.Create(*logPath)
+		if err != nil {
+			return fmt.Errorf("--log: %w", err)
+		}
+		defer file.Close()
+		log = file
+	}
+	klog.SetLoggerWithOptions(textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log))), klog.ContextualLogger(true))
+	return perform(ctx, cloudConfig(), stdout)
+}
+
+// perform tells the story on a new cluster, and sums it up if all went well.
+func perform(parent context.Context, cloud sim.Config, out io.Writer) error {
+	ctx, stop := context.WithCancelCause(parent)
+	c := newCluster(cloud)
+	defer c.wait()
+	defer stop(nil)
+	if err := c.start(ctx, stop); err != nil {
+		return err
+	}
+
+	s := newStage(c, newDisplay(out))
+	outcomes, err := s.tell(ctx, story)
+	s.display.close() // At once: a second Ctrl-C would not wait for the replicas to stop.
+	switch {
+	case parent.Err() != nil:
+		return errors.New("the demo was interrupted")
+	case err != nil:
+		return fmt.Errorf("the demo failed: %w", err)
+	}
+	_, err = io.WriteString(out, summary(outcomes, s.now))
+	return err
+}

@@ -1,0 +1,104 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+
+	"github.com/shardscaler/shardscaler/loop"
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/provider/sim"
+)
+
+const leaseDuration = 4 * time.Second
+
+// options are the defaults with minutes cut to seconds.
+func options(name string) config.Options {
+	o := config.Defaults()
+	o.Namespace, o.ScanInterval = systemNamespace, time.Second
+	o.Election.Name, o.Election.Namespace = name, systemNamespace
+	o.Election.LeaseDuration, o.Election.RenewDeadline, o.Election.RetryPeriod = leaseDuration, 3*time.Second, 500*time.Millisecond
+	o.Group.ScaleDownUnneededTime.Value, o.Group.ScaleDownDelayAfterAdd.Value = 2*time.Second, 2*time.Second
+	o.Eviction.DelayAfterTaint = time.Second
+	// Any node that is not full may go, so a scale-down ends at the fewest nodes possible.
+	o.Group.ScaleDownUtilizationThreshold.Value, o.Group.ScaleDownGPUUtilizationThreshold.Value = 0.9, 0.9
+	o.ScaleDown.MaxRemovals, o.ScaleDown.MaxDrains = 30, 30
+	return o
+}
+
+// replica is a real one that can be made to crash.
+type replica struct {
+	*loop.Replica
+	name string
+	dead atomic.Bool
+	// life ends with a crash, or with the demo.
+	life context.Context
+	kill context.CancelFunc
+}
+
+func newReplica(name string, api *rest.Config, groups sim.Config) (*replica, error) {
+	r := &replica{name: name}
+	r.life, r.kill = context.WithCancel(context.Background())
+	api.Wrap(func(next http.RoundTripper) http.RoundTripper { return wire{next, &r.dead} })
+	// The simulated cloud lives in the API, so the one wire leads to both.
+	client, err := kubernetes.NewForConfig(api)
+	if err != nil {
+		return nil, err
+	}
+	r.Replica, err = loop.New(api, sim.New(client, systemNamespace, groups), options(name))
+	return r, err
+}
+
+func (r *replica) run(ctx context.Context) error {
+	defer context.AfterFunc(ctx, r.kill)()
+	err := r.Run(klog.NewContext(r.life, klog.FromContext(ctx).WithName(r.name)))
+	if r.dead.Load() {
+		return nil
+	}
+	return err
+}
+
+// crash cuts the wire before it stops the replica, whose polite handover then reaches nobody.
+func (r *replica) crash() {
+	r.dead.Store(true)
+	r.kill()
+}
+
+var errCut = errors.New("the replica has crashed")
+
+// wire carries a replica's requests and watches until it is cut.
+type wire struct {
+	next http.RoundTripper
+	cut  *atomic.Bool
+}
+
+func (w wire) RoundTrip(request *http.Request) (*http.Response, error) {
+	if w.cut.Load() {
+		return nil, errCut
+	}
+	response, err := w.next.RoundTrip(request)
+	if err == nil {
+		response.Body = wiredBody{response.Body, w.cut}
+	}
+	return response, err
+}
+
+type wiredBody struct {
+	io.ReadCloser
+	cut *atomic.Bool
+}
+
+func (b wiredBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if b.cut.Load() {
+		return 0, errCut
+	}
+	return n, err
+}

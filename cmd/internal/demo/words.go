@@ -1,0 +1,78 @@
+package demo
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// changes tells what is worth telling of the step from one picture to the next.
+func changes(before, after picture) []string {
+	if before.groups == nil {
+		return nil
+	}
+	var told []string
+	for i, r := range after.replicas {
+		told = append(told, replicaChanges(before.replicas[i], r)...)
+	}
+	if waiting := after.pods.refused - before.pods.refused; waiting > 0 {
+		told = append(told, "no room for "+count(waiting, "pod"))
+	}
+	for i, g := range after.groups {
+		told = append(told, groupChanges(before.groups[i], g)...)
+	}
+	if after.pods.allRunning() && !before.pods.allRunning() {
+		told = append(told, fmt.Sprintf("all %d pods are running", after.pods.running))
+	}
+	return told
+}
+
+func replicaChanges(was, r replicaRow) (told []string) {
+	if was.member && !r.member {
+		told = append(told, r.name+" has let its Lease run out")
+	}
+	if r.coordinator && !was.coordinator {
+		told = append(told, r.name+" is elected coordinator")
+	}
+	if shards := strings.Join(r.shards, ", "); shards != "" && shards != strings.Join(was.shards, ", ") {
+		told = append(told, r.name+" holds "+shards)
+	}
+	return told
+}
+
+func groupChanges(was, g groupRow) (told []string) {
+	if g.bought > was.bought {
+		told = append(told, fmt.Sprintf("%s: %s buys %s", g.name, g.holder, count(g.bought-was.bought, "node")))
+	}
+	if g.nodes > was.nodes {
+		told = append(told, fmt.Sprintf("%s: %s ready, %d in all", g.name, count(g.nodes-was.nodes, "node"), g.nodes))
+	}
+	if g.draining > was.draining {
+		told = append(told, fmt.Sprintf("%s: %s drains %s", g.name, g.holder, count(g.draining-was.draining, "node")))
+	}
+	if g.nodes < was.nodes {
+		told = append(told, fmt.Sprintf("%s: %s removed, %d left", g.name, count(was.nodes-g.nodes, "node"), g.nodes))
+	}
+	return told
+}
+
+func summary(outcomes []outcome, end picture) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "\nMeasured on a simulated cluster, where a node boots in %s:\n\n", bootTime)
+	for _, o := range outcomes {
+		fmt.Fprintf(&text, "  %-12s%s\n", o.title, o.result)
+	}
+	total := end.total()
+	fmt.Fprintf(&text, "\nIn %s: %d nodes bought, %d removed; %d of %d pods running, %d harmed.\n",
+		seconds(end.at), total.bought, total.removed, end.pods.running, end.pods.wanted, total.harmed)
+	return text.String()
+}
+
+func seconds(d time.Duration) string { return fmt.Sprintf("%.1fs", d.Seconds()) }
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
