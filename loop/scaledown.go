@@ -2,7 +2,6 @@ package loop
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"time"
 
@@ -79,17 +78,7 @@ func (s *scaleDown) saveTimers(ctx context.Context, v *view.View, decision scale
 			continue
 		}
 		saving.Go(func() error {
-			err := s.store.UpdateRecord(ctx, id, func(latest *ledger.State, record *ledger.Record) error {
-				if latest.Records[id] == nil {
-					return ledger.ErrOutdated
-				}
-				record.Timers.Unneeded = timers
-				return nil
-			})
-			// One group's record must not stop the others' drains.
-			if err != nil && !errors.Is(err, ledger.ErrOutdated) && ctx.Err() == nil {
-				s.report.Error(ctx, string(report.ScaleDown), err)
-			}
+			s.editRecord(ctx, report.ScaleDown, id, func(record *ledger.Record) { record.Timers.Unneeded = timers })
 			return ctx.Err()
 		})
 	}

@@ -77,6 +77,9 @@ func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 		Limits: s.limits, MaxNodesPerScaleUp: s.options.ScaleUp.MaxNodesAtOnce, Seed: uint64(v.Now.UnixNano()),
 	}
 	d := s.demand(v)
+	if s.shunFutile(ctx, v, d.pending) {
+		return time.Time{}, nil // The write outdates the view.
+	}
 	pods := slices.Concat(d.pending, scaledown.Evacuees(v, s.drainRules()))
 	components, homeless := scaleup.Split(v, scaleup.Demand{Pods: pods, Spare: headroom.Pods(d.targets)}, options)
 	coordinating := s.views.coordinating.Load()
@@ -107,4 +110,12 @@ func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 		s.report.Unserved(ctx, homeless)
 	}
 	return earliest(d.next, duty.Next), nil
+}
+
+// shunFutile reports whether it changed a record, which this view then lacks.
+func (s *scaleUp) shunFutile(ctx context.Context, v *view.View, pending []*simulator.Pod) (changed bool) {
+	for id, shunned := range scaleup.Futile(v, pending, s.options.Provider.Backoff) {
+		changed = s.editRecord(ctx, report.ScaleUp, id, func(record *ledger.Record) { record.Shunned = shunned }) || changed
+	}
+	return changed
 }

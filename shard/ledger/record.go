@@ -36,7 +36,9 @@ type Record struct {
 	Shortfall Wait `json:"shortfall,omitzero"`
 
 	Backoff Backoff `json:"backoff,omitzero"`
-	Timers  Timers  `json:"timers,omitzero"`
+	// Shunned backs off, by fingerprint, the pod shapes that stayed pending beside the group's new nodes.
+	Shunned map[string]Backoff `json:"shunned,omitempty"`
+	Timers  Timers             `json:"timers,omitzero"`
 	// Trouble is the provider's error, while the group cannot be read.
 	Trouble string `json:"trouble,omitempty"`
 	// QuietUntil forbids changes after the record had to be recreated.
@@ -63,6 +65,8 @@ type Wait struct {
 	Since time.Time `json:"since"`
 	// Lost means that the wait is given up, and the request is to be taken back.
 	Lost bool `json:"lost,omitempty"`
+	// Inherited means that the machine was there before the record, and so may be of any age.
+	Inherited bool `json:"inherited,omitempty"`
 }
 
 // Timers are the clocks that scale-down goes by.
@@ -98,6 +102,12 @@ func (r *Record) Lost() int {
 		lost += max(0, r.Target-len(r.Instances))
 	}
 	return lost
+}
+
+// Lists says whether the machine is among the Instances.
+func (r *Record) Lists(instance string) bool {
+	_, listed := slices.BinarySearch(r.Instances, instance)
+	return listed
 }
 
 // Removes says whether the machine is deleted, or its deletion is in flight.

@@ -1,12 +1,16 @@
 package scaleup
 
 import (
+	"slices"
+	"time"
+
 	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // catalog is a world of one new node from each group, and nothing else.
 type catalog struct {
+	now   time.Time
 	world *simulator.World
 	// groups lines up with the world's nodes.
 	groups []*view.Group
@@ -15,8 +19,10 @@ type catalog struct {
 	fitting     map[*simulator.Shape][]int
 }
 
-func newCatalog(cluster *simulator.Snapshot, groups []*view.Group) *catalog {
+func newCatalog(v *view.View, groups []*view.Group) *catalog {
+	cluster := v.Cluster
 	c := &catalog{
+		now:     v.Now,
 		world:   simulator.NewWorld(&simulator.Snapshot{DaemonSets: cluster.DaemonSets, Namespaces: cluster.Namespaces}),
 		fitting: map[*simulator.Shape][]int{},
 	}
@@ -35,7 +41,7 @@ func newCatalog(cluster *simulator.Snapshot, groups []*view.Group) *catalog {
 func (c *catalog) fits(pod *simulator.Pod) []int {
 	positions, ok := c.fitting[pod.Shape]
 	if !ok && pod.Shape.Unknown == "" {
-		positions = c.world.Suitable(pod)
+		positions = slices.DeleteFunc(c.world.Suitable(pod), func(i int) bool { return c.groups[i].Shuns(pod, c.now) })
 		c.fitting[pod.Shape] = positions
 	}
 	return positions
@@ -51,7 +57,11 @@ func (c *catalog) whyHomeless(pod *simulator.Pod) string {
 	}
 	var why causes
 	for i, g := range c.groups {
-		why.add(g, string(c.world.Explain(pod, i)))
+		if g.Shuns(pod, c.now) {
+			why.add(g, "is backed off, because such pods stayed pending beside a node that it added")
+		} else {
+			why.add(g, string(c.world.Explain(pod, i)))
+		}
 	}
 	for _, g := range c.undescribed {
 		why.add(g, "has no template yet")

@@ -79,7 +79,7 @@ func newPlanner(v *view.View, components []Component, o Options) *planner {
 	p := &planner{
 		groups:  v.Groups,
 		options: o,
-		catalog: newCatalog(v.Cluster, slices.Compact(all.Groups)),
+		catalog: newCatalog(v, slices.Compact(all.Groups)),
 		cart:    newCart(v.Total, o.Limits, o.MaxNodesPerScaleUp),
 	}
 	for i, g := range p.catalog.groups {

@@ -22,6 +22,21 @@ func (r *Replica) finish(ctx context.Context, planner report.Planner, err error)
 	return again
 }
 
+// editRecord reports a failure instead of returning it: one group's record must not stop the others' work.
+func (r *Replica) editRecord(ctx context.Context, planner report.Planner, group string, edit func(*ledger.Record)) bool {
+	err := r.store.UpdateRecord(ctx, group, func(latest *ledger.State, record *ledger.Record) error {
+		if latest.Records[group] == nil {
+			return ledger.ErrOutdated
+		}
+		edit(record)
+		return nil
+	})
+	if err != nil && !errors.Is(err, ledger.ErrOutdated) && ctx.Err() == nil {
+		r.report.Error(ctx, string(planner), err)
+	}
+	return err == nil
+}
+
 // restAfter keeps a planner to a quarter of a core while the cluster churns.
 func (r *Replica) restAfter(v *view.View, least time.Duration) time.Duration {
 	return min(max(least, 3*time.Since(v.Now)), r.options.ScanInterval)
