@@ -63,12 +63,13 @@ func perform(parent context.Context, cloud sim.Config, out io.Writer) error {
 	c := newCluster(cloud)
 	defer c.wait()
 	defer stop(nil)
-	if err := c.start(ctx, stop); err != nil {
-		return err
-	}
 
 	s := newStage(c, newDisplay(out))
-	outcomes, err := s.tell(ctx, story)
+	var outcomes []outcome
+	err := c.start(ctx, stop)
+	if err == nil {
+		outcomes, err = s.tell(ctx, story)
+	}
 	s.display.close() // At once: a second Ctrl-C would not wait for the replicas to stop.
 	switch {
 	case parent.Err() != nil:

@@ -100,7 +100,7 @@ func (s *stage) headroom(ctx context.Context) (string, error) {
 	if err := s.linger(ctx); err != nil {
 		return "", err
 	}
-	s.say(notable, fmt.Sprintf("a class logs in: %d notebook pods", sparePods))
+	s.say(notable, "a class logs in")
 	if err := s.scale(ctx, notebooks, sparePods); err != nil {
 		return "", err
 	}

@@ -15,6 +15,9 @@ func changes(before, after picture) []string {
 	for i, r := range after.replicas {
 		told = append(told, replicaChanges(before.replicas[i], r)...)
 	}
+	if after.pods.wanted != before.pods.wanted {
+		told = append(told, fmt.Sprintf("demand goes from %d to %d pods", before.pods.wanted, after.pods.wanted))
+	}
 	if waiting := after.pods.refused - before.pods.refused; waiting > 0 {
 		told = append(told, "no room for "+count(waiting, "pod"))
 	}
