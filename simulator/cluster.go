@@ -20,6 +20,7 @@ type Cluster struct {
 	namespaces map[string]map[string]string
 	// rosters holds the pods of each node name. Pending pods are under the empty name.
 	rosters map[string]*roster
+	objects archivist
 
 	last *Snapshot
 	// What changed since last. The names are those of nodes and rosters.
@@ -169,10 +170,11 @@ func replace[K comparable, V any](current map[K]V, items []V, keyOf func(V) K, s
 // Snapshot publishes the cluster as it is now. What did not change is shared with
 // the previous Snapshot, which is itself returned if nothing did.
 func (c *Cluster) Snapshot() *Snapshot {
-	if len(c.staleNames) == 0 && !c.staleDaemonSets && !c.staleNamespaces {
+	if len(c.staleNames) == 0 && !c.staleDaemonSets && !c.staleNamespaces && c.objects.edited == nil {
 		return c.last
 	}
 	next := *c.last
+	next.objects = c.objects.publish()
 	if c.staleNames[""] {
 		next.Pending = c.publishRoster("")
 		delete(c.staleNames, "")

@@ -26,7 +26,7 @@ func rebuild(nodes map[string]*Node, pods map[string]*Pod) *Snapshot {
 }
 
 func TestSnapshotsAgreeWithRebuilds(t *testing.T) {
-	compare := []cmp.Option{cmpopts.EquateEmpty(), cmp.Transformer("fields", func(h *Host) []any { return []any{h.Node, h.Pods, h.Used} })}
+	compare := []cmp.Option{cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(Snapshot{}), cmp.Transformer("fields", func(h *Host) []any { return []any{h.Node, h.Pods, h.Used} })}
 	g, c := newGenerator(t, 1), NewCluster()
 	nodes, pods := map[string]*Node{}, map[string]*Pod{}
 	previous, previousWant := c.Snapshot(), &Snapshot{}

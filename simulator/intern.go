@@ -15,6 +15,9 @@ type Interner struct {
 	shapes table[Shape]
 	labels table[LabelSet]
 	traits table[Traits]
+
+	reaches  table[reach]
+	requests table[deviceRequests]
 }
 
 // NewInterner returns an empty Interner.

@@ -32,6 +32,9 @@ type Template struct {
 	Node *Node
 	// Static is what static pods take on each node.
 	Static Resources
+	// Sample names the node whose CSI drivers, attach limits and devices each new one
+	// will have. Without one, it has every driver, no limit and no devices.
+	Sample string
 }
 
 // NewNode converts a node. The result shares its labels and taints.

@@ -23,6 +23,15 @@ type Snapshot struct {
 	DaemonSets []*Pod
 	// Namespaces holds each namespace's labels.
 	Namespaces map[string]map[string]string
+
+	objects *archive
+	// vacant means that the nodes and their pods were left out.
+	vacant bool
+}
+
+// WithoutNodes returns the cluster with no nodes and no pods, for trying out templates.
+func (s *Snapshot) WithoutNodes() *Snapshot {
+	return &Snapshot{DaemonSets: s.DaemonSets, Namespaces: s.Namespaces, objects: s.objects, vacant: true}
 }
 
 // Index returns a node's position in Nodes.

@@ -1,0 +1,109 @@
+package simulator
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unique"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	storagehelpers "k8s.io/component-helpers/storage/volume"
+	"k8s.io/utils/ptr"
+)
+
+type storageClass struct {
+	unlisted
+	name, provisioner string
+	// driver attaches the class's volumes. It is empty for an in-tree plugin that the scheduler does not count.
+	driver                      string
+	delayed, provisions, inTree bool
+	// topologies is nil if any will do.
+	topologies *nodeRules
+}
+
+func newStorageClass(class *storagev1.StorageClass) *storageClass {
+	c := &storageClass{
+		name:        class.Name,
+		provisioner: class.Provisioner,
+		delayed:     ptr.Deref(class.VolumeBindingMode, "") == storagev1.VolumeBindingWaitForFirstConsumer,
+		provisions:  class.Provisioner != "" && class.Provisioner != storagehelpers.NotSupportedProvisioner,
+		inTree:      translator.IsMigratableIntreePluginByName(class.Provisioner),
+		topologies:  topologyRules(class.AllowedTopologies),
+	}
+	if !c.inTree {
+		c.driver = class.Provisioner
+	} else if slices.Contains(migratedPlugins, class.Provisioner) {
+		c.driver, _ = translator.GetCSINameFromInTreeName(class.Provisioner)
+	}
+	return c
+}
+
+const unlimited = -1
+
+type csiNode struct {
+	unlisted
+	// limits holds how many volumes each installed driver can attach, or unlimited.
+	limits   map[string]int
+	migrated []string
+}
+
+func newCSINode(node *storagev1.CSINode) *csiNode {
+	n := &csiNode{limits: map[string]int{}, migrated: strings.Split(node.Annotations[corev1.MigratedPluginsAnnotationKey], ",")}
+	for _, driver := range node.Spec.Drivers {
+		n.limits[driver.Name] = unlimited
+		if driver.Allocatable != nil && driver.Allocatable.Count != nil {
+			n.limits[driver.Name] = int(*driver.Allocatable.Count)
+		}
+	}
+	return n
+}
+
+type csiDriver struct {
+	unlisted
+	// required means that its volumes keep pods off nodes where it is not installed.
+	required, reportsCapacity bool
+}
+
+func newCSIDriver(driver *storagev1.CSIDriver) *csiDriver {
+	return &csiDriver{
+		required:        ptr.Deref(driver.Spec.PreventPodSchedulingIfMissing, false),
+		reportsCapacity: ptr.Deref(driver.Spec.StorageCapacity, false),
+	}
+}
+
+type storageCapacity struct {
+	class string
+	nodes labels.Selector
+	// largest is the size of the largest volume that can be made, or -1.
+	largest int64
+}
+
+func newStorageCapacity(capacity *storagev1.CSIStorageCapacity) *storageCapacity {
+	nodes, err := metav1.LabelSelectorAsSelector(capacity.NodeTopology)
+	if err != nil {
+		nodes = labels.Nothing()
+	}
+	c := &storageCapacity{class: capacity.StorageClassName, nodes: nodes, largest: -1}
+	if limit := cmp.Or(capacity.MaximumVolumeSize, capacity.Capacity); limit != nil {
+		c.largest = limit.Value()
+	}
+	return c
+}
+
+func (c *storageCapacity) listedUnder() []heading { return []heading{{capacitiesOfClass, c.class}} }
+
+type volumeAttachment struct {
+	node, driver unique.Handle[string]
+	volume       string
+}
+
+func newVolumeAttachment(a *storagev1.VolumeAttachment) *volumeAttachment {
+	return &volumeAttachment{unique.Make(a.Spec.NodeName), unique.Make(a.Spec.Attacher), ptr.Deref(a.Spec.Source.PersistentVolumeName, "")}
+}
+
+func (a *volumeAttachment) listedUnder() []heading {
+	return []heading{{attachmentsOfNode, a.node.Value()}}
+}
