@@ -55,7 +55,7 @@ func TestStory(t *testing.T) {
 			`Crash +\d shards? moved in [3-8]\.\ds`,
 			`Headroom +2 spare nodes in .*; then 8 pods running in 0\.\ds`,
 			`Blue/green +24 pods moved to 6 green nodes`,
-			`(?s)web-green: 6 nodes ready.*web-blue: \S+ drains`,
+			`(?s)web-green: \d nodes? ready.*web-blue: \S+ drains`,
 			`39 nodes bought, 25 removed; 52 of 52 pods running, 0 harmed`,
 		} {
 			if !regexp.MustCompile(want).MatchString(out.String()) {

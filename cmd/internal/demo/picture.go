@@ -71,6 +71,9 @@ func (p picture) total() (sum groupRow) {
 
 // look takes pods and nodes from the API, counters from the cloud, and only the rest from a replica.
 func (c *cluster) look(ctx context.Context) (picture, error) {
+	witness := c.replicas[slices.IndexFunc(c.replicas, func(r *replica) bool { return !r.dead.Load() })]
+	// Drains are read first, so that none shows before the nodes that it counts on.
+	_, earlier := witness.Status()
 	o, err := list(ctx, c.client)
 	if err != nil {
 		return picture{}, err
@@ -84,12 +87,13 @@ func (c *cluster) look(ctx context.Context) (picture, error) {
 		}
 		p.groups = append(p.groups, newGroupRow(g.Name, stats, o))
 	}
-	witness := c.replicas[slices.IndexFunc(c.replicas, func(r *replica) bool { return !r.dead.Load() })]
 	ownership, state := witness.Status()
 	for _, r := range c.replicas {
 		p.replicas = append(p.replicas, newReplicaRow(r, ownership))
 	}
-	return p, p.addSharedState(ownership, state)
+	p.addDrains(cmp.Or(earlier.Drains, &ledger.Drains{}))
+	err = p.addSharedState(ownership, state)
+	return p, err
 }
 
 func countPods(o objects) (counts podCounts) {
@@ -139,7 +143,7 @@ func newReplicaRow(r *replica, ownership coordinator.Ownership) replicaRow {
 }
 
 func (p *picture) addSharedState(ownership coordinator.Ownership, state *ledger.State) error {
-	assignment, drains := cmp.Or(state.Assignment, &shard.Assignment{}), cmp.Or(state.Drains, &ledger.Drains{})
+	assignment := cmp.Or(state.Assignment, &shard.Assignment{})
 	// This is the configuration that the replicas have accepted, not the one that the story wrote.
 	live, err := config.Parse([]byte(cmp.Or(state.Settings, &ledger.Settings{}).Config))
 	if err != nil {
@@ -154,6 +158,13 @@ func (p *picture) addSharedState(ownership coordinator.Ownership, state *ledger.
 		}
 		g.holder, g.assignee, g.read = ownership.Holders[g.shard], assignment.Replicas[g.shard], state.Records[g.name] != nil
 		g.upcoming += state.Unstarted(g.name)
+	}
+	return nil
+}
+
+func (p *picture) addDrains(drains *ledger.Drains) {
+	for i := range p.groups {
+		g := &p.groups[i]
 		for _, drain := range drains.InGroup(g.name) {
 			if drain.Phase != ledger.Deleted {
 				g.draining = min(g.draining+1, g.nodes)
@@ -163,5 +174,4 @@ func (p *picture) addSharedState(ownership coordinator.Ownership, state *ledger.
 	if evacuation, begun := drains.Evacuations[blue]; begun {
 		p.evacuation = &evacuation.Progress
 	}
-	return nil
 }

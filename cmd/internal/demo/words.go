@@ -21,8 +21,12 @@ func changes(before, after picture) []string {
 	if waiting := after.pods.refused - before.pods.refused; waiting > 0 {
 		told = append(told, "no room for "+count(waiting, "pod"))
 	}
+	// Nodes that come are told first, since they may be why another group's can go.
 	for i, g := range after.groups {
-		told = append(told, groupChanges(before.groups[i], g)...)
+		told = append(told, arrivals(before.groups[i], g)...)
+	}
+	for i, g := range after.groups {
+		told = append(told, departures(before.groups[i], g)...)
 	}
 	if after.pods.allRunning() && !before.pods.allRunning() {
 		told = append(told, fmt.Sprintf("all %d pods are running", after.pods.running))
@@ -43,13 +47,17 @@ func replicaChanges(was, r replicaRow) (told []string) {
 	return told
 }
 
-func groupChanges(was, g groupRow) (told []string) {
+func arrivals(was, g groupRow) (told []string) {
 	if g.bought > was.bought {
 		told = append(told, fmt.Sprintf("%s: %s buys %s", g.name, g.holder, count(g.bought-was.bought, "node")))
 	}
 	if g.nodes > was.nodes {
 		told = append(told, fmt.Sprintf("%s: %s ready, %d in all", g.name, count(g.nodes-was.nodes, "node"), g.nodes))
 	}
+	return told
+}
+
+func departures(was, g groupRow) (told []string) {
 	if g.draining > was.draining {
 		told = append(told, fmt.Sprintf("%s: %s drains %s", g.name, g.holder, count(g.draining-was.draining, "node")))
 	}
