@@ -10,8 +10,8 @@ import (
 // kind is all the pods with one shape and one set of labels.
 type kind struct {
 	kindKey
-	// members is the snapshot's pods followed by the moves since.
-	members []move
+	// bound is the snapshot's pods on enrolled nodes, and members the moves since.
+	bound, members []move
 	// selections are those that match these pods, oldest first.
 	selections []*selection
 	// owns counts the pods' own anti-affinity terms.
@@ -43,6 +43,8 @@ type census struct {
 	byLabel    map[string]*labelIndex
 	// unindexed are the selections that require no label's value.
 	unindexed []*selection
+	// unenrolled are the nodes whose pods nothing has had to count yet.
+	unenrolled bitset
 }
 
 type labelIndex struct {
@@ -65,7 +67,7 @@ func (w *World) kindOf(pod *Pod) *kind {
 	return k
 }
 
-// takeCensus is the World's only pass over all pods.
+// takeCensus starts with the pods that matter to any other: those with anti-affinity.
 func (w *World) takeCensus() {
 	w.census = &census{
 		namespaces: w.snapshot.Namespaces,
@@ -74,13 +76,34 @@ func (w *World) takeCensus() {
 		byLabel:    map[string]*labelIndex{},
 	}
 	for node, host := range w.snapshot.Nodes {
-		for _, pod := range host.Pods {
-			k := w.kindOf(pod)
-			m := move{kind: k, node: int32(node), delta: 1, terminating: pod.Terminating()}
-			k.members = append(k.members, m)
-			for _, c := range k.owns {
-				c.record(m)
-			}
+		if host.tolerant {
+			w.census.unenrolled.set(node, true)
+		} else {
+			w.enrol(node)
+		}
+	}
+}
+
+// enrolScope makes the pods in a scope countable, or with nil those of every node.
+func (w *World) enrolScope(in *scope) {
+	for block, due := range w.census.unenrolled {
+		if in != nil {
+			due &= in.nodes.word(block)
+		}
+		w.census.unenrolled[block] &^= due
+		for node := range nodesIn(block, due) {
+			w.enrol(node)
+		}
+	}
+}
+
+func (w *World) enrol(node int) {
+	for _, pod := range w.nodes[node].bound {
+		k := w.kindOf(pod)
+		m := move{kind: k, node: int32(node), delta: 1, terminating: pod.Terminating()}
+		k.bound = append(k.bound, m)
+		for _, c := range k.owns {
+			c.record(m)
 		}
 	}
 }

@@ -53,6 +53,7 @@ func (w *World) checked(pod *Pod) *kind {
 	}
 	c := &checks{filter: w.filter(&k.shape.rules, allAspects)}
 	count := func(terms []podTerm, topologyKey string, in *scope) (counted *counter, ownMatch bool) {
+		w.enrolScope(in)
 		s := w.census.selection(terms)
 		c.reads = append(c.reads, s)
 		return counterIn(&s.counters, w.topology(topologyKey), in, s.kinds), slices.Contains(k.selections, s)

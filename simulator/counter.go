@@ -21,6 +21,9 @@ func counterIn(list *[]*counter, t *topology, s *scope, kinds []*kind) *counter 
 	}
 	c := &counter{topology: t, scope: s, counts: map[int32]int32{}, histogram: []int32{0}, floor: 1}
 	for _, k := range kinds {
+		for _, m := range k.bound {
+			c.record(m)
+		}
 		for _, m := range k.members {
 			c.record(m)
 		}

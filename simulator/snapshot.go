@@ -11,6 +11,9 @@ type Host struct {
 	// Pods is sorted by namespace and name, and includes terminating pods.
 	Pods []*Pod
 	Used Resources
+
+	// tolerant means that none of the pods has anti-affinity.
+	tolerant bool
 }
 
 // Snapshot is the cluster at one moment. It is never changed.
@@ -40,9 +43,10 @@ func (s *Snapshot) Index(nodeName string) (int, bool) {
 }
 
 func newHost(node *Node, pods []*Pod) *Host {
-	h := &Host{Node: node, Pods: pods}
+	h := &Host{Node: node, Pods: pods, tolerant: true}
 	for _, pod := range pods {
 		h.Used = h.Used.Plus(pod.Shape.Requests, 1)
+		h.tolerant = h.tolerant && len(pod.Shape.repels) == 0
 	}
 	return h
 }
