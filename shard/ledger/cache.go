@@ -15,28 +15,30 @@ func (s *Store) State() (*State, <-chan struct{}) {
 
 // Seen takes in a ConfigMap that was added or changed.
 func (s *Store) Seen(configMap *corev1.ConfigMap) {
-	s.edit(func(next *State) { s.put(next, configMap.Name, configMap.ResourceVersion, configMap) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.take(map[string]object{configMap.Name: {configMap.ResourceVersion, configMap}})
 }
 
 // Gone takes in a ConfigMap's deletion.
 func (s *Store) Gone(configMap *corev1.ConfigMap) {
-	s.edit(func(next *State) { s.put(next, configMap.Name, configMap.ResourceVersion, nil) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.take(map[string]object{configMap.Name: {version: configMap.ResourceVersion}})
 }
 
 // Relisted takes in a whole list at once, so that no state mixes old objects with new.
 func (s *Store) Relisted(configMaps []*corev1.ConfigMap, version string) {
-	s.edit(func(next *State) {
-		listed := map[string]bool{}
-		for _, configMap := range configMaps {
-			listed[configMap.Name] = true
-			s.put(next, configMap.Name, configMap.ResourceVersion, configMap)
-		}
-		for name := range s.objects {
-			if !listed[name] {
-				s.put(next, name, version, nil)
-			}
-		}
-	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	objects := map[string]object{}
+	for name := range s.objects {
+		objects[name] = object{version: version}
+	}
+	for _, configMap := range configMaps {
+		objects[configMap.Name] = object{configMap.ResourceVersion, configMap}
+	}
+	s.take(objects)
 }
 
 // object is a ConfigMap as last seen, or nil as of the version at which it was gone.
@@ -45,22 +47,26 @@ type object struct {
 	configMap *corev1.ConfigMap
 }
 
-// put ignores what is older than the cache, which our own writes run ahead of the watch.
-func (s *Store) put(next *State, name, version string, configMap *corev1.ConfigMap) {
-	known := s.objects[name]
-	if Later(known.version, version) == known.version && (configMap != nil || known.version != version) {
-		return
+// supersedes is false for much of what the watch brings, since our own writes run ahead of it.
+func (o object) supersedes(known object) bool {
+	if o.version == known.version {
+		return o.configMap == nil && known.configMap != nil
 	}
-	s.objects[name] = object{version, configMap}
-	next.load(name, configMap)
+	return Later(known.version, o.version) == o.version
 }
 
-func (s *Store) edit(change func(next *State)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// take publishes one new state, if any of the objects is news.
+func (s *Store) take(objects map[string]object) {
+	maps.DeleteFunc(objects, func(name string, o object) bool { return !o.supersedes(s.objects[name]) })
+	if len(objects) == 0 {
+		return
+	}
 	next := *s.state
 	next.Records, next.Unreadable = maps.Clone(next.Records), maps.Clone(next.Unreadable)
-	change(&next)
+	for name, o := range objects {
+		s.objects[name] = o
+		next.load(name, o.configMap)
+	}
 	close(s.changed)
 	s.state, s.changed = &next, make(chan struct{})
 }

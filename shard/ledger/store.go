@@ -76,14 +76,20 @@ func (s *Store) UpdateRecord(ctx context.Context, group string, change func(*Sta
 	})
 }
 
-// DeleteRecord removes a group's Record, unless it has changed since it was seen.
+// DeleteRecord removes a group's Record, or returns ErrOutdated if it has changed since it was seen.
 func (s *Store) DeleteRecord(ctx context.Context, seen *Record) error {
 	name := recordName(seen.Group)
 	state, known, _ := s.latest(name)
 	if state.Records[seen.Group] != seen {
 		return ErrOutdated
 	}
-	return s.configMaps.Delete(ctx, name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &known.version}})
+	ctx, cancel := context.WithTimeout(ctx, swapTimeout)
+	defer cancel()
+	err := s.configMaps.Delete(ctx, name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &known.version}})
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return ErrOutdated
+	}
+	return err
 }
 
 func update[T any](ctx context.Context, s *Store, name string, change func(*State, *T) error) error {
@@ -91,17 +97,7 @@ func update[T any](ctx context.Context, s *Store, name string, change func(*Stat
 	defer cancel()
 	for {
 		state, known, _ := s.latest(name)
-		value, err := new(T), error(nil)
-		if known.configMap != nil {
-			// An unreadable object stops here, and so is never overwritten.
-			if value, err = decode[T](known.configMap); err != nil {
-				return err
-			}
-		}
-		if err := change(state, value); err != nil {
-			return err
-		}
-		next, err := encode(name, value)
+		next, err := revise(state, name, known.configMap, change)
 		if err != nil {
 			return err
 		}
@@ -113,6 +109,22 @@ func update[T any](ctx context.Context, s *Store, name string, change func(*Stat
 			return fmt.Errorf("writing %s: %w", name, err)
 		}
 	}
+}
+
+// revise returns what should replace current, which is nil for a missing object.
+func revise[T any](state *State, name string, current *corev1.ConfigMap, change func(*State, *T) error) (*corev1.ConfigMap, error) {
+	// What cannot be read may be a newer version's, and is never overwritten.
+	value, err := new(T), state.Unreadable[name]
+	if err == nil && current != nil {
+		value, err = decode[T](current)
+	}
+	if err == nil {
+		err = change(state, value)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return encode(name, value)
 }
 
 func (s *Store) write(ctx context.Context, current, next *corev1.ConfigMap) (err error) {

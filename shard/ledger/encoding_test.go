@@ -1,0 +1,116 @@
+package ledger
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/shard"
+)
+
+// The samples are named after their ConfigMaps. Clusters hold objects like
+// them, so neither they nor the values below may ever be edited.
+func TestFormat1StillDecodes(t *testing.T) {
+	paths, err := filepath.Glob("testdata/format-1/*.json")
+	check(t, err)
+	store := NewStore(nil)
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		check(t, err)
+		store.Seen(&corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Name: strings.TrimSuffix(filepath.Base(path), ".json"), ResourceVersion: "1"},
+			Data:       map[string]string{"format": "1", "state.json": string(text)},
+		})
+	}
+	got, _ := store.State()
+	equal(t, "state", got, &State{
+		Assignment: &shard.Assignment{
+			Groups:   []shard.Group{{ID: "pool/A", Shard: "blue", Min: 1, Max: 9, Mode: shard.DownOnly}},
+			Replicas: map[string]string{"blue": "shardscaler-0"},
+		},
+		Orders:     &Orders{Groups: map[string]Order{"pool/A": {Bought: 12, Since: second(1)}}, QuietUntil: second(2)},
+		Drains:     format1Drains(),
+		Settings:   &Settings{Config: "shards:\n  blue: {mode: paused}\n"},
+		Records:    map[string]*Record{"pool/A": format1Record()},
+		Unreadable: map[string]error{},
+	})
+}
+
+func format1Drains() *Drains {
+	return &Drains{
+		Entries: []Drain{{
+			Serial: 7, Node: "n1", Instance: "i-1", Group: "pool/A", Reason: Underutilized, Phase: Evicting, Busy: true,
+			Started: second(1), Deadline: second(2), Moves: []Move{{Pod: "pod-uid", To: "n2"}}, Replicas: map[types.UID]int{"owner-uid": 3},
+		}},
+		Admitted:   8,
+		Watermarks: Watermarks{Pods: "100", Nodes: "90"},
+		Waiting:    map[string]Waiter{"green": {Since: second(3), Busy: true}},
+		Evacuations: map[string]Evacuation{"blue": {
+			Groups: []string{"pool/A"}, Started: second(4), Fenced: true, Wave: []string{"n3"}, WaitingSince: second(5), Passed: []string{"n4"},
+			Progress: Progress{Done: 1, Left: 3, Blocked: 2, Blockers: []string{"n4: a pod"}, Forecast: second(6)},
+		}},
+		QuietUntil: second(7),
+	}
+}
+
+func format1Record() *Record {
+	fiveMinutes := metav1.Duration{Duration: 5 * time.Minute}
+	return &Record{
+		Group: "pool/A",
+		Profile: Profile{
+			Template: &corev1.Node{
+				ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"pool": "a"}},
+				Status:     corev1.NodeStatus{Allocatable: corev1.ResourceList{"cpu": resource.MustParse("4")}},
+			},
+			Options:  provider.Options{ScaleDownUnneededTime: &metav1.Duration{Duration: 30 * time.Second}, ZeroOrMaxNodeScaling: new(true)},
+			GPULabel: "gpu", HourlyPrice: 0.25,
+		},
+		Target: 4, Applied: 11, Epoch: 21,
+		Operation: &Operation{
+			Change:  provider.Change{From: 4, To: 3, Victims: []provider.Victim{{ID: "i-1", Node: "n1", Failed: true}}, Version: "v5"},
+			Started: second(1),
+		},
+		Instances: []string{"i-1", "i-2"},
+		Deleted:   map[string]time.Time{"i-0": second(2)},
+		Spared:    map[string]time.Time{"i-2": second(3)},
+		Awaited:   map[string]Wait{"i-2": {Since: second(4), Lost: true, Inherited: true}},
+		Shortfall: Wait{Since: second(5)},
+		Backoff:   Backoff{Until: second(6), Length: fiveMinutes, Reason: "outOfStock", Message: "none left"},
+		Shunned:   map[string]Backoff{"shape": {Until: second(13), Length: fiveMinutes, Reason: "unusedNode"}},
+		Timers: Timers{
+			LastAdd: second(7), LastDelete: second(8), LastFailedRemoval: second(9), LastFailedCleanup: second(10),
+			Unneeded: map[string]time.Time{"n1": second(11)},
+		},
+		Trouble:    "timeout",
+		QuietUntil: second(12),
+	}
+}
+
+func TestFormat1Words(t *testing.T) {
+	equal(t, "phases", []Phase{Tainting, Evicting, Deleting, Deleted}, []Phase{"tainting", "evicting", "deleting", "deleted"})
+	equal(t, "reasons", []Reason{Empty, Underutilized, Unready, Evacuated}, []Reason{"empty", "underutilized", "unready", "evacuated"})
+}
+
+func TestOddGroupIDsGetValidNamesOfTheirOwn(t *testing.T) {
+	long := strings.Repeat("x", 400)
+	groups := map[string]string{}
+	for _, id := range []string{"", "-", "a", "A", "a.b", "a/b", "a-b", "-a-", "組", "İ", "a b\n", "1" + long, "2" + long, "https://host/zones/a/groups/b?x=1"} {
+		name := recordName(id)
+		if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 {
+			t.Errorf("group %q is stored as %q: %v", id, name, problems)
+		}
+		if other, taken := groups[name]; taken {
+			t.Errorf("groups %q and %q share %s", id, other, name)
+		}
+		groups[name] = id
+	}
+}

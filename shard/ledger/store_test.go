@@ -1,0 +1,302 @@
+package ledger
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/shardscaler/shardscaler/provider/sim/memapi"
+)
+
+// peer is one replica's store. It hears of others' writes only once it follows, or relists.
+type peer struct {
+	*Store
+	t      *testing.T
+	writes atomic.Int64
+}
+
+type transport func(*http.Request) (*http.Response, error)
+
+func (t transport) RoundTrip(r *http.Request) (*http.Response, error) { return t(r) }
+
+func withPeers(t *testing.T, test func(t *testing.T, a, b *peer)) {
+	synctest.Test(t, func(t *testing.T) {
+		api := memapi.New()
+		defer api.Close()
+		join := func() *peer {
+			p, config := &peer{t: t}, api.Config()
+			config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+				return transport(func(r *http.Request) (*http.Response, error) {
+					if r.Method != http.MethodGet {
+						p.writes.Add(1)
+					}
+					return next.RoundTrip(r)
+				})
+			})
+			p.Store = NewStore(kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps("ns"))
+			return p
+		}
+		test(t, join(), join())
+	})
+}
+
+func (p *peer) follow() {
+	events, err := p.configMaps.Watch(p.t.Context(), metav1.ListOptions{LabelSelector: Label})
+	check(p.t, err)
+	go func() {
+		for event := range events.ResultChan() {
+			if configMap, ok := event.Object.(*corev1.ConfigMap); ok && event.Type == watch.Deleted {
+				p.Gone(configMap)
+			} else if ok {
+				p.Seen(configMap)
+			}
+		}
+	}()
+	synctest.Wait()
+}
+
+func (p *peer) list() (configMaps []*corev1.ConfigMap, version string) {
+	list, err := p.configMaps.List(p.t.Context(), metav1.ListOptions{LabelSelector: Label})
+	check(p.t, err)
+	for i := range list.Items {
+		configMaps = append(configMaps, &list.Items[i])
+	}
+	return configMaps, list.ResourceVersion
+}
+
+func (p *peer) stored(name string) *corev1.ConfigMap {
+	configMap, err := p.configMaps.Get(p.t.Context(), name, metav1.GetOptions{})
+	check(p.t, err)
+	return configMap
+}
+
+func (p *peer) now() *State {
+	state, _ := p.State()
+	return state
+}
+
+func (p *peer) grow(group string) error {
+	return p.UpdateRecord(p.t.Context(), group, func(_ *State, record *Record) error {
+		record.Target++
+		return nil
+	})
+}
+
+func TestRacingStoresLoseNoUpdate(t *testing.T) {
+	withPeers(t, func(t *testing.T, a, b *peer) {
+		a.follow()
+		b.follow()
+		var racing sync.WaitGroup
+		for _, p := range []*peer{a, a, b, b} {
+			racing.Go(func() {
+				for range 25 {
+					if err := p.grow("g"); err != nil {
+						t.Error(err)
+					}
+				}
+			})
+		}
+		racing.Wait()
+		synctest.Wait()
+		equal(t, "targets", []int{a.now().Records["g"].Target, b.now().Records["g"].Target}, []int{100, 100})
+	})
+}
+
+func TestALaggingStoreWaitsForItsWatch(t *testing.T) {
+	for name, sawCreation := range map[string]bool{"to create": false, "to update": true} {
+		t.Run(name, func(t *testing.T) {
+			withPeers(t, func(t *testing.T, a, b *peer) {
+				if check(t, a.grow("g")); sawCreation {
+					b.Relisted(b.list())
+				}
+				check(t, a.grow("g"))
+
+				began := time.Now()
+				wantError(t, b.grow("g"), "writing shardscaler-group-g-")
+				equal(t, "time to give up", time.Since(began), swapTimeout)
+				equal(t, "attempts", b.writes.Load(), 1)
+
+				time.AfterFunc(time.Second, func() { b.Relisted(b.list()) })
+				check(t, b.grow("g"))
+				equal(t, "target", b.now().Records["g"].Target, 3)
+			})
+		})
+	}
+}
+
+func TestNoUpdateIsUnconditional(t *testing.T) {
+	withPeers(t, func(t *testing.T, a, b *peer) {
+		check(t, a.grow("g"))
+		unversioned := a.stored(recordName("g"))
+		unversioned.ResourceVersion = ""
+		check(t, a.grow("g"))
+		check(t, a.grow("g"))
+
+		b.Seen(unversioned)
+		wantError(t, b.grow("g"), "already exists")
+		b.follow()
+		equal(t, "target", b.now().Records["g"].Target, 3)
+	})
+}
+
+func TestNothingIsWrittenWithoutAChange(t *testing.T) {
+	withPeers(t, func(t *testing.T, a, b *peer) {
+		for _, p := range []*peer{a, a, b} {
+			p.Relisted(p.list())
+			check(t, p.UpdateRecord(t.Context(), "pool/A", func(_ *State, record *Record) error {
+				*record = *format1Record()
+				return nil
+			}))
+			check(t, p.UpdateRecord(t.Context(), "pool/A", func(*State, *Record) error { return nil }))
+		}
+		err := b.UpdateRecord(t.Context(), "pool/A", func(_ *State, record *Record) error {
+			record.Instances[0] = "changed"
+			return ErrOutdated
+		})
+		equal(t, "the change's error", errors.Is(err, ErrOutdated), true)
+		equal(t, "writes", a.writes.Load()+b.writes.Load(), 1)
+		equal(t, "record", b.now().Records["pool/A"], format1Record())
+	})
+}
+
+func TestAnUnreadableObjectIsReportedAndLeftAlone(t *testing.T) {
+	for want, data := range map[string]map[string]string{
+		`has format "2"`:          {formatKey: "2", stateKey: `{"group":"g"}`},
+		`has format ""`:           nil,
+		"is corrupt":              {formatKey: format, stateKey: `{"group":`},
+		`another group, "copied"`: {formatKey: format, stateKey: `{"group":"copied","applied":9}`},
+	} {
+		t.Run(want, func(t *testing.T) {
+			withPeers(t, func(t *testing.T, a, _ *peer) {
+				a.follow()
+				check(t, a.grow("g"))
+				name := recordName("g")
+				edited := a.stored(name)
+				edited.Data = data
+				_, err := a.configMaps.Update(t.Context(), edited, metav1.UpdateOptions{})
+				check(t, err)
+				synctest.Wait()
+
+				wantError(t, a.now().Unreadable[name], want)
+				wantError(t, a.grow("g"), want)
+				equal(t, "records", len(a.now().Records), 0)
+				equal(t, "stored data", a.stored(name).Data, data)
+				check(t, a.grow("other"))
+
+				check(t, a.configMaps.Delete(t.Context(), name, metav1.DeleteOptions{}))
+				synctest.Wait()
+				check(t, a.grow("g"))
+				equal(t, "unreadable objects", len(a.now().Unreadable), 0)
+			})
+		})
+	}
+}
+
+func TestOwnWritesRunAheadOfTheWatch(t *testing.T) {
+	withPeers(t, func(t *testing.T, a, _ *peer) {
+		_, emptyAt := a.list()
+		check(t, a.grow("g"))
+		older, olderAt := a.list()
+		check(t, a.grow("g"))
+		state, changed := a.State()
+		equal(t, "target", state.Records["g"].Target, 2)
+
+		a.Relisted(nil, emptyAt)
+		a.Relisted(older, olderAt)
+		a.Seen(older[0])
+		a.Gone(older[0])
+		a.Seen(a.stored(older[0].Name))
+		select {
+		case <-changed:
+			t.Errorf("old news changed the state to %+v", a.now().Records)
+		default:
+		}
+	})
+}
+
+func TestARelistDropsWhatWasDeletedMeanwhile(t *testing.T) {
+	withPeers(t, func(t *testing.T, a, b *peer) {
+		check(t, errors.Join(a.grow("kept"), a.grow("deleted")))
+		b.Relisted(b.list())
+		before, late := b.now(), a.stored(recordName("deleted"))
+		check(t, errors.Join(a.grow("kept"), a.DeleteRecord(t.Context(), a.now().Records["deleted"])))
+
+		b.Relisted(b.list())
+		b.Seen(late)
+		equal(t, "records", b.now().Records, map[string]*Record{"kept": {Group: "kept", Target: 2}})
+		equal(t, "the earlier state", before.Records, map[string]*Record{"kept": {Group: "kept", Target: 1}, "deleted": {Group: "deleted", Target: 1}})
+	})
+}
+
+func TestARecordThatChangedIsNotDeleted(t *testing.T) {
+	withPeers(t, func(t *testing.T, a, b *peer) {
+		check(t, a.grow("g"))
+		b.Relisted(b.list())
+		seen := b.now().Records["g"]
+		check(t, a.grow("g"))
+		wantError(t, b.DeleteRecord(t.Context(), seen), ErrOutdated.Error())
+		b.Relisted(b.list())
+		wantError(t, b.DeleteRecord(t.Context(), seen), ErrOutdated.Error())
+		a.stored(recordName("g"))
+	})
+}
+
+func TestTheSizeLimit(t *testing.T) {
+	withPeers(t, func(t *testing.T, a, _ *peer) {
+		save := func(size int) error {
+			return a.UpdateSettings(t.Context(), func(_ *State, settings *Settings) error {
+				settings.Config = strings.Repeat("x", size)
+				return nil
+			})
+		}
+		check(t, save(maxSize-len(`{"config":""}`)))
+		wantError(t, save(2<<20), "shardscaler-settings would take 2048 KiB")
+		equal(t, "writes", a.writes.Load(), 1)
+	})
+}
+
+func TestPeoplesLabelsSurviveAWrite(t *testing.T) {
+	withPeers(t, func(t *testing.T, a, _ *peer) {
+		a.follow()
+		check(t, a.grow("g"))
+		labelled := a.stored(recordName("g"))
+		labelled.Labels["team"] = "platform"
+		_, err := a.configMaps.Update(t.Context(), labelled, metav1.UpdateOptions{})
+		check(t, errors.Join(err, a.grow("g")))
+		equal(t, "labels", a.stored(recordName("g")).Labels, map[string]string{Label: "true", "team": "platform"})
+	})
+}
+
+func second(n int) time.Time { return time.Date(2026, 1, 1, 0, 0, n, 0, time.UTC) }
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Errorf("got error %v, want one with %q", err, text)
+	}
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}

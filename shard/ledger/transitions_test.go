@@ -1,0 +1,90 @@
+package ledger
+
+import (
+	"testing"
+	"time"
+)
+
+func TestBackoff(t *testing.T) {
+	policy := BackoffPolicy{Initial: 5 * time.Minute, Max: 30 * time.Minute, Reset: 3 * time.Hour}
+	var backoff Backoff
+	now := second(0)
+	for i, step := range []struct{ after, want time.Duration }{
+		{0, 5}, {4, 5}, {5, 10}, {10, 20}, {20, 30}, {180, 30}, {181, 5},
+	} {
+		now = now.Add(step.after * time.Minute)
+		backoff = backoff.Fail(policy, now, "reason", "")
+		end := now.Add(step.want * time.Minute)
+		if !backoff.Active(end.Add(-1)) || backoff.Active(end) {
+			t.Errorf("failure %d rests the group for %s, want %d minutes", i, backoff.Until.Sub(now), step.want)
+		}
+	}
+}
+
+func TestAddingOrders(t *testing.T) {
+	for name, c := range map[string]struct {
+		applied int64
+		want    Order
+	}{
+		"to unstarted ones keeps their age":   {3, Order{Bought: 7, Since: second(1)}},
+		"after started ones begins a new age": {5, Order{Bought: 7, Since: second(2)}},
+		"catches up with a record ahead":      {9, Order{Bought: 11, Since: second(2)}},
+	} {
+		orders := Orders{Groups: map[string]Order{"g": {Bought: 5, Since: second(1)}}}
+		orders.Add(&Record{Group: "g", Applied: c.applied}, 2, second(2))
+		equal(t, name, orders.Groups["g"], c.want)
+	}
+}
+
+func TestFreshOrdersLeaveNothingOutstanding(t *testing.T) {
+	state := State{Records: map[string]*Record{"used": {Group: "used", Applied: 4}, "new": {Group: "new"}}}
+	state.Orders = new(state.FreshOrders())
+	equal(t, "orders", state.Orders.Groups, map[string]Order{"used": {Bought: 4}})
+	equal(t, "unstarted", state.Unstarted("used")+state.Unstarted("new")+state.Unstarted("unknown"), 0)
+
+	state.Drains = &Drains{Entries: []Drain{{Group: "shrunk"}}}
+	equal(t, "touched", []bool{state.Touched("used"), state.Touched("shrunk"), state.Touched("new")}, []bool{true, true, false})
+}
+
+func TestLostCountsMachinesAndShortfall(t *testing.T) {
+	record := Record{Target: 5, Instances: []string{"a", "b"}, Awaited: map[string]Wait{"a": {Lost: true}, "b": {}}}
+	equal(t, "lost", record.Lost(), 1)
+	record.Shortfall.Lost = true
+	equal(t, "lost with the shortfall", record.Lost(), 4)
+}
+
+func TestADrainMovesOnlyFromThePhaseItWasSeenIn(t *testing.T) {
+	var drains Drains
+	drains.Admit(Drain{Node: "n", Started: second(1)})
+	tainting := drains.Entries[0]
+	equal(t, "advanced", drains.Advance(tainting, Deleting, second(9)), true)
+
+	equal(t, "advanced again", drains.Advance(tainting, Evicting, second(9)), false)
+	equal(t, "aborted by one who saw it tainting", drains.Retire(tainting, Watermarks{Pods: "5"}), false)
+	equal(t, "retired", drains.Retire(drains.Entries[0], Watermarks{Pods: "3"}), true)
+	equal(t, "drains", drains, Drains{Entries: []Drain{}, Admitted: 1, Watermarks: Watermarks{Pods: "3"}})
+
+	var recreated Drains
+	recreated.Admit(Drain{Node: "n", Started: second(2)})
+	equal(t, "advanced as an earlier attempt of the same serial", recreated.Advance(tainting, Evicting, second(9)), false)
+}
+
+func TestWatermarksCompareAsNumbers(t *testing.T) {
+	raised := Watermarks{Pods: "9", Nodes: "20"}.Raise(Watermarks{Pods: "10"})
+	equal(t, "raised", raised, Watermarks{Pods: "10", Nodes: "20"})
+	for other, want := range map[Watermarks]bool{{}: true, raised: true, {"9", "3"}: true, {"100", "3"}: false, {"", "21"}: false} {
+		if raised.Reach(other) != want {
+			t.Errorf("%v reaches %v: want %t", raised, other, want)
+		}
+	}
+}
+
+func TestARepinnedGroupLeavesItsOldEvacuation(t *testing.T) {
+	var drains Drains
+	drains.SetEvacuation("blue", &Evacuation{Groups: []string{"a", "b"}})
+	drains.SetEvacuation("red", &Evacuation{Groups: []string{"c"}})
+	drains.SetEvacuation("green", &Evacuation{Groups: []string{"b", "c"}})
+	equal(t, "evacuations", drains.Evacuations, map[string]Evacuation{"blue": {Groups: []string{"a"}}, "green": {Groups: []string{"b", "c"}}})
+	drains.SetEvacuation("green", nil)
+	equal(t, "evacuations", drains.Evacuations, map[string]Evacuation{"blue": {Groups: []string{"a"}}})
+}
