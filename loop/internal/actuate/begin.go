@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -43,10 +44,7 @@ func (t *turn) removable() int { return max(0, t.record.Target-t.group.Min) }
 func (t *turn) beginRemoval() bool {
 	r := t.record
 	victims := slices.DeleteFunc(slices.Clone(t.empty), func(victim provider.Victim) bool {
-		_, listed := slices.BinarySearch(r.Instances, victim.ID)
-		return !listed || !slices.ContainsFunc(t.drains, func(d ledger.Drain) bool {
-			return d.Instance == victim.ID && d.Phase == ledger.Deleting && !spared(r, d)
-		})
+		return !slices.ContainsFunc(t.drains, func(d ledger.Drain) bool { return d.Instance == victim.ID && undecided(r, d) })
 	})
 	allowed, why := min(len(victims), t.removable()), "its group is at its minimum size"
 	if t.group.AllOrNothing && allowed < r.Target {
@@ -64,10 +62,14 @@ func (t *turn) beginRemoval() bool {
 	return t.begin(r.Target-allowed, victims[:allowed])
 }
 
+func mayCleanUp(record *ledger.Record, group *view.Group, now time.Time) bool {
+	return group.Mode != shard.Paused && record.Target > group.Min && now.Sub(record.Timers.LastFailedCleanup) >= cleanupRetry
+}
+
 // beginCleanup takes back requests that will never become nodes.
 func (t *turn) beginCleanup() bool {
 	r := t.record
-	if t.group.Mode == shard.Paused || t.now.Sub(r.Timers.LastFailedCleanup) < cleanupRetry {
+	if !mayCleanUp(r, t.group, t.now) {
 		return false
 	}
 	failed := map[string]bool{}
@@ -76,7 +78,7 @@ func (t *turn) beginCleanup() bool {
 	}
 	var victims []provider.Victim
 	for _, id := range slices.Sorted(maps.Keys(r.Awaited)) {
-		if r.Awaited[id].Lost && (failed[id] || t.nodeless[id]) && len(victims) < t.removable() {
+		if r.Awaited[id].Lost && t.nodeless[id] && len(victims) < t.removable() {
 			victims = append(victims, provider.Victim{ID: id, Failed: failed[id]})
 		}
 	}

@@ -1,6 +1,7 @@
 package actuate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,8 @@ const (
 	listPoll = 500 * time.Millisecond
 )
 
+var errDisabled = errors.New("it is now annotated scale-down-disabled")
+
 // drainer takes one drain through its phases, but for the deletion, which is its group's worker's.
 // A successor starts the waits again, which is always safe.
 type drainer struct {
@@ -31,36 +34,49 @@ type drainer struct {
 
 	began time.Time
 	// These are when the wait that each names began, or zero.
-	taintedSince, refusedSince, emptySince time.Time
+	taintedSince, refusedSince, emptySince, failingSince time.Time
 	// daemons is the DaemonSet pods that were evicted, and nil before that was tried.
 	daemons []*simulator.Pod
 }
 
+// run goes on until it is cancelled: an entry that is missing may be back before its shard notices.
 func (d *drainer) run(ctx context.Context) {
 	ctx = klog.NewContext(ctx, klog.FromContext(ctx).WithValues("node", d.drain.Node))
 	d.began = time.Now()
-	for {
+	for pause := time.Duration(0); wake.Sleep(ctx, pause); {
 		state, _ := d.Store.State()
-		if state.Drains == nil || state.Drains.Find(d.drain) == nil {
-			return
-		}
-		d.drain = *state.Drains.Find(d.drain)
-		pause, err := d.step(ctx)
-		if err != nil && ctx.Err() == nil {
-			d.Report.Error(ctx, "drain", err)
-			pause = busyPoll
-		}
-		if !wake.Sleep(ctx, pause) {
-			return
+		if pause = glance; state.Drains != nil && state.Drains.Find(d.drain) != nil {
+			d.drain = *state.Drains.Find(d.drain)
+			pause = d.tend(ctx)
 		}
 	}
 }
 
+// tend moves the deadline or makes one step. If steps keep failing it gives the drain up, and its slot.
+func (d *drainer) tend(ctx context.Context) (pause time.Duration) {
+	if d.drain.Phase.Abortable() && time.Until(d.drain.Deadline) < ledger.Patience/2 {
+		if err := d.advance(ctx, d.drain.Phase); err != nil && ctx.Err() == nil {
+			d.Report.Error(ctx, "drain", err)
+			return busyPoll
+		}
+		return 0
+	}
+	pause, err := d.step(ctx)
+	if err == nil || ctx.Err() != nil {
+		d.failingSince = time.Time{}
+		return pause
+	}
+	if d.failingSince = cmp.Or(d.failingSince, time.Now()); d.drain.Phase.Abortable() && time.Since(d.failingSince) > ledger.Patience {
+		err = errors.Join(err, d.fail(ctx, err))
+	}
+	d.Report.Error(ctx, "drain", err)
+	return busyPoll
+}
+
 // step does what can be done now, and returns how long to wait before the next.
 func (d *drainer) step(ctx context.Context) (time.Duration, error) {
-	if d.drain.Phase.Abortable() && time.Until(d.drain.Deadline) < ledger.Patience/2 {
-		return 0, d.advance(ctx, d.drain.Phase)
-	}
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
 	switch d.drain.Phase {
 	case ledger.Tainting:
 		return d.awaitTaint(ctx)
@@ -68,7 +84,7 @@ func (d *drainer) step(ctx context.Context) (time.Duration, error) {
 		return d.evict(ctx)
 	case ledger.Deleted:
 		if v := d.Views.Recent(); replaced(v, d.drain) || v.Now.After(d.drain.Deadline) {
-			return glance, d.retire(ctx, v)
+			return glance, d.retire(ctx, v, func() {})
 		}
 	case ledger.Deleting:
 	}
@@ -121,7 +137,7 @@ func surprise(s sight, drain ledger.Drain) error {
 	case !view.HasTaint(s.node.Spec.Taints, view.DrainTaint):
 		return errors.New("its taint was removed")
 	case drainrule.Disabled(simulator.NewNode(s.node)):
-		return errors.New("it is now annotated scale-down-disabled")
+		return errDisabled
 	case s.Blocker != nil:
 		return s.Blocker
 	}
@@ -152,18 +168,24 @@ func (d *drainer) advance(ctx context.Context, to ledger.Phase) error {
 	return d.editDrains(ctx, func(drains *ledger.Drains) { drains.Advance(d.drain, to, time.Now().Add(ledger.Patience)) })
 }
 
-func (d *drainer) retire(ctx context.Context, v *view.View) error {
-	return d.editDrains(ctx, func(drains *ledger.Drains) { drains.Retire(d.drain, v.Position.Changed) })
+// retire calls announce if it was we who ended the drain.
+func (d *drainer) retire(ctx context.Context, v *view.View, announce func()) error {
+	retired := false
+	err := d.editDrains(ctx, func(drains *ledger.Drains) { retired = drains.Retire(d.drain, v.Position.Changed) })
+	if err == nil && retired {
+		announce()
+	}
+	return err
 }
 
 // callOff ends a drain that has done no harm yet. The marker then lifts its taint.
 func (d *drainer) callOff(ctx context.Context, why error) error {
-	d.Report.DrainCalledOff(ctx, d.drain, why.Error())
 	v, _ := d.Views.Latest()
-	return d.retire(ctx, v)
+	return d.retire(ctx, v, func() { d.Report.DrainCalledOff(ctx, d.drain, why.Error()) })
 }
 
 // fail also rests the group, so that the same pods are not disturbed again at once.
+// A record that cannot be written does not keep the drain alive.
 func (d *drainer) fail(ctx context.Context, why error) error {
 	err := d.Store.UpdateRecord(ctx, d.drain.Group, func(state *ledger.State, record *ledger.Record) error {
 		if state.Records[d.drain.Group] == nil {
@@ -172,10 +194,6 @@ func (d *drainer) fail(ctx context.Context, why error) error {
 		record.Timers.LastFailedRemoval = time.Now()
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	d.Report.RemovalFailed(ctx, d.drain.Node, why.Error())
 	v, _ := d.Views.Latest()
-	return d.retire(ctx, v)
+	return errors.Join(err, d.retire(ctx, v, func() { d.Report.RemovalFailed(ctx, d.drain.Node, why.Error()) }))
 }

@@ -3,7 +3,9 @@ package actuate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -58,6 +60,15 @@ func bandOf(pod *simulator.Pod, bands []config.Band) int {
 		band++
 	}
 	return band
+}
+
+// graceOf takes a band's zero for no cap: a grace of zero would remove the pod
+// from the API while it still runs.
+func graceOf(pod *simulator.Pod, bands []config.Band) int64 {
+	if most := bands[bandOf(pod, bands)].MaxGrace; most > 0 {
+		return min(pod.Traits.GraceSeconds, int64(math.Ceil(most.Seconds())))
+	}
+	return pod.Traits.GraceSeconds
 }
 
 // evictWorkloads gives up when the API has refused every eviction for too long.
@@ -118,8 +129,10 @@ func (d *drainer) evictAll(ctx context.Context, pods []*simulator.Pod) (evicted 
 
 // evictPod names the pod's UID, so that it can never hit a replacement of the same name.
 func (d *drainer) evictPod(ctx context.Context, pod *simulator.Pod) error {
-	bands := d.Options.Eviction.Bands
-	grace := min(pod.Traits.GraceSeconds, int64(bands[bandOf(pod, bands)].MaxGrace.Seconds()))
+	if time.Now().After(d.drain.Deadline) {
+		return errors.New("the drain is overdue, and may have been called off") // The process was frozen.
+	}
+	grace := graceOf(pod, d.Options.Eviction.Bands)
 	eviction := &policyv1.Eviction{
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace(), Name: pod.Name},
 		DeleteOptions: &metav1.DeleteOptions{GracePeriodSeconds: &grace, Preconditions: &metav1.Preconditions{UID: &pod.UID}},

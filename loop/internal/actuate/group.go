@@ -9,90 +9,97 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/shardscaler/shardscaler/loop/internal/wake"
+	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
-const (
-	// busyPoll is the time between readings while something is on its way.
-	busyPoll = time.Second
-	// readTimeout bounds the gathering of one turn's facts.
-	readTimeout = 30 * time.Second
-)
+// busyPoll is the time between readings while something is on its way.
+const busyPoll = time.Second
 
 // groupWorker is the only caller of the provider for one group.
 type groupWorker struct {
 	*Actuator
 	id string
 
-	// reply is how our last attempt at an operation ended.
-	reply *reply
-	// failedReads counts the readings that failed in a row.
-	failedReads int
-	describedAt time.Time
+	calls
+	// These count the failed readings, and the stale changes, in a row.
+	failedReads, staleCalls int
+	describedAt             time.Time
 }
 
 // agenda is the part of the shared state that asks the worker for something.
 type agenda struct {
-	bought int64
+	recorded bool
+	bought   int64
 	// deleting sums the serials of the drains that wait for their deletion.
 	deleting int64
 }
 
 func (w *groupWorker) run(ctx context.Context) {
 	ctx = klog.NewContext(ctx, klog.FromContext(ctx).WithValues("group", w.id))
-	for {
+	for ctx.Err() == nil {
 		state, _ := w.Store.State()
-		called, err := w.turn(ctx, false)
-		if called && ctx.Err() != nil {
-			// Writing down how the call went spares the successor from waiting out the settle time.
-			last, cancel := context.WithTimeout(context.WithoutCancel(ctx), handoverGrace)
-			_, err = w.turn(last, true)
-			cancel()
-		}
+		again, err := w.turn(ctx, false)
 		if err != nil && ctx.Err() == nil && !errors.Is(err, ledger.ErrOutdated) {
 			w.Report.Error(ctx, "group", err)
 		}
-		if ctx.Err() != nil || !called && !w.sleep(ctx, w.agenda(state), err != nil) {
-			return
+		if !again {
+			w.sleep(ctx, w.agenda(state), err != nil)
+		}
+	}
+	w.handOver(ctx)
+}
+
+// handOver writes down what only we know of the operation in flight, which
+// spares the successor from waiting out the settle time.
+func (w *groupWorker) handOver(ctx context.Context) {
+	state, _ := w.Store.State()
+	if record := state.Records[w.id]; record != nil && record.Operation != nil {
+		if started := record.Operation.Started; started.Equal(w.reply.started) || started.Equal(w.uncalled) {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), handoverGrace)
+			defer cancel()
+			_, _ = w.turn(ctx, true) // Failing only costs the successor that wait.
 		}
 	}
 }
 
 // turn gathers facts, swaps the record, and makes the call that the swap allows, if any.
-// It reports whether there is a new reply to take in.
-func (w *groupWorker) turn(ctx context.Context, leaving bool) (called bool, err error) {
+// It reports whether the next turn should follow at once.
+func (w *groupWorker) turn(ctx context.Context, leaving bool) (again bool, err error) {
 	before, _ := w.Store.State()
-	f, err := w.gather(ctx, before)
+	f, err := w.gather(ctx, before, leaving)
 	if err != nil {
 		return false, err
 	}
-	f.leaving = leaving
-
 	// From here on a stop must not separate the swap from its call.
 	ctx = context.WithoutCancel(ctx)
-	var t *turn
-	err = w.Store.UpdateRecord(ctx, w.id, func(state *ledger.State, record *ledger.Record) error {
-		if t = nil; epoch(state.Records[w.id]) != epoch(before.Records[w.id]) {
-			return ledger.ErrOutdated
-		}
-		t = takeTurn(f, state, record, w.Options.Provider)
-		return nil
-	})
-	if t != nil && t.call != nil && t.call.Started.Equal(f.now) {
-		// Should the write have landed in spite of an error, we alone know that no call followed.
-		w.reply, called = &reply{started: f.now}, err == nil
-	}
+	t, err := w.swap(ctx, f, epoch(before.Records[w.id]))
 	if err != nil {
 		return false, err
-	}
-	if t.profile != nil {
-		w.describedAt = f.now
 	}
 	w.Report.Group(ctx, w.id, t.notices)
 	if t.call != nil {
-		called = w.call(ctx, t.call) || called
+		again = w.call(ctx, t.call)
 	}
-	return called, w.concludeDrains(ctx)
+	return again, w.concludeDrains(ctx)
+}
+
+// swap stores a turn, unless its facts are from an earlier epoch, or from before the process was frozen.
+func (w *groupWorker) swap(ctx context.Context, f facts, began int64) (t *turn, err error) {
+	err = w.Store.UpdateRecord(ctx, w.id, func(state *ledger.State, record *ledger.Record) error {
+		if epoch(state.Records[w.id]) != began || time.Since(f.readAt) > factsLife {
+			return ledger.ErrOutdated
+		}
+		t = takeTurn(f, state, record, w.Options.Provider)
+		if t.call != nil && t.call.Started.Equal(f.now) {
+			w.uncalled = f.now // The write may land in spite of an error.
+		}
+		return nil
+	})
+	if err == nil && f.profile != nil {
+		w.describedAt = f.now
+	}
+	return t, err
 }
 
 func epoch(record *ledger.Record) int64 {
@@ -102,17 +109,24 @@ func epoch(record *ledger.Record) int64 {
 	return record.Epoch
 }
 
-// call reports whether the provider accepted. A replica that was frozen past the deadline does not call at all.
-func (w *groupWorker) call(ctx context.Context, op *ledger.Operation) bool {
-	ctx, cancel := context.WithDeadline(ctx, callDeadline(op, w.Options.Provider))
-	defer cancel()
-	if !time.Now().Before(callDeadline(op, w.Options.Provider)) {
+// call reports whether its outcome is worth a reading at once. A replica that
+// was frozen past the deadline does not call at all.
+func (w *groupWorker) call(ctx context.Context, op *ledger.Operation) (again bool) {
+	deadline := callDeadline(op, w.Options.Provider)
+	if !time.Now().Before(deadline) {
 		return false
 	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
 	err := w.Provider.Apply(ctx, w.id, op.Change)
-	w.reply = &reply{started: op.Started, sent: true, err: err}
 	klog.FromContext(ctx).V(1).Info("Called the provider", "from", op.From, "to", op.To, "err", err)
-	return err == nil
+
+	first := op.Started.Equal(w.uncalled)
+	w.calls = calls{reply: reply{started: op.Started, repeat: !first, err: err}}
+	if w.staleCalls++; !errors.Is(err, provider.ErrStale) {
+		w.staleCalls = 0
+	}
+	return err == nil || first && w.staleCalls <= 1
 }
 
 // concludeDrains moves Deleting drains on, as far as the record has settled them.
@@ -127,11 +141,10 @@ func (w *groupWorker) concludeDrains(ctx context.Context) error {
 	err := w.editDrains(ctx, func(drains *ledger.Drains) {
 		removed = nil
 		for _, drain := range due {
-			_, listed := slices.BinarySearch(record.Instances, drain.Instance)
 			switch {
 			case spared(record, drain):
 				drains.Retire(drain, seen)
-			case !listed && record.Trouble == "" && drains.Advance(drain, ledger.Deleted, time.Now().Add(ledger.Patience)):
+			case !record.Lists(drain.Instance) && record.Trouble == "" && drains.Advance(drain, ledger.Deleted, time.Now().Add(ledger.Patience)):
 				removed = append(removed, drain)
 			}
 		}
@@ -149,7 +162,8 @@ func (w *groupWorker) deleting(state *ledger.State) []ledger.Drain {
 	return slices.DeleteFunc(state.Drains.InGroup(w.id), func(d ledger.Drain) bool { return d.Phase != ledger.Deleting })
 }
 
-func (w *groupWorker) agenda(state *ledger.State) (a agenda) {
+func (w *groupWorker) agenda(state *ledger.State) agenda {
+	a := agenda{recorded: state.Records[w.id] != nil}
 	if state.Orders != nil {
 		a.bought = state.Orders.Groups[w.id].Bought
 	}
@@ -160,22 +174,16 @@ func (w *groupWorker) agenda(state *ledger.State) (a agenda) {
 }
 
 // sleep waits for the next reading, or for more to be asked than was handled.
-func (w *groupWorker) sleep(ctx context.Context, handled agenda, retry bool) bool {
-	state, _ := w.Store.State()
+func (w *groupWorker) sleep(ctx context.Context, handled agenda, retry bool) {
+	state, changed := w.Store.State()
 	pause := w.Options.ScanInterval
 	if retry || w.failedReads == 1 || w.failedReads == 0 && w.busy(state) {
 		pause = min(pause, busyPoll)
 	}
-	for until := time.Now().Add(pause); time.Now().Before(until); {
-		state, changed := w.Store.State()
-		if w.agenda(state) != handled {
-			break
-		}
-		if !wake.Wait(ctx, changed, time.Until(until)) {
-			return false
-		}
+	until := time.Now().Add(pause)
+	for w.agenda(state) == handled && time.Now().Before(until) && wake.Wait(ctx, changed, time.Until(until)) {
+		state, changed = w.Store.State()
 	}
-	return true
 }
 
 func (w *groupWorker) busy(state *ledger.State) bool {

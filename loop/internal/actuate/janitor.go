@@ -28,6 +28,9 @@ type Janitor struct {
 // Sweep makes one round.
 func (j *Janitor) Sweep(ctx context.Context) error {
 	v := j.Views.Recent()
+	if v.Shared.Assignment == nil {
+		return j.EnsureObjects(ctx) // Every group would seem to be gone.
+	}
 	return errors.Join(j.EnsureObjects(ctx), j.cancelOverdueOrders(ctx, v), j.tidyDrains(ctx, v), j.dropOrphans(ctx, v))
 }
 
@@ -80,9 +83,8 @@ func (j *Janitor) cancelOverdueOrders(ctx context.Context, v *view.View) error {
 		})
 		if err == nil {
 			j.Report.OrderCancelled(ctx, g.ID, v.Shared.Unstarted(g.ID))
-		} else if !errors.Is(err, ledger.ErrOutdated) {
-			errs = append(errs, err)
 		}
+		errs = append(errs, unlessOutdated(err))
 	}
 	return errors.Join(errs...)
 }
@@ -91,7 +93,22 @@ func (j *Janitor) tidyDrains(ctx context.Context, v *view.View) error {
 	if drains := v.Drains(); len(drains.Entries)+len(drains.Waiting)+len(drains.Evacuations) == 0 {
 		return nil
 	}
-	return j.editDrains(ctx, func(drains *ledger.Drains) { tidy(drains, v) })
+	return unlessOutdated(j.Store.UpdateDrains(ctx, func(state *ledger.State, drains *ledger.Drains) error {
+		// The latest drains may belong to a shard that is newer than the view.
+		if state.Drains == nil || state.Assignment != v.Shared.Assignment {
+			return ledger.ErrOutdated
+		}
+		tidy(drains, v)
+		return nil
+	}))
+}
+
+// unlessOutdated drops the error of a lost race, which the next round makes up for.
+func unlessOutdated(err error) error {
+	if errors.Is(err, ledger.ErrOutdated) {
+		return nil
+	}
+	return err
 }
 
 // tidy removes overdue drains, and what belongs to groups and shards that no longer exist.
@@ -124,7 +141,7 @@ func (j *Janitor) dropOrphans(ctx context.Context, v *view.View) error {
 			since = v.Now
 		}
 		if orphaned[id] = since; v.Now.Sub(since) > recordRetention {
-			errs = append(errs, j.Store.DeleteRecord(ctx, record))
+			errs = append(errs, unlessOutdated(j.Store.DeleteRecord(ctx, record)))
 		}
 	}
 	j.orphaned = orphaned

@@ -1,7 +1,6 @@
 package actuate
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,17 +18,19 @@ func (t *turn) trackMachines() {
 	t.trackDeleted()
 	known, awaited := r.Instances, r.Awaited
 	r.Instances, r.Awaited = nil, nil
-	arrived := false
+	arrived, inherited := false, len(known) == 0 && r.Timers.LastAdd.IsZero()
 	for _, instance := range t.reading.Instances {
 		if _, deleted := r.Deleted[instance.ID]; deleted {
 			continue
 		}
 		r.Instances = append(r.Instances, instance.ID)
-		wait, waiting := awaited[instance.ID]
-		if _, old := slices.BinarySearch(known, instance.ID); !old {
-			arrived, waiting = true, true
+		_, old := slices.BinarySearch(known, instance.ID)
+		arrived = arrived || !old
+		wait, watched := awaited[instance.ID]
+		if !watched {
+			wait = ledger.Wait{Since: t.now, Inherited: inherited}
 		}
-		t.await(instance, ledger.Wait{Since: cmp.Or(wait.Since, t.now), Lost: wait.Lost}, waiting, !wait.Since.IsZero())
+		t.await(instance, wait, watched || !old, watched)
 	}
 	slices.Sort(r.Instances)
 	r.Instances = slices.Compact(r.Instances)
@@ -77,7 +78,8 @@ func (t *turn) trackDeleted() {
 	maps.DeleteFunc(r.Deleted, func(id string, since time.Time) bool {
 		state, isListed := listed[id]
 		gone := !isListed && t.view.NodeOf(id) == nil
-		revived := isListed && state != provider.Deleting && living <= t.reading.Target
+		// Right after a purchase, room in the target may be for a machine that is not listed yet.
+		revived := isListed && state != provider.Deleting && living <= t.reading.Target && t.now.Sub(r.Timers.LastAdd) > t.options.SettleTime
 		return t.now.Sub(since) > t.options.SettleTime && (gone || revived)
 	})
 }
@@ -92,40 +94,13 @@ func (t *turn) timeOut() {
 	message := fmt.Sprintf("a node did not register within %s", limit)
 	for id, wait := range r.Awaited {
 		if overdue(wait) && t.view.NodeOf(id) == nil {
-			r.Awaited[id] = ledger.Wait{Since: wait.Since, Lost: true}
+			wait.Lost = true
+			r.Awaited[id] = wait
 			t.backOff(report.TimedOut, message)
 		}
 	}
-	if overdue(r.Shortfall) {
+	if overdue(r.Shortfall) && r.Target > len(r.Instances) {
 		r.Shortfall.Lost = true
 		t.backOff(report.TimedOut, message)
 	}
-}
-
-// spare gives up a Deleting drain. Written in the record, that also stops any
-// earlier holder from starting the deletion.
-func (t *turn) spare(instance, why string) {
-	for _, drain := range t.drains {
-		if drain.Instance == instance && !spared(t.record, drain) {
-			set(&t.record.Spared, instance, drain.Started)
-			t.record.Timers.LastFailedRemoval = t.now
-			t.record.Epoch++
-			t.notices = append(t.notices, report.Notice{Kind: report.RemovalFailed, Node: drain.Node, Message: why})
-		}
-	}
-}
-
-func (t *turn) trackSpared() {
-	maps.DeleteFunc(t.record.Spared, func(instance string, _ time.Time) bool {
-		return !slices.ContainsFunc(t.drains, func(d ledger.Drain) bool { return d.Instance == instance && spared(t.record, d) })
-	})
-	for _, instance := range t.occupied {
-		if !t.record.Removes(instance) {
-			t.spare(instance, "a pod arrived after the node was emptied")
-		}
-	}
-}
-
-func spared(record *ledger.Record, drain ledger.Drain) bool {
-	return record.Spared[drain.Instance].Equal(drain.Started)
 }

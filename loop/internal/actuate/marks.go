@@ -1,6 +1,7 @@
 package actuate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,22 +9,22 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/shardscaler/shardscaler/loop/internal/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/loop/internal/wake"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
 const (
-	// cordonAnnotation says that a cordon is ours to lift.
-	cordonAnnotation = "shardscaler.dev/cordoned"
 	// echoTime is how long a node is left alone after a write, for the watch to bring that back.
 	echoTime = 2 * time.Second
+	// markTimeout keeps a node whose updates hang from holding up the others for long.
+	markTimeout = 10 * time.Second
 	// cleanupBudget removes old soft taints when new ones are switched off.
 	cleanupBudget = 10
 )
@@ -41,35 +42,28 @@ type remark struct {
 	want marks
 }
 
+// marker remembers its recent writes.
+type marker struct {
+	*Actuator
+	// written has the times of the writes that the watch has not brought back.
+	written map[remark]time.Time
+	// softWrites has the times of the last scan interval's changes to soft taints.
+	softWrites []time.Time
+}
+
 // RunMarker keeps the taints on the held groups' nodes in line with the shared
 // state. It is their only writer, so a taint that nothing calls for is swept
 // away however it came to be there.
 func (a *Actuator) RunMarker(ctx context.Context) {
-	budget := a.Options.Marks.SoftTaints
-	if budget == 0 {
-		budget = cleanupBudget
-	}
-	soft := rate.NewLimiter(rate.Every(a.Options.ScanInterval/time.Duration(budget)), budget)
-	written := map[remark]time.Time{}
+	m := marker{Actuator: a}
 	for {
 		v, changed := a.Views.Latest()
 		needed := remarks(v, a.Options.Marks.SoftTaints > 0)
-		echoing := map[remark]time.Time{}
-		var writing errgroup.Group
-		writing.SetLimit(parallelCalls)
-		for _, r := range needed {
-			if time.Since(written[r]) < echoTime {
-				echoing[r] = written[r]
-			} else if !r.soft() || soft.Allow() {
-				echoing[r] = time.Now()
-				writing.Go(func() error { return a.mark(ctx, r) })
-			}
-		}
-		if err := writing.Wait(); err != nil && ctx.Err() == nil {
+		if err := m.markAll(ctx, needed); err != nil && ctx.Err() == nil {
 			a.Report.Error(ctx, "api", err)
 		}
 		pause := a.Options.ScanInterval
-		if written = echoing; len(needed) > 0 {
+		if len(needed) > 0 {
 			pause = min(pause, busyPoll)
 		}
 		if !wake.Sleep(ctx, glance) || !wake.Wait(ctx, changed, pause) {
@@ -78,10 +72,41 @@ func (a *Actuator) RunMarker(ctx context.Context) {
 	}
 }
 
+func (m *marker) markAll(ctx context.Context, needed []remark) error {
+	written := map[remark]time.Time{}
+	var writing errgroup.Group
+	writing.SetLimit(parallelCalls)
+	for _, r := range needed {
+		if time.Since(m.written[r]) < echoTime {
+			written[r] = m.written[r]
+		} else if !r.soft() || m.spend() {
+			written[r] = time.Now()
+			writing.Go(func() error { return m.mark(ctx, r) })
+		}
+	}
+	m.written = written
+	return writing.Wait()
+}
+
+// spend takes one write from the budget for soft taints, if there is one left.
+func (m *marker) spend() bool {
+	m.softWrites = slices.DeleteFunc(m.softWrites, func(at time.Time) bool { return time.Since(at) >= m.Options.ScanInterval })
+	if len(m.softWrites) >= cmp.Or(max(0, m.Options.Marks.SoftTaints), cleanupBudget) {
+		return false
+	}
+	m.softWrites = append(m.softWrites, time.Now())
+	return true
+}
+
 // soft says whether only the soft taint changes.
 func (r remark) soft() bool {
 	has := marksOf(r.node.Taints)
-	return has.draining == r.want.draining && has.fenced == r.want.fenced
+	return has.draining == r.want.draining && has.fenced == r.want.fenced && !r.strayCordon()
+}
+
+// strayCordon is true of a cordon of ours that has outlived its drain, as when somebody else took the taint off.
+func (r remark) strayCordon() bool {
+	return !r.want.draining && r.node.Annotations[observe.CordonAnnotation] != ""
 }
 
 // remarks lists what to write, with nodes that are needed again before those newly unneeded.
@@ -99,12 +124,15 @@ func remarks(v *view.View, softTaints bool) []remark {
 			continue
 		}
 		fenced := v.Fenced(g)
+		// After a loss of state, any tainted node's deletion may be in flight.
+		unsure := v.Now.Before(v.Drains().QuietUntil) || v.Now.Before(g.Record.QuietUntil)
 		for _, i := range g.Nodes {
 			node := v.Nodes[i].Node
 			_, unneeded := g.Record.Timers.Unneeded[node.Name]
 			r := remark{node, marks{draining[node.Name] == node.ProviderID, fenced, unneeded && softTaints}}
 			switch has := marksOf(node.Taints); {
-			case r.want == has, node.Deleting, g.Record.Removes(node.ProviderID), r.want.draining && has.draining:
+			case node.Deleting, r.want == has && !r.strayCordon():
+			case has.draining && (r.want.draining || unsure), !r.want.draining && g.Record.Removes(node.ProviderID):
 			case r.soft() && r.want.unneeded:
 				last = append(last, r)
 			default:
@@ -117,10 +145,13 @@ func remarks(v *view.View, softTaints bool) []remark {
 
 // mark uses update rather than patch, which is all that some deployments allow on nodes.
 func (a *Actuator) mark(ctx context.Context, r remark) error {
+	ctx, cancel := context.WithTimeout(ctx, markTimeout)
+	defer cancel()
 	nodes := a.Client.CoreV1().Nodes()
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		node, err := nodes.Get(ctx, r.node.Name, metav1.GetOptions{})
-		if err != nil || node.UID != r.node.UID || marksOf(node.Spec.Taints) == r.want {
+		// Marks that the view did not show may be a successor's, for a drain that we have not seen.
+		if err != nil || node.UID != r.node.UID || marksOf(node.Spec.Taints) != marksOf(r.node.Taints) {
 			return err
 		}
 		applyMarks(node, r.want, a.Options.Marks.Cordon, time.Now())
@@ -145,12 +176,12 @@ func applyMarks(node *corev1.Node, want marks, cordon bool, now time.Time) {
 	taint(view.FenceTaint, corev1.TaintEffectNoSchedule, want.fenced)
 	taint(view.UnneededTaint, corev1.TaintEffectPreferNoSchedule, want.unneeded)
 
-	switch ours := metav1.HasAnnotation(node.ObjectMeta, cordonAnnotation); {
+	switch ours := metav1.HasAnnotation(node.ObjectMeta, observe.CordonAnnotation); {
 	case want.draining && cordon && !node.Spec.Unschedulable:
 		node.Spec.Unschedulable = true
-		metav1.SetMetaDataAnnotation(&node.ObjectMeta, cordonAnnotation, "true")
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, observe.CordonAnnotation, "true")
 	case !want.draining && ours:
 		node.Spec.Unschedulable = false
-		delete(node.Annotations, cordonAnnotation)
+		delete(node.Annotations, observe.CordonAnnotation)
 	}
 }

@@ -17,7 +17,9 @@ import (
 // describe fetches a group's profile, or returns nil. Where the provider has no
 // template, a live node is remembered, so that the group can come back from zero.
 func (w *groupWorker) describe(ctx context.Context, record *ledger.Record) *ledger.Profile {
-	description, err := w.Provider.Describe(ctx, w.id)
+	timely, cancel := context.WithTimeout(ctx, describeEvery)
+	defer cancel()
+	description, err := w.Provider.Describe(timely, w.id)
 	if err != nil {
 		if w.describedAt = time.Now(); ctx.Err() == nil {
 			w.Report.Error(ctx, "provider", fmt.Errorf("describing the group: %w", err))

@@ -17,36 +17,77 @@ func (t *turn) settle() {
 	if op == nil {
 		return
 	}
-	ours := t.reply != nil && t.reply.started.Equal(op.Started)
-	accepted := ours && t.reply.sent && t.reply.err == nil
-	fenced := op.Version != "" && t.reading != nil
+	replied := t.reply.started.Equal(op.Started)
+	accepted := replied && t.reply.err == nil
+	// The refusal of a repeat says nothing of the first call.
+	refused := replied && !t.reply.repeat && errors.Is(t.reply.err, provider.ErrRefused)
 
 	switch {
 	case t.reading != nil && t.tookEffect(op, accepted):
 		t.succeed(op)
-	case ours && errors.Is(t.reply.err, provider.ErrStale):
-		t.end(op)
-	case ours && errors.Is(t.reply.err, provider.ErrRefused):
+	case refused && !errors.Is(t.reply.err, provider.ErrStale):
 		t.fail(op, t.reply.err)
-	case ours && !t.reply.sent && op.Version == "", fenced && t.reading.Version != op.Version:
-		t.end(op)
-	case t.now.Sub(op.Started) > t.options.SettleTime:
-		t.fail(op, fmt.Errorf("no effect after %s", t.options.SettleTime))
-	case fenced && !accepted && !t.leaving && len(op.Victims) == 0 && t.now.Before(callDeadline(op, t.options)):
-		// Of any number of calls with one precondition, at most one succeeds.
+	case t.uncalled.Equal(op.Started) && !repeatable(op):
+		t.end(op, op.From)
+	case t.reading == nil:
+		t.settleBlind(op, accepted)
+	case refused:
+		t.end(op, op.From)
+	case t.versionMoved(op) || t.readAt.Sub(op.Started) > t.options.SettleTime:
+		t.settleLate(op)
+	case repeatable(op) && !accepted && !t.leaving && t.now.Before(callDeadline(op, t.options)):
 		t.call = op
 	}
 }
 
+// repeatable operations may be called for again: of any number of calls with one
+// precondition, at most one succeeds. A deletion would need its nodes looked at again.
+func repeatable(op *ledger.Operation) bool { return op.Version != "" && len(op.Victims) == 0 }
+
+// takesBack is true of a shrinking that removes no node.
+func takesBack(op *ledger.Operation) bool {
+	return op.To < op.From && (len(op.Victims) == 0 || op.Victims[0].Node == "")
+}
+
+func (t *turn) versionMoved(op *ledger.Operation) bool {
+	return op.Version != "" && t.reading.Version != op.Version
+}
+
 func (t *turn) tookEffect(op *ledger.Operation, accepted bool) bool {
-	target := t.reading.Target
-	switch {
-	case accepted && (target != op.From || op.Version != "" && t.reading.Version != op.Version):
+	switch target := t.reading.Target; {
+	case accepted && (target != op.From || t.versionMoved(op)):
 		return true
 	case len(op.Victims) > 0:
 		return target <= op.To && !slices.ContainsFunc(op.Victims, t.alive)
+	default:
+		return target == op.To
 	}
-	return target == op.To
+}
+
+// settleLate judges an operation by a reading from when it could no longer land.
+// A size that has moved far enough counts, even if the victims are still listed:
+// to delete them again would shrink the group twice, and to spare them would invite pods.
+func (t *turn) settleLate(op *ledger.Operation) {
+	switch target := t.reading.Target; {
+	case op.To > op.From && target >= op.To, op.To < op.From && target <= op.To:
+		t.succeed(op)
+	case t.versionMoved(op):
+		t.end(op, op.From)
+	default:
+		t.fail(op, fmt.Errorf("no effect after %s", t.options.SettleTime))
+	}
+}
+
+// settleBlind lets pods go elsewhere when the provider stays unreadable. A
+// deletion waits for a reading, since its nodes must take no pod until then.
+func (t *turn) settleBlind(op *ledger.Operation, accepted bool) {
+	switch {
+	case t.record.Trouble == "" || t.now.Sub(op.Started) <= t.options.SettleTime || len(op.Victims) > 0:
+	case accepted:
+		t.succeed(op)
+	default:
+		t.fail(op, fmt.Errorf("no sign of an effect after %s", t.options.SettleTime))
+	}
 }
 
 // alive is true of a machine that the provider lists and is not deleting, or might.
@@ -63,39 +104,37 @@ func (t *turn) succeed(op *ledger.Operation) {
 	switch {
 	case op.To > op.From:
 		t.notices = append(t.notices, report.Notice{Kind: report.Grown, Count: op.To - op.From, Message: fmt.Sprintf("size set to %d", op.To)})
-	case len(op.Victims) == 0 || op.Victims[0].Node == "":
+	case takesBack(op):
 		t.notices = append(t.notices, report.Notice{Kind: report.TakenBack, Count: op.From - op.To, Message: fmt.Sprintf("size set to %d", op.To)})
 	}
-	t.end(op)
+	t.end(op, op.To)
 }
 
 func (t *turn) fail(op *ledger.Operation, err error) {
-	t.end(op)
+	t.end(op, op.From)
 	switch {
 	case op.To > op.From && errors.Is(err, provider.ErrOutOfStock):
 		t.backOff(report.OutOfStock, err.Error())
 	case op.To > op.From:
 		t.backOff(report.ProviderError, err.Error())
-	case len(op.Victims) == 0 || op.Victims[0].Node == "":
+	case takesBack(op):
 		t.record.Timers.LastFailedCleanup = t.now
 		t.notices = append(t.notices, report.Notice{Kind: report.TakeBackFailed, Message: err.Error()})
 	default:
 		for _, victim := range op.Victims {
-			if t.alive(victim) {
-				t.spare(victim.ID, err.Error())
-			}
+			t.spare(victim.ID, err.Error())
 		}
 	}
 }
 
 // end frees the slot. Nodes that a failed purchase was for are not ordered
 // again here: the planner sees that they are missing, and chooses afresh.
-func (t *turn) end(op *ledger.Operation) {
+func (t *turn) end(op *ledger.Operation, target int) {
 	for _, victim := range op.Victims {
 		if !t.alive(victim) {
 			set(&t.record.Deleted, victim.ID, t.now)
 		}
 	}
-	t.record.Operation, t.record.Target = nil, op.From
+	t.record.Operation, t.record.Target = nil, target
 	t.record.Epoch++
 }

@@ -1,6 +1,7 @@
 package actuate
 
 import (
+	"strings"
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/config"
@@ -10,34 +11,45 @@ import (
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
+// maxMessage keeps a provider's error page from filling the record.
+const maxMessage = 1000
+
 // facts is what a group's worker has found out, all of it after the record's present epoch began.
 type facts struct {
-	now   time.Time
-	view  *view.View
-	group *view.Group
+	// readAt is before the provider was read, and now is after everything was.
+	readAt, now time.Time
+	view        *view.View
+	group       *view.Group
 	// reading is nil when the provider could not be read; trouble then may say why.
 	reading *provider.Reading
 	trouble string
 	// profile is nil unless it was just fetched.
 	profile *ledger.Profile
-	// reply is how our own call ended, if the operation in flight is ours.
-	reply *reply
+	calls
 
-	// empty and occupied are the nodes of Deleting drains, by what a direct list found on them.
-	empty    []provider.Victim
-	occupied []string
-	// nodeless has the lost machines for which a direct list found no Node.
+	// empty has the nodes of Deleting drains that a direct list found fit to
+	// delete, and needed says, by machine, why others must stay after all.
+	empty  []provider.Victim
+	needed map[string]string
+	// nodeless has the lost machines that are known to have no Node.
 	nodeless map[string]bool
-	// leaving forbids a new operation, because the shard is being handed over.
+	// leaving forbids a new call, because the shard is being handed over.
 	leaving bool
 }
 
-// reply is the end of our attempt at an operation.
+// calls is what a worker alone knows about operations, each named by its start.
+type calls struct {
+	// uncalled is an operation that we may have stored, and never called for.
+	uncalled time.Time
+	reply    reply
+}
+
+// reply is how our last call ended.
 type reply struct {
 	started time.Time
-	// sent is false when the call was never made.
-	sent bool
-	err  error
+	// repeat means that another call for the same operation may still be on its way.
+	repeat bool
+	err    error
 }
 
 // turn is one pure step of a group's record: take in the facts, settle the
@@ -72,31 +84,41 @@ func takeTurn(f facts, state *ledger.State, record *ledger.Record, options confi
 		record.Profile = *f.profile
 	}
 	if f.reading != nil || f.trouble != "" {
-		record.Trouble = f.trouble
+		record.Trouble = clip(f.trouble)
 	}
 
 	t.settle()
 	if f.reading != nil {
 		if record.Operation == nil {
-			t.setTarget(f.reading.Target) // This adopts a resize by a person.
+			t.adoptTarget()
 		}
 		t.trackMachines()
 	}
 	t.timeOut()
-	t.trackSpared()
+	t.forgetSpared()
 	if record.Backoff.Active(f.now) || !f.group.Mode.Grows() {
 		record.CancelUnstarted(t.bought)
 	}
-	if record.Operation == nil && f.reading != nil && !f.leaving && !f.now.Before(record.QuietUntil) {
+	if f.now.Before(record.QuietUntil) {
+		return t // Any deletion may be in flight, so not even sparing is safe.
+	}
+	t.spareNeeded()
+	if record.Operation == nil && f.reading != nil && !f.leaving {
 		t.beginNext()
 	}
+	t.spareOverdue()
 	return t
 }
 
-func (t *turn) setTarget(target int) {
-	if t.record.Target != target {
-		t.record.Target = target
-		t.record.Epoch++
+// adoptTarget takes the provider's word, and so a resize by a person.
+func (t *turn) adoptTarget() {
+	r := t.record
+	if t.reading.Target > r.Target && r.Shortfall.Lost {
+		r.Shortfall = ledger.Wait{} // The new requests have not had their time yet.
+	}
+	if r.Target != t.reading.Target {
+		r.Target = t.reading.Target
+		r.Epoch++
 	}
 }
 
@@ -107,12 +129,16 @@ func (t *turn) backOff(kind report.NoticeKind, message string) {
 			return
 		}
 	}
-	t.record.Backoff = t.record.Backoff.Fail(t.options.Backoff, t.now, string(kind), message)
+	t.record.Backoff = t.record.Backoff.Fail(t.options.Backoff, t.now, string(kind), clip(message))
 	t.notices = append(t.notices, report.Notice{Kind: kind, Message: message})
 }
 
+func clip(message string) string {
+	return strings.ToValidUTF8(message[:min(len(message), maxMessage)], "?")
+}
+
 // set is assignment to a map that may not exist yet.
-func set[V ledger.Wait | time.Time](entries *map[string]V, key string, value V) {
+func set[V ledger.Wait | time.Time | string](entries *map[string]V, key string, value V) {
 	if *entries == nil {
 		*entries = map[string]V{}
 	}

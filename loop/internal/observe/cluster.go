@@ -6,11 +6,16 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
+	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
+
+// CordonAnnotation says that a node's cordon is ours to lift. Compact nodes keep it.
+const CordonAnnotation = "shardscaler.dev/cordoned"
 
 func (o *Observer) clusterWatches() []watcher {
 	return []watcher{o.podWatch(), o.nodeWatch(), o.daemonSetWatch(), o.namespaceWatch()}
@@ -24,7 +29,7 @@ func (o *Observer) podWatch() watcher {
 	unfinished := fields.ParseSelectorOrDie("status.phase!=Succeeded,status.phase!=Failed")
 	at := func(changed, reached string, change func() bool) {
 		o.edit(func() bool {
-			o.position.Changed.Pods, o.position.Reached.Pods = changed, reached
+			o.position.Changed.Pods, o.position.Reached.Pods = ledger.Later(o.position.Changed.Pods, changed), reached
 			return change()
 		})
 	}
@@ -75,7 +80,7 @@ func (o *Observer) convertPod(pod *corev1.Pod) *simulator.Pod {
 func (o *Observer) nodeWatch() watcher {
 	at := func(changed, reached string, change func() bool) {
 		o.edit(func() bool {
-			o.position.Changed.Nodes, o.position.Reached.Nodes = changed, reached
+			o.position.Changed.Nodes, o.position.Reached.Nodes = ledger.Later(o.position.Changed.Nodes, changed), reached
 			return change()
 		})
 	}
@@ -83,7 +88,7 @@ func (o *Observer) nodeWatch() watcher {
 		link:    link{resource: "nodes"},
 		source:  everywhere(o.client.CoreV1().RESTClient(), "nodes"),
 		example: &corev1.Node{},
-		convert: simulator.NewNode,
+		convert: convertNode,
 		set: func(whole *corev1.Node, node *simulator.Node) {
 			at(whole.ResourceVersion, whole.ResourceVersion, func() bool { return o.cluster.SetNode(node) })
 		},
@@ -95,6 +100,14 @@ func (o *Observer) nodeWatch() watcher {
 		},
 		bookmark: func(version string) { o.edit(func() bool { o.position.Reached.Nodes = version; return false }) },
 	}
+}
+
+func convertNode(whole *corev1.Node) *simulator.Node {
+	node := simulator.NewNode(whole)
+	if value, ours := whole.Annotations[CordonAnnotation]; ours {
+		node.Annotations = labels.Merge(node.Annotations, labels.Set{CordonAnnotation: value})
+	}
+	return node
 }
 
 func (o *Observer) daemonSetWatch() watcher {
@@ -128,11 +141,11 @@ func (o *Observer) namespaceWatch() watcher {
 			o.edit(func() bool { return o.cluster.DeleteNamespace(namespace.Name) })
 		},
 		replace: func(namespaces []*corev1.Namespace, _, _ string) {
-			labels := map[string]map[string]string{}
+			byName := map[string]map[string]string{}
 			for _, namespace := range namespaces {
-				labels[namespace.Name] = namespace.Labels
+				byName[namespace.Name] = namespace.Labels
 			}
-			o.edit(func() bool { return o.cluster.ReplaceNamespaces(labels) })
+			o.edit(func() bool { return o.cluster.ReplaceNamespaces(byName) })
 		},
 	}
 }

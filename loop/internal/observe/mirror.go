@@ -2,9 +2,6 @@ package observe
 
 import (
 	"context"
-	"fmt"
-	"sync"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -12,9 +9,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/pager"
+	"k8s.io/klog/v2"
 
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -39,45 +38,27 @@ type mirror[O apiObject, T any] struct {
 	bookmark func(version string)
 }
 
-// link is the health of a mirror's connection.
-type link struct {
-	resource string
-
-	mu           sync.Mutex
-	synced       bool
-	failure      error
-	failingSince time.Time
-}
-
-func (l *link) note(err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.failure == nil {
-		l.failingSince = time.Now()
-	}
-	l.failure = err
-}
-
-// status says whether a first list has arrived, and why not if requests have failed for the given time.
-func (l *link) status(patience time.Duration) (synced bool, err error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.failure != nil && time.Since(l.failingSince) >= patience {
-		err = fmt.Errorf("cannot watch %s: %w", l.resource, l.failure)
-	}
-	return l.synced, err
-}
-
 func (m *mirror[O, T]) run(ctx context.Context) {
+	m.logger = klog.FromContext(ctx)
 	source := &cache.ListWatch{ListWithContextFunc: m.list, WatchFuncWithContext: m.watch}
-	cache.NewReflectorWithOptions(source, m.example, m, cache.ReflectorOptions{Name: m.resource}).RunWithContext(ctx)
+	// The reflector would log every retry. The link logs a failure once.
+	silent := klog.Logger{}
+	reflector := cache.NewReflectorWithOptions(source, m.example, m, cache.ReflectorOptions{Name: m.resource, Logger: &silent})
+	reflector.RunWithContext(klog.NewContext(ctx, silent))
 }
 
 func (m *mirror[O, T]) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	watcher, err := m.source.WatchWithContext(ctx, options)
-	// A server that will not stream a list is no fault: the reflector asks for pages instead.
-	if options.SendInitialEvents == nil || apierrors.ReasonForError(err) == metav1.StatusReasonUnknown {
-		m.note(err)
+	switch streamsList := options.SendInitialEvents != nil; {
+	case ctx.Err() != nil:
+	case err == nil:
+		m.noteWatch(nil)
+		m.noteList(nil)
+	case !streamsList:
+		m.noteWatch(err)
+	case apierrors.IsTooManyRequests(err) || utilnet.IsConnectionRefused(err):
+		// These the reflector retries. After any other error it asks for pages instead.
+		m.noteList(err)
 	}
 	return watcher, err
 }
@@ -87,7 +68,9 @@ func (m *mirror[O, T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.
 	list := &metainternalversion.List{}
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		page, err := m.source.ListWithContext(ctx, options)
-		m.note(err)
+		if ctx.Err() == nil {
+			m.noteList(err)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -156,7 +139,7 @@ func (m *mirror[O, T]) Replace(objects []any, listed string) error {
 	m.replace(values, newest, listed)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.synced = true
+	m.listed = true
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/shardscaler/shardscaler/loop/internal/view"
@@ -68,23 +69,21 @@ func (o *Observer) Run(ctx context.Context) {
 	running.Wait()
 }
 
-// Sync waits until every watch has its first list.
+// Sync waits until every watch has its first list. It sits out a server that is only busy.
 func (o *Observer) Sync(ctx context.Context) error {
-	for _, w := range o.watches {
-		for {
+	for {
+		all := true
+		for _, w := range o.watches {
 			synced, err := w.status(startPatience)
-			if err != nil {
+			if err != nil && !apierrors.IsTooManyRequests(err) {
 				return err
 			}
-			if synced {
-				break
-			}
-			if !wake.Sleep(ctx, 20*time.Millisecond) {
-				return ctx.Err()
-			}
+			all = all && synced
+		}
+		if all || !wake.Sleep(ctx, 20*time.Millisecond) {
+			return ctx.Err()
 		}
 	}
-	return nil
 }
 
 // Healthy returns an error while a watch is dead.

@@ -63,5 +63,6 @@ func (r *Reporter) Conflict(planner Planner) { r.conflicts.WithLabelValues(strin
 func (r *Reporter) Handler(picture func() Picture) http.Handler {
 	current := prometheus.NewRegistry()
 	current.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { picture().collect(out) }))
-	return promhttp.HandlerFor(prometheus.Gatherers{r.registry, current}, promhttp.HandlerOpts{})
+	// Labels come from users. Two of one name must not cost them the whole page.
+	return promhttp.HandlerFor(prometheus.Gatherers{r.registry, current}, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 }

@@ -1,0 +1,86 @@
+package actuate
+
+import (
+	"testing"
+	"time"
+
+	"github.com/shardscaler/shardscaler/shard"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+func (r *rig) janitor() (sweepAfter func(time.Duration)) {
+	janitor := &Janitor{Actuator: r.Actuator}
+	return func(pause time.Duration) {
+		r.t.Helper()
+		pass(pause)
+		check(r.t, janitor.Sweep(r.t.Context()))
+		pass(0)
+	}
+}
+
+func TestAnUnstartedOrderIsCancelledWithoutBackoff(t *testing.T) {
+	inRig(t, 1, func(t *testing.T, r *rig) {
+		sweepAfter := r.janitor()
+		r.order(3)
+		sweepAfter(orderPatience)
+		equal(t, "unstarted", r.state().Unstarted("g"), 3)
+		sweepAfter(time.Second)
+		equal(t, "unstarted", r.state().Unstarted("g"), 0)
+		equal(t, "back-off", r.state().Records["g"].Backoff, ledger.Backoff{})
+	})
+}
+
+func TestOverdueDrainsAreAbortedUnlessDeleting(t *testing.T) {
+	inRig(t, 4, func(t *testing.T, r *rig) {
+		sweepAfter, phases := r.janitor(), []ledger.Phase{ledger.Tainting, ledger.Evicting, ledger.Deleting, ledger.Deleted}
+		for i, phase := range phases {
+			r.admit(r.nodes[i])
+			check(t, r.editDrains(t.Context(), func(drains *ledger.Drains) { drains.Entries[i].Phase = phase }))
+		}
+		sweepAfter(ledger.Patience)
+		r.wantPhases(phases...)
+		sweepAfter(time.Second)
+		r.wantPhases(ledger.Deleting)
+		equal(t, "watermarks", r.state().Drains.Watermarks, r.Recent().Position.Changed)
+		r.assign()
+		sweepAfter(0)
+		r.wantPhases()
+	})
+}
+
+func TestLostObjectsComeBackQuiet(t *testing.T) {
+	inRig(t, 1, func(t *testing.T, r *rig) {
+		equal(t, "quiet at a first install", r.state().Orders.QuietUntil.IsZero() && r.state().Drains.QuietUntil.IsZero(), true)
+		r.editRecord(func(record *ledger.Record) { record.Applied = 7 })
+		r.lose("shardscaler-orders")
+		r.lose("shardscaler-drains")
+		r.janitor()(0)
+		quietUntil := time.Now().Add(r.Options.Provider.SettleTime)
+		equal(t, "orders", r.state().Orders, &ledger.Orders{Groups: map[string]ledger.Order{"g": {Bought: 7}}, QuietUntil: quietUntil})
+		equal(t, "drains", r.state().Drains, &ledger.Drains{QuietUntil: quietUntil})
+	})
+}
+
+func TestOnlyAnAssignmentCanShowThatAGroupIsGone(t *testing.T) {
+	inRig(t, 1, func(t *testing.T, r *rig) {
+		sweepAfter := r.janitor()
+		kept := func() []int {
+			return []int{len(r.state().Records), len(r.state().Drains.Waiting), len(r.state().Drains.Evacuations)}
+		}
+		check(t, r.editDrains(t.Context(), func(drains *ledger.Drains) {
+			drains.SetWaiter("s", &ledger.Waiter{})
+			drains.SetEvacuation("s", &ledger.Evacuation{Groups: []string{"g"}})
+		}))
+		r.lose("shardscaler-assignment")
+		sweepAfter(0)
+		sweepAfter(2 * recordRetention)
+		equal(t, "records, waiters and evacuations", kept(), []int{1, 1, 1})
+
+		r.assign(shard.Group{ID: "other", Shard: "t"})
+		sweepAfter(0)
+		sweepAfter(recordRetention)
+		equal(t, "records, waiters and evacuations", kept(), []int{1, 0, 0})
+		sweepAfter(time.Second)
+		equal(t, "records, waiters and evacuations", kept(), []int{0, 0, 0})
+	})
+}
