@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -135,24 +134,4 @@ func checkSigns(set *pflag.FlagSet) (err error) {
 		}
 	})
 	return err
-}
-
-const ignoredHelp = "Accepted and ignored."
-
-// defineIgnored accepts flags that only tuned Cluster Autoscaler's one loop, or named its one Lease.
-func defineIgnored(set *pflag.FlagSet) {
-	set.Duration("unremovable-node-recheck-timeout", 5*time.Minute, ignoredHelp)
-	set.Duration("max-bulk-soft-taint-time", 3*time.Second, ignoredHelp)
-	set.String("leader-elect-resource-lock", "leases", ignoredHelp)
-	set.String("leader-elect-resource-name", "cluster-autoscaler", ignoredHelp)
-	set.String("leader-elect-resource-namespace", "", ignoredHelp)
-	set.String("cluster-name", "", ignoredHelp)
-}
-
-func warnIgnored(set *pflag.FlagSet) {
-	set.Visit(func(f *pflag.Flag) {
-		if f.Usage == ignoredHelp && f.Value.String() != f.DefValue {
-			klog.Warningf("--%s has no effect on shardscaler", f.Name)
-		}
-	})
 }
