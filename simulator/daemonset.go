@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"maps"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,6 +20,11 @@ func (in *Interner) DaemonSet(set *appsv1.DaemonSet) *Pod {
 		for i := range containers {
 			applyPodDefaults(&containers[i], pod.Spec.HostNetwork)
 		}
+	}
+	_, affinity, repels := requiredAffinity(pod.Spec.Affinity)
+	for _, term := range slices.Concat(affinity, repels) {
+		mergeLabelKeys(term.LabelSelector, term.MatchLabelKeys, metav1.LabelSelectorOpIn, pod.Labels)
+		mergeLabelKeys(term.LabelSelector, term.MismatchLabelKeys, metav1.LabelSelectorOpNotIn, pod.Labels)
 	}
 	const keepPins = false // A pin in the template is the author's, not the controller's.
 	p := in.Pod(pod)

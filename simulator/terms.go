@@ -41,16 +41,20 @@ func hardSpreads(pod *corev1.Pod) []corev1.TopologySpreadConstraint {
 		}
 		if c.LabelSelector != nil && len(c.MatchLabelKeys) > 0 {
 			c.LabelSelector = c.LabelSelector.DeepCopy()
-			for _, name := range c.MatchLabelKeys {
-				if value, ok := pod.Labels[name]; ok {
-					c.LabelSelector.MatchExpressions = append(c.LabelSelector.MatchExpressions,
-						metav1.LabelSelectorRequirement{Key: name, Operator: metav1.LabelSelectorOpIn, Values: []string{value}})
-				}
-			}
+			mergeLabelKeys(c.LabelSelector, c.MatchLabelKeys, metav1.LabelSelectorOpIn, pod.Labels)
 		}
 		hard = append(hard, c)
 	}
 	return hard
+}
+
+// mergeLabelKeys narrows a selector by a pod's own labels, as the API server does when it creates the pod.
+func mergeLabelKeys(selector *metav1.LabelSelector, names []string, op metav1.LabelSelectorOperator, own map[string]string) {
+	for _, name := range names {
+		if value, ok := own[name]; ok && selector != nil {
+			selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{Key: name, Operator: op, Values: []string{value}})
+		}
+	}
 }
 
 func (s *Shape) parseTerms(spreads []corev1.TopologySpreadConstraint, affinity, repels []corev1.PodAffinityTerm) {
