@@ -69,15 +69,40 @@ const (
 	NoRoom             Cause = "fits nowhere else"
 )
 
-// Judge applies the rules at one moment.
+// Judge applies the rules at one moment. It is not safe for concurrent use.
 type Judge struct {
 	Options
 	Workloads view.Workloads
 	Now       time.Time
+
+	budgets map[labelled][]*view.Budget
+}
+
+// labelled is all that a budget's selector sees of a pod.
+type labelled struct {
+	namespace string
+	labels    *simulator.LabelSet
+}
+
+// BudgetsOf returns the budgets that cover a pod. Replicas share one answer, since a namespace may have thousands.
+func (j *Judge) BudgetsOf(pod *simulator.Pod) []*view.Budget {
+	if len(j.Workloads.Budgets) == 0 {
+		return nil
+	}
+	if j.budgets == nil {
+		j.budgets = map[labelled][]*view.Budget{}
+	}
+	key := labelled{pod.Namespace(), pod.Labels}
+	covering, known := j.budgets[key]
+	if !known {
+		covering = j.Workloads.BudgetsOf(pod)
+		j.budgets[key] = covering
+	}
+	return covering
 }
 
 // Sort returns what draining a node would take. Whether budgets allow it now is for the caller to count.
-func (j Judge) Sort(node *simulator.Node, pods []*simulator.Pod) Load {
+func (j *Judge) Sort(node *simulator.Node, pods []*simulator.Pod) Load {
 	var load Load
 	draining := j.draining(node)
 	for _, pod := range pods {
@@ -91,7 +116,7 @@ func (j Judge) Sort(node *simulator.Node, pods []*simulator.Pod) Load {
 			if cause := j.objection(pod, draining); cause != "" && load.Blocker == nil {
 				load.Blocker = &Blocker{pod, cause}
 			}
-			if j.expendable(pod) {
+			if j.Expendable(pod) {
 				load.Dropped = append(load.Dropped, pod)
 			} else {
 				load.Moved = append(load.Moved, pod)
@@ -103,7 +128,7 @@ func (j Judge) Sort(node *simulator.Node, pods []*simulator.Pod) Load {
 
 // Disabled says whether a node's annotation forbids its removal.
 func Disabled(node *simulator.Node) bool {
-	return strings.EqualFold(node.Annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"], "true")
+	return reads(node.Annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"], "true")
 }
 
 // Overdue says whether a pod should have ended long ago.
@@ -119,8 +144,8 @@ func EvictsDaemon(pod *simulator.Pod, byDefault bool) bool {
 
 // objection lets safe-to-evict=true waive only our own caution: never a
 // budget, and never the need for a place to go.
-func (j Judge) objection(pod *simulator.Pod, draining *simulator.Node) Cause {
-	budgets := len(j.Workloads.BudgetsOf(pod))
+func (j *Judge) objection(pod *simulator.Pod, draining *simulator.Node) Cause {
+	budgets := len(j.BudgetsOf(pod))
 	switch {
 	case annotated(pod, "safe-to-evict", "false"):
 		return NotSafeToEvict
@@ -128,7 +153,7 @@ func (j Judge) objection(pod *simulator.Pod, draining *simulator.Node) Cause {
 		return ManyBudgets
 	case pod.Traits.Owner.UID != "" && simulator.Admits(pod, draining):
 		return WouldReturn
-	case j.expendable(pod):
+	case j.Expendable(pod):
 		return ""
 	}
 	if cause := j.controllerObjection(pod); cause != "" {
@@ -145,7 +170,7 @@ func (j Judge) objection(pod *simulator.Pod, draining *simulator.Node) Cause {
 	return ""
 }
 
-func (j Judge) controllerObjection(pod *simulator.Pod) Cause {
+func (j *Judge) controllerObjection(pod *simulator.Pod) Cause {
 	if !j.SkipCustomControllers || !builtIn(pod.Traits.Owner) {
 		return ""
 	}
@@ -158,7 +183,7 @@ func (j Judge) controllerObjection(pod *simulator.Pod) Cause {
 	return ""
 }
 
-func (j Judge) caution(pod *simulator.Pod, budgets int) Cause {
+func (j *Judge) caution(pod *simulator.Pod, budgets int) Cause {
 	switch owner := pod.Traits.Owner; {
 	case owner.Kind == "" || j.SkipCustomControllers && !builtIn(owner):
 		return NotReplicated
@@ -170,12 +195,13 @@ func (j Judge) caution(pod *simulator.Pod, budgets int) Cause {
 	return ""
 }
 
-func (j Judge) expendable(pod *simulator.Pod) bool {
-	return int(pod.Shape.Priority) < j.ExpendableBelow
+// Expendable says whether a pod needs no room once it is evicted.
+func (o Options) Expendable(pod *simulator.Pod) bool {
+	return int(pod.Shape.Priority) < o.ExpendableBelow
 }
 
 // draining returns the node as the scheduler would see it during a drain.
-func (j Judge) draining(node *simulator.Node) *simulator.Node {
+func (j *Judge) draining(node *simulator.Node) *simulator.Node {
 	draining := *node
 	draining.Cordoned = node.Cordoned || j.Cordon
 	draining.Taints = append(slices.Clip(node.Taints), corev1.Taint{Key: view.DrainTaint, Effect: corev1.TaintEffectNoSchedule})
@@ -193,7 +219,9 @@ func keepsLocalData(pod *simulator.Pod) bool {
 	})
 }
 
-// annotated accepts a value however it was capitalised, since "False" is surely meant to protect.
 func annotated(pod *simulator.Pod, key, value string) bool {
-	return strings.EqualFold(strings.TrimSpace(pod.Traits.Annotations[key]), value)
+	return reads(pod.Traits.Annotations[key], value)
 }
+
+// reads accepts a value however it was typed, since "False" is surely meant to protect.
+func reads(typed, value string) bool { return strings.EqualFold(strings.TrimSpace(typed), value) }

@@ -87,7 +87,7 @@ func (c *cluster) view() *view.View {
 func (c *cluster) shrink(targets []Target) (removed []int) {
 	v := c.view()
 	w := simulator.NewWorld(v.Cluster)
-	guard := NewGuard(w, v, targets)
+	guard := NewGuard(w, v, targets, nil)
 	destinations := map[int]bool{}
 	for i, node := range c.nodes {
 		if destinations[i] || node.Used.MilliCPU >= 5000 {
@@ -101,7 +101,7 @@ func (c *cluster) shrink(targets []Target) (removed []int) {
 			w.Rollback(mark)
 			continue
 		}
-		guard.Commit(node.Pods)
+		guard.Commit(i, node.Pods)
 		removed = append(removed, i)
 		for _, node := range used {
 			destinations[node] = true

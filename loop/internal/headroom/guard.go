@@ -17,29 +17,34 @@ const noNode = -1
 // which is the spare one. So a Guard keeps a World of its own, in which no pod has
 // moved, and charges moving pods for the most places that they could spoil.
 type Guard struct {
-	planned, own *simulator.World
-	stocks       []*stock
+	own    *simulator.World
+	stocks []*stock
 	// landings holds, by stock, up to two hosts that could take a pod of the shape: one may be its own.
 	landings map[*simulator.Shape][][]int
 	contest  contest
-	// allowed is the last candidate, if it passed.
-	allowed int
+	// released nodes may go whatever the targets, and their room is not counted on.
+	released map[int]bool
 }
 
-// NewGuard takes stock of w, in which doomed nodes are closed and their moves replayed.
-// It counts on Ready nodes only. The Guard never changes w.
-func NewGuard(w *simulator.World, v *view.View, targets []Target) *Guard {
+// NewGuard takes stock of w, in which the moving pods have their planned places.
+// It counts on the nodes that take pods in the view, and keeps no hold on w.
+func NewGuard(w *simulator.World, v *view.View, targets []Target, moving []*simulator.Pod) *Guard {
 	if len(targets) == 0 {
 		return &Guard{}
 	}
-	g := &Guard{planned: w, own: simulator.NewWorld(beforeMoves(w, v.Cluster)), landings: map[*simulator.Shape][][]int{}, allowed: noNode}
+	g := &Guard{own: simulator.NewWorld(beforeMoves(w, v.Cluster)), landings: map[*simulator.Shape][][]int{}}
 	for node := range v.Nodes {
-		if !v.Nodes[node].TakesPods() || g.closed(targets[0].Pod, node) {
+		if !v.Nodes[node].TakesPods() {
 			g.own.Close(node)
 		}
 	}
+	g.released = release(g.own, v, targets)
 	g.stocks = newStocks(targets, g.own, w)
 	g.contest = contest{world: g.own, stocks: g.stocks}
+	for i, s := range g.stocks {
+		s.replayed = g.landing(i, load{}, moving, noNode)
+		s.moving = s.replayed
+	}
 	return g
 }
 
@@ -66,17 +71,12 @@ func lesser(a, b simulator.Resources) simulator.Resources {
 	}
 }
 
-func (g *Guard) closed(probe *simulator.Pod, node int) bool {
-	return g.planned.Explain(probe, node) == simulator.RefusedClosed
-}
-
 // Allows says whether the targets would fit as well as before, once the node
 // is gone and its pods have landed wherever they can.
 func (g *Guard) Allows(node int, moving []*simulator.Pod) bool {
-	if len(g.stocks) == 0 {
+	if len(g.stocks) == 0 || g.released[node] {
 		return true
 	}
-	g.allowed = noNode
 	after := make([]outlook, len(g.stocks))
 	for i, s := range g.stocks {
 		after[i] = s.without(node)
@@ -86,35 +86,20 @@ func (g *Guard) Allows(node int, moving []*simulator.Pod) bool {
 			return false
 		}
 	}
-	if !g.contest.allows(node, after) {
-		return false
-	}
-	g.allowed = node
-	return true
+	return g.contest.allows(node, after)
 }
 
-// Commit records that the pods will move. Either their node has just passed Allows
-// and is still closed, or their drain was under way when the Guard was made.
-func (g *Guard) Commit(moving []*simulator.Pod) {
+// Commit records that the node will go, and that its pods will move.
+func (g *Guard) Commit(node int, moving []*simulator.Pod) {
 	if len(g.stocks) == 0 {
 		return
 	}
-	node := g.allowed
-	if node != noNode && !g.closed(g.stocks[0].pod, node) {
-		node = noNode // It failed a later check of the caller's.
-	}
 	for i, s := range g.stocks {
 		s.moving = g.landing(i, s.moving, moving, node)
-		if node == noNode {
-			s.replayed = g.landing(i, s.replayed, moving, node)
-		} else {
-			s.remove(node)
-		}
+		s.remove(node)
 	}
-	if node != noNode {
-		g.own.Close(node)
-	}
-	g.allowed, g.contest.before = noNode, nil
+	g.own.Close(node)
+	g.contest.before = nil
 }
 
 // landing returns l with those of the pods that could land on one stock's hosts, other than from.

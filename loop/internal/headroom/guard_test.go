@@ -6,6 +6,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -55,6 +56,7 @@ func TestGuardReadsTheWorld(t *testing.T) {
 		"replayed moves are charged once": func(c *cluster) (*simulator.World, []*simulator.Pod) {
 			doomed := c.add(user, times(10, core)...)
 			w := simulator.NewWorld(c.view().Cluster)
+			c.nodes[doomed].State = view.Doomed
 			w.Close(doomed)
 			w.PlaceAll(times(10, core))
 			return w, times(10, core)
@@ -82,8 +84,7 @@ func TestGuardReadsTheWorld(t *testing.T) {
 				c.add(user)
 			}
 			w, underWay := prepare(c)
-			guard := NewGuard(w, c.view(), []Target{{Pod: core, Count: count}})
-			guard.Commit(underWay)
+			guard := NewGuard(w, c.view(), []Target{{Pod: core, Count: count}}, underWay)
 			w.Close(2)
 			if mark := w.Mark(); guard.Allows(2, nil) != want || w.Mark() != mark {
 				t.Errorf("%s: for %d pods, want %v and an unchanged world", name, count, want)
@@ -111,12 +112,12 @@ func BenchmarkGuard(b *testing.B) {
 			w, removed := simulator.NewWorld(v.Cluster), 0
 			for b.Loop() {
 				w.Rollback(0)
-				guard := NewGuard(w, v, targets)
+				guard := NewGuard(w, v, targets, nil)
 				removed = 0
 				for node := range 2000 {
 					mark := w.Mark()
 					if w.Close(node); guard.Allows(node, c.nodes[node].Pods) {
-						guard.Commit(c.nodes[node].Pods)
+						guard.Commit(node, c.nodes[node].Pods)
 						removed++
 					} else {
 						w.Rollback(mark)
@@ -128,5 +129,31 @@ func BenchmarkGuard(b *testing.B) {
 			}
 			b.ReportMetric(float64(removed), "removed")
 		})
+	}
+}
+
+// The group other is down-only, and its two empty nodes have all 20 places.
+func TestDownOnlyNodesAreReleased(t *testing.T) {
+	anywhere, pinned := newPod("", 1000, 1024), newPod("other", 1000, 1024)
+	for name, test := range map[string]struct {
+		pod  *simulator.Pod
+		edit func(*cluster)
+		want []int
+	}{
+		"another group can grow":    {anywhere, func(c *cluster) { c.groups[user].Max = 2 }, []int{0, 1}},
+		"but not far enough":        {anywhere, func(c *cluster) { c.groups[user].Max = 1 }, nil},
+		"but is backed off":         {anywhere, func(c *cluster) { c.groups[user].Closed = "backed off" }, nil},
+		"but has too small nodes":   {anywhere, func(c *cluster) { c.groups[user].Template.Node.Allocatable.MilliCPU = 500 }, nil},
+		"but is not selected":       {pinned, func(*cluster) {}, nil},
+		"its spare nodes then stay": {anywhere, func(c *cluster) { c.add(user); c.add(user) }, []int{0, 1}},
+	} {
+		c := newCluster()
+		c.groups[other].Mode, c.groups[other].Closed = shard.DownOnly, "mode is down-only"
+		c.add(other)
+		c.add(other)
+		test.edit(c)
+		if diff := cmp.Diff(test.want, c.shrink([]Target{{Pod: test.pod, Count: 20}})); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
 	}
 }

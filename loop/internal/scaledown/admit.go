@@ -1,6 +1,7 @@
 package scaledown
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -12,25 +13,6 @@ import (
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// batch is nodes that go together or not at all: one node, or the whole of an all-or-nothing group.
-type batch []*candidate
-
-func (b batch) busy() bool { return slices.ContainsFunc(b, (*candidate).busy) }
-
-// batches keeps the order, and drops all-or-nothing groups that are not there whole.
-func batches(candidates []*candidate) []batch {
-	var all []batch
-	position := map[*view.Group]int{}
-	for _, c := range candidates {
-		if i, begun := position[c.Group]; begun && c.Group.AllOrNothing {
-			all[i] = append(all[i], c)
-		} else {
-			position[c.Group], all = len(all), append(all, batch{c})
-		}
-	}
-	return slices.DeleteFunc(all, func(b batch) bool { return b[0].Group.AllOrNothing && len(b) < b[0].Group.Wanted })
-}
-
 // admit starts as many drains as the slots allow. The leaving nodes' pods are
 // already placed in the world; those of the unneeded nodes are not.
 func (p *planner) admit(leaving, unneeded []*candidate) {
@@ -40,22 +22,23 @@ func (p *planner) admit(leaving, unneeded []*candidate) {
 	for _, c := range unneeded {
 		p.world.Close(c.index)
 	}
-	for i := range p.Nodes {
-		if p.promised[i] {
+	for i, promised := range p.promised {
+		if promised {
 			p.world.Close(i)
 		}
 	}
-	slots := newSlots(p.View, p.options.ScaleDown)
 	ready := map[string][]batch{}
-	for _, b := range batches(slices.DeleteFunc(slices.Concat(leaving, unneeded), func(c *candidate) bool { return !p.ripe(c) })) {
+	whole, _ := batches(p.ripe(slices.Concat(leaving, unneeded)))
+	for _, b := range whole {
 		name := b[0].Group.Shard
 		ready[name] = append(ready[name], b)
-		waiter, waited := p.Drains().Waiting[name]
-		if !waited {
-			waiter.Since = p.Now
+	}
+	slots := newSlots(p.View, p.options.ScaleDown)
+	for name, all := range ready {
+		slots.queue[name] = ledger.Waiter{
+			Since: cmp.Or(p.Drains().Waiting[name].Since, p.Now),
+			Busy:  !slices.ContainsFunc(all, func(b batch) bool { return !b.busy() }),
 		}
-		waiter.Busy = !slices.ContainsFunc(ready[name], func(b batch) bool { return !b.busy() })
-		slots.queue[name] = waiter
 	}
 	for _, name := range slots.inLine() {
 		if len(ready[name]) > 0 {
@@ -64,8 +47,9 @@ func (p *planner) admit(leaving, unneeded []*candidate) {
 	}
 }
 
+// admitShard leaves the shard in the queue only if it was denied a slot, and at the back if it also got one.
 func (p *planner) admitShard(name string, ready []batch, slots *slots) {
-	waiter, admitted := slots.queue[name], len(p.decision.Admit)
+	waiter := slots.queue[name]
 	var deniedBusy, deniedEmpty bool
 	for _, b := range ready {
 		if deniedEmpty || deniedBusy && b.busy() {
@@ -74,62 +58,57 @@ func (p *planner) admitShard(name string, ready []batch, slots *slots) {
 		start := p.world.Mark()
 		switch {
 		case !p.feasible(b):
+			p.world.Rollback(start)
 		case !slots.available(name, b.busy()):
+			p.world.Rollback(start)
 			deniedBusy, deniedEmpty = true, !b.busy()
 		default:
+			waiter.Since = p.Now
 			for _, c := range b {
 				slots.take(name, c)
 				p.begin(c)
 			}
-			continue
 		}
-		p.world.Rollback(start)
 	}
 	delete(slots.queue, name)
 	if deniedBusy {
-		if waiter.Busy = !deniedEmpty; len(p.decision.Admit) > admitted {
-			waiter.Since = p.Now
-		}
+		waiter.Busy = !deniedEmpty
 		slots.queue[name], p.decision.Waiting[name] = waiter, &waiter
 	}
 }
 
-// ripe says whether one of our nodes has waited for everything that it must.
-func (p *planner) ripe(c *candidate) bool {
-	g, timers := c.Group, &c.Group.Record.Timers
-	if !g.Held || g.Sluggish || len(c.Awaited) > 0 ||
-		p.resting(g.Record.QuietUntil, timers.LastFailedRemoval.Add(p.options.DelayAfterFailure)) {
-		return false
+// ripe returns those of our nodes that have waited for everything that they must.
+func (p *planner) ripe(candidates []*candidate) []*candidate {
+	var lastDelete time.Time
+	for _, g := range p.Groups {
+		if deleted := g.Record.Timers.LastDelete; deleted.After(lastDelete) {
+			lastDelete = deleted
+		}
 	}
-	if g.Mode == shard.Evacuate {
-		return true
-	}
+	return slices.DeleteFunc(candidates, func(c *candidate) bool {
+		g := c.Group
+		return !g.Held || g.Sluggish || len(c.Awaited) > 0 ||
+			p.resting(g.Record.QuietUntil, g.Record.Timers.LastFailedRemoval.Add(p.options.DelayAfterFailure)) ||
+			g.Mode != shard.Evacuate && p.coolingDown(c, lastDelete)
+	})
+}
+
+// coolingDown covers the waits that an evacuation skips.
+func (p *planner) coolingDown(c *candidate, lastDelete time.Time) bool {
+	g := c.Group
 	wait := g.Options.ScaleDownUnneededTime.Value
 	if c.State == view.Unready {
 		wait = g.Options.ScaleDownUnreadyTime.Value
 	}
-	return p.Shared.Unstarted(g.ID) == 0 &&
-		!p.resting(c.since.Add(wait), timers.LastAdd.Add(g.Options.ScaleDownDelayAfterAdd.Value), p.lastDelete(g).Add(p.options.DelayAfterDelete))
-}
-
-func (p *planner) lastDelete(g *view.Group) time.Time {
-	if p.options.DelayAfterDelete == 0 {
-		return time.Time{}
+	// Without a delay, another replica's clock being ahead must not make one.
+	if p.options.DelayPerGroup || p.options.DelayAfterDelete == 0 {
+		lastDelete = g.Record.Timers.LastDelete
 	}
-	last := g.Record.Timers.LastDelete
-	for _, other := range p.Groups {
-		if deleted := other.Record.Timers.LastDelete; !p.options.DelayPerGroup && deleted.After(last) {
-			last = deleted
-		}
-	}
-	return last
-}
-
-// resting says whether one of the times is still ahead.
-func (p *planner) resting(until ...time.Time) bool {
-	last := slices.MaxFunc(until, time.Time.Compare)
-	p.wakeAt(last)
-	return p.Now.Before(last)
+	return p.Shared.Unstarted(g.ID) > 0 || p.resting(
+		c.since.Add(wait),
+		g.Record.Timers.LastAdd.Add(g.Options.ScaleDownDelayAfterAdd.Value),
+		lastDelete.Add(p.options.DelayAfterDelete),
+	)
 }
 
 // feasible checks a batch against the drains admitted so far, and leaves its pods placed.
@@ -137,26 +116,26 @@ func (p *planner) feasible(b batch) bool {
 	var evicted []*simulator.Pod
 	for _, c := range b {
 		evicted = append(evicted, c.Evicted()...)
-		if p.promised[c.index] {
-			return false
-		}
-		if c.Group.Mode == shard.Evacuate {
-			if slices.ContainsFunc(c.to, func(node int) bool { return p.promised[node] }) {
-				return false
-			}
-			continue
-		}
+	}
+	if !p.budgets.allow(evicted) {
+		return false
+	}
+	for _, c := range b {
 		planned := map[*simulator.Pod]int{}
 		for i, pod := range c.Moved {
-			planned[pod] = c.to[i]
+			if planned[pod] = c.to[i]; c.Group.Mode == shard.Evacuate {
+				// Its seat may be on a promised node, so it has to find one again.
+				p.world.Unplace(pod, c.to[i])
+				p.world.Place(pod, c.index)
+			}
 		}
 		to, homeless := p.move(c.index, c.Moved, p.preferring(planned))
-		if homeless != nil {
+		if homeless != nil || p.promised[c.index] {
 			return false
 		}
 		c.to = to
 	}
-	return p.budgets.allow(evicted)
+	return true
 }
 
 func (p *planner) begin(c *candidate) {

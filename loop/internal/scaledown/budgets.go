@@ -1,25 +1,31 @@
 package scaledown
 
 import (
+	"slices"
+	"time"
+
 	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
+// recoveryTime is how long a new pod may take to become ready, and give its budget back an eviction.
+const recoveryTime = 5 * time.Minute
+
 // budgets counts the evictions that are decided, but that the disruption budgets do not show yet.
 type budgets struct {
-	workloads view.Workloads
+	judge *drainrule.Judge
 	// claimed has an entry, perhaps zero, for each budget that a drain is drawing on.
 	claimed map[*view.Budget]int
 }
 
-func newBudgets(workloads view.Workloads) budgets {
-	return budgets{workloads: workloads, claimed: map[*view.Budget]int{}}
+func newBudgets(judge *drainrule.Judge) budgets {
+	return budgets{judge: judge, claimed: map[*view.Budget]int{}}
 }
 
 func (b budgets) claim(pods []*simulator.Pod) {
 	for _, pod := range pods {
-		for _, budget := range b.workloads.BudgetsOf(pod) {
+		for _, budget := range b.judge.BudgetsOf(pod) {
 			b.claimed[budget]++
 		}
 	}
@@ -27,34 +33,42 @@ func (b budgets) claim(pods []*simulator.Pod) {
 
 // touch notes that a drain draws on the pod's budgets, with evictions that they already show.
 func (b budgets) touch(pod *simulator.Pod) {
-	for _, budget := range b.workloads.BudgetsOf(pod) {
+	for _, budget := range b.judge.BudgetsOf(pod) {
 		b.claimed[budget] += 0
 	}
 }
 
-// blocker returns a pod whose budget is spent. One that our own drains have
-// spent will recover, and must not cost other nodes their timers.
-func (b budgets) blocker(pods []*simulator.Pod) *drainrule.Blocker {
-	for _, pod := range pods {
-		for _, budget := range b.workloads.BudgetsOf(pod) {
-			if _, ours := b.claimed[budget]; budget.Allowed <= 0 && !ours {
-				return &drainrule.Blocker{Pod: pod, Cause: drainrule.BudgetSpent}
-			}
+// spent says whether one of the pod's budgets allows no eviction, with no drain of ours to blame.
+func (b budgets) spent(pod *simulator.Pod) bool {
+	return slices.ContainsFunc(b.judge.BudgetsOf(pod), func(budget *view.Budget) bool {
+		_, ours := b.claimed[budget]
+		return budget.Allowed <= 0 && !ours
+	})
+}
+
+// budgetBlocker returns a pod whose budget is spent. A budget that is about to recover
+// must not cost a node its timer or its place in a wave, or every drain would restart the others' wait.
+func (p *planner) budgetBlocker(c *candidate) *drainrule.Blocker {
+	inLine := !c.since.IsZero() || p.inWave[c.Name]
+	for _, pod := range c.Evicted() {
+		if p.budgets.spent(pod) && (!inLine || p.Now.Sub(p.Owners()[pod.Traits.Owner.UID].Newest) > recoveryTime) {
+			return &drainrule.Blocker{Pod: pod, Cause: drainrule.BudgetSpent}
 		}
 	}
 	return nil
 }
 
-// allow says whether the pods' drain can start now. A node may have more pods
-// than a budget allows at once, if no other drain draws on that budget: they
-// then go one after another.
+// allow says whether the pods' drain can start now, and finish. A node may have
+// more pods than a budget allows at once, if no other drain draws on that budget
+// and their replacements restore it: they then go one after another.
 func (b budgets) allow(pods []*simulator.Pod) bool {
-	wanted := map[*view.Budget]int{}
+	wanted, forGood := map[*view.Budget]int{}, map[*view.Budget]bool{}
 	for _, pod := range pods {
-		for _, budget := range b.workloads.BudgetsOf(pod) {
+		for _, budget := range b.judge.BudgetsOf(pod) {
 			wanted[budget]++
+			forGood[budget] = forGood[budget] || pod.Traits.Owner.UID == ""
 			claimed, shared := b.claimed[budget]
-			if budget.Allowed <= 0 || shared && claimed+wanted[budget] > budget.Allowed {
+			if budget.Allowed <= 0 || (shared || forGood[budget]) && claimed+wanted[budget] > budget.Allowed {
 				return false
 			}
 		}

@@ -10,6 +10,9 @@ import (
 	"github.com/shardscaler/shardscaler/shard"
 )
 
+// clockSkew is how far the API server's clock may be ahead of ours.
+const clockSkew = time.Minute
+
 // candidate is a node that could go if its pods found room.
 type candidate struct {
 	*view.Node
@@ -20,7 +23,6 @@ type candidate struct {
 	since time.Time
 	// rank is the size that its group would have before it went, when groups are balanced.
 	rank int
-	kept bool
 	// to lines up with Moved, once the pods have found room.
 	to []int
 }
@@ -30,47 +32,57 @@ func (c *candidate) busy() bool { return len(c.Moved)+len(c.Dropped) > 0 }
 // candidates returns the nodes to try, best first. Besides those of the held
 // groups it has those that other holders already count on losing, and those of
 // groups balanced against ours: every replica then picks the same ones.
-func (p *planner) candidates() []*candidate {
-	var all []*candidate
+func (p *planner) candidates() (all []*candidate) {
+	// kinds has one of each set of similar groups in which we have candidates.
+	var kinds []*view.Group
+	balanced := func(g *view.Group) bool {
+		return slices.ContainsFunc(kinds, func(kind *view.Group) bool { return p.options.Similar(g, kind) })
+	}
 	for _, g := range p.Groups {
-		if g.Mode == shard.Evacuate || g.Sluggish && !g.Held {
-			continue
-		}
-		whole := g.Held || p.balancedWithHeld(g)
-		var found []*candidate
-		for _, i := range g.Nodes {
-			if _, timed := g.Record.Timers.Unneeded[p.Nodes[i].Name]; p.Nodes[i].State == view.Doomed || !whole && !timed {
-				continue
-			}
-			if c, keep := p.consider(i); keep.Reason == "" {
-				found = append(found, c)
-			} else {
-				p.note(c, keep)
+		if g.Held && g.Mode != shard.Evacuate {
+			found := p.candidatesIn(g, true)
+			if all = append(all, found...); p.options.Similar != nil && len(found) > 0 && !balanced(g) {
+				kinds = append(kinds, g)
 			}
 		}
-		if p.options.Similar != nil {
-			slices.SortFunc(found, betterCandidate)
-			for k, c := range found {
-				c.rank = g.Staying - k
-			}
+	}
+	for _, g := range p.Groups {
+		if len(all) > 0 && !g.Held && g.Mode != shard.Evacuate && !g.Sluggish && g.Staying > g.Min {
+			all = append(all, p.candidatesIn(g, balanced(g))...)
 		}
-		all = append(all, found...)
 	}
 	slices.SortFunc(all, betterCandidate)
 	return all
 }
 
-func (p *planner) balancedWithHeld(g *view.Group) bool {
-	return p.options.Similar != nil && len(g.Nodes) > 0 &&
-		slices.ContainsFunc(p.Groups, func(other *view.Group) bool { return other.Held && p.options.Similar(g, other) })
+func (p *planner) candidatesIn(g *view.Group, untimedToo bool) (found []*candidate) {
+	for _, i := range g.Nodes {
+		if _, timed := g.Record.Timers.Unneeded[p.Nodes[i].Name]; p.Nodes[i].State == view.Doomed || !timed && !untimedToo {
+			continue
+		}
+		if c, keep := p.consider(i); keep.Reason == "" {
+			found = append(found, c)
+		} else {
+			p.note(c, keep)
+		}
+	}
+	if p.options.Similar != nil {
+		slices.SortFunc(found, betterCandidate)
+		for k, c := range found {
+			c.rank = g.Staying - k
+		}
+	}
+	return found
 }
 
-// betterCandidate ends on the last name, because pods move to the first.
+// betterCandidate puts running timers first, so that a newcomer never costs them
+// their place. It ends on the last name, because pods move to the first.
 func betterCandidate(a, b *candidate) int {
 	return cmp.Or(
 		falseFirst(a.since.IsZero(), b.since.IsZero()),
 		falseFirst(a.busy(), b.busy()),
 		cmp.Compare(b.rank, a.rank),
+		a.since.Compare(b.since),
 		cmp.Compare(a.utilization, b.utilization),
 		cmp.Compare(b.index, a.index),
 	)
@@ -86,11 +98,16 @@ func falseFirst(a, b bool) int {
 	return 1
 }
 
-// consider applies the tests that need no simulation. An evacuation skips those that are about economy.
+// consider applies the tests that need no simulation. An evacuation skips
+// those that are about economy, and has its own way with minimums.
 func (p *planner) consider(i int) (*candidate, Keep) {
 	node := &p.Nodes[i]
 	g := node.Group
-	c := &candidate{Node: node, index: i, since: g.Record.Timers.Unneeded[node.Name]}
+	c := &candidate{Node: node, index: i}
+	// An older timer was for an earlier node of the same name.
+	if since := g.Record.Timers.Unneeded[node.Name]; since.After(node.Created.Add(-clockSkew)) {
+		c.since = since
+	}
 	switch {
 	case !p.options.Enabled || !g.Mode.Shrinks():
 		return c, Keep{Reason: Disabled}
@@ -103,22 +120,23 @@ func (p *planner) consider(i int) (*candidate, Keep) {
 	case node.State == view.Unready && !p.options.UnreadyEnabled:
 		return c, Keep{Reason: UnreadyKept}
 	}
-	if reason := p.floors.objection(node); reason != "" {
-		return c, Keep{Reason: reason}
-	}
-	var threshold float64
-	if c.utilization, threshold = utilization(node, p.Now); c.utilization > threshold && g.Mode != shard.Evacuate {
-		return c, Keep{Reason: Utilized}
+	if g.Mode != shard.Evacuate {
+		var threshold float64
+		if c.utilization, threshold = utilization(node, p.Now); c.utilization > threshold {
+			return c, Keep{Reason: Utilized}
+		}
+		if reason := p.floors.objection(node); reason != "" {
+			return c, Keep{Reason: reason}
+		}
 	}
 	c.Load = p.judge.Sort(node.Node, node.Pods)
-	if blocker := cmp.Or(c.Blocker, p.budgets.blocker(c.Evicted())); blocker != nil {
+	if blocker := cmp.Or(c.Blocker, p.budgetBlocker(c)); blocker != nil {
 		return c, Keep{Blocked, blocker}
 	}
 	return c, Keep{}
 }
 
 func (p *planner) note(c *candidate, keep Keep) {
-	c.kept = true
 	if c.Group.Held {
 		p.decision.Kept[c.Name] = keep
 	}

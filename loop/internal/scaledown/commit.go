@@ -23,6 +23,8 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (admitted bool) {
 	}
 	for _, shard := range slices.Sorted(maps.Keys(d.Waiting)) {
 		drains.SetWaiter(shard, d.Waiting[shard])
+	}
+	for _, shard := range slices.Sorted(maps.Keys(d.Evacuations)) {
 		drains.SetEvacuation(shard, d.Evacuations[shard])
 	}
 	return true

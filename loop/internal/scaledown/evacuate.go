@@ -31,7 +31,7 @@ func Evacuees(v *view.View, rules drainrule.Options) []*simulator.Pod {
 	judge := drainrule.Judge{Options: rules, Workloads: v.Workloads, Now: v.Now}
 	var pods []*simulator.Pod
 	for _, name := range slices.Compact(names) {
-		if node := v.Node(name); node != nil && node.Group != nil && node.Group.Mode == shard.Evacuate {
+		if node := v.Node(name); evacuated(node) {
 			pods = append(pods, judge.Sort(node.Node, node.Pods).Moved...)
 		}
 	}
@@ -39,11 +39,11 @@ func Evacuees(v *view.View, rules drainrule.Options) []*simulator.Pod {
 }
 
 // evacuate reserves room for every shard's wave, brings the held shards'
-// evacuations up to date, and returns those of their nodes that have room.
+// evacuations up to date, and returns those of their nodes that can go.
 func (p *planner) evacuate() (leaving []*candidate) {
 	evacuating := map[string][]*view.Group{}
 	for _, g := range p.Groups {
-		if g.Mode == shard.Evacuate || g.Mode == shard.Paused && p.evacuationOf(g) != nil {
+		if g.Mode == shard.Evacuate || g.Evacuation != "" {
 			evacuating[g.Shard] = append(evacuating[g.Shard], g)
 		}
 	}
@@ -54,46 +54,63 @@ func (p *planner) evacuate() (leaving []*candidate) {
 			p.reserve(p.Drains().Evacuations[name].Wave)
 		}
 	}
+	p.keepRepinned()
 	return leaving
 }
 
-// evacuationOf returns the evacuation that has a group, which is another shard's just after a re-pin.
-func (p *planner) evacuationOf(g *view.Group) *ledger.Evacuation {
-	for _, name := range slices.Sorted(maps.Keys(p.Drains().Evacuations)) {
-		if evacuation := p.Drains().Evacuations[name]; slices.Contains(evacuation.Groups, g.ID) {
-			return &evacuation
+// keepRepinned keeps groups that were re-pinned away in our entries until their
+// new holder takes them out, so that the fence never drops in between.
+func (p *planner) keepRepinned() {
+	for _, g := range p.Groups {
+		next, ours := p.decision.Evacuations[g.Evacuation]
+		if !ours || g.Held {
+			continue
 		}
+		if next == nil {
+			next = new(p.Drains().Evacuations[g.Evacuation])
+			next.Groups, p.decision.Evacuations[g.Evacuation] = nil, next
+		}
+		next.Groups = append(next.Groups, g.ID)
 	}
-	return nil
 }
 
 // reserve seats another holder's wave.
-func (p *planner) reserve(wave []string) {
-	for _, name := range wave {
-		if i, exists := p.Cluster.Index(name); exists && p.Nodes[i].Group != nil && p.Nodes[i].State != view.Doomed {
-			if c, keep := p.consider(i); keep.Reason == "" && c.Group.Mode == shard.Evacuate {
+func (p *planner) reserve(names []string) {
+	var wave []*candidate
+	for _, name := range names {
+		if i, exists := p.Cluster.Index(name); exists && evacuated(&p.Nodes[i]) && p.Nodes[i].State != view.Doomed {
+			if c, keep := p.consider(i); keep.Reason == "" {
 				p.floors.take(c.Node)
-				p.seat(c)
+				wave = append(wave, c)
 			}
 		}
 	}
+	p.seat(wave)
 }
 
-// seat moves a wave node's pods, and reports whether all found room. If not,
-// those that did keep theirs while the rest is on its way.
-func (p *planner) seat(c *candidate) bool {
-	p.moving = append(p.moving, c.Moved...)
-	to, homeless := p.move(c.index, c.Moved, p.world.FindRoom)
-	if homeless != nil {
-		for i := range c.Moved {
-			partial, _ := p.move(c.index, c.Moved[i:i+1], p.world.FindRoom)
-			p.await(partial)
+func evacuated(node *view.Node) bool {
+	return node != nil && node.Group != nil && node.Group.Mode == shard.Evacuate
+}
+
+// seat moves a wave's pods, and sorts its nodes by whether all of theirs found
+// room. Pods of the waiting nodes keep what is left, while the rest is on its way.
+func (p *planner) seat(wave []*candidate) (seated, waiting []*candidate) {
+	for _, c := range wave {
+		p.moving = append(p.moving, c.Moved...)
+		if to, homeless := p.move(c.index, c.Moved, p.world.FindRoom); homeless != nil {
+			waiting = append(waiting, c)
+		} else {
+			c.to, seated = to, append(seated, c)
+			p.await(to)
 		}
-		return false
 	}
-	c.to = to
-	p.await(to)
-	return true
+	for _, c := range waiting {
+		for pod := range slices.Chunk(c.Moved, 1) {
+			to, _ := p.move(c.index, pod, p.world.FindRoom)
+			p.await(to)
+		}
+	}
+	return seated, waiting
 }
 
 // advance takes a held shard's evacuation one step on.
@@ -103,56 +120,68 @@ func (p *planner) advance(name string, groups []*view.Group) (leaving []*candida
 	for _, g := range groups {
 		next.Groups = append(next.Groups, g.ID)
 	}
-	var r roll
-	var waiting []string
-	for _, c := range p.chooseWave(groups, before, &r) {
-		next.Wave = append(next.Wave, c.Name)
-		if p.seat(c) {
-			leaving = append(leaving, c)
-		} else {
-			waiting = append(waiting, c.Name)
-		}
-	}
+	r := roll{planner: p, paused: !slices.ContainsFunc(groups, func(g *view.Group) bool { return g.Mode == shard.Evacuate })}
+	wave := r.chooseWave(groups, before.Passed)
+	seated, waiting := p.seat(wave)
+	next.Wave = namesOf(wave)
+	leaving = slices.DeleteFunc(seated, func(c *candidate) bool { return p.decision.Kept[c.Name].Reason != "" })
 
 	// The fence goes up once there is proof of room elsewhere, or no need for any,
 	// and before pods that another shard evacuates could land here.
 	evicting := slices.ContainsFunc(p.Drains().Entries, func(d ledger.Drain) bool { return d.Reason == ledger.Evacuated && d.Busy })
 	switch {
-	case evicting || slices.ContainsFunc(leaving, (*candidate).busy) || len(waiting) == 0 && !r.roomless:
-		next.Fenced = next.Fenced || slices.ContainsFunc(groups, func(g *view.Group) bool { return g.Mode == shard.Evacuate })
-	case len(waiting) > 0:
-		p.awaitRoom(next, before, waiting, groups[0].Options.MaxNodeProvisionTime.Value, &r)
+	case r.paused:
+	case evicting || batch(leaving).busy() || len(waiting) == 0 && !r.roomless:
+		next.Fenced = true
+	case len(waiting) > 0 || next.Fenced:
+		next.WaitingSince = cmp.Or(before.WaitingSince, p.Now)
+		r.awaitRoom(next, namesOf(waiting), groups[0].Options.MaxNodeProvisionTime.Value)
 	}
-	next.Progress = r.progress(before, p.Now)
+	next.Progress = r.progress(before, slices.Equal(before.Groups, next.Groups))
 	p.decision.Evacuations[name] = next
 	return leaving
 }
 
-// inherit returns the evacuation so far, under whichever shard it was begun.
-func (p *planner) inherit(name string, groups []*view.Group) ledger.Evacuation {
-	if own, begun := p.Drains().Evacuations[name]; begun {
-		return own
+func namesOf(candidates []*candidate) (all []string) {
+	for _, c := range candidates {
+		all = append(all, c.Name)
 	}
+	return all
+}
+
+// inherit returns the evacuation so far, under whichever shard it was begun. A
+// fence that any of the groups had holds for all. One that is finished says nothing about new groups.
+func (p *planner) inherit(name string, groups []*view.Group) ledger.Evacuation {
+	joining := slices.ContainsFunc(groups, func(g *view.Group) bool { return g.Evacuation == "" })
+	var found *ledger.Evacuation
+	fenced := false
 	for _, g := range groups {
-		if earlier := p.evacuationOf(g); earlier != nil {
-			return *earlier
+		earlier, begun := p.Drains().Evacuations[g.Evacuation]
+		if !begun || joining && earlier.Progress.Left == 0 {
+			continue
+		}
+		if fenced = fenced || earlier.Fenced; found == nil || g.Evacuation == name {
+			found = &earlier
 		}
 	}
-	return ledger.Evacuation{Started: p.Now}
+	if found == nil {
+		return ledger.Evacuation{Started: p.Now}
+	}
+	found.Fenced = fenced
+	return *found
 }
 
 // awaitRoom lifts the fence when room has failed to come, so that pods can use
 // the old nodes again, and lets other nodes have their turn.
-func (p *planner) awaitRoom(next *ledger.Evacuation, before ledger.Evacuation, waiting []string, patience time.Duration, r *roll) {
-	next.WaitingSince = cmp.Or(before.WaitingSince, p.Now)
-	if !p.resting(next.WaitingSince.Add(patience)) {
-		next.Passed = slices.Concat(slices.DeleteFunc(slices.Clone(next.Passed), func(name string) bool {
-			return slices.Contains(waiting, name) || p.Node(name) == nil
-		}), waiting)
-		next.Fenced, next.Wave, next.WaitingSince = false, nil, p.Now
+func (r *roll) awaitRoom(next *ledger.Evacuation, waiting []string, patience time.Duration) {
+	if !r.resting(next.WaitingSince.Add(patience)) {
+		next.Passed = append(slices.DeleteFunc(slices.Clone(next.Passed), func(name string) bool {
+			return slices.Contains(waiting, name) || r.Node(name) == nil
+		}), waiting...)
+		next.Fenced, next.Wave, next.WaitingSince = false, nil, r.Now
 	}
 	for _, name := range waiting {
-		if slices.Contains(next.Passed, name) {
+		if slices.Contains(next.Passed, name) && r.decision.Kept[name].Reason == "" {
 			r.block(name, fmt.Sprintf("room for its pods did not come within %s", patience))
 		}
 	}

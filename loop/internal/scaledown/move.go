@@ -52,6 +52,12 @@ func (p *planner) preferring(planned map[*simulator.Pod]int) finder {
 	}
 }
 
+func (p *planner) reopen(c *candidate) {
+	if c.TakesPods() {
+		p.world.Reopen(c.index)
+	}
+}
+
 func (p *planner) await(nodes []int) {
 	for _, node := range nodes {
 		p.awaited[node] = true

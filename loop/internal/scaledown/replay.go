@@ -1,6 +1,7 @@
 package scaledown
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -12,32 +13,44 @@ import (
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// untriedFor is how long a pod that the scheduler has not judged still needs
-// room. After that it is gated, or waits for a scheduler that is not there.
-const untriedFor = 2 * time.Minute
-
-// replay makes the moves that every replica's drains have committed to, and
-// calls off those of our own that can no longer be made.
-func (p *planner) replay() {
+// replay makes the moves that every replica's drains have committed to, and calls
+// off those of our own that can no longer be made. It returns stand-ins for
+// the replacements that controllers have yet to make.
+func (p *planner) replay() (unborn []*simulator.Pod) {
+	// owed is how many pods each controller should have, less the stand-ins so far.
+	owed := map[types.UID]int{}
 	for _, drain := range p.Drains().Entries {
-		feasible := p.replayDrain(drain)
-		if g := p.Group(drain.Group); g != nil && g.Held && drain.Phase.Abortable() && !(feasible && p.stillWanted(drain, g)) {
-			p.decision.Abort = append(p.decision.Abort, drain)
+		for owner, replicas := range drain.Replicas {
+			owed[owner] = max(owed[owner], replicas)
 		}
 	}
+	for _, drain := range p.Drains().Entries {
+		gone, feasible := p.replayDrain(drain)
+		if g := p.Group(drain.Group); g != nil && g.Held && drain.Phase.Abortable() && (!feasible || !p.stillWanted(drain, g)) {
+			p.decision.Abort = append(p.decision.Abort, drain)
+		}
+		if len(gone) > 0 {
+			unborn = append(unborn, p.awaitReplacements(drain, gone, owed)...)
+		}
+	}
+	p.moving = append(p.moving, unborn...)
+	for _, pod := range p.Cluster.Pending {
+		if _, replacement := owed[pod.Traits.Owner.UID]; replacement {
+			p.moving = append(p.moving, pod)
+		}
+	}
+	return unborn
 }
 
 func (p *planner) stillWanted(drain ledger.Drain, g *view.Group) bool {
-	if drain.Reason == ledger.Evacuated {
-		return g.Mode == shard.Evacuate
-	}
-	return g.Mode.Shrinks()
+	return p.options.Enabled && g.Mode.Shrinks() && (drain.Reason != ledger.Evacuated || g.Mode == shard.Evacuate)
 }
 
-func (p *planner) replayDrain(drain ledger.Drain) (feasible bool) {
+// replayDrain places the pods that are still on the node, and returns the moves of the others.
+func (p *planner) replayDrain(drain ledger.Drain) (gone []ledger.Move, feasible bool) {
 	present := map[types.UID]*simulator.Pod{}
 	from, exists := p.Cluster.Index(drain.Node)
-	if exists {
+	if exists && p.Nodes[from].ProviderID == drain.Instance {
 		load := p.judge.Sort(p.Nodes[from].Node, p.Nodes[from].Pods)
 		p.budgets.claim(load.Evicted())
 		for _, pod := range load.Moved {
@@ -48,73 +61,57 @@ func (p *planner) replayDrain(drain ledger.Drain) (feasible bool) {
 	planned := map[*simulator.Pod]int{}
 	for _, move := range drain.Moves {
 		pod := present[move.Pod]
-		if pod != nil {
-			pods = append(pods, pod)
+		if pod == nil {
+			gone = append(gone, move)
+			continue
 		}
-		if to, ok := p.Cluster.Index(move.To); ok && pod != nil {
+		pods = append(pods, pod)
+		if to, ok := p.Cluster.Index(move.To); ok {
 			planned[pod] = to
-		} else if ok {
-			p.promised[to] = true
 		}
 	}
-	p.claimReplacements(drain)
 	to, homeless := p.move(from, pods, p.preferring(planned))
-	if homeless != nil {
-		// The room stays reserved until the drain's holder has called it off.
-		for _, node := range planned {
+	for i, pod := range pods {
+		// What the entry names stays reserved, even if the pod no longer fits there.
+		if node, ok := planned[pod]; ok && (homeless != nil || to[i] != node) {
 			p.promised[node] = true
 		}
 	}
 	p.await(to)
 	p.moving = append(p.moving, pods...)
-	return homeless == nil
+	return gone, homeless == nil
 }
 
-// claimReplacements keeps a drain drawing on the budgets of pods that are
-// already gone, by way of the siblings that share them.
-func (p *planner) claimReplacements(drain ledger.Drain) {
-	if len(p.Workloads.Budgets) == 0 {
-		return
-	}
-	for owner := range drain.Replicas {
-		if sibling := p.Owners()[owner].Example; sibling != nil {
-			p.budgets.touch(sibling)
+// awaitReplacements keeps a drain's hold on the room and the budgets of pods that it has
+// evicted. The scheduler may have given their planned room to others, hence the stand-ins.
+func (p *planner) awaitReplacements(drain ledger.Drain, gone []ledger.Move, owed map[types.UID]int) (standIns []*simulator.Pod) {
+	short := false
+	for _, owner := range slices.Sorted(maps.Keys(drain.Replicas)) {
+		brood := p.Owners()[owner]
+		short = short || brood.Count < owed[owner] || !brood.NewestPending.IsZero()
+		if brood.Example == nil {
+			continue
+		}
+		p.budgets.touch(brood.Example)
+		for ; brood.Count < owed[owner] && len(standIns) < len(gone); owed[owner]-- {
+			standIn := *brood.Example
+			standIn.Node, standIn.Deadline, standIn.Unschedulable = "", time.Time{}, false
+			standIns = append(standIns, &standIn)
 		}
 	}
+	// A deletion that hangs at the provider must not hold other groups' nodes.
+	if short || !stuck(p.View, drain) {
+		for _, move := range gone {
+			if to, ok := p.Cluster.Index(move.To); ok {
+				p.promised[to] = true
+			}
+		}
+	}
+	return standIns
 }
 
-// seatPending places the pods that the scheduler is about to. It spares nodes
-// whose timers run, as their soft taints tell the scheduler to.
-func (p *planner) seatPending(candidates []*candidate) {
-	if len(candidates) == 0 && !slices.ContainsFunc(p.Groups, func(g *view.Group) bool { return g.Mode == shard.Evacuate }) {
-		return
-	}
-	pending := slices.DeleteFunc(slices.Clone(p.Cluster.Pending), func(pod *simulator.Pod) bool {
-		return pod.Traits.Daemon || !pod.Unschedulable && p.Now.Sub(pod.Created) > untriedFor || int(pod.Shape.Priority) < p.options.Rules.ExpendableBelow
-	})
-	if len(pending) == 0 {
-		return
-	}
-	slots := make([]int64, len(candidates))
-	for i, c := range candidates {
-		if slots[i] = p.world.Free(c.index).Pods; !c.since.IsZero() {
-			p.world.Close(c.index)
-		}
-	}
-	pending = p.world.PlaceAll(pending)
-	for _, c := range candidates {
-		p.reopen(c)
-	}
-	p.world.PlaceAll(pending)
-	for i, c := range candidates {
-		if p.world.Free(c.index).Pods != slots[i] {
-			p.awaited[c.index] = true
-		}
-	}
-}
-
-func (p *planner) reopen(c *candidate) {
-	if c.TakesPods() {
-		p.world.Reopen(c.index)
-	}
+// stuck says whether all that is left of a drain is to wait for a hung provider or a dead holder.
+func stuck(v *view.View, drain ledger.Drain) bool {
+	g := v.Group(drain.Group)
+	return g == nil || g.Sluggish && drain.Phase == ledger.Deleting
 }

@@ -3,6 +3,7 @@
 package scaledown
 
 import (
+	"slices"
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/config"
@@ -70,22 +71,24 @@ const (
 	NoDestination  Reason = "a pod fits nowhere else"
 	Destination    Reason = "other pods need its room"
 	Headroom       Reason = "headroom needs its room"
+	WholeGroup     Reason = "its group can only go as a whole"
 )
 
 // planner works on one private world, which each stage leaves for the next.
 type planner struct {
 	*view.View
 	options Options
-	judge   drainrule.Judge
+	judge   *drainrule.Judge
 	world   *simulator.World
-	guard   *headroom.Guard
 
 	budgets budgets
 	floors  floors
-	// awaited has the nodes that pods are planned onto.
-	awaited map[int]bool
-	// promised has the nodes that hold room for replacements which may not exist yet.
-	promised map[int]bool
+	// awaited marks the nodes that pods are planned onto.
+	awaited []bool
+	// promised marks the nodes where a drain holds room that no pod in the world takes up.
+	promised []bool
+	// inWave has the names in the stored waves.
+	inWave map[string]bool
 	// moving is the pods that drains and evacuations are about to move.
 	moving []*simulator.Pod
 
@@ -99,31 +102,25 @@ func Plan(v *view.View, targets []headroom.Target, o Options) Decision {
 	if len(p.decision.Unneeded) == 0 {
 		return p.decision
 	}
-	p.replay()
+	unborn := p.replay()
 	candidates := p.candidates()
-	p.seatPending(candidates)
+	p.seatPending(unborn, candidates)
 	leaving := p.evacuate()
-
-	p.guard = headroom.NewGuard(p.world, v, targets)
-	p.guard.Commit(p.moving)
-	start, floors := p.world.Mark(), p.floors.clone()
-	unneeded := p.survey(candidates)
-	p.world.Rollback(start)
-	p.floors = floors
-
+	unneeded := p.survey(candidates, targets)
 	p.admit(leaving, unneeded)
 	return p.decision
 }
 
 func newPlanner(v *view.View, o Options) *planner {
+	judge := &drainrule.Judge{Options: o.Rules, Workloads: v.Workloads, Now: v.Now}
 	p := &planner{
-		View: v, options: o,
-		judge:    drainrule.Judge{Options: o.Rules, Workloads: v.Workloads, Now: v.Now},
+		View: v, options: o, judge: judge,
 		world:    simulator.NewWorld(v.Cluster),
-		budgets:  newBudgets(v.Workloads),
+		budgets:  newBudgets(judge),
 		floors:   newFloors(v, o.Limits),
-		awaited:  map[int]bool{},
-		promised: map[int]bool{},
+		awaited:  make([]bool, len(v.Nodes)),
+		promised: make([]bool, len(v.Nodes)),
+		inWave:   map[string]bool{},
 		decision: Decision{
 			Unneeded: map[string]map[string]time.Time{}, Kept: map[string]Keep{},
 			Waiting: map[string]*ledger.Waiter{}, Evacuations: map[string]*ledger.Evacuation{},
@@ -135,6 +132,11 @@ func newPlanner(v *view.View, o Options) *planner {
 			p.decision.Waiting[g.Shard], p.decision.Evacuations[g.Shard] = nil, nil
 		}
 	}
+	for _, evacuation := range v.Drains().Evacuations {
+		for _, name := range evacuation.Wave {
+			p.inWave[name] = true
+		}
+	}
 	for i := range v.Nodes {
 		if !v.Nodes[i].TakesPods() {
 			p.world.Close(i)
@@ -143,9 +145,11 @@ func newPlanner(v *view.View, o Options) *planner {
 	return p
 }
 
-// wakeAt notes a time at which the plan may change by itself.
-func (p *planner) wakeAt(t time.Time) {
-	if t.After(p.Now) && (p.decision.Next.IsZero() || t.Before(p.decision.Next)) {
-		p.decision.Next = t
+// resting says whether one of the times is still ahead, and if so asks for another plan when all have passed.
+func (p *planner) resting(until ...time.Time) bool {
+	last := slices.MaxFunc(until, time.Time.Compare)
+	if last.After(p.Now) && (p.decision.Next.IsZero() || last.Before(p.decision.Next)) {
+		p.decision.Next = last
 	}
+	return last.After(p.Now)
 }

@@ -41,11 +41,10 @@ func newSlots(v *view.View, o config.ScaleDown) *slots {
 	}
 	for _, drain := range v.Drains().Entries {
 		s.weight += weigh(len(drain.Moves))
-		// A hung provider or a dead holder must not use up the others' slots.
-		g := v.Group(drain.Group)
-		if g == nil || drain.Phase == ledger.Deleted || drain.Phase == ledger.Deleting && g.Sluggish {
+		if drain.Phase == ledger.Deleted || stuck(v, drain) {
 			continue
 		}
+		g := v.Group(drain.Group)
 		s.removals.take(g.Shard)
 		if drain.Busy && drain.Phase.Abortable() {
 			s.drains.take(g.Shard)

@@ -5,62 +5,89 @@ import (
 	"slices"
 
 	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
+	"github.com/shardscaler/shardscaler/loop/internal/headroom"
+	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// survey returns the candidates that could all go together, and sets their
-// timers. Those whose timers run are tried by themselves first, so that a
-// newcomer never costs them their place.
-func (p *planner) survey(candidates []*candidate) []*candidate {
-	timed := slices.IndexFunc(candidates, func(c *candidate) bool { return c.since.IsZero() })
-	if timed < 0 {
-		timed = len(candidates)
+// survey returns the candidates that could all go together, and sets their timers. It leaves the world as it was.
+func (p *planner) survey(candidates []*candidate, targets []headroom.Target) []*candidate {
+	if len(candidates) == 0 {
+		return nil
 	}
-	p.sift(candidates[:timed])
-	p.sift(candidates[timed:])
-
-	unneeded := slices.DeleteFunc(candidates, func(c *candidate) bool { return c.kept })
-	for _, c := range unneeded {
-		if c.since = cmp.Or(c.since, p.Now); c.Group.Held {
+	s := sieve{planner: p, left: p.floors.clone(), guard: headroom.NewGuard(p.world, p.View, targets, p.moving), kept: map[*candidate]Keep{}}
+	unneeded := s.sift(candidates)
+	if _, strays := batches(unneeded); len(strays) > 0 {
+		// Their groups stay, so the room that they took is for others.
+		stays := map[*view.Group]bool{}
+		for _, c := range strays {
+			stays[c.Group] = true
+		}
+		return p.survey(slices.DeleteFunc(candidates, func(c *candidate) bool {
+			if stays[c.Group] {
+				p.note(c, cmp.Or(s.kept[c], Keep{Reason: WholeGroup}))
+			}
+			return stays[c.Group]
+		}), targets)
+	}
+	for _, c := range candidates {
+		if keep, kept := s.kept[c]; kept {
+			p.note(c, keep)
+		} else if c.since = cmp.Or(c.since, p.Now); c.Group.Held {
 			p.decision.Unneeded[c.Group.ID][c.Name] = c.since
 		}
 	}
 	return unneeded
 }
 
+// sieve is one attempt to empty a list of candidates.
+type sieve struct {
+	*planner
+	left  floors
+	guard *headroom.Guard
+	kept  map[*candidate]Keep
+	// reserve is the candidates still to be tried, which are closed.
+	reserve []*candidate
+}
+
 // sift closes all the candidates, then gives up the worst ones as the better need their room.
-func (p *planner) sift(candidates []*candidate) {
+func (s *sieve) sift(candidates []*candidate) (unneeded []*candidate) {
+	defer s.world.Rollback(s.world.Mark())
 	for _, c := range candidates {
-		if p.awaited[c.index] {
-			p.note(c, Keep{Reason: Destination})
+		if s.awaited[c.index] {
+			s.kept[c] = Keep{Reason: Destination}
 		} else {
-			p.world.Close(c.index)
+			s.world.Close(c.index)
+			s.reserve = append(s.reserve, c)
 		}
 	}
-	for i, c := range candidates {
-		if c.kept {
-			continue
-		}
-		if keep := p.empty(c, candidates[i+1:]); keep.Reason != "" {
-			p.keep(c, keep)
+	for len(s.reserve) > 0 {
+		c := s.reserve[0]
+		s.reserve = s.reserve[1:]
+		if keep := s.empty(c); keep.Reason == "" {
+			unneeded = append(unneeded, c)
+		} else {
+			s.kept[c] = keep
+			s.reopen(c)
 		}
 	}
+	return unneeded
 }
 
 // empty moves a candidate's pods away for good, or says why it cannot.
-func (p *planner) empty(c *candidate, reserve []*candidate) Keep {
-	if reason := p.floors.objection(c.Node); reason != "" {
+func (s *sieve) empty(c *candidate) Keep {
+	if reason := s.left.objection(c.Node); reason != "" {
 		return Keep{Reason: reason}
 	}
-	if !p.guard.Allows(c.index, c.Moved) {
+	if !s.guard.Allows(c.index, c.Moved) {
 		return Keep{Reason: Headroom}
 	}
 	var opened []*candidate
-	to, homeless := p.move(c.index, c.Moved, func(pod *simulator.Pod) (int, bool) {
-		if node, ok := p.world.FindRoom(pod); ok {
+	to, homeless := s.move(c.index, c.Moved, func(pod *simulator.Pod) (int, bool) {
+		if node, ok := s.world.FindRoom(pod); ok {
 			return node, true
 		}
-		spare := p.openFor(pod, reserve)
+		spare := s.openFor(pod, opened)
 		if spare == nil {
 			return 0, false
 		}
@@ -71,32 +98,28 @@ func (p *planner) empty(c *candidate, reserve []*candidate) Keep {
 		return Keep{NoDestination, &drainrule.Blocker{Pod: homeless, Cause: drainrule.NoRoom}}
 	}
 	for _, spare := range opened {
-		p.note(spare, Keep{Reason: Destination})
+		s.kept[spare] = Keep{Reason: Destination}
+		i := slices.Index(s.reserve, spare)
+		s.reserve = slices.Delete(s.reserve, i, i+1)
 	}
 	c.to = to
-	p.await(to)
-	p.floors.take(c.Node)
-	p.guard.Commit(c.Moved)
+	s.left.take(c.Node)
+	s.guard.Commit(c.index, c.Moved)
 	return Keep{}
 }
 
 // openFor opens the worst candidate that the pod fits.
-func (p *planner) openFor(pod *simulator.Pod, reserve []*candidate) *candidate {
-	for _, c := range slices.Backward(reserve) {
-		if free := p.world.Free(c.index); c.kept || !free.Covers(&pod.Shape.Requests) {
+func (s *sieve) openFor(pod *simulator.Pod, opened []*candidate) *candidate {
+	for _, c := range slices.Backward(s.reserve) {
+		if free := s.world.Free(c.index); !free.Covers(&pod.Shape.Requests) || slices.Contains(opened, c) {
 			continue
 		}
-		closed := p.world.Mark()
-		p.reopen(c)
-		if p.world.Check(pod, c.index) == simulator.Fits {
+		closed := s.world.Mark()
+		s.reopen(c)
+		if s.world.Check(pod, c.index) == simulator.Fits {
 			return c
 		}
-		p.world.Rollback(closed)
+		s.world.Rollback(closed)
 	}
 	return nil
-}
-
-func (p *planner) keep(c *candidate, keep Keep) {
-	p.note(c, keep)
-	p.reopen(c)
 }

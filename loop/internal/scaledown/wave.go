@@ -15,27 +15,76 @@ import (
 // maxBlockers is how many blocked nodes an evacuation explains.
 const maxBlockers = 10
 
-// chooseWave returns the nodes that go next, and enters all the groups' nodes in the roll.
-func (p *planner) chooseWave(groups []*view.Group, before ledger.Evacuation, r *roll) []*candidate {
-	var able []*candidate
-	homes := homes{planner: p, known: map[*simulator.Shape]bool{}}
+// roll accounts for each of an evacuation's nodes.
+type roll struct {
+	*planner
+	paused        bool
+	left, blocked int
+	blockers      []string
+	// roomless means that some pod has nowhere to go.
+	roomless bool
+}
+
+func (r *roll) block(node, why string) {
+	if r.blocked++; len(r.blockers) < maxBlockers {
+		r.blockers = append(r.blockers, node+": "+why)
+	}
+}
+
+func (r *roll) keep(c *candidate, keep Keep) {
+	r.roomless = r.roomless || keep.Reason == NoDestination
+	r.note(c, keep)
+	r.block(c.Name, keep.String())
+}
+
+// chooseWave returns the nodes that go next: empty ones, then those whose room
+// is already ordered, and last those whose room has failed to come.
+func (r *roll) chooseWave(groups []*view.Group, passed []string) []*candidate {
+	turn := map[string]int{}
+	for i, name := range passed {
+		turn[name] = i + 1
+	}
+	able := r.able(groups)
+	slices.SortStableFunc(able, func(a, b *candidate) int {
+		return cmp.Or(
+			falseFirst(a.busy(), b.busy()),
+			falseFirst(!r.inWave[a.Name], !r.inWave[b.Name]),
+			cmp.Compare(turn[a.Name], turn[b.Name]),
+		)
+	})
+	taken := map[*view.Group]int{}
+	whole, strays := batches(slices.DeleteFunc(able, func(c *candidate) bool {
+		taken[c.Group]++
+		needed := c.Group.Staying-taken[c.Group] < c.Group.Min
+		if needed {
+			r.keep(c, Keep{Reason: AtMinimum})
+		}
+		return needed
+	}))
+	for _, c := range strays {
+		r.keep(c, Keep{Reason: WholeGroup})
+	}
+	return r.fillWave(whole)
+}
+
+// able counts the groups' nodes, and returns those whose pods could all leave.
+func (r *roll) able(groups []*view.Group) (able []*candidate) {
+	homes := homes{planner: r.planner, known: map[*simulator.Shape]bool{}}
 	for _, g := range groups {
 		for _, i := range g.Nodes {
-			if _, deleted := g.Record.Deleted[p.Nodes[i].ProviderID]; deleted {
+			if _, deleted := g.Record.Deleted[r.Nodes[i].ProviderID]; deleted {
 				continue
 			}
-			if r.left++; p.Nodes[i].State == view.Doomed || g.Mode != shard.Evacuate {
+			if r.left++; r.Nodes[i].State == view.Doomed || g.Mode != shard.Evacuate {
 				continue
 			}
-			c, keep := p.consider(i)
+			c, keep := r.consider(i)
 			if keep.Reason == "" {
 				keep = homes.objection(c)
 			}
 			switch {
 			case keep.Reason != "":
-				r.roomless = r.roomless || keep.Reason == NoDestination
-				p.note(c, keep)
-				r.block(c.Name, keep.String())
+				r.keep(c, keep)
 			case len(c.Awaited) > 0:
 				r.block(c.Name, "waiting for pod "+c.Awaited[0].Namespace()+"/"+c.Awaited[0].Name+" to end")
 			default:
@@ -43,29 +92,26 @@ func (p *planner) chooseWave(groups []*view.Group, before ledger.Evacuation, r *
 			}
 		}
 	}
-	slices.SortStableFunc(able, func(a, b *candidate) int {
-		return cmp.Or(
-			falseFirst(a.busy(), b.busy()),
-			falseFirst(!slices.Contains(before.Wave, a.Name), !slices.Contains(before.Wave, b.Name)),
-			cmp.Compare(slices.Index(before.Passed, a.Name), slices.Index(before.Passed, b.Name)),
-		)
-	})
-	return p.fillWave(able, r)
+	return able
 }
 
 // fillWave takes as many nodes as could be removed at once, so that their room is bought ahead of the drains.
-func (p *planner) fillWave(able []*candidate, r *roll) (wave []*candidate) {
-	for _, b := range batches(able) {
-		for _, c := range b {
-			if reason := p.floors.objection(c.Node); reason != "" {
-				p.note(c, Keep{Reason: reason})
-				r.block(c.Name, string(reason))
-			} else {
-				p.floors.take(c.Node)
-			}
+// A busy node that the cluster's minimum keeps is taken too, because that purchase is what frees it.
+func (r *roll) fillWave(able []batch) (wave []*candidate) {
+	for _, b := range able {
+		if len(wave) >= r.options.MaxRemovals {
+			break
 		}
-		if len(wave) < p.options.MaxRemovals && !slices.ContainsFunc(b, func(c *candidate) bool { return c.kept }) {
-			wave = append(wave, b...)
+		for _, c := range b {
+			reason := r.floors.objection(c.Node)
+			if reason == "" {
+				r.floors.take(c.Node)
+			} else {
+				r.keep(c, Keep{Reason: reason})
+			}
+			if reason == "" || c.busy() {
+				wave = append(wave, c)
+			}
 		}
 	}
 	return wave
@@ -96,30 +142,20 @@ func (h homes) exist(pod *simulator.Pod) bool {
 	}) || len(h.world.Suitable(pod)) > 0
 }
 
-// roll is a count of an evacuation's nodes.
-type roll struct {
-	left, blocked int
-	blockers      []string
-	// roomless means that some pod has nowhere to go.
-	roomless bool
-}
-
-func (r *roll) block(node, why string) {
-	if r.blocked++; len(r.blockers) < maxBlockers {
-		r.blockers = append(r.blockers, node+": "+why)
-	}
-}
-
-// progress renews the forecast only when a count moves, so that waiting writes nothing.
-func (r *roll) progress(before ledger.Evacuation, now time.Time) ledger.Progress {
+// progress renews the forecast only when a count moves, so that waiting writes
+// nothing. Nodes that left the evacuation along with their group are not done.
+func (r *roll) progress(before ledger.Evacuation, sameGroups bool) ledger.Progress {
 	last := before.Progress
-	next := ledger.Progress{Done: last.Done + max(0, last.Left-r.left), Left: r.left, Blocked: r.blocked, Blockers: r.blockers}
+	next := ledger.Progress{Done: last.Done, Left: r.left, Blocked: r.blocked, Blockers: r.blockers}
+	if sameGroups {
+		next.Done += max(0, last.Left-r.left)
+	}
 	switch movable := next.Left - next.Blocked; {
-	case next.Done == 0 || movable <= 0:
-	case next.Done == last.Done && next.Blocked == last.Blocked:
+	case next.Done == 0 || movable <= 0 || r.paused:
+	case next.Left == last.Left && next.Blocked == last.Blocked && !last.Forecast.IsZero():
 		next.Forecast = last.Forecast
 	default:
-		next.Forecast = now.Add(now.Sub(before.Started) / time.Duration(next.Done) * time.Duration(movable)).Truncate(time.Second)
+		next.Forecast = r.Now.Add(r.Now.Sub(before.Started) / time.Duration(next.Done) * time.Duration(movable)).Truncate(time.Second)
 	}
 	return next
 }

@@ -3,6 +3,8 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/config"
@@ -46,6 +48,7 @@ func Build(in Inputs, o Options, now time.Time) *View {
 	}
 	v.sortNodes(o)
 	v.indexInstances()
+	v.indexEvacuations()
 	for _, g := range v.Groups {
 		g.Template = v.templateOf(g, o.Health)
 		v.count(g)
@@ -126,26 +129,47 @@ func (v *View) sortNodes(o Options) {
 func (v *View) indexInstances() {
 	v.byInstance = make(map[string]int, len(v.Nodes))
 	for i := range v.Nodes {
-		if instance := v.Nodes[i].ProviderID; instance != "" {
-			if other, seen := v.byInstance[instance]; seen {
-				v.Nodes[i].Twin, v.Nodes[other].Twin = true, true
+		node := &v.Nodes[i]
+		twin := v.NodeOf(node.ProviderID)
+		if twin != nil {
+			node.Twin, twin.Twin = true, true
+		}
+		if node.ProviderID != "" && (twin == nil || !node.Created.Before(twin.Created)) {
+			v.byInstance[node.ProviderID] = i
+		}
+	}
+}
+
+func (v *View) indexEvacuations() {
+	evacuations := v.Drains().Evacuations
+	for _, name := range slices.Sorted(maps.Keys(evacuations)) {
+		for _, id := range evacuations[name].Groups {
+			if g := v.Group(id); g != nil && g.Evacuable() {
+				g.Evacuation = name
 			}
-			v.byInstance[instance] = i
 		}
 	}
 }
 
 // count compares a group's nodes with its target. A deleted machine's Node may
-// outlive it; counting that as delivered would hide an upcoming node, which
-// would then be bought again.
+// outlive it; counting that as delivered, or a twin, would hide an upcoming node,
+// which would then be bought again.
 func (v *View) count(g *Group) {
+	g.Each = Tally{NodeCount: 1}
+	if g.Template != nil {
+		g.Each = g.TallyOf(g.Template.Node)
+	}
 	var registered, starting, doomed int
 	for _, i := range g.Nodes {
-		if _, deleted := g.Record.Deleted[v.Nodes[i].ProviderID]; deleted {
+		node := &v.Nodes[i]
+		if _, deleted := g.Record.Deleted[node.ProviderID]; deleted || node.Twin && v.NodeOf(node.ProviderID) != node {
 			continue
 		}
 		registered++
-		switch v.Nodes[i].State {
+		if node.State == Starting || node.State == Unready {
+			v.Total.addHiddenGPUs(g.Each, g.TallyOf(node.Node))
+		}
+		switch node.State {
 		case Starting:
 			starting++
 		case Doomed:
@@ -157,11 +181,6 @@ func (v *View) count(g *Group) {
 		g.Upcoming = max(0, g.Wanted-g.Record.Lost()-(registered-starting))
 	}
 	g.Staying = max(0, min(registered, g.Record.Target)-doomed)
-
-	g.Each = Tally{NodeCount: 1}
-	if g.Template != nil {
-		g.Each = g.TallyOf(g.Template.Node)
-	}
 	v.Total.Add(g.Each, max(0, g.Wanted-registered))
 }
 

@@ -44,6 +44,15 @@ func (t Tally) addNode(node *simulator.Node, gpuLabel string) {
 	}
 }
 
+// addHiddenGPUs counts the GPUs that a node has but does not show while its driver is down.
+func (t Tally) addHiddenGPUs(expected, shown Tally) {
+	for measure, amount := range expected {
+		if measure != Cores && measure != Memory && shown[measure] == 0 {
+			t[measure] += amount
+		}
+	}
+}
+
 // TallyOf returns what one of a group's nodes counts for.
 func (g *Group) TallyOf(node *simulator.Node) Tally {
 	tally := Tally{}
@@ -62,17 +71,20 @@ type Limits []Limit
 
 // NewLimits converts the limits to the units of a Tally.
 func NewLimits(given config.Limits) Limits {
-	limits := Limits{
-		{Cores, given.Cores.Min * 1000, given.Cores.Max * 1000},
-		{Memory, given.MemoryGiB.Min << 30, given.MemoryGiB.Max << 30},
-	}
+	limits := Limits{scaled(Cores, given.Cores, 1000), scaled(Memory, given.MemoryGiB, 1<<30)}
 	if given.MaxNodes > 0 {
 		limits = append(limits, Limit{NodeCount, 0, int64(given.MaxNodes)})
 	}
 	for _, kind := range slices.Sorted(maps.Keys(given.GPUs)) {
-		limits = append(limits, Limit{GPUs(kind), given.GPUs[kind].Min, given.GPUs[kind].Max})
+		limits = append(limits, scaled(GPUs(kind), given.GPUs[kind], 1))
 	}
 	return limits
+}
+
+// scaled does not overflow, since people write a huge number to mean no limit.
+func scaled(measure Measure, given config.Range, unit int64) Limit {
+	most := math.MaxInt64 / unit
+	return Limit{measure, min(given.Min, most) * unit, min(given.Max, most) * unit}
 }
 
 // Room returns how many nodes of the given size can be added to total, and the

@@ -63,7 +63,7 @@ func (v *View) Node(name string) *Node {
 	return &v.Nodes[i]
 }
 
-// NodeOf returns the node of the machine with the given provider ID, or nil.
+// NodeOf returns the node of the machine with the given provider ID, or nil. Of twins, it is the newest.
 func (v *View) NodeOf(instance string) *Node {
 	i, found := v.byInstance[instance]
 	if !found {
@@ -74,17 +74,15 @@ func (v *View) NodeOf(instance string) *Node {
 
 // Fenced says whether an evacuation keeps new pods off the group's nodes.
 func (v *View) Fenced(g *Group) bool {
-	for _, evacuation := range v.Drains().Evacuations {
-		if evacuation.Fenced && g.Evacuable() && slices.Contains(evacuation.Groups, g.ID) {
-			return true
-		}
-	}
-	return false
+	return g.Evacuation != "" && v.Drains().Evacuations[g.Evacuation].Fenced
 }
 
 // Drains returns the drains, which are none while their object is missing.
 func (v *View) Drains() *ledger.Drains {
-	return cmp.Or(v.Shared.Drains, &ledger.Drains{})
+	if v.Shared.Drains == nil {
+		return &ledger.Drains{}
+	}
+	return v.Shared.Drains
 }
 
 // Node is a registered node and what the autoscaler makes of it.
@@ -150,6 +148,9 @@ type Group struct {
 	Sluggish bool
 	// AllOrNothing means that the group is only ever at zero or at Max.
 	AllOrNothing bool
+	// Evacuation is the shard whose stored evacuation has the group, if the group
+	// is Evacuable. Just after a re-pin that is not its own.
+	Evacuation string
 }
 
 // Evacuable says whether an evacuation that has the group keeps it. A pause holds the fence in place.

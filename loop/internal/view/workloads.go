@@ -37,12 +37,31 @@ func (w Workloads) BudgetsOf(pod *simulator.Pod) []*Budget {
 	return covering
 }
 
-// Brood is the pods of one controller that are not terminating.
+// Brood is the pods of one controller.
 type Brood struct {
+	// Count leaves out terminating pods.
 	Count int
-	// NewestPending is when the youngest of the unbound ones was made, or zero.
-	NewestPending time.Time
-	Example       *simulator.Pod
+	// Newest is when the youngest was made, and NewestPending the youngest of the unbound ones, or zero.
+	Newest, NewestPending time.Time
+	// Example is a terminating one if there is any, as the next pod made will be most like that.
+	Example *simulator.Pod
+}
+
+func (b Brood) with(pod *simulator.Pod) Brood {
+	if b.Example == nil || !b.Example.Terminating() {
+		b.Example = pod
+	}
+	if pod.Terminating() {
+		return b
+	}
+	b.Count++
+	if pod.Created.After(b.Newest) {
+		b.Newest = pod.Created
+	}
+	if pod.Node == "" && pod.Created.After(b.NewestPending) {
+		b.NewestPending = pod.Created
+	}
+	return b
 }
 
 type lazyOwners struct {
@@ -53,16 +72,11 @@ type lazyOwners struct {
 // Owners returns each controller's pods. The first call visits every pod.
 func (v *View) Owners() map[types.UID]Brood {
 	v.owners.once.Do(func() {
-		v.owners.broods = map[types.UID]Brood{}
+		broods := map[types.UID]Brood{}
 		add := func(pods []*simulator.Pod) {
 			for _, pod := range pods {
-				if owner := pod.Traits.Owner.UID; owner != "" && !pod.Terminating() {
-					brood := v.owners.broods[owner]
-					brood.Count, brood.Example = brood.Count+1, pod
-					if pod.Node == "" && pod.Created.After(brood.NewestPending) {
-						brood.NewestPending = pod.Created
-					}
-					v.owners.broods[owner] = brood
+				if owner := pod.Traits.Owner.UID; owner != "" {
+					broods[owner] = broods[owner].with(pod)
 				}
 			}
 		}
@@ -70,6 +84,7 @@ func (v *View) Owners() map[types.UID]Brood {
 		for _, host := range v.Cluster.Nodes {
 			add(host.Pods)
 		}
+		v.owners.broods = broods
 	})
 	return v.owners.broods
 }

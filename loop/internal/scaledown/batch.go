@@ -1,0 +1,33 @@
+package scaledown
+
+import (
+	"slices"
+
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+)
+
+// batch is nodes that go together or not at all: one node, or the whole of an all-or-nothing group.
+type batch []*candidate
+
+func (b batch) busy() bool { return slices.ContainsFunc(b, (*candidate).busy) }
+
+// batches keeps the order. The strays are of all-or-nothing groups that are not there whole.
+func batches(candidates []*candidate) (whole []batch, strays []*candidate) {
+	var all []batch
+	position := map[*view.Group]int{}
+	for _, c := range candidates {
+		if i, begun := position[c.Group]; begun && c.Group.AllOrNothing {
+			all[i] = append(all[i], c)
+		} else {
+			position[c.Group], all = len(all), append(all, batch{c})
+		}
+	}
+	for _, b := range all {
+		if g := b[0].Group; g.AllOrNothing && len(b) < g.Wanted {
+			strays = append(strays, b...)
+		} else {
+			whole = append(whole, b)
+		}
+	}
+	return whole, strays
+}

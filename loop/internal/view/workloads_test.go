@@ -1,0 +1,23 @@
+package view
+
+import (
+	"testing"
+	"time"
+
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+func TestOwners(t *testing.T) {
+	traits := &simulator.Traits{Owner: simulator.Owner{UID: "web"}}
+	pod := func(node string, age time.Duration) *simulator.Pod {
+		return &simulator.Pod{Node: node, Created: now.Add(-age), Traits: traits}
+	}
+	ending := pod("n0", 0)
+	ending.Deadline = now
+	v := &View{Cluster: &simulator.Snapshot{
+		Pending: []*simulator.Pod{pod("", time.Minute), pod("", time.Hour), {Traits: &simulator.Traits{}}},
+		Nodes:   []*simulator.Host{{Pods: []*simulator.Pod{ending, pod("n0", time.Second)}}},
+	}}
+	expectEqual(t, "owners", len(v.Owners()), 1)
+	expectEqual(t, "brood", v.Owners()["web"], Brood{Count: 3, Newest: now.Add(-time.Second), NewestPending: now.Add(-time.Minute), Example: ending})
+}
