@@ -23,22 +23,19 @@ func (p *planner) buy(classes []simulator.Class) bool {
 		return false
 	}
 	before := p.world.Len()
-	p.world.Pack(classes, simulator.Packer{Grow: func(pod *simulator.Pod) (int, bool) { return p.grow(pod, ranking) }})
+	p.packTightly(classes, simulator.Packer{Grow: func(pod *simulator.Pod) (int, bool) { return p.grow(pod, ranking) }})
 	return p.world.Len() > before
 }
 
 func (p *planner) offers(classes []simulator.Class) []offer {
-	fitting := make([][]int, len(p.supplies))
-	for i, class := range classes {
-		for _, group := range p.catalog.fits(class.Pods[0]) {
-			fitting[group] = append(fitting[group], i)
-		}
-	}
 	var offers []offer
-	e := estimator{classes: classes}
+	e := newEstimator(p.catalog, classes)
 	for i, s := range p.supplies {
-		if room := p.cart.room(s); room > 0 && len(fitting[i]) > 0 {
-			o := offer{supply: s, estimate: e.estimate(p.catalog.world.Free(i), fitting[i], room)}
+		room := p.cart.room(s)
+		if room == 0 {
+			continue
+		}
+		if o := (offer{supply: s, estimate: e.estimate(i, p.catalog.world.Free(i), room)}); o.nodes > 0 {
 			o.nodes = max(o.nodes, s.step())
 			offers = append(offers, o)
 		}

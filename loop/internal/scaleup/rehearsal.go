@@ -40,34 +40,44 @@ func (p *planner) rehearse() rehearsal {
 	return r
 }
 
-// placePods packs the real pods. If only a few are left over, the order may be to
-// blame, so it tries again with their classes first.
+// placePods packs the real pods. If some are left over, the order may be to blame, so it
+// tries class by class, and then, if they are few, with their classes first.
 func (p *planner) placePods(r *rehearsal, firstArrival int) {
-	mark := p.world.Mark()
-	pack := func(order []simulator.Class) {
+	mark, order := p.world.Mark(), slices.Clone(p.pods)
+	packer := simulator.Packer{Placed: func(pod *simulator.Pod, node int) {
+		if node >= firstArrival {
+			r.arrivals[node-firstArrival].pods = append(r.arrivals[node-firstArrival].pods, pod)
+		}
+	}}
+	p.world.Order(order)
+	interleaved := false
+	tightly := func() { r.podsLeft, interleaved = p.packTightly(order, packer) }
+	tightly()
+
+	best, packBest, packedBest := *r, tightly, true
+	again := func(pack func()) {
 		p.world.Rollback(mark)
 		for i := range r.arrivals {
 			r.arrivals[i].pods = nil
 		}
-		r.podsLeft = p.world.Pack(order, simulator.Packer{Placed: func(pod *simulator.Pod, node int) {
-			if node >= firstArrival {
-				r.arrivals[node-firstArrival].pods = append(r.arrivals[node-firstArrival].pods, pod)
-			}
-		}})
+		pack()
 	}
-	order := slices.Clone(p.pods)
-	p.world.Order(order)
-	pack(order)
-	best, bestOrder, packedBest := *r, order, true
-	for try := 0; try < maxReorders && len(order) > 1 && len(r.podsLeft) > 0 && count(r.podsLeft)*4 <= count(order); try++ {
-		order = promote(order, r.podsLeft)
-		pack(order)
+	try := func(order []simulator.Class) {
+		pack := func() { r.podsLeft = p.world.Pack(order, packer) }
+		again(pack)
 		if packedBest = r.servesMoreThan(best); packedBest {
-			best, bestOrder = *r, order
+			best, packBest = *r, pack
 		}
 	}
+	if left := count(r.podsLeft); interleaved && left > 0 && left < count(order) {
+		try(order)
+	}
+	for tries, next := 0, order; tries < maxReorders && len(order) > 1 && len(r.podsLeft) > 0 && count(r.podsLeft)*4 <= count(order); tries++ {
+		next = promote(next, r.podsLeft)
+		try(next)
+	}
 	if !packedBest {
-		pack(bestOrder)
+		again(packBest)
 	}
 }
 
