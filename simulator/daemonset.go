@@ -6,7 +6,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apiresource "k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/resource"
 )
 
 // DaemonSet returns the pod that the set would make, under the set's own name and UID.
@@ -16,16 +18,7 @@ func (in *Interner) DaemonSet(set *appsv1.DaemonSet) *Pod {
 	pod.Namespace, pod.Name, pod.UID = set.Namespace, set.Name, set.UID
 	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind(daemonSetKind))}
 	pod.Spec.Tolerations = append(pod.Spec.Tolerations, daemonTolerations(pod.Spec.HostNetwork)...)
-	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i := range containers {
-			applyPodDefaults(&containers[i], pod.Spec.HostNetwork)
-		}
-	}
-	_, affinity, repels := requiredAffinity(pod.Spec.Affinity)
-	for _, term := range slices.Concat(affinity, repels) {
-		mergeLabelKeys(term.LabelSelector, term.MatchLabelKeys, metav1.LabelSelectorOpIn, pod.Labels)
-		mergeLabelKeys(term.LabelSelector, term.MismatchLabelKeys, metav1.LabelSelectorOpNotIn, pod.Labels)
-	}
+	applyPodDefaults(pod)
 	const keepPins = false // A pin in the template is the author's, not the controller's.
 	p := in.Pod(pod)
 	p.Shape = in.shape(nil, pod, keepPins)
@@ -52,11 +45,38 @@ func daemonTolerations(hostNetwork bool) []corev1.Toleration {
 }
 
 // applyPodDefaults does what the API server does for pods but not for templates.
-func applyPodDefaults(c *corev1.Container, hostNetwork bool) {
-	requests := corev1.ResourceList{}
-	maps.Copy(requests, c.Resources.Limits)
-	maps.Copy(requests, c.Resources.Requests)
-	c.Resources.Requests = requests
+func applyPodDefaults(pod *corev1.Pod) {
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i := range containers {
+			applyContainerDefaults(&containers[i], pod.Spec.HostNetwork)
+		}
+	}
+	if r := pod.Spec.Resources; r != nil {
+		// A limit stands in only if no container asks for the resource, or if it cannot be overcommitted.
+		asked := resource.AggregateContainerRequests(pod, resource.PodResourcesOptions{})
+		maps.DeleteFunc(asked, func(name corev1.ResourceName, _ apiresource.Quantity) bool {
+			return name != corev1.ResourceCPU && name != corev1.ResourceMemory
+		})
+		r.Requests = overlay(r.Limits, asked, r.Requests)
+	}
+	_, affinity, repels := requiredAffinity(pod.Spec.Affinity)
+	for _, term := range slices.Concat(affinity, repels) {
+		mergeLabelKeys(term.LabelSelector, term.MatchLabelKeys, metav1.LabelSelectorOpIn, pod.Labels)
+		mergeLabelKeys(term.LabelSelector, term.MismatchLabelKeys, metav1.LabelSelectorOpNotIn, pod.Labels)
+	}
+}
+
+// overlay merges lists, of which later ones win.
+func overlay(lists ...corev1.ResourceList) corev1.ResourceList {
+	merged := corev1.ResourceList{}
+	for _, list := range lists {
+		maps.Copy(merged, list)
+	}
+	return merged
+}
+
+func applyContainerDefaults(c *corev1.Container, hostNetwork bool) {
+	c.Resources.Requests = overlay(c.Resources.Limits, c.Resources.Requests)
 	for i := range c.Ports {
 		if hostNetwork && c.Ports[i].HostPort == 0 {
 			c.Ports[i].HostPort = c.Ports[i].ContainerPort
