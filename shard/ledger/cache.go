@@ -62,7 +62,7 @@ func (s *Store) take(objects map[string]object) {
 		return
 	}
 	next := *s.state
-	next.Records, next.Unreadable = maps.Clone(next.Records), maps.Clone(next.Unreadable)
+	next.Records, next.Vanished, next.Unreadable = maps.Clone(next.Records), maps.Clone(next.Vanished), maps.Clone(next.Unreadable)
 	for name, o := range objects {
 		s.objects[name] = o
 		next.load(name, o.configMap)

@@ -3,6 +3,7 @@ package ledger
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"strings"
 
@@ -87,13 +88,17 @@ func (s *State) load(name string, stored *corev1.ConfigMap) {
 func (s *State) loadRecord(name string, stored *corev1.ConfigMap) error {
 	var record *Record
 	err := loadInto(&record, stored)
+	maps.DeleteFunc(s.Vanished, func(group string, _ *Record) bool { return stored != nil && recordName(group) == name })
 	if record != nil && recordName(record.Group) == name {
 		s.Records[record.Group] = record
 		return nil
 	}
-	for group := range s.Records {
-		if recordName(group) == name {
-			delete(s.Records, group)
+	for group, last := range s.Records {
+		if recordName(group) != name {
+			continue
+		}
+		if delete(s.Records, group); stored == nil {
+			s.Vanished[group] = last
 		}
 	}
 	if record != nil {

@@ -41,6 +41,7 @@ func TestFormat1StillDecodes(t *testing.T) {
 		Drains:     format1Drains(),
 		Settings:   &Settings{Config: "shards:\n  blue: {mode: paused}\n"},
 		Records:    map[string]*Record{"pool/A": format1Record()},
+		Vanished:   map[string]*Record{},
 		Unreadable: map[string]error{},
 	})
 }

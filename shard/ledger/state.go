@@ -13,6 +13,9 @@ type State struct {
 	Settings   *Settings
 	// Records has an entry for each group that a holder has read.
 	Records map[string]*Record
+	// Vanished has the last that this process saw of each record that was deleted
+	// and is not back. It still tells which nodes are on their way.
+	Vanished map[string]*Record
 	// Unreadable says, by ConfigMap name, why an object cannot be used.
 	Unreadable map[string]error
 }

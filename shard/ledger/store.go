@@ -43,7 +43,7 @@ func NewStore(configMaps typedcorev1.ConfigMapInterface) *Store {
 	return &Store{
 		configMaps: configMaps,
 		objects:    map[string]object{},
-		state:      &State{Records: map[string]*Record{}, Unreadable: map[string]error{}},
+		state:      &State{Records: map[string]*Record{}, Vanished: map[string]*Record{}, Unreadable: map[string]error{}},
 		changed:    make(chan struct{}),
 	}
 }

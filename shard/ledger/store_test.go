@@ -236,6 +236,11 @@ func TestARelistDropsWhatWasDeletedMeanwhile(t *testing.T) {
 		b.Seen(late)
 		equal(t, "records", b.now().Records, map[string]*Record{"kept": {Group: "kept", Target: 2}})
 		equal(t, "the earlier state", before.Records, map[string]*Record{"kept": {Group: "kept", Target: 1}, "deleted": {Group: "deleted", Target: 1}})
+
+		b.Relisted(b.list())
+		equal(t, "vanished", b.now().Vanished, map[string]*Record{"deleted": {Group: "deleted", Target: 1}})
+		check(t, b.grow("deleted"))
+		equal(t, "vanished once it is back", b.now().Vanished, map[string]*Record{})
 	})
 }
 

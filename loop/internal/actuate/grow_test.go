@@ -239,3 +239,11 @@ func TestALostRecordIsQuietForTheSettleTime(t *testing.T) {
 	s.after(59*time.Second, "target 3")
 	s.want("target 4, call 3>4")
 }
+
+func TestARecordThatWasSeenToVanishKeepsItsOperation(t *testing.T) {
+	for pause, want := range map[time.Duration]string{time.Second: "target 3, in flight", time.Hour: "target 1"} {
+		s := growing(t, "")
+		s.record, s.vanished = nil, s.record
+		s.after(pause, want)
+	}
+}

@@ -24,14 +24,14 @@ import (
 // script plays turns of group "g" with no I/O. The test edits the world between
 // turns; machines and their nodes share a name.
 type script struct {
-	t       *testing.T
-	options config.Options
-	group   shard.Group
-	cluster *simulator.Cluster
-	cloud   provider.Reading
-	orders  ledger.Orders
-	drains  ledger.Drains
-	record  *ledger.Record
+	t                *testing.T
+	options          config.Options
+	group            shard.Group
+	cluster          *simulator.Cluster
+	cloud            provider.Reading
+	orders           ledger.Orders
+	drains           ledger.Drains
+	record, vanished *ledger.Record
 	// facts has what the script does not derive. Its trouble makes the provider unreadable.
 	facts
 	// readFor is how long a reading takes.
@@ -57,6 +57,7 @@ func (s *script) after(pause time.Duration, summary string) {
 	s.t.Helper()
 	s.now = s.now.Add(pause)
 	state := &ledger.State{Assignment: &shard.Assignment{Groups: []shard.Group{s.group}}, Orders: &s.orders, Drains: &s.drains}
+	state.Vanished = map[string]*ledger.Record{"g": s.vanished}
 	next := &ledger.Record{Group: "g"}
 	if s.record != nil {
 		state.Records = map[string]*ledger.Record{"g": s.record}

@@ -75,10 +75,7 @@ func takeTurn(f facts, state *ledger.State, record *ledger.Record, options confi
 		t.drains = state.Drains.InGroup(record.Group)
 	}
 	if state.Records[record.Group] == nil {
-		record.Epoch, record.Applied = 1, t.bought
-		if state.Touched(record.Group) {
-			record.QuietUntil = f.now.Add(options.SettleTime)
-		}
+		t.create(state)
 	}
 	if f.profile != nil {
 		record.Profile = *f.profile
@@ -108,6 +105,19 @@ func takeTurn(f facts, state *ledger.State, record *ledger.Record, options confi
 	}
 	t.spareOverdue()
 	return t
+}
+
+// create fills in a new record. If it replaces one that we saw vanish, it keeps
+// the operation that may still land, or those nodes would be bought elsewhere.
+func (t *turn) create(state *ledger.State) {
+	r := t.record
+	r.Epoch, r.Applied = 1, t.bought
+	if state.Touched(r.Group) {
+		r.QuietUntil = t.now.Add(t.options.SettleTime)
+	}
+	if last := state.Vanished[r.Group]; last != nil && last.Operation != nil && t.now.Sub(last.Operation.Started) <= t.options.SettleTime {
+		r.Operation, r.Target = last.Operation, last.Target
+	}
 }
 
 // adoptTarget takes the provider's word, and so a resize by a person.
