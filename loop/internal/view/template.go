@@ -49,7 +49,7 @@ func (v *View) betterSample(a, b *simulator.Node) bool {
 func (v *View) templateOf(g *Group, health config.Health) *simulator.Template {
 	var template simulator.Template
 	if sample := v.Sample(g); sample != nil {
-		template.Node = new(*sample.Node)
+		template.Node, template.Sample = new(*sample.Node), sample.Name
 		for _, pod := range sample.Pods {
 			if pod.Traits.Mirror {
 				template.Static = template.Static.Plus(pod.Shape.Requests, 1)
