@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"path"
 	"sync"
 	"time"
 
@@ -73,7 +72,7 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 		return nil, err
 	}
 	r := &Replica{options: o, expanders: expanders, api: api, client: client, provider: cloud, eventClient: clientAt(api, eventQPS)}
-	r.events = record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{SpamKeyFunc: spamKey}))
+	r.events = record.NewBroadcaster(record.WithCorrelatorOptions(report.Correlation))
 	r.report = report.New(r.events.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "cluster-autoscaler"}), o.Namespace)
 
 	interner := simulator.NewInterner()
@@ -99,12 +98,6 @@ func clientAt(api *rest.Config, qps int) kubernetes.Interface {
 	api = rest.CopyConfig(api)
 	api.QPS, api.Burst, api.RateLimiter = float32(qps), qps, nil
 	return kubernetes.NewForConfigOrDie(api)
-}
-
-// spamKey gives each reason its own allowance. Many events share one object, and routine ones would crowd out a warning.
-func spamKey(event *corev1.Event) string {
-	object := event.InvolvedObject
-	return path.Join(object.Kind, object.Namespace, object.Name, event.Reason)
 }
 
 func (r *Replica) drainRules() drainrule.Options {
