@@ -3,6 +3,7 @@ package report
 
 import (
 	"context"
+	"path"
 	"sync"
 	"time"
 
@@ -25,6 +26,17 @@ const (
 	// A burst has more pods than anybody reads events for, and the API server has better things to do.
 	podEventRate, podEventBurst = 20, 200
 )
+
+// Correlation is for the event broadcaster. Its default allows each object 25
+// events and then one in five minutes, and all events about groups are on one
+// object: routine ones would silence the warnings.
+var Correlation = record.CorrelatorOptions{
+	BurstSize: 100, QPS: 1,
+	SpamKeyFunc: func(event *corev1.Event) string {
+		object := event.InvolvedObject
+		return path.Join(object.Kind, object.Namespace, object.Name, event.Reason)
+	},
+}
 
 // Reporter is safe for concurrent use.
 type Reporter struct {

@@ -179,3 +179,19 @@ func TestAnEvacuationTellsOnlyWhatChanged(t *testing.T) {
 		"Normal EvacuationDone shard blue: all 2 nodes are gone",
 	)
 }
+
+func TestRoutineEventsDoNotSilenceWarnings(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		correlator, status := record.NewEventCorrelatorWithOptions(Correlation), *newRig(t).ConfigMap(statusName)
+		dropped := func(reason string) bool {
+			result, err := correlator.EventCorrelate(&corev1.Event{InvolvedObject: status, Reason: reason})
+			return err != nil || result.Skip
+		}
+		for range 1000 {
+			dropped("ScaleDown")
+		}
+		if !dropped("ScaleDown") || dropped("ScaleUpFailed") {
+			t.Error("want the routine event dropped, and the warning sent")
+		}
+	})
+}
