@@ -38,6 +38,7 @@ const (
 	slicesOfNode
 	slicesOfPool
 	classesOfResource
+	allDeviceClasses
 	allTaintRules
 )
 

@@ -36,6 +36,12 @@ func (b *bitset) union(other bitset) {
 	}
 }
 
+func (b bitset) intersect(other bitset) {
+	for i := range b {
+		b[i] &= other.word(i)
+	}
+}
+
 func (b *bitset) reach(blocks int) {
 	if missing := blocks - len(*b); missing > 0 {
 		*b = append(*b, make(bitset, missing)...)

@@ -7,7 +7,7 @@ import (
 	operator "k8s.io/apimachinery/pkg/selection"
 )
 
-// kind is all the pods with one shape and one set of labels.
+// kind is all the pods with one shape, one set of labels and the same claims.
 type kind struct {
 	kindKey
 	// bound is the snapshot's pods on enrolled nodes, and members the moves since.
@@ -17,6 +17,9 @@ type kind struct {
 	// owns counts the pods' own anti-affinity terms.
 	owns   []*counter
 	checks *checks
+	// needy means that it asks for storage, devices or features. needs is nil until they matter.
+	needy bool
+	needs *needs
 }
 
 type kindKey struct {
@@ -60,6 +63,7 @@ func (w *World) kindOf(pod *Pod) *kind {
 		return k
 	}
 	k := w.census.addKind(kindKey{pod.Shape, pod.Labels})
+	k.needy = w.isNeedy(k)
 	for i := range k.shape.repels {
 		term := k.shape.repels[i : i+1]
 		k.owns = append(k.owns, counterIn(&w.census.selection(term).repellers, w.topology(term[0].topologyKey), nil, nil))

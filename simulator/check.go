@@ -25,6 +25,25 @@ const (
 	RefusedSpread       Refusal = "would break topology spread"
 	RefusedAffinity     Refusal = "does not satisfy pod affinity"
 	RefusedAntiAffinity Refusal = "would break pod anti-affinity"
+	RefusedFeature      Refusal = "does not declare a feature that the pod needs"
+
+	RefusedClaim       Refusal = "cannot help while a claim is missing, being deleted or another pod's"
+	RefusedUnbound     Refusal = "cannot help until a volume claim is bound"
+	RefusedClaimInUse  Refusal = "cannot help while a claim is in use"
+	RefusedVolumeZone  Refusal = "cannot reach the pod's volume"
+	RefusedStorage     Refusal = "has no volume or storage capacity for the pod's claim"
+	RefusedDriver      Refusal = "lacks a volume's CSI driver"
+	RefusedDisk        Refusal = "has the pod's disk in use"
+	RefusedAttachLimit Refusal = "cannot attach more volumes"
+	RefusedDeviceClass Refusal = "cannot help while a device class is missing"
+	RefusedDeviceNode  Refusal = "cannot reach the pod's allocated devices"
+	RefusedDevices     Refusal = "has too few suitable devices"
+)
+
+// These keep a pod off a node because the answer is Unknown there.
+const (
+	undecidedDevices       Refusal = "cannot be judged: allocating spec.resourceClaims failed or took too long"
+	undecidedNodeResources Refusal = "cannot be judged: its devices have nodeAllocatableResources, which is not modelled"
 )
 
 // checks is a kind's constraints, bound to the World's counters.
@@ -82,10 +101,13 @@ func (w *World) checked(pod *Pod) *kind {
 // Check says whether a pod could be placed on a node now. The node that the pod is
 // bound to plays no part; to move a pod, Unplace it first.
 func (w *World) Check(pod *Pod, node int) Verdict {
-	switch {
-	case w.Explain(pod, node) != "":
+	k := w.checked(pod)
+	switch refusal := w.explain(k, pod, node); {
+	case refusal == undecidedDevices || refusal == undecidedNodeResources:
+		return Unknown
+	case refusal != "":
 		return DoesNotFit
-	case pod.Shape.Unknown != "":
+	case w.shapeOf(k).Unknown != "":
 		return Unknown
 	default:
 		return Fits
@@ -93,8 +115,16 @@ func (w *World) Check(pod *Pod, node int) Verdict {
 }
 
 // Explain returns the first modelled filter that keeps a pod off a node.
-func (w *World) Explain(pod *Pod, node int) Refusal {
-	k := w.checked(pod)
+func (w *World) Explain(pod *Pod, node int) Refusal { return w.explain(w.checked(pod), pod, node) }
+
+func (w *World) explain(k *kind, pod *Pod, node int) Refusal {
+	if refusal := w.refusal(k, node); refusal != "" {
+		return refusal
+	}
+	return w.besideNominees(k, pod, node)
+}
+
+func (w *World) refusal(k *kind, node int) Refusal {
 	switch {
 	case !w.open.has(node):
 		return RefusedClosed
@@ -103,7 +133,7 @@ func (w *World) Explain(pod *Pod, node int) Refusal {
 			return RefusedTaint
 		}
 		return RefusedSelector
-	case !w.free[node].Covers(&k.shape.Requests):
+	case !w.covers(k, node):
 		return RefusedResources
 	case w.portsClash(k, node):
 		return RefusedPorts
@@ -114,21 +144,24 @@ func (w *World) Explain(pod *Pod, node int) Refusal {
 	case k.repelled(node):
 		return RefusedAntiAffinity
 	default:
-		return ""
+		return w.unmet(k, node)
 	}
 }
 
-// Suitable returns the open nodes that would take a pod if topology spread and pod
-// affinity did not matter.
+// Suitable returns the open nodes that would take a pod if topology spread, pod
+// affinity and nominees did not matter.
 func (w *World) Suitable(pod *Pod) []int {
 	k := w.checked(pod)
-	var nodes []int
-	for block, allowed := range k.checks.filter.allowed(w) {
+	nodes := slices.Grow([]int(nil), w.choices(k))
+	for block, allowed := range w.allowed(k) {
 		for node := range nodesIn(block, allowed&w.open.word(block)) {
-			if w.free[node].Covers(&k.shape.Requests) && !w.portsClash(k, node) {
+			if w.covers(k, node) && !w.portsClash(k, node) && w.unmet(k, node) == "" {
 				nodes = append(nodes, node)
 			}
 		}
+	}
+	if len(nodes) == 0 {
+		return nil
 	}
 	return nodes
 }

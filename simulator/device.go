@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -72,6 +73,17 @@ func (a *allocation) pools() (names []string) {
 	return slices.Compact(names)
 }
 
+// from yields the devices that come from one pool.
+func (a *allocation) from(pool string) iter.Seq[*resourcev1.DeviceRequestAllocationResult] {
+	return func(yield func(*resourcev1.DeviceRequestAllocationResult) bool) {
+		for i := range a.devices {
+			if device := &a.devices[i]; poolName(device.Driver, device.Pool) == pool && !yield(device) {
+				return
+			}
+		}
+	}
+}
+
 func (c *deviceClaim) listedUnder() (headings []heading) {
 	for _, pool := range c.allocation.pools() {
 		headings = append(headings, heading{claimsInPool, pool})
@@ -103,7 +115,7 @@ func newDeviceClass(class *resourcev1.DeviceClass) *deviceClass {
 }
 
 func (c *deviceClass) listedUnder() []heading {
-	headings := []heading{{classesOfResource, resourcev1.ResourceDeviceClassPrefix + c.Name}}
+	headings := []heading{{classesOfResource, resourcev1.ResourceDeviceClassPrefix + c.Name}, {list: allDeviceClasses}}
 	if name := c.Spec.ExtendedResourceName; name != nil && *name != headings[0].value {
 		headings = append(headings, heading{classesOfResource, *name})
 	}

@@ -120,7 +120,11 @@ func (f *nodeFilter) judgeByLook(w *World, from int) {
 	for node := from; node < len(w.nodes); node++ {
 		v := &f.verdicts[f.likeness.look[node]]
 		if !v.known {
-			*v = verdict{known: true, allowed: f.judge(w.nodes[node].describe())}
+			described := w.nodes[node].node
+			if slices.Contains(f.rules.keys, nameKey) || slices.Contains(f.rules.keys, corev1.LabelHostname) {
+				described = w.nodes[node].describe()
+			}
+			*v = verdict{known: true, allowed: f.judge(described)}
 		}
 		f.nodes.set(node, v.allowed)
 	}
@@ -146,10 +150,10 @@ func (f *nodeFilter) judge(node *Node) bool {
 		(!f.affinity || f.rules.selects(node))
 }
 
-// choices counts the open nodes that pass.
-func (f *nodeFilter) choices(w *World) int {
+// choices counts the open nodes that pass a kind's fixed filters.
+func (w *World) choices(k *kind) int {
 	count := 0
-	for block, word := range f.allowed(w) {
+	for block, word := range w.allowed(k) {
 		count += bits.OnesCount64(word & w.open.word(block))
 	}
 	return count

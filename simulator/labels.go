@@ -1,16 +1,25 @@
 package simulator
 
-import "encoding/binary"
+import (
+	"encoding/binary"
 
-// LabelSet is a pod's labels. It implements labels.Labels; nil has none.
+	corev1 "k8s.io/api/core/v1"
+)
+
+// LabelSet is a pod's labels, along with the names of its claims. It implements labels.Labels; nil has none.
 type LabelSet struct {
 	// encoded is the set's interning key, read in place: every pod of a
 	// StatefulSet or an indexed Job has a set of its own, so sets must be small.
 	encoded string
+	// refs is the rest of that key. Pods with claims of their own mostly have labels
+	// of their own too, and other pods pay nothing for them here.
+	refs string
 }
 
-func (in *Interner) labelSet(k key, labels map[string]string) *LabelSet {
-	return in.labels.intern(k.pairs(labels), func(id string) *LabelSet { return &LabelSet{id} })
+func (in *Interner) labelSet(k key, pod *corev1.Pod) *LabelSet {
+	k = k.pairs(pod.Labels)
+	end := len(k)
+	return in.labels.intern(k.refs(pod), func(id string) *LabelSet { return &LabelSet{id[:end], id[end:]} })
 }
 
 // Lookup returns a label's value, and whether it is set.

@@ -25,6 +25,8 @@ type Node struct {
 	// ReadySince is when the Ready condition last changed, either way.
 	ReadySince            time.Time
 	Capacity, Allocatable Resources
+	// Features are those that the kubelet declares.
+	Features []string
 }
 
 // Template describes the nodes that a group would add.
@@ -50,6 +52,7 @@ func NewNode(node *corev1.Node) *Node {
 		Deleting:    node.DeletionTimestamp != nil,
 		Capacity:    NewResources(node.Status.Capacity),
 		Allocatable: NewResources(node.Status.Allocatable),
+		Features:    node.Status.DeclaredFeatures,
 	}
 	for name, value := range node.Annotations {
 		if strings.Contains(name, annotationPrefix) {
@@ -84,7 +87,7 @@ func (n *Node) Equal(other *Node) bool {
 		n.Ready == other.Ready && n.ReadySince.Equal(other.ReadySince) &&
 		n.Capacity.Equal(other.Capacity) && n.Allocatable.Equal(other.Allocatable) &&
 		maps.Equal(n.Labels, other.Labels) && maps.Equal(n.Annotations, other.Annotations) &&
-		slices.EqualFunc(n.Taints, other.Taints, sameTaint)
+		slices.EqualFunc(n.Taints, other.Taints, sameTaint) && slices.Equal(n.Features, other.Features)
 }
 
 func sameTaint(a, b corev1.Taint) bool {

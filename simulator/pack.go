@@ -46,8 +46,8 @@ func (w *World) packClass(pods []*Pod, p Packer) (left []*Pod) {
 	s.reset()
 	for i, pod := range pods {
 		k := w.checked(pod)
-		node, ok := w.firstFit(k, &s)
-		if !ok && p.Grow != nil && k.shape.Unknown == "" {
+		node, ok := w.firstFit(k, pod, &s)
+		if !ok && p.Grow != nil && w.shapeOf(k).Unknown == "" {
 			node, ok = p.Grow(pod)
 		}
 		if !ok {

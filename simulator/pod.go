@@ -34,7 +34,7 @@ func (in *Interner) Pod(pod *corev1.Pod) *Pod {
 	}
 	scratch := make(key, 0, 512)
 	p := &Pod{UID: pod.UID, Name: pod.Name, Node: pod.Spec.NodeName, Created: pod.CreationTimestamp.Time}
-	p.Labels = in.labelSet(scratch, pod.Labels)
+	p.Labels = in.labelSet(scratch, pod)
 	p.Traits = in.traitsOf(scratch, pod)
 	p.Shape = in.shape(scratch, pod, p.Traits.Owner.Kind == daemonSetKind)
 	if pod.DeletionTimestamp != nil {

@@ -54,23 +54,27 @@ func (s *search) noteMinimums(spreads []spreadCheck) {
 // FindRoom returns the first open node that the pod fits. An Unknown pod fits none.
 func (w *World) FindRoom(pod *Pod) (node int, ok bool) {
 	w.search.reset()
-	return w.firstFit(w.checked(pod), &w.search)
+	return w.firstFit(w.checked(pod), pod, &w.search)
 }
 
-func (w *World) firstFit(k *kind, s *search) (int, bool) {
-	if k.shape.Unknown != "" {
+func (w *World) firstFit(k *kind, pod *Pod, s *search) (int, bool) {
+	if w.shapeOf(k).Unknown != "" {
 		return 0, false
 	}
 	s.noteMinimums(k.checks.spreads)
-	for i, allowed := range k.checks.filter.allowed(w) {
+	for i, allowed := range w.allowed(k) {
 		candidates := allowed & w.open.word(i) &^ s.spent.word(i) &^ s.skewed.word(i)
 		if candidates == 0 || !w.blocks[i].most.coversBasics(&k.shape.Requests) {
 			continue
 		}
 		for node := range nodesIn(i, candidates) {
-			if w.free[node].coversBasics(&k.shape.Requests) && w.takes(k, node, s) {
+			if !w.free[node].coversBasics(&k.shape.Requests) || !w.takes(k, node, s) {
+				continue
+			}
+			if w.besideNominees(k, pod, node) == "" {
 				return node, true
 			}
+			candidates &^= 1 << (node % blockSize) // That may not last, so it is not remembered.
 		}
 		s.spent.reach(i + 1)
 		s.spent[i] |= candidates &^ s.skewed.word(i)
@@ -83,13 +87,17 @@ func (w *World) takes(k *kind, node int, s *search) bool {
 	if s.skewed.has(node) {
 		return false
 	}
-	if !w.free[node].Covers(&k.shape.Requests) || w.portsClash(k, node) || k.repelled(node) || !k.checks.attracted(node) {
+	if !w.covers(k, node) || w.portsClash(k, node) || k.repelled(node) || !k.checks.attracted(node) {
 		s.spent.set(node, true)
 		return false
 	}
 	if broken := k.checks.skewed(node); broken != nil {
 		s.skewed.set(node, true)
 		s.skewed.union(broken.topology.peers(node))
+		return false
+	}
+	if k.needy && w.unmet(k, node) != "" {
+		s.spent.set(node, true)
 		return false
 	}
 	return true

@@ -19,6 +19,7 @@ type Shape struct {
 
 	id       string
 	rules    nodeRules
+	features []string
 	ports    []hostPort
 	spreads  []spread
 	affinity []podTerm
@@ -32,6 +33,7 @@ func (in *Interner) shape(k key, pod *corev1.Pod, daemon bool) *Shape {
 		Priority:  ptr.Deref(pod.Spec.Priority, 0),
 		Scheduler: cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName),
 		Unknown:   unknownField(&pod.Spec),
+		features:  requiredFeatures(&pod.Spec),
 		ports:     hostPorts(&pod.Spec),
 	}
 	nodes, affinity, repels := requiredAffinity(pod.Spec.Affinity)
@@ -41,7 +43,7 @@ func (in *Interner) shape(k key, pod *corev1.Pod, daemon bool) *Shape {
 	spreads := hardSpreads(pod)
 
 	k = k.text(s.Namespace).resources(s.Requests).number(int64(s.Priority)).text(s.Scheduler).text(s.Unknown)
-	k = k.ports(s.ports).podTerms(affinity).podTerms(repels).spreads(spreads)
+	k = k.texts(s.features).ports(s.ports).podTerms(affinity).podTerms(repels).spreads(spreads)
 	rulesStart := len(k)
 	k = k.nodeRules(&pod.Spec, nodes)
 
@@ -51,6 +53,13 @@ func (in *Interner) shape(k key, pod *corev1.Pod, daemon bool) *Shape {
 		shape.parseTerms(spreads, affinity, repels)
 		return shape
 	})
+}
+
+// variant returns the shape for those of its pods whose claims have something in common.
+func (s *Shape) variant(id key, unknown string) *Shape {
+	v := new(*s)
+	v.id, v.Unknown = s.id+string(id), cmp.Or(s.Unknown, unknown)
+	return v
 }
 
 func requests(pod *corev1.Pod) Resources {

@@ -25,6 +25,8 @@ type spread struct {
 	podTerm
 	maxSkew, minDomains          int
 	honorsAffinity, honorsTaints bool
+	// blank means that the selector is there, but empty.
+	blank bool
 }
 
 func (t *podTerm) matches(namespace string, namespaceLabels labels.Set, podLabels *LabelSet) bool {
@@ -65,6 +67,7 @@ func (s *Shape) parseTerms(spreads []corev1.TopologySpreadConstraint, affinity, 
 		}
 		s.spreads = append(s.spreads, spread{
 			podTerm:        s.parseTerm(term, "spec.topologySpreadConstraints"),
+			blank:          c.LabelSelector != nil && term.LabelSelector == nil,
 			maxSkew:        int(c.MaxSkew),
 			minDomains:     int(ptr.Deref(c.MinDomains, 1)),
 			honorsAffinity: ptr.Deref(c.NodeAffinityPolicy, corev1.NodeInclusionPolicyHonor) == corev1.NodeInclusionPolicyHonor,

@@ -1,11 +1,8 @@
 package simulator
 
 import (
-	"maps"
 	"slices"
 	"strconv"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 // World is one planner's scratch copy of a Snapshot. Nodes are named by their
@@ -19,6 +16,8 @@ type World struct {
 	open   bitset
 	blocks []block
 	log    []change
+	// undos has an entry for each change of the operation undoable.
+	undos []func()
 	// serial counts the nodes ever added.
 	serial int
 
@@ -29,29 +28,12 @@ type World struct {
 	scopes     map[scopeKey]*scope
 	census     *census
 	search     search
-}
+	// narrowed is the buffer behind allowed.
+	narrowed bitset
 
-type siteState uint8
-
-const (
-	siteOpen siteState = iota
-	siteClosed
-	siteHidden
-)
-
-// site is a node as it is in a World.
-type site struct {
-	// node is shared by all sites added from one template, so it has the wrong name for them.
-	node   *Node
-	name   string
-	serial int // zero for a node of the snapshot
-	state  siteState
-	// bound is the snapshot's pods, and moves is what came and went since.
-	bound []*Pod
-	moves []move
-	// ports is valid if portsKnown.
-	ports      []hostPort
-	portsKnown bool
+	nominations map[objectName]int
+	nominees    map[int][]*Pod
+	claims
 }
 
 type move struct {
@@ -74,6 +56,7 @@ const (
 	movedPod operation = iota
 	changedState
 	addedNode
+	undoable
 )
 
 // Mark is a moment to roll back to.
@@ -90,6 +73,10 @@ func NewWorld(s *Snapshot) *World {
 		likenesses: map[string]*likeness{},
 		filters:    map[filterKey]*nodeFilter{},
 		scopes:     map[scopeKey]*scope{},
+
+		nominations: map[objectName]int{},
+		nominees:    map[int][]*Pod{},
+		claims:      newClaims(),
 	}
 	for _, host := range s.Nodes {
 		w.push(site{node: host.Node, name: host.Name, bound: host.Pods}, host.Allocatable.Plus(host.Used, -1))
@@ -116,9 +103,16 @@ func (w *World) Rollback(mark Mark) {
 			w.setState(c.node, c.was)
 		case addedNode:
 			w.pop()
+		case undoable:
+			w.undos[len(w.undos)-1]()
+			w.undos = w.undos[:len(w.undos)-1]
 		}
 	}
 	w.log = w.log[:mark]
+}
+
+func (w *World) onRollback(undo func()) {
+	w.log, w.undos = append(w.log, change{op: undoable}), append(w.undos, undo)
 }
 
 // Close makes a node take no new pods, as the taint on a draining node does. It
@@ -156,7 +150,7 @@ func (w *World) AddNode(t *Template) int {
 	node := len(w.nodes)
 	w.serial++
 	w.log = append(w.log, change{node: node, op: addedNode})
-	w.push(site{node: t.Node, name: "(new) " + strconv.Itoa(node), serial: w.serial}, t.Node.Allocatable.Plus(t.Static, -1))
+	w.push(site{node: t.Node, name: "(new) " + strconv.Itoa(node), template: t, serial: w.serial}, t.Node.Allocatable.Plus(t.Static, -1))
 	daemons, ok := w.daemons[t]
 	if !ok {
 		described := w.nodes[node].describe()
@@ -191,16 +185,31 @@ func (w *World) pop() {
 	for _, t := range w.topologies {
 		t.pop()
 	}
+	delete(w.mounts, node)
+	delete(w.racks, node)
 	w.nodes, w.free = w.nodes[:node], w.free[:node]
 }
 
-// Place puts a pod on a node, whether or not it fits.
+// Place puts a pod on a node, whether or not it fits. It binds the pod's volumes and allocates its devices.
 func (w *World) Place(pod *Pod, node int) { w.move(w.kindOf(pod), pod, node, 1) }
 
-// Unplace takes a pod off the node that it is on.
+// Unplace takes a pod off the node that it is on, and frees the claims that no other pod holds.
 func (w *World) Unplace(pod *Pod, node int) { w.move(w.kindOf(pod), pod, node, -1) }
 
 func (w *World) move(k *kind, pod *Pod, node int, delta int8) {
+	if delta > 0 {
+		w.withdraw(pod)
+		if k.needy {
+			w.acquire(k, node)
+		}
+	}
+	w.shift(k, pod, node, delta)
+	if delta < 0 && k.needy {
+		w.relinquish(k, node)
+	}
+}
+
+func (w *World) shift(k *kind, pod *Pod, node int, delta int8) {
 	m := move{kind: k, node: int32(node), delta: delta, terminating: pod.Terminating()}
 	w.log = append(w.log, change{node: node, op: movedPod})
 	w.nodes[node].moves = append(w.nodes[node].moves, m)
@@ -224,6 +233,9 @@ func (w *World) apply(m move) {
 	if len(m.kind.shape.ports) > 0 {
 		w.nodes[node].portsKnown = false
 	}
+	if m.kind.needy {
+		w.countRefs(m)
+	}
 	for _, s := range m.kind.selections {
 		for _, c := range s.counters {
 			c.record(m)
@@ -232,24 +244,4 @@ func (w *World) apply(m move) {
 	for _, c := range m.kind.owns {
 		c.record(m)
 	}
-}
-
-func (s *site) label(key string) (string, bool) {
-	if key == nameKey || key == corev1.LabelHostname && s.serial > 0 {
-		return s.name, true
-	}
-	value, ok := s.node.Labels[key]
-	return value, ok
-}
-
-// describe returns the node under the name that it has in this World.
-func (s *site) describe() *Node {
-	if s.serial == 0 {
-		return s.node
-	}
-	named := *s.node
-	named.Name, named.Labels = s.name, make(map[string]string, len(s.node.Labels)+1)
-	maps.Copy(named.Labels, s.node.Labels)
-	named.Labels[corev1.LabelHostname] = s.name
-	return &named
 }

@@ -82,7 +82,7 @@ func (d *demands) coming(spare *simulator.Pod) (sum simulator.Resources) {
 func growing(g *view.Group) bool { return g.Upcoming > 0 || g.Mode.Grows() && g.Wanted < g.Max }
 
 func (d *demands) sortPending() {
-	templates := simulator.NewWorld(&simulator.Snapshot{DaemonSets: d.view.Cluster.DaemonSets, Namespaces: d.view.Cluster.Namespaces})
+	templates := simulator.NewWorld(d.view.Cluster.WithoutNodes())
 	for _, group := range d.view.Groups {
 		if group.Template != nil {
 			templates.AddNode(group.Template)
@@ -94,9 +94,10 @@ func (d *demands) sortPending() {
 		if !counts(pod) {
 			continue
 		}
-		position, seen := positions[pod.Shape]
+		shape := templates.Shape(pod)
+		position, seen := positions[shape]
 		if !seen {
-			position, positions[pod.Shape] = len(d.waiting), len(d.waiting)
+			position, positions[shape] = len(d.waiting), len(d.waiting)
 			d.waiting = append(d.waiting, waiting{requests: pod.Shape.Requests, fits: templates.Suitable(pod)})
 		}
 		d.waiting[position].count++

@@ -56,6 +56,7 @@ type watcher interface {
 func New(client kubernetes.Interface, interner *simulator.Interner, store *ledger.Store, options Options) *Observer {
 	o := &Observer{client: client, interner: interner, options: options, cluster: simulator.NewCluster(), workloads: newWorkloads()}
 	o.watches = append(o.clusterWatches(), o.workloadWatches()...)
+	o.watches = append(o.watches, o.claimWatches()...)
 	o.watches = append(o.watches, o.stateWatch(store, options.StateNamespace))
 	return o
 }

@@ -122,7 +122,7 @@ func (p *planner) consider(i int) (*candidate, Keep) {
 	}
 	if g.Mode != shard.Evacuate {
 		var threshold float64
-		if c.utilization, threshold = utilization(node, p.Now); c.utilization > threshold {
+		if c.utilization, threshold = utilization(p.Cluster, node, p.Now); c.utilization > threshold {
 			return c, Keep{Reason: Utilized}
 		}
 		if reason := p.floors.objection(node); reason != "" {

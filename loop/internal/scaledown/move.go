@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -40,6 +41,14 @@ func (p *planner) move(from int, pods []*simulator.Pod, find finder) (to []int, 
 		})
 	}
 	return to, nil
+}
+
+// stranded blames a pod that has no destination. What its claims ask for may be beyond the model.
+func (p *planner) stranded(pod *simulator.Pod) Keep {
+	if p.world.Shape(pod).Unknown != "" {
+		return Keep{NoDestination, &drainrule.Blocker{Pod: pod, Cause: drainrule.Unmodelled}}
+	}
+	return Keep{NoDestination, &drainrule.Blocker{Pod: pod, Cause: drainrule.NoRoom}}
 }
 
 // preferring tries the node that a pod was planned onto before any other.

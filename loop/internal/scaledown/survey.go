@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/headroom"
 	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -95,7 +94,7 @@ func (s *sieve) empty(c *candidate) Keep {
 		return spare.index, true
 	})
 	if homeless != nil {
-		return Keep{NoDestination, &drainrule.Blocker{Pod: homeless, Cause: drainrule.NoRoom}}
+		return s.stranded(homeless)
 	}
 	for _, spare := range opened {
 		s.kept[spare] = Keep{Reason: Destination}
@@ -110,8 +109,10 @@ func (s *sieve) empty(c *candidate) Keep {
 
 // openFor opens the worst candidate that the pod fits.
 func (s *sieve) openFor(pod *simulator.Pod, opened []*candidate) *candidate {
+	basics := pod.Shape.Requests
+	basics.Extended = nil // Devices may provide those.
 	for _, c := range slices.Backward(s.reserve) {
-		if free := s.world.Free(c.index); !free.Covers(&pod.Shape.Requests) || slices.Contains(opened, c) {
+		if free := s.world.Free(c.index); !free.Covers(&basics) || slices.Contains(opened, c) {
 			continue
 		}
 		closed := s.world.Mark()

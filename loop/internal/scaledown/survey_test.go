@@ -110,7 +110,7 @@ func TestUtilization(t *testing.T) {
 			if pod := c.pod(c.add("a", 2), 5, test.edit); len(pod.Shape.Requests.Extended) > 0 {
 				c.editNode("a-0", func(n *simulator.Node) { n.Allocatable.Extended = map[corev1.ResourceName]int64{"nvidia.com/gpu": 4} })
 			}
-			share, threshold := utilization(c.view("me").Node("a-0"), c.now)
+			share, threshold := utilization(&simulator.Snapshot{}, c.view("me").Node("a-0"), c.now)
 			expect(t, "share and threshold", []float64{share, threshold}, []float64{test.share, test.threshold})
 		})
 	}

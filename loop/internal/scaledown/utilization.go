@@ -9,9 +9,9 @@ import (
 )
 
 // utilization returns the share of a node that is requested, and the threshold
-// that applies to it. Only GPUs count on a node that has them; otherwise it is
-// the larger of CPU and memory. Ignored pods come off the node's size too.
-func utilization(node *view.Node, now time.Time) (share, threshold float64) {
+// that applies to it. Only GPUs or devices count on a node that has them; otherwise
+// it is the larger of CPU and memory. Ignored pods come off the node's size too.
+func utilization(cluster *simulator.Snapshot, node *view.Node, now time.Time) (share, threshold float64) {
 	options := &node.Group.Options
 	used, size := node.Used, node.Allocatable
 	for _, pod := range node.Pods {
@@ -24,6 +24,9 @@ func utilization(node *view.Node, now time.Time) (share, threshold float64) {
 	}
 	if view.GPUCount(node.Allocatable) > 0 {
 		return ratio(view.GPUCount(used), view.GPUCount(size)), options.ScaleDownGPUUtilizationThreshold.Value
+	}
+	if devices, ok := cluster.DeviceUse(node.Name); ok {
+		return devices, options.ScaleDownGPUUtilizationThreshold.Value
 	}
 	return max(ratio(used.MilliCPU, size.MilliCPU), ratio(used.Memory, size.Memory)), options.ScaleDownUtilizationThreshold.Value
 }

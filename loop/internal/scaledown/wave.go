@@ -3,9 +3,9 @@ package scaledown
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"time"
 
-	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -70,6 +70,7 @@ func (r *roll) chooseWave(groups []*view.Group, passed []string) []*candidate {
 // able counts the groups' nodes, and returns those whose pods could all leave.
 func (r *roll) able(groups []*view.Group) (able []*candidate) {
 	homes := homes{planner: r.planner, known: map[*simulator.Shape]bool{}}
+	homes.unmoved = sync.OnceValue(func() *simulator.World { return simulator.NewWorld(r.Cluster) })
 	for _, g := range groups {
 		for _, i := range g.Nodes {
 			if _, deleted := g.Record.Deleted[r.Nodes[i].ProviderID]; deleted {
@@ -120,26 +121,43 @@ func (r *roll) fillWave(able []batch) (wave []*candidate) {
 // homes knows which pods could run somewhere else, now or on a new node.
 type homes struct {
 	*planner
-	known map[*simulator.Shape]bool
+	known   map[*simulator.Shape]bool
+	unmoved func() *simulator.World
 }
 
 func (h homes) objection(c *candidate) Keep {
 	for _, pod := range c.Moved {
-		if _, asked := h.known[pod.Shape]; !asked {
-			h.known[pod.Shape] = h.exist(pod)
+		shape := h.world.Shape(pod)
+		if _, asked := h.known[shape]; !asked {
+			h.known[shape] = shape.Unknown == "" && h.exist(pod, c.index)
 		}
-		if !h.known[pod.Shape] {
-			return Keep{NoDestination, &drainrule.Blocker{Pod: pod, Cause: drainrule.NoRoom}}
+		if !h.known[shape] {
+			return h.stranded(pod)
 		}
 	}
 	return Keep{}
 }
 
-func (h homes) exist(pod *simulator.Pod) bool {
+func (h homes) exist(pod *simulator.Pod, from int) bool {
 	return slices.ContainsFunc(h.Groups, func(g *view.Group) bool {
 		canGrow := g.Mode.Grows() && g.Wanted < g.Max || g.Upcoming > 0
-		return canGrow && g.Template != nil && simulator.Admits(pod, g.Template.Node) && g.Template.Node.Allocatable.Covers(&pod.Shape.Requests)
-	}) || len(h.world.Suitable(pod)) > 0
+		return canGrow && g.Template != nil && simulator.Admits(pod, g.Template.Node) && h.suits(pod, g.Template)
+	}) || len(h.world.Suitable(pod)) > 0 || h.world.Shape(pod) != pod.Shape && h.onceFreed(pod, from)
+}
+
+// onceFreed asks again for a pod whose own claims may be in its way. The
+// planner's world will not do, since the pod may have left its node there already.
+func (h homes) onceFreed(pod *simulator.Pod, from int) bool {
+	w := h.unmoved()
+	defer w.Rollback(w.Mark())
+	w.Unplace(pod, from)
+	return slices.ContainsFunc(w.Suitable(pod), func(node int) bool { return h.Nodes[node].TakesPods() })
+}
+
+func (h homes) suits(pod *simulator.Pod, t *simulator.Template) bool {
+	empty := simulator.NewWorld(h.Cluster.WithoutNodes())
+	empty.AddNode(t)
+	return len(empty.Suitable(pod)) > 0
 }
 
 // progress renews the forecast only when a count moves, so that waiting writes

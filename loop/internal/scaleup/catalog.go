@@ -20,10 +20,9 @@ type catalog struct {
 }
 
 func newCatalog(v *view.View, groups []*view.Group) *catalog {
-	cluster := v.Cluster
 	c := &catalog{
 		now:     v.Now,
-		world:   simulator.NewWorld(&simulator.Snapshot{DaemonSets: cluster.DaemonSets, Namespaces: cluster.Namespaces}),
+		world:   simulator.NewWorld(v.Cluster.WithoutNodes()),
 		fitting: map[*simulator.Shape][]int{},
 	}
 	for _, g := range groups {
@@ -39,18 +38,19 @@ func newCatalog(v *view.View, groups []*view.Group) *catalog {
 
 // fits returns the positions of the groups whose new node would suit the pod, topology aside.
 func (c *catalog) fits(pod *simulator.Pod) []int {
-	positions, ok := c.fitting[pod.Shape]
-	if !ok && pod.Shape.Unknown == "" {
+	shape := c.world.Shape(pod)
+	positions, ok := c.fitting[shape]
+	if !ok && shape.Unknown == "" {
 		positions = slices.DeleteFunc(c.world.Suitable(pod), func(i int) bool { return c.groups[i].Shuns(pod, c.now) })
-		c.fitting[pod.Shape] = positions
+		c.fitting[shape] = positions
 	}
 	return positions
 }
 
 // whyHomeless explains a pod that fits no group.
 func (c *catalog) whyHomeless(pod *simulator.Pod) string {
-	if pod.Shape.Unknown != "" {
-		return "the pod uses " + pod.Shape.Unknown + ", which is not modelled"
+	if unknown := c.world.Shape(pod).Unknown; unknown != "" {
+		return "the pod uses " + unknown + ", which is not modelled"
 	}
 	if len(c.groups)+len(c.undescribed) == 0 {
 		return "there are no node groups"

@@ -109,6 +109,10 @@ func (t *trial) blend(classes tier, open []simulator.Resources) {
 // pack places a class first-fit, given and returning what is free on each node that may have room.
 func (t *trial) pack(class simulator.Class, open []simulator.Resources) []simulator.Resources {
 	request, left := requestOf(&class), len(class.Pods)
+	if !t.free.Covers(request) { // The class fits the group, so devices provide its extended resources.
+		request = new(*request)
+		request.Extended = nil
+	}
 	for i := 0; left > 0 && (i < len(open) || t.nodes < t.room); i++ {
 		if i == len(open) {
 			open, t.nodes = append(open, t.free), t.nodes+1

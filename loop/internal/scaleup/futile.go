@@ -75,7 +75,7 @@ func (w *witness) spurned(g *view.Group) (pods []*simulator.Pod) {
 		promised := slices.ContainsFunc(promises, func(n *simulator.Node) bool {
 			return n.Allocatable.Covers(&pod.Shape.Requests) && simulator.Admits(pod, n)
 		})
-		if !promised || node.Created.Before(pod.Created) {
+		if !promised || !w.world.Provides(pod, g.Template) || node.Created.Before(pod.Created) {
 			continue
 		}
 		// Topology is no fault of the node: it may keep a pod waiting for another zone.

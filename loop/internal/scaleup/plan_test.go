@@ -57,6 +57,18 @@ func TestPlan(t *testing.T) {
 			f.cluster.SetPod(nominee[0])
 			f.want(slices.Concat(nominee, replicas("web", 1, 1000)))
 		}},
+		"a pod that fits no group takes its room on a node": {want: counts{"a": 1}, reasons: []string{"no node group fits: a has too few resources"}, set: func(f *fixture) {
+			f.node(f.group("unmanaged", 8), view.Ready)
+			f.groups = nil
+			f.group("a", 4)
+			f.want(slices.Concat(replicas("large", 1, 6000), replicas("web", 4, 1000)))
+		}},
+		"nodes that nothing is known of are not counted on": {want: counts{"b": 1}, set: func(f *fixture) {
+			unknown := f.group("a", 4)
+			unknown.Template, unknown.Wanted, unknown.Upcoming = nil, 1, 1
+			f.group("b", 4)
+			f.want(replicas("web", 4, 1000))
+		}},
 		"daemons and static pods take their share": {want: counts{"a": 3}, set: func(f *fixture) {
 			f.group("a", 4).Template.Static.MilliCPU = 1000
 			f.cluster.SetDaemonSet(replicas("agent", 1, 1000)[0])
@@ -108,9 +120,9 @@ func TestPlan(t *testing.T) {
 			f.group("c", 8).Template = nil
 			f.want(replicas("web", 1, 5000, inPool("a")))
 		}},
-		"unknown pods buy nothing": {want: counts{}, reasons: []string{"the pod uses spec.resourceClaims, which is not modelled"}, set: func(f *fixture) {
+		"unknown pods buy nothing": {want: counts{}, reasons: []string{"the pod uses spec.schedulingGroup, which is not modelled"}, set: func(f *fixture) {
 			f.group("a", 4)
-			f.want(replicas("web", 1, 1000, func(p *corev1.Pod) { p.Spec.ResourceClaims = []corev1.PodResourceClaim{{}} }))
+			f.want(replicas("web", 1, 1000, func(p *corev1.Pod) { p.Spec.SchedulingGroup = &corev1.PodSchedulingGroup{} }))
 		}},
 		"balancing grows the smallest": {want: counts{"p/a": 1, "p/b": 3, "p/c": 3}, set: func(f *fixture) {
 			f.options.Balance = balanced

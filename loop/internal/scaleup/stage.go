@@ -9,7 +9,7 @@ import (
 )
 
 // stage returns the world that a plan starts from, and the pods that still need a node in it.
-func stage(v *view.View, pods []*simulator.Pod) (*simulator.World, []*simulator.Pod) {
+func stage(v *view.View, pods, strays []*simulator.Pod) (*simulator.World, []*simulator.Pod) {
 	w := simulator.NewWorld(v.Cluster)
 	for i, node := range v.Nodes {
 		if node.State == view.Starting {
@@ -18,7 +18,7 @@ func stage(v *view.View, pods []*simulator.Pod) (*simulator.World, []*simulator.
 			w.Close(i)
 		}
 	}
-	for _, pod := range pods {
+	for _, pod := range slices.Concat(pods, strays) {
 		if pod.Node == "" {
 			continue
 		}
@@ -35,13 +35,15 @@ func stage(v *view.View, pods []*simulator.Pod) (*simulator.World, []*simulator.
 	}
 	for _, pod := range v.Cluster.Pending {
 		if node, ok := nominee(pod); ok {
-			w.Place(pod, node)
+			w.Nominate(pod, node)
 		}
 	}
-	return w, slices.DeleteFunc(pods, func(pod *simulator.Pod) bool {
+	nominated := func(pod *simulator.Pod) bool {
 		_, ok := nominee(pod)
 		return ok
-	})
+	}
+	w.PlaceAll(slices.DeleteFunc(slices.Clone(strays), nominated))
+	return w, slices.DeleteFunc(pods, nominated)
 }
 
 // arrival is a node that is upcoming, or that the plan buys.

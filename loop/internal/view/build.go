@@ -50,6 +50,7 @@ func Build(in Inputs, o Options, now time.Time) *View {
 	v.indexInstances()
 	v.indexEvacuations()
 	for _, g := range v.Groups {
+		v.awaitDevices(g)
 		g.Template = v.templateOf(g, o.Health)
 		v.count(g)
 		g.Closed = v.whyClosed(g, o.Health)
@@ -73,7 +74,8 @@ func (v *View) Count(state NodeState) (count int) {
 }
 
 func newGroup(assigned shard.Group, in Inputs, flags config.Group) *Group {
-	record := cmp.Or(in.Shared.Records[assigned.ID], &ledger.Record{Group: assigned.ID})
+	// Without the last sight of a lost record, its upcoming nodes would be bought again elsewhere.
+	record := cmp.Or(in.Shared.Records[assigned.ID], in.Shared.Vanished[assigned.ID], &ledger.Record{Group: assigned.ID})
 	options := in.Live.Group(assigned.ID, flags, record.Profile.Options)
 	return &Group{
 		ID: assigned.ID, Shard: assigned.Shard, Min: assigned.Min, Max: assigned.Max,

@@ -51,6 +51,9 @@ func (w *watcher) rule(ctx context.Context, buffer *unstructured.Unstructured) (
 		ObjectMeta: metav1.ObjectMeta{Namespace: buffer.GetNamespace(), Name: "buffer-" + buffer.GetName()},
 		Spec:       virtual(from.pod),
 	})
+	if len(from.pod.ResourceClaims) > 0 {
+		return headroom.Rule{}, errors.New("the pod uses spec.resourceClaims, which is not simulated for spare room")
+	}
 	if pod.Shape.Unknown != "" {
 		return headroom.Rule{}, fmt.Errorf("the pod uses %s, which is not simulated", pod.Shape.Unknown)
 	}

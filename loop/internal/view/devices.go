@@ -1,0 +1,20 @@
+package view
+
+import "slices"
+
+// awaitDevices counts a young node as starting until it has published devices, if others
+// of its group have. Otherwise the pods that it was bought for would buy another.
+func (v *View) awaitDevices(g *Group) {
+	equipped := func(i int) bool { return v.Cluster.HasDevices(v.Nodes[i].Name) }
+	var bare []*Node
+	for _, i := range g.Nodes {
+		if node := &v.Nodes[i]; node.State == Ready && v.Now.Sub(node.Created) < g.Options.MaxNodeStartupTime.Value && !equipped(i) {
+			bare = append(bare, node)
+		}
+	}
+	if len(bare) > 0 && slices.ContainsFunc(g.Nodes, equipped) {
+		for _, node := range bare {
+			node.State = Starting
+		}
+	}
+}

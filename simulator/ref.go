@@ -1,0 +1,131 @@
+package simulator
+
+import (
+	"iter"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/storage/ephemeral"
+	"k8s.io/dynamic-resource-allocation/resourceclaim"
+	"k8s.io/klog/v2"
+)
+
+// ref is a pod's reference to a claim or a disk. A pod's refs are not part of its
+// Shape, or each pod of a StatefulSet would have a shape of its own.
+type ref struct {
+	use  use
+	name string
+	// detail is the UID that must own the claim, or the driver of an inline volume.
+	detail string
+}
+
+type use uint8
+
+const (
+	usesVolumeClaim use = iota
+	ownsVolumeClaim
+	usesDeviceClaim
+	ownsDeviceClaim
+	// ownsExtendedClaim is the claim that the scheduler made for the pod's extended resources.
+	ownsExtendedClaim
+	attachesInline
+	writesDisk
+	readsDisk
+)
+
+// claimKey names what a ref refers to.
+type claimKey struct {
+	// use is the first of those that can refer to it.
+	use             use
+	namespace, name string
+}
+
+func (r ref) key(namespace string) claimKey {
+	switch r.use {
+	case usesVolumeClaim, ownsVolumeClaim:
+		return claimKey{usesVolumeClaim, namespace, r.name}
+	case usesDeviceClaim, ownsDeviceClaim, ownsExtendedClaim:
+		return claimKey{usesDeviceClaim, namespace, r.name}
+	default:
+		return claimKey{attachesInline, "", r.name}
+	}
+}
+
+func (k key) refs(pod *corev1.Pod) key {
+	refs := make([]ref, 0, 4)
+	for i := range pod.Spec.Volumes {
+		refs = appendVolumeRefs(refs, pod, &pod.Spec.Volumes[i])
+	}
+	for i := range pod.Spec.ResourceClaims {
+		switch name, owned, err := resourceclaim.Name(pod, &pod.Spec.ResourceClaims[i]); {
+		case err != nil:
+			refs = append(refs, ref{use: usesDeviceClaim}) // Not made yet, and no claim has the empty name.
+		case name == nil:
+		case owned:
+			refs = append(refs, ref{ownsDeviceClaim, *name, string(pod.UID)})
+		default:
+			refs = append(refs, ref{use: usesDeviceClaim, name: *name})
+		}
+	}
+	if status := pod.Status.ExtendedResourceClaimStatus; status != nil {
+		refs = append(refs, ref{use: ownsExtendedClaim, name: status.ResourceClaimName})
+	}
+	for i, r := range refs {
+		if !slices.Contains(refs[:i], r) {
+			k = k.number(int64(r.use)).text(r.name).text(r.detail)
+		}
+	}
+	return k
+}
+
+func appendVolumeRefs(refs []ref, pod *corev1.Pod, v *corev1.Volume) []ref {
+	disk := func(name string, readOnly bool) ref {
+		if readOnly {
+			return ref{use: readsDisk, name: name}
+		}
+		return ref{use: writesDisk, name: name}
+	}
+	switch {
+	case v.PersistentVolumeClaim != nil:
+		return append(refs, ref{use: usesVolumeClaim, name: v.PersistentVolumeClaim.ClaimName})
+	case v.Ephemeral != nil:
+		return append(refs, ref{ownsVolumeClaim, ephemeral.VolumeClaimName(pod, v), string(pod.UID)})
+	case v.GCEPersistentDisk != nil:
+		refs = append(refs, disk("gce "+v.GCEPersistentDisk.PDName, v.GCEPersistentDisk.ReadOnly))
+	case v.AWSElasticBlockStore != nil:
+		refs = append(refs, disk("ebs "+v.AWSElasticBlockStore.VolumeID, false))
+	case v.ISCSI != nil:
+		refs = append(refs, disk("iscsi "+v.ISCSI.IQN, v.ISCSI.ReadOnly))
+	case v.RBD != nil:
+		for _, monitor := range v.RBD.CephMonitors {
+			refs = append(refs, disk("rbd "+monitor+" "+v.RBD.RBDPool+" "+v.RBD.RBDImage, v.RBD.ReadOnly))
+		}
+	case v.AzureDisk == nil && v.Cinder == nil && v.PortworxVolume == nil:
+		return refs
+	}
+	if pv, err := translator.TranslateInTreeInlineVolumeToCSI(klog.Logger{}, v, pod.Namespace); err == nil && pv.Spec.CSI != nil {
+		refs = append(refs, ref{attachesInline, pv.Spec.CSI.VolumeHandle, pv.Spec.CSI.Driver})
+	}
+	return refs
+}
+
+func (s *LabelSet) eachRef() iter.Seq[ref] {
+	return func(yield func(ref) bool) {
+		if s == nil {
+			return
+		}
+		for rest := s.refs; rest != ""; {
+			var r ref
+			var number int64
+			number, rest = readNumber(rest)
+			r.use = use(number)
+			r.name, rest = readText(rest)
+			r.detail, rest = readText(rest)
+			if !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+func (s *LabelSet) hasRefs() bool { return s != nil && s.refs != "" }

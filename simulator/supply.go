@@ -1,0 +1,105 @@
+package simulator
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	operator "k8s.io/apimachinery/pkg/selection"
+)
+
+// supply is the free volumes and the capacity of one storage class. Both are indexed
+// by label, since local storage has some of each for every node.
+type supply struct {
+	*storageClass
+	// local holds the volumes that name their hosts, and shared the others.
+	local  map[string][]*volume
+	shared []*volume
+	// bounded means that the provisioner reports its capacity.
+	bounded bool
+	// capacities are filed under one label that they require, or else under the zero one.
+	capacities map[label][]*storageCapacity
+}
+
+type label struct{ key, value string }
+
+func (w *World) supplyOf(class *storageClass) *supply {
+	if s := w.supplies[class]; s != nil {
+		return s
+	}
+	objects := w.snapshot.objects
+	s := &supply{storageClass: class, local: map[string][]*volume{}, capacities: map[label][]*storageCapacity{}}
+	for _, v := range listed[*volume](objects, freeVolumesOfClass, class.name) {
+		if v.affinity == nil || len(v.affinity.hostnames) == 0 {
+			s.shared = append(s.shared, v)
+			continue
+		}
+		for _, hostname := range v.affinity.hostnames {
+			s.local[hostname] = append(s.local[hostname], v)
+		}
+	}
+	if driver := lookUp[*csiDriver](objects, CSIDriver, "", class.provisioner); driver != nil && driver.reportsCapacity {
+		s.bounded = true
+		for _, c := range listed[*storageCapacity](objects, capacitiesOfClass, class.name) {
+			required := requiredLabel(c.nodes)
+			s.capacities[required] = append(s.capacities[required], c)
+		}
+	}
+	w.supplies[class] = s
+	return s
+}
+
+func requiredLabel(selector labels.Selector) label {
+	requirements, _ := selector.Requirements()
+	for _, r := range requirements {
+		if r.Operator() == operator.Equals {
+			return label{r.Key(), r.ValuesUnsorted()[0]}
+		}
+	}
+	return label{}
+}
+
+// volumesAt returns the free volumes that a node can reach.
+func (s *supply) volumesAt(w *World, node int) (volumes []*volume) {
+	hostname, _ := w.nodes[node].label(corev1.LabelHostname)
+	for _, v := range slices.Concat(s.local[hostname], s.shared) {
+		if w.within(v.affinity, node) {
+			volumes = append(volumes, v)
+		}
+	}
+	return volumes
+}
+
+// canMake says whether a volume could be provisioned for a node. As in the scheduler, that uses no capacity up.
+func (s *supply) canMake(w *World, c *lateClaim, node int) bool {
+	if !s.provisions || !w.within(s.topologies, node) {
+		return false
+	}
+	if _, sized := c.Spec.Resources.Requests[corev1.ResourceStorage]; !sized || !s.bounded {
+		return true
+	}
+	site := &w.nodes[node]
+	largest, reported := s.largestFor(site.describe())
+	if reported || site.template == nil {
+		return largest >= c.size()
+	}
+	// A new node's own disks are empty, however full its sample's are.
+	_, reported = s.largestFor(site.template.Node)
+	return reported || site.template.Sample == ""
+}
+
+func (s *supply) largestFor(node *Node) (largest int64, reported bool) {
+	largest = -1
+	consider := func(capacities []*storageCapacity) {
+		for _, c := range capacities {
+			if c.nodes.Matches(labels.Set(node.Labels)) {
+				largest, reported = max(largest, c.largest), true
+			}
+		}
+	}
+	consider(s.capacities[label{}])
+	for key, value := range node.Labels {
+		consider(s.capacities[label{key, value}])
+	}
+	return largest, reported
+}
