@@ -122,12 +122,13 @@ func TestMinimumSizesAreEnforcedOnlyOnRequest(t *testing.T) {
 }
 
 func TestThePriceExpanderBuysTheCheapestRoom(t *testing.T) {
+	// The cheapest purchase has neither the fewest nodes, the least waste nor the cheapest node.
 	s := newStory(t,
 		group("snug", ownShard, cores("8"), price(4)),
 		group("cheap-each", ownShard, cores("1"), price(1)),
-		group("cheap-in-all", ownShard, cores("16"), price(3)),
+		group("cheap-in-all", ownShard, cores("5"), price(1.5)),
 	)
 	s.start(3, "--expander=price")
 	s.burst(8, app("web"))
-	s.until(running("web").is(8), bought("cheap-in-all").is(1), bought("*").is(1))
+	s.until(running("web").is(8), bought("cheap-in-all").is(2), bought("*").is(2))
 }
