@@ -33,7 +33,7 @@ func annotation(key, value string) func(*corev1.Pod) {
 }
 
 func TestPodsGoBandByBandAndDaemonsLast(t *testing.T) {
-	inRig(t, 2, func(t *testing.T, r *rig) {
+	inRig(t, 2, func(_ *testing.T, r *rig) {
 		r.Options.Eviction.Bands = []config.Band{{Priority: 5, MaxGrace: 20 * time.Second}, {Priority: 100, MaxGrace: time.Hour}, {Priority: 1000}}
 		node := r.nodes[0]
 		r.pod("daemon", node, daemonSet)
