@@ -120,11 +120,7 @@ func (f *nodeFilter) judgeByLook(w *World, from int) {
 	for node := from; node < len(w.nodes); node++ {
 		v := &f.verdicts[f.likeness.look[node]]
 		if !v.known {
-			described := w.nodes[node].node
-			if slices.Contains(f.rules.keys, nameKey) || slices.Contains(f.rules.keys, corev1.LabelHostname) {
-				described = w.nodes[node].describe()
-			}
-			*v = verdict{known: true, allowed: f.judge(described)}
+			*v = verdict{known: true, allowed: f.judge(w.nodes[node].describeFor(f.rules.keys))}
 		}
 		f.nodes.set(node, v.allowed)
 	}

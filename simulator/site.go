@@ -58,6 +58,16 @@ func (s *site) label(key string) (string, bool) {
 	return value, ok
 }
 
+// describeFor is describe for a reader of only some labels, which seldom needs a copy.
+func (s *site) describeFor(keys []string) *Node {
+	for _, key := range keys {
+		if value, _ := s.label(key); value != s.node.Labels[key] {
+			return s.describe()
+		}
+	}
+	return s.node
+}
+
 // describe returns the node with the name and labels that it has in this World.
 func (s *site) describe() *Node {
 	if s.template == nil {

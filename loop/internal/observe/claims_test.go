@@ -1,0 +1,64 @@
+package observe
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+func TestClaimsAndVolumesArrive(t *testing.T) {
+	inRig(t, func(t *testing.T, r *rig) {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "default"}, Spec: corev1.PodSpec{Volumes: []corev1.Volume{{}}}}
+		pod.Spec.Volumes[0].PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}
+		refusal := func() simulator.Refusal {
+			w := simulator.NewWorld(r.inputs().Cluster)
+			return w.Explain(r.interner.Pod(pod), w.AddNode(&simulator.Template{Node: &simulator.Node{Allocatable: simulator.Resources{Pods: 1}}}))
+		}
+		claims := r.api.CoreV1().PersistentVolumeClaims("default")
+		must(claims.Create(t.Context(), &corev1.PersistentVolumeClaim{
+			ObjectMeta: metav1.ObjectMeta{Name: "data", Annotations: map[string]string{"pv.kubernetes.io/bind-completed": "yes"}},
+			Spec:       corev1.PersistentVolumeClaimSpec{VolumeName: "disk"},
+		}, metav1.CreateOptions{}))
+		check(t, r.start())
+		equal(t, "with the listed claim", refusal(), simulator.RefusedUnbound)
+		must(r.api.CoreV1().PersistentVolumes().Create(t.Context(), &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: "disk"}}, metav1.CreateOptions{}))
+		equal(t, "with its volume", refusal(), "")
+		check(t, claims.Delete(t.Context(), "data", metav1.DeleteOptions{}))
+		equal(t, "without the claim", refusal(), simulator.RefusedClaim)
+	})
+}
+
+func TestAnAPIThatIsNotServedIsEmpty(t *testing.T) {
+	inRig(t, func(t *testing.T, r *rig) {
+		slice := &resourcev1.ResourceSlice{ObjectMeta: metav1.ObjectMeta{Name: "s"}, Spec: resourcev1.ResourceSliceSpec{NodeName: new("a")}}
+		must(r.api.ResourceV1().ResourceSlices().Create(t.Context(), slice, metav1.CreateOptions{}))
+		r.refuse(http.StatusNotFound, "resourceslices", "list", "stream", "watch")
+		check(t, r.start())
+		time.Sleep(time.Hour)
+		check(t, r.Healthy())
+		equal(t, "devices while it is not served", r.inputs().Cluster.HasDevices("a"), false)
+		equal(t, "log lines", r.logLines(), 0)
+		if lists := r.count("list resourceslices"); lists > 61 {
+			t.Errorf("%d lists in an hour", lists)
+		}
+
+		r.refuse(0, "resourceslices", "list", "stream", "watch")
+		time.Sleep(2 * askAgainAfter)
+		equal(t, "devices once it is", r.inputs().Cluster.HasDevices("a"), true)
+	})
+}
+
+func TestAForbiddenAPIStopsTheStart(t *testing.T) {
+	inRig(t, func(t *testing.T, r *rig) {
+		r.refuse(http.StatusForbidden, "persistentvolumes", "list", "stream", "watch")
+		if r.start() == nil {
+			t.Error("it started as if there were no volumes")
+		}
+	})
+}
