@@ -50,7 +50,7 @@ func TestWaits(t *testing.T) {
 		"drains were lost": {func(c *cluster) { c.shared.Drains.QuietUntil = epoch.Add(15 * time.Minute) }, 15},
 		"order unstarted":  {func(c *cluster) { c.shared.Orders.Add(c.record("a"), 1, epoch) }, never},
 		"provider is down": {func(c *cluster) { c.record("a").Trouble = "timeout" }, never},
-		"on completion":    {func(c *cluster) { c.pod("a-0", 1, annotation("safe-to-evict", "on-completion")) }, never},
+		"on completion":    {func(c *cluster) { c.pod("a-0", 1, safeToEvict("on-completion")) }, never},
 		"halted": {func(c *cluster) {
 			for range 4 {
 				c.editNode(c.add("b", 9), unready)
@@ -81,14 +81,14 @@ func TestWaits(t *testing.T) {
 
 func TestNodeGoesAsSoonAsItsPodCompletes(t *testing.T) {
 	c := newCluster(t)
-	job := c.pod(c.add("a", 0), 1, annotation("safe-to-evict", "on-completion"))
+	job := c.pod(c.add("a", 0), 1, safeToEvict("on-completion"))
 	expect(t, "while it runs", nodesOf(c.ripen().Admit), "")
 	c.delete(job)
 	expect(t, "afterwards", nodesOf(c.pass().Admit), "a-0")
 }
 
 func TestBudgetsAcrossDrains(t *testing.T) {
-	movable := []podEdit{bare, annotation("safe-to-evict", "true")}
+	movable := []podEdit{bare, safeToEvict("true")}
 	for name, test := range map[string]struct {
 		allowed, podsEach int
 		edits             []podEdit

@@ -92,7 +92,7 @@ func TestWhatBlocksAnEvacuation(t *testing.T) {
 			evacuation{Wave: "blue-0", Evacuees: 1, Blockers: each(string(AtMinimum))[1:]},
 		},
 		"unmovable pod": {
-			func(c *cluster) { c.pod("blue-0", 1, annotation("safe-to-evict", "false")) },
+			func(c *cluster) { c.pod("blue-0", 1, safeToEvict("false")) },
 			evacuation{Wave: "blue-1 blue-2", Evacuees: 2, Blockers: []string{"blue-0: pod default/web-3 is annotated safe-to-evict=false"}},
 		},
 		"pod for blue only": {
@@ -100,7 +100,7 @@ func TestWhatBlocksAnEvacuation(t *testing.T) {
 			evacuation{Wave: "blue-1 blue-2", Evacuees: 2, Blockers: []string{"blue-0: pod default/web-3 fits nowhere else"}},
 		},
 		"on completion": {
-			func(c *cluster) { c.pod("blue-0", 1, annotation("safe-to-evict", "on-completion")) },
+			func(c *cluster) { c.pod("blue-0", 1, safeToEvict("on-completion")) },
 			evacuation{Wave: "blue-1 blue-2", Evacuees: 2, Blockers: []string{"blue-0: waiting for pod default/web-3 to end"}},
 		},
 		"green cannot grow": {

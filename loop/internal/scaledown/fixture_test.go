@@ -144,11 +144,10 @@ func (c *cluster) pod(node string, size int, edits ...podEdit) *simulator.Pod {
 	return pod
 }
 
-func (c *cluster) editPod(pod *simulator.Pod, edit func(*simulator.Pod)) *simulator.Pod {
+func (c *cluster) editPod(pod *simulator.Pod, edit func(*simulator.Pod)) {
 	edited := *pod
 	edit(&edited)
 	c.objects.SetPod(&edited)
-	return &edited
 }
 
 func (c *cluster) terminate(pod *simulator.Pod) {
@@ -157,9 +156,9 @@ func (c *cluster) terminate(pod *simulator.Pod) {
 
 func (c *cluster) delete(pod *simulator.Pod) { c.objects.DeletePod(pod.Namespace(), pod.Name) }
 
-func annotation(key, value string) podEdit {
+func safeToEvict(value string) podEdit {
 	return func(p *corev1.Pod) {
-		metav1.SetMetaDataAnnotation(&p.ObjectMeta, "cluster-autoscaler.kubernetes.io/"+key, value)
+		metav1.SetMetaDataAnnotation(&p.ObjectMeta, "cluster-autoscaler.kubernetes.io/safe-to-evict", value)
 	}
 }
 

@@ -51,7 +51,7 @@ func TestWhyANodeStays(t *testing.T) {
 		"spent budget":                  {func(c *cluster) { c.budget(0) }, Blocked},
 		"spent budget, safe to evict": {func(c *cluster) {
 			c.delete(c.host("a-0").Pods[0])
-			c.pod("a-0", 1, annotation("safe-to-evict", "true"))
+			c.pod("a-0", 1, safeToEvict("true"))
 			c.budget(0)
 		}, Blocked},
 		"no room":                 {func(c *cluster) { c.pod("a-0", 4) }, NoDestination},

@@ -78,6 +78,7 @@ func TestCounting(t *testing.T) {
 		"evacuating":      {all(requested(1), mode(shard.Evacuate)), counts{4, 0, 3, 4, 3}},
 		"unmanaged node":  {all(requested(-1), func(f *fixture) { f.nodes[0].ProviderID = "" }), counts{2, 0, 2, 3, 3}},
 		"twins are one":   {func(f *fixture) { f.nodes[0].ProviderID = "i1" }, counts{3, 1, 2, 4, 3}},
+		"record lost":     {all(requested(1), func(f *fixture) { f.Shared.Records, f.Shared.Vanished = nil, f.Shared.Records }), counts{4, 1, 3, 4, 3}},
 		"objects missing": {func(f *fixture) { f.Shared.Orders, f.Shared.Drains = nil, nil }, counts{3, 0, 3, 3, 3}},
 	} {
 		f := newFixture(3)

@@ -51,6 +51,7 @@ func TestTemplateShedsItsSamplesState(t *testing.T) {
 	template := f.build().Group("g").Template
 	expectEqual(t, "taints", template.Node.Taints, []corev1.Taint{{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}})
 	expectEqual(t, "cordons of template and sample", []bool{template.Node.Cordoned, f.nodes[0].Cordoned}, []bool{false, true})
+	expectEqual(t, "sample", template.Sample, "n0")
 	expectEqual(t, "static pods", template.Static.MilliCPU, 1000)
 	expectEqual(t, "the sample's first taint", f.nodes[0].Taints[0].Key, UnneededTaint)
 }
