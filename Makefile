@@ -14,17 +14,24 @@ RACE ?= $(if $(filter linux0,$(shell go env GOOS)$(shell go env CGO_ENABLED)),,-
 # Tests run in their package's folder, and not every shell expands ~ after an equals sign.
 absolute = $(if $(filter ~/%,$1),$(HOME)/$(patsubst ~/%,%,$1),$(if $(filter-out /%,$(firstword $1)),$(CURDIR)/$1,$1))
 
-.PHONY: build test test-unit test-e2e control-plane lint
+.PHONY: build test test-unit test-oracle test-e2e control-plane bench lint
 .NOTPARALLEL:
 
 build:
 	go build -o bin/shardscaler ./cmd/shardscaler
 
-test: test-unit test-e2e
+test: test-unit test-oracle test-e2e
 
 test-unit:
 	@test -n "$(RACE)" || echo "warning: testing WITHOUT the race detector, which on Linux needs a C compiler (gcc or clang) and CGO_ENABLED=1" >&2
 	go test $(RACE) $(TESTFLAGS) ./...
+
+CASES ?= 5000
+SEED ?= 1
+
+# No race detector: the comparison is sequential, and Kubernetes would be compiled a second time.
+test-oracle:
+	go -C e2e/oracle test -count=1 -timeout 0 -v $(TESTFLAGS) . -cases $(CASES) -seed $(SEED)
 
 test-e2e: $(if $(KUBE_BIN)$(E2E_KUBECONFIG),,control-plane)
 	KUBE_BIN="$(call absolute,$(or $(KUBE_BIN),$(CONTROL_PLANE)))" E2E_KUBECONFIG="$(call absolute,$(E2E_KUBECONFIG))" \
@@ -37,7 +44,13 @@ control-plane:
 		go -C e2e/tools build -ldflags "-s -w -X k8s.io/component-base/version.gitVersion=$(KUBE_VERSION)" -o "$(CONTROL_PLANE)/" tool && \
 		mv "$(CONTROL_PLANE)/server" "$(CONTROL_PLANE)/etcd"; }
 
+# BENCH picks some, as go test's -bench does. The one test here counts provider calls.
+BENCH ?= .
+bench:
+	go test -run '$(if $(filter .,$(BENCH)),.,^$$)' -bench '$(value BENCH)' -timeout 30m ./loop/internal/bench
+
 lint:
 	@test "$$("$(LINT)" version --short 2>/dev/null)" = $(LINT_VERSION) || \
 		GOBIN="$(CACHE)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 	"$(LINT)" run --allow-parallel-runners ./...
+	cd e2e/oracle && "$(LINT)" run --allow-parallel-runners ./...

@@ -1,4 +1,4 @@
-# p6 on new-0: the simulator says "would break pod anti-affinity", and the scheduler "fits"
+# When this was found: p6 on new-0: the simulator says "would break pod anti-affinity", and the scheduler "fits"
 daemonSets:
 - metadata:
     name: agent

@@ -1,4 +1,4 @@
-# p6 on new-0: the simulator says "fits", and the scheduler "NodeResourcesFit"
+# When this was found: p6 on new-0: the simulator says "fits", and the scheduler "NodeResourcesFit"
 daemonSets:
 - metadata:
     name: logs
