@@ -128,7 +128,7 @@ func (w *World) planDevices(n *needs, node int) ([]*allocation, Refusal) {
 			wanted = append(wanted, c.deviceRequests)
 		case !w.reaches(a, node):
 			return nil, RefusedDeviceNode
-		case int(w.holders()[c.name])+c.outsiders >= resourcev1.ResourceClaimReservedForMaxSize:
+		case w.holders(c.name)+c.outsiders >= resourcev1.ResourceClaimReservedForMaxSize:
 			return nil, RefusedClaimInUse
 		}
 	}
@@ -167,7 +167,7 @@ func (w *World) allocateDevices(k *kind, node int) {
 func (w *World) releaseDevices(k *kind, node int) {
 	n := w.needsOf(k)
 	for _, c := range n.claims {
-		if a := w.allocationOf(c); a != nil && c.outsiders == 0 && w.holders()[c.name] == 0 {
+		if a := w.allocationOf(c); a != nil && c.outsiders == 0 && w.holders(c.name) == 0 {
 			w.occupy(a, false)
 			assign(w, w.allocations, c.name, nil)
 		}

@@ -42,7 +42,7 @@ const (
 	allTaintRules
 )
 
-func hashOf[K objectKey | heading](k K) uint64 { return maphash.Comparable(archiveSeed, k) }
+func hashOf[K objectKey | heading | claimKey](k K) uint64 { return maphash.Comparable(archiveSeed, k) }
 
 func (c card) compare(other card) int {
 	if c.hash != other.hash {
@@ -63,6 +63,15 @@ func (a *archive) under(hash uint64) iter.Seq[*Object] {
 			i++
 		}
 	}
+}
+
+func (a *archive) size() (cards int) {
+	if a != nil {
+		for _, drawer := range a {
+			cards += len(drawer)
+		}
+	}
+	return cards
 }
 
 func (a *archive) find(k objectKey) *Object {

@@ -106,7 +106,7 @@ func (w *World) bindVolumes(n *needs, node int) {
 func (w *World) unbindVolumes(n *needs) {
 	for i := range n.late {
 		name := n.late[i].name
-		if b := w.bindings[name]; b != (binding{}) && w.holders()[name] == 0 {
+		if b := w.bindings[name]; b != (binding{}) && w.holders(name) == 0 {
 			assign(w, w.bindings, name, binding{})
 			assign(w, w.taken, b.volume, false)
 		}

@@ -83,7 +83,7 @@ func (w *World) particulars(id key, k *kind, pod *Pod, demand map[claimKey]int) 
 	for r := range k.labels.eachRef() {
 		name := r.key(k.shape.Namespace)
 		allocated := slices.ContainsFunc(w.needsOf(k).claims, func(c namedClaim) bool { return c.name == name && w.allocationOf(c) != nil })
-		if id = id.number(endOfNumbers); allocated || demand[name] > 1 || w.holders()[name] > 0 {
+		if id = id.number(endOfNumbers); allocated || demand[name] > 1 || w.holders(name) > 0 {
 			id = id.text(r.name)
 		}
 	}

@@ -5,8 +5,8 @@ import "slices"
 // claims is a World's account of volumes and devices. It stays empty unless a pod needs some.
 type claims struct {
 	profiles map[profileKey]*profile
-	// held is nil until holders is called.
-	held map[claimKey]int32
+	// held is nil until holders is called. Claims go by their 64-bit hash: there may be one for every pod.
+	held map[uint64]int32
 
 	mounts   map[int]*mounts
 	supplies map[*storageClass]*supply
@@ -152,7 +152,7 @@ func (w *World) barred(n *needs) Refusal {
 		return n.refusal
 	}
 	for _, claim := range n.singlePod {
-		if w.holders()[claim] > 0 {
+		if w.holders(claim) > 0 {
 			return RefusedClaimInUse
 		}
 	}
@@ -180,10 +180,13 @@ func (w *World) unmet(k *kind, node int) Refusal {
 	return refusal
 }
 
-// holders counts the pods on nodes that refer to each claim or disk.
-func (w *World) holders() map[claimKey]int32 {
+// cardsPerClaim is typical: a claim, its volume, and its attachment by name and by node.
+const cardsPerClaim = 4
+
+// holders counts the pods on nodes that refer to a claim or disk.
+func (w *World) holders(name claimKey) int {
 	if w.held == nil {
-		w.held = map[claimKey]int32{}
+		w.held = make(map[uint64]int32, w.snapshot.objects.size()/cardsPerClaim)
 		for i := range w.nodes {
 			for _, pod := range w.nodes[i].bound {
 				w.hold(kindKey{pod.Shape, pod.Labels}, 1)
@@ -193,12 +196,12 @@ func (w *World) holders() map[claimKey]int32 {
 			}
 		}
 	}
-	return w.held
+	return int(w.held[hashOf(name)])
 }
 
 func (w *World) hold(k kindKey, delta int8) {
 	for r := range k.labels.eachRef() {
-		w.held[r.key(k.shape.Namespace)] += int32(delta)
+		w.held[hashOf(r.key(k.shape.Namespace))] += int32(delta)
 	}
 }
 

@@ -42,7 +42,7 @@ func TestAnAPIThatIsNotServedIsEmpty(t *testing.T) {
 		check(t, r.start())
 		time.Sleep(time.Hour)
 		check(t, r.Healthy())
-		equal(t, "devices while it is not served", r.inputs().Cluster.HasDevices("a"), false)
+		equal(t, "devices while it is not served", len(r.inputs().Cluster.DeviceDrivers("a")), 0)
 		equal(t, "log lines", r.logLines(), 0)
 		if lists := r.count("list resourceslices"); lists > 61 {
 			t.Errorf("%d lists in an hour", lists)
@@ -50,7 +50,7 @@ func TestAnAPIThatIsNotServedIsEmpty(t *testing.T) {
 
 		r.refuse(0, "resourceslices", "list", "stream", "watch")
 		time.Sleep(2 * askAgainAfter)
-		equal(t, "devices once it is", r.inputs().Cluster.HasDevices("a"), true)
+		equal(t, "devices once it is", len(r.inputs().Cluster.DeviceDrivers("a")), 1)
 	})
 }
 

@@ -114,6 +114,9 @@ func (v *View) sortNodes(o Options) {
 		g := groupOf[host.ProviderID]
 		expected := expectations[g]
 		state := expected.stateOf(host.Node, o.Health, v.Now)
+		if state != Ready && v.publishesGPUs(host.Name) {
+			state = expectation{startupTime: expected.startupTime}.stateOf(host.Node, o.Health, v.Now)
+		}
 		instance, drained := draining[host.Name]
 		if drained && instance == host.ProviderID || host.Deleting || HasTaint(host.Taints, DrainTaint) || g != nil && g.Record.Removes(host.ProviderID) {
 			state = Doomed

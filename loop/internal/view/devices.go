@@ -1,11 +1,19 @@
 package view
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
+
+// publishesGPUs says whether a node offers GPUs as devices, in which case it has none among its resources.
+func (v *View) publishesGPUs(nodeName string) bool {
+	return slices.ContainsFunc(v.Cluster.DeviceDrivers(nodeName), func(driver string) bool { return strings.HasPrefix(driver, "gpu.") })
+}
 
 // awaitDevices counts a young node as starting until it has published devices, if others
 // of its group have. Otherwise the pods that it was bought for would buy another.
 func (v *View) awaitDevices(g *Group) {
-	equipped := func(i int) bool { return v.Cluster.HasDevices(v.Nodes[i].Name) }
+	equipped := func(i int) bool { return len(v.Cluster.DeviceDrivers(v.Nodes[i].Name)) > 0 }
 	var bare []*Node
 	for _, i := range g.Nodes {
 		if node := &v.Nodes[i]; node.State == Ready && v.Now.Sub(node.Created) < g.Options.MaxNodeStartupTime.Value && !equipped(i) {
