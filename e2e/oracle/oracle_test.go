@@ -138,7 +138,9 @@ func save(t *testing.T, s *scheduler, subject *scenario.Scenario, name string) s
 func TestFixturesHoldTheSchedulersVerdicts(t *testing.T) {
 	s := start(t)
 	if *samples {
-		writeSamples(t, s)
+		for _, plugin := range modelled {
+			save(t, s, sample(t, s, plugin), "sample-"+plugin)
+		}
 	}
 	paths, err := filepath.Glob(fixtures + "/*.yaml")
 	if err != nil || len(paths) == 0 {
@@ -159,21 +161,18 @@ func TestFixturesHoldTheSchedulersVerdicts(t *testing.T) {
 	}
 }
 
-// writeSamples saves, for each plugin, a small case in which it decides both ways.
-// Only what bears on no verdict is taken out.
-func writeSamples(t *testing.T, s *scheduler) {
-	for _, plugin := range modelled {
-		for _, subject := range generated(t) {
-			counts := newTally()
-			want, err := s.compare(subject, counts)
-			if err != nil || counts.verdicts() > 16 || counts.steps[scenario.Place] == 0 || counts.passed[plugin] < 2 || counts.refusedAlone[plugin] < 2 {
-				continue
-			}
-			save(t, s, shrink(subject, func(candidate *scenario.Scenario) bool {
+// sample returns a small case in which a plugin decides both ways, without what bears on no verdict.
+func sample(t *testing.T, s *scheduler, plugin string) *scenario.Scenario {
+	for _, subject := range generated(t) {
+		counts := newTally()
+		want, err := s.compare(subject, counts)
+		if err == nil && counts.verdicts() <= 18 && counts.passed[plugin] > 1 && counts.refusedAlone[plugin] > 0 && counts.steps[scenario.Place] > 0 {
+			return shrink(subject, func(candidate *scenario.Scenario) bool {
 				got, err := s.compare(candidate, newTally())
 				return err == nil && reflect.DeepEqual(got, want)
-			}), "sample-"+plugin)
-			break
+			})
 		}
 	}
+	t.Fatalf("no small case shows %s; try more cases", plugin)
+	return nil
 }

@@ -18,25 +18,41 @@ nodes:
   status:
     allocatable:
       pods: "110"
-- metadata:
-    name: n3
-  status:
-    allocatable:
-      pods: "110"
 pods:
 - metadata:
-    name: p2
+    name: p0
     namespace: one
-    uid: p2
+    uid: p0
   spec:
     containers:
     - image: app
-      name: c2
+      name: c1
       ports:
       - containerPort: 80
         hostPort: 80
         protocol: UDP
-    nodeName: n3
+    nodeName: n0
+- metadata:
+    name: p1
+    namespace: one
+    uid: p1
+  spec:
+    containers:
+    - image: app
+      name: c1
+    nodeName: n2
+- metadata:
+    name: p4
+    namespace: one
+    uid: p4
+  spec:
+    containers:
+    - image: app
+      name: c1
+      ports:
+      - containerPort: 80
+        hostPort: 80
+        protocol: UDP
 - metadata:
     name: p5
     namespace: one
@@ -44,94 +60,69 @@ pods:
   spec:
     containers:
     - image: app
-      name: c2
-      ports:
-      - containerPort: 80
-        hostPort: 80
-        protocol: UDP
-    nodeName: n1
-- metadata:
-    name: p7
-    namespace: one
-    uid: p7
-  spec:
-    containers:
-    - image: app
       name: c1
-    priority: 10
-- metadata:
-    name: p8
-    namespace: one
-    uid: p8
-  spec:
-    containers:
-    - image: app
-      name: c2
-      ports:
-      - containerPort: 80
-        hostPort: 80
-        protocol: UDP
-    priority: 10
-- metadata:
-    name: p9
-    namespace: one
-    uid: p9
-  spec:
-    containers:
-    - image: app
-      name: c1
-- metadata:
-    name: p10
-    namespace: one
-    uid: p10
-  spec:
-    containers:
-    - image: app
-      name: c2
+    volumes:
+    - name: v0
+      persistentVolumeClaim:
+        claimName: claim4
 steps:
-- do: nominate
-  node: n2
-  pod: p10
-- do: nominate
-  node: n2
-  pod: p7
 - do: ask
-  pod: p9
+  pod: p4
+  verdicts:
+    n0: NodePorts
+    n1: fits
+    n2: fits
+- do: unplace
+  node: n2
+  pod: p1
+- do: ask
+  pod: p1
   verdicts:
     n0: fits
     n1: fits
     n2: fits
-    n3: fits
 - do: place
-  node: n2
-  pod: p9
+  node: n1
+  pod: p1
 - do: ask
-  pod: p8
+  pod: p5
   verdicts:
-    n0: fits
-    n1: NodePorts
-    n2: fits
-    n3: NodePorts
-- do: place
-  node: n0
-  pod: p8
+    n0: VolumeBinding
+    n1: VolumeBinding
+    n2: VolumeBinding
+- do: add
+  node: new-3
+  template: small
 - do: ask
-  pod: p7
+  pod: p4
   verdicts:
-    n0: fits
+    n0: NodePorts
     n1: fits
     n2: fits
-    n3: fits
-- do: place
-  node: n0
-  pod: p7
+    new-3: fits
 - do: ask
-  pod: p10
+  pod: p4
   verdicts:
-    n0: fits
+    n0: NodePorts
     n1: fits
     n2: fits
-    n3: fits
+    new-3: fits
 - do: place
-  node: n0
-  pod: p10
+  node: n1
+  pod: p4
+templates:
+- metadata:
+    name: small
+  status:
+    allocatable:
+      pods: "110"
+volumeClaims:
+- metadata:
+    name: claim4
+    namespace: one
+  spec:
+    accessModes:
+    - ReadWriteOnce
+    resources:
+      requests:
+        storage: 2Gi

@@ -1,13 +1,13 @@
 # A sample of the scheduler's verdicts.
 csiNodes:
 - metadata:
-    name: n0
+    name: n6
   spec:
     drivers:
     - allocatable:
         count: 0
       name: disk.example.com
-      nodeID: n0
+      nodeID: n6
 namespaces:
 - metadata:
     name: one
@@ -19,6 +19,10 @@ nodes:
       pods: "110"
 - metadata:
     name: n1
+  spec:
+    taints:
+    - effect: NoSchedule
+      key: node.kubernetes.io/network-unavailable
   status:
     allocatable:
       pods: "110"
@@ -27,19 +31,62 @@ nodes:
   status:
     allocatable:
       pods: "110"
+- metadata:
+    name: n3
+  status:
+    allocatable:
+      pods: "110"
+- metadata:
+    name: n4
+  spec:
+    taints:
+    - effect: NoSchedule
+      key: node.kubernetes.io/network-unavailable
+  status:
+    allocatable:
+      pods: "110"
+- metadata:
+    name: n5
+  status:
+    allocatable:
+      pods: "110"
+- metadata:
+    name: n6
+  spec:
+    unschedulable: true
+  status:
+    allocatable:
+      pods: "110"
 pods:
 - metadata:
-    name: p5
+    name: p0
     namespace: one
-    uid: p5
+    uid: p0
   spec:
     containers:
     - image: app
       name: c1
+      ports:
+      - containerPort: 80
+        hostPort: 80
+    nodeName: n3
+- metadata:
+    name: p4
+    namespace: one
+    uid: p4
+  spec:
+    containers:
+    - image: app
+      name: c1
+      ports:
+      - containerPort: 80
+        hostPort: 80
+    tolerations:
+    - operator: Exists
     volumes:
-    - name: v0
+    - name: v1
       persistentVolumeClaim:
-        claimName: claim3
+        claimName: claim2
 - metadata:
     name: p6
     namespace: one
@@ -47,55 +94,34 @@ pods:
   spec:
     containers:
     - image: app
-      name: c1
-- metadata:
-    name: p7
-    namespace: one
-    uid: p7
-  spec:
-    containers:
-    - image: app
-      name: c1
+      name: c2
 steps:
 - do: ask
   pod: p6
   verdicts:
     n0: fits
-    n1: fits
+    n1: TaintToleration
     n2: fits
-- do: ask
-  pod: p5
-  verdicts:
-    n0: NodeVolumeLimits
-    n1: fits
-    n2: fits
-- do: ask
-  pod: p5
-  verdicts:
-    n0: NodeVolumeLimits
-    n1: fits
-    n2: fits
-- do: place
-  node: n1
-  pod: p5
-- do: ask
-  pod: p6
-  verdicts:
-    n0: fits
-    n1: fits
-    n2: fits
+    n3: fits
+    n4: TaintToleration
+    n5: fits
+    n6: NodeUnschedulable
 - do: place
   node: n0
   pod: p6
 - do: ask
-  pod: p7
+  pod: p4
   verdicts:
     n0: fits
     n1: fits
     n2: fits
+    n3: NodePorts
+    n4: fits
+    n5: fits
+    n6: NodeVolumeLimits
 - do: place
   node: n0
-  pod: p7
+  pod: p4
 storageClasses:
 - metadata:
     name: anywhere
@@ -103,7 +129,7 @@ storageClasses:
   volumeBindingMode: WaitForFirstConsumer
 volumeClaims:
 - metadata:
-    name: claim3
+    name: claim2
     namespace: one
   spec:
     accessModes:

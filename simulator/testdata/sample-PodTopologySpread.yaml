@@ -3,41 +3,39 @@ namespaces:
 - metadata:
     name: one
 - metadata:
-    name: three
+    name: two
 nodes:
 - metadata:
     name: n0
   status:
     allocatable:
-      memory: 2Gi
-      pods: "4"
-- metadata:
-    labels:
-      rack: r2
-      topology.kubernetes.io/zone: b
-    name: n1
-  status:
-    allocatable:
-      memory: 4G
       pods: "110"
 - metadata:
+    name: n1
+- metadata:
+    labels:
+      kubernetes.io/hostname: n2
     name: n2
+  status:
+    allocatable:
+      pods: "110"
 pods:
 - metadata:
+    name: p0
+    namespace: one
+    uid: p0
+  spec:
+    containers:
+    - image: app
+      name: c1
+- metadata:
     name: p1
-    namespace: three
+    namespace: one
     uid: p1
   spec:
     containers:
     - image: app
-      name: c3
-      resources:
-        requests:
-          memory: 2Gi
-    topologySpreadConstraints:
-    - maxSkew: 1
-      topologyKey: topology.kubernetes.io/zone
-      whenUnsatisfiable: DoNotSchedule
+      name: c1
 - metadata:
     name: p2
     namespace: one
@@ -46,85 +44,73 @@ pods:
     containers:
     - image: app
       name: c1
-      resources:
-        requests:
-          memory: 2Gi
     topologySpreadConstraints:
-    - maxSkew: 2
-      topologyKey: rack
+    - maxSkew: 1
+      topologyKey: kubernetes.io/hostname
       whenUnsatisfiable: DoNotSchedule
 - metadata:
     name: p3
-    namespace: three
+    namespace: two
     uid: p3
   spec:
     containers:
     - image: app
-      name: c3
-      resources:
-        requests:
-          memory: 2Gi
-    topologySpreadConstraints:
-    - maxSkew: 1
-      topologyKey: topology.kubernetes.io/zone
-      whenUnsatisfiable: DoNotSchedule
+      name: c1
+    priority: 10
 - metadata:
-    name: p4
-    namespace: three
-    uid: p4
+    name: p5
+    namespace: two
+    uid: p5
   spec:
     containers:
     - image: app
-      name: c3
-      resources:
-        requests:
-          memory: 2Gi
-    topologySpreadConstraints:
-    - maxSkew: 1
-      topologyKey: topology.kubernetes.io/zone
-      whenUnsatisfiable: DoNotSchedule
+      name: c1
+    priority: 10
 steps:
-- do: nominate
-  node: n2
-  pod: p1
-- do: nominate
-  node: n2
-  pod: p4
-- do: ask
-  pod: p2
-  verdicts:
-    n0: PodTopologySpread
-    n1: fits
-    n2: NodeResourcesFit
-- do: ask
-  pod: p3
-  verdicts:
-    n0: PodTopologySpread
-    n1: fits
-    n2: NodeResourcesFit
-- do: place
+- do: close
   node: n1
+- do: ask
+  pod: p5
+  verdicts:
+    n0: fits
+    n2: fits
+- do: ask
   pod: p3
-- do: nominate
-  node: n2
-  pod: p1
-- do: ask
-  pod: p4
   verdicts:
-    n0: PodTopologySpread
-    n1: NodeResourcesFit
-    n2: NodeResourcesFit
-- do: mark
+    n0: fits
+    n2: fits
+- do: place
+  node: n0
+  pod: p3
+- do: ask
+  pod: p5
+  verdicts:
+    n0: fits
+    n2: fits
+- do: place
+  node: n0
+  pod: p5
+- do: ask
+  pod: p0
+  verdicts:
+    n0: fits
+    n2: fits
+- do: place
+  node: n0
+  pod: p0
 - do: ask
   pod: p1
   verdicts:
-    n0: PodTopologySpread
-    n1: NodeResourcesFit
-    n2: NodeResourcesFit
-- do: rollback
+    n0: fits
+    n2: fits
+- do: place
+  node: n0
+  pod: p1
 - do: ask
   pod: p2
   verdicts:
     n0: PodTopologySpread
-    n1: NodeResourcesFit
-    n2: NodeResourcesFit
+    n2: fits
+- do: place
+  node: n2
+  pod: p2

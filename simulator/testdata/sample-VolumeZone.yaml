@@ -1,7 +1,31 @@
 # A sample of the scheduler's verdicts.
+csiDrivers:
+- metadata:
+    name: filer.example.com
+  spec:
+    storageCapacity: true
+csiNodes:
+- metadata:
+    name: n1
+  spec:
+    drivers:
+    - allocatable:
+        count: 1
+      name: filer.example.com
+      nodeID: n1
+- metadata:
+    name: n2
+  spec:
+    drivers:
+    - allocatable:
+        count: 0
+      name: filer.example.com
+      nodeID: n2
 namespaces:
 - metadata:
     name: one
+- metadata:
+    name: two
 nodes:
 - metadata:
     name: n0
@@ -15,19 +39,55 @@ nodes:
       pods: "110"
 - metadata:
     labels:
-      topology.kubernetes.io/zone: c
+      topology.kubernetes.io/zone: a
     name: n2
   status:
     allocatable:
       pods: "110"
-- metadata:
-    labels:
-      topology.kubernetes.io/zone: a
-    name: n3
-  status:
-    allocatable:
-      pods: "110"
 pods:
+- metadata:
+    name: p0
+    namespace: one
+    uid: p0
+  spec:
+    containers:
+    - image: app
+      name: c1
+    nodeName: n0
+- metadata:
+    name: p1
+    namespace: two
+    uid: p1
+  spec:
+    containers:
+    - image: app
+      name: c1
+    nodeName: n1
+    volumes:
+    - name: v1
+      persistentVolumeClaim:
+        claimName: claim1
+- metadata:
+    name: p4
+    namespace: one
+    uid: p4
+  spec:
+    containers:
+    - image: app
+      name: c1
+    nodeName: n0
+    volumes:
+    - name: v0
+      persistentVolumeClaim:
+        claimName: claim2
+- metadata:
+    name: p7
+    namespace: one
+    uid: p7
+  spec:
+    containers:
+    - image: app
+      name: c1
 - metadata:
     name: p8
     namespace: one
@@ -37,67 +97,114 @@ pods:
     - image: app
       name: c1
     volumes:
-    - name: v1
+    - name: v0
       persistentVolumeClaim:
-        claimName: claim4
+        claimName: claim5
 - metadata:
-    name: p10
+    name: p9
     namespace: one
-    uid: p10
+    uid: p9
   spec:
     containers:
     - image: app
       name: c1
-    volumes:
-    - name: v0
-      persistentVolumeClaim:
-        claimName: claim3
 steps:
 - do: ask
-  pod: p10
+  pod: p9
   verdicts:
-    n0: VolumeRestrictions
-    n1: VolumeRestrictions
-    n2: VolumeRestrictions
-    n3: VolumeRestrictions
+    n0: fits
+    n1: fits
+    n2: fits
+- do: mark
+- do: unplace
+  node: n0
+  pod: p4
 - do: ask
-  pod: p8
+  pod: p4
   verdicts:
     n0: fits
     n1: fits
     n2: VolumeZone
-    n3: VolumeZone
 - do: place
   node: n0
-  pod: p8
+  pod: p4
 - do: ask
-  pod: p10
+  pod: p8
   verdicts:
-    n0: VolumeRestrictions
-    n1: VolumeRestrictions
-    n2: VolumeRestrictions
-    n3: VolumeRestrictions
+    n0: VolumeBinding
+    n1: NodeVolumeLimits
+    n2: NodeVolumeLimits
+- do: ask
+  pod: p7
+  verdicts:
+    n0: fits
+    n1: fits
+    n2: fits
+- do: mark
+- do: unplace
+  node: n0
+  pod: p0
+- do: ask
+  pod: p0
+  verdicts:
+    n0: fits
+    n1: fits
+    n2: fits
+- do: place
+  node: n0
+  pod: p0
+- do: ask
+  pod: p8
+  verdicts:
+    n0: VolumeBinding
+    n1: NodeVolumeLimits
+    n2: NodeVolumeLimits
+storageClasses:
+- metadata:
+    name: tracked
+  provisioner: filer.example.com
+  volumeBindingMode: WaitForFirstConsumer
 volumeClaims:
 - metadata:
-    annotations:
-      pv.kubernetes.io/bind-completed: "yes"
-    name: claim4
-    namespace: one
+    name: claim1
+    namespace: two
   spec:
     accessModes:
-    - ReadWriteMany
+    - ReadWriteOnce
     resources:
       requests:
         storage: 1Gi
+    storageClassName: tracked
+- metadata:
+    annotations:
+      pv.kubernetes.io/bind-completed: "yes"
+    name: claim2
+    namespace: one
+  spec:
+    accessModes:
+    - ReadWriteOnce
+    resources:
+      requests:
+        storage: 2Gi
     volumeName: pv6
+- metadata:
+    name: claim5
+    namespace: one
+  spec:
+    accessModes:
+    - ReadWriteOnce
+    resources:
+      requests:
+        storage: 1Gi
+    storageClassName: tracked
 volumes:
 - metadata:
     labels:
-      failure-domain.beta.kubernetes.io/zone: b
+      topology.kubernetes.io/zone: b__c
     name: pv6
   spec:
     accessModes:
-    - ReadWriteMany
+    - ReadWriteOnce
     capacity:
       storage: 1Gi
     csi:
