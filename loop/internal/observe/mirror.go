@@ -36,6 +36,8 @@ type mirror[O apiObject, T any] struct {
 	replace func(values []T, newest, listed string)
 	// bookmark may be nil.
 	bookmark func(version string)
+
+	resume resumePoint
 }
 
 func (m *mirror[O, T]) run(ctx context.Context) {
@@ -48,8 +50,12 @@ func (m *mirror[O, T]) run(ctx context.Context) {
 }
 
 func (m *mirror[O, T]) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	streamsList := options.SendInitialEvents != nil
+	if !streamsList {
+		options.ResourceVersion = m.resume.whole
+	}
 	watcher, err := m.source.WatchWithContext(ctx, options)
-	switch streamsList := options.SendInitialEvents != nil; {
+	switch {
 	case ctx.Err() != nil:
 	case err == nil:
 		m.noteWatch(nil)
@@ -121,11 +127,13 @@ func (m *mirror[O, T]) Transformer() cache.TransformFunc {
 func (m *mirror[O, T]) Add(object any) error { return m.Update(object) }
 
 func (m *mirror[O, T]) Update(object any) error {
+	m.resume.sawEvent(object.(O).GetResourceVersion())
 	m.set(object.(O), m.convert(object.(O)))
 	return nil
 }
 
 func (m *mirror[O, T]) Delete(object any) error {
+	m.resume.sawEvent(object.(O).GetResourceVersion())
 	m.remove(object.(O))
 	return nil
 }
@@ -136,6 +144,7 @@ func (m *mirror[O, T]) Replace(objects []any, listed string) error {
 		item := object.(*shrunk[T])
 		values[i], newest = item.value, ledger.Later(newest, item.version)
 	}
+	m.resume.sawAll(listed)
 	m.replace(values, newest, listed)
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -144,6 +153,7 @@ func (m *mirror[O, T]) Replace(objects []any, listed string) error {
 }
 
 func (m *mirror[O, T]) Bookmark(version string) error {
+	m.resume.sawAll(version)
 	if m.bookmark != nil {
 		m.bookmark(version)
 	}
