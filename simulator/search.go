@@ -34,12 +34,16 @@ func (w *World) tighten(i int) {
 type search struct {
 	// spent nodes refused for good: more pods of the class cannot make room or end a conflict.
 	spent bitset
+	// from is the first block that is not spent as a whole, or can still gain nodes.
+	from int
 	// skewed nodes refused until the minimum of a spread constraint changes from minimums.
 	skewed   bitset
 	minimums []int
 }
 
-func (s *search) reset() { s.spent, s.skewed, s.minimums = s.spent[:0], s.skewed[:0], s.minimums[:0] }
+func (s *search) reset() {
+	*s = search{spent: s.spent[:0], skewed: s.skewed[:0], minimums: s.minimums[:0]}
+}
 
 func (s *search) noteMinimums(spreads []spreadCheck) {
 	for i := range spreads {
@@ -62,9 +66,16 @@ func (w *World) firstFit(k *kind, pod *Pod, s *search) (int, bool) {
 		return 0, false
 	}
 	s.noteMinimums(k.checks.spreads)
-	for i, allowed := range w.allowed(k) {
-		candidates := allowed & w.open.word(i) &^ s.spent.word(i) &^ s.skewed.word(i)
+	allowed := w.allowed(k)
+	for i := s.from; i < len(allowed); i++ {
+		candidates := allowed[i] & w.open.word(i) &^ s.spent.word(i)
 		if candidates == 0 || !w.blocks[i].most.coversBasics(&k.shape.Requests) {
+			if i == s.from && (i+1)*blockSize <= len(w.nodes) {
+				s.from++
+			}
+			continue
+		}
+		if candidates &^= s.skewed.word(i); candidates == 0 {
 			continue
 		}
 		for node := range nodesIn(i, candidates) {
