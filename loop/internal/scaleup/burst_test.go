@@ -98,29 +98,3 @@ func TestBurstsCostTheSameInSlices(t *testing.T) {
 		}
 	}
 }
-
-func BenchmarkPlan(b *testing.B) {
-	large := func(workloads int, workload func(string, int) []*simulator.Pod) func() *fixture {
-		return func() *fixture { return fullCluster(50, "abcd", 25, balanced, workloads, workload) }
-	}
-	for _, c := range append(bursts[:3:3],
-		burst{"5000 nodes, 300 pods", large(10, func(app string, _ int) []*simulator.Pod { return replicas(app, 30, 1000) }), 10, 10},
-		burst{"5000 nodes, 30000 spread pods", func() *fixture { return pools(50) }, 1000, 1000},
-		burst{"5000 nodes, 10000 classes", large(10000, func(app string, n int) []*simulator.Pod {
-			return replicas(app, 3, 1000, memory(fmt.Sprint(1<<30+n)))
-		}), 1000, 1000},
-		burst{"5000 nodes, 10000 spread classes", large(10000, func(app string, _ int) []*simulator.Pod {
-			return replicas(app, 4, 750, spreadOver(zoneKey, 1))
-		}), 1000, 1000},
-	) {
-		b.Run(c.name, func(b *testing.B) {
-			f := c.build()
-			f.view()
-			for b.Loop() {
-				if bought, unserved := total(f.plan()); bought < c.least || bought > c.most || unserved > 0 {
-					b.Fatalf("bought %d and left %d pods", bought, unserved)
-				}
-			}
-		})
-	}
-}

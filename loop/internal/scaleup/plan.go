@@ -74,6 +74,7 @@ func newPlanner(v *view.View, components []Component, o Options) *planner {
 	var all Component
 	for _, c := range components {
 		all.Groups, all.Pods, all.Spare = append(all.Groups, c.Groups...), append(all.Pods, c.Pods...), append(all.Spare, c.Spare...)
+		all.Strays = c.Strays
 	}
 	slices.SortFunc(all.Groups, func(a, b *view.Group) int { return cmp.Compare(a.ID, b.ID) })
 	p := &planner{
@@ -85,7 +86,7 @@ func newPlanner(v *view.View, components []Component, o Options) *planner {
 	for i, g := range p.catalog.groups {
 		p.supplies = append(p.supplies, &supply{Group: g, position: i, labels: o.Balance.comparedLabels(g)})
 	}
-	p.world, all.Pods = stage(v, all.Pods)
+	p.world, all.Pods = stage(v, all.Pods, all.Strays)
 	p.start, p.pods, p.spare = p.world.Mark(), p.world.Classify(all.Pods), p.world.Classify(all.Spare)
 	return p
 }

@@ -33,6 +33,8 @@ type Component struct {
 	// Groups are all that fit any of the demand, open or closed, sorted by ID.
 	Groups []*view.Group
 	Demand
+	// Strays are the same in every component. They fit no group, but may take room on a node that is there.
+	Strays []*simulator.Pod
 }
 
 // Decision is what to buy, and what that leaves without room.

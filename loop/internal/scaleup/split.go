@@ -26,14 +26,14 @@ func Split(v *view.View, d Demand, o Options) (components []Component, homeless 
 	}
 	pods, spare := housed(withoutDaemons(d.Pods), false), housed(d.Spare, true)
 
-	links := connect(c, slices.Concat(pods, spare), o.Balance)
+	links, strays := connect(c, slices.Concat(pods, spare), o.Balance), straysAmong(v, homeless)
 	position := map[int]int{}
 	for i, g := range c.groups {
 		if !links.has(i) {
 			continue
 		}
 		if links.root(i) == i {
-			position[i], components = len(components), append(components, Component{})
+			position[i], components = len(components), append(components, Component{Strays: strays})
 		}
 		component := &components[position[links.root(i)]]
 		component.Groups = append(component.Groups, g)
@@ -48,6 +48,16 @@ func Split(v *view.View, d Demand, o Options) (components []Component, homeless 
 		home(class).Spare = append(home(class).Spare, class.Pods...)
 	}
 	return components, homeless
+}
+
+// straysAmong leaves out pods that are backed off: those have been seen not to take the room that they fit.
+func straysAmong(v *view.View, homeless []Unserved) (strays []*simulator.Pod) {
+	for _, u := range homeless {
+		if len(u.Pods) > 0 && !slices.ContainsFunc(v.Groups, func(g *view.Group) bool { return g.Shuns(u.Pods[0], v.Now) }) {
+			strays = append(strays, u.Pods...)
+		}
+	}
+	return strays
 }
 
 // withoutDaemons drops DaemonSet pods: each belongs to one node, so a new node is no help.

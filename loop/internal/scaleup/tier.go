@@ -6,8 +6,9 @@ import (
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// maxTurns bounds the turns in which one-per-node classes are dealt out.
-const maxTurns = 100
+// One-per-node classes are dealt out in at most maxTurns, and a turn may take one in
+// every finestDeal of all their pods from a class. Finer turns would save about 1% at most.
+const maxTurns, finestDeal = 100, 20_000
 
 // reach sorts classes by the groups that they fit.
 type reach struct {
@@ -119,7 +120,11 @@ func (f filler) place(class *simulator.Class, n int) bool {
 // that came last would need a new node for each pod.
 func (f filler) deal(t tier, turns int) {
 	longest := len(slices.MaxFunc(t, func(a, b *simulator.Class) int { return len(a.Pods) - len(b.Pods) }).Pods)
-	turns = min(turns, longest)
+	total := 0
+	for _, class := range t {
+		total += len(class.Pods)
+	}
+	turns = min(turns, 1+(longest-1)/max(1, total/finestDeal))
 	for turn := turns - 1; turn >= 0; turn-- {
 		t = slices.DeleteFunc(t, func(class *simulator.Class) bool {
 			due := len(class.Pods) - longest*turn/turns

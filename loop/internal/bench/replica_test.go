@@ -1,0 +1,72 @@
+package bench
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
+	"github.com/shardscaler/shardscaler/loop/internal/headroom"
+	"github.com/shardscaler/shardscaler/loop/internal/scaledown"
+	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+)
+
+// replica makes the calls of package loop's two passes, up to the commit.
+type replica struct {
+	inputs  view.Inputs
+	options config.Options
+}
+
+func replicaNames(count int) (names []string) {
+	for i := range count {
+		names = append(names, fmt.Sprint("shardscaler-", i))
+	}
+	return names
+}
+
+// replicas shares the cluster as it is now, in the way that a coordinator would.
+func (c *cluster) replicas(count int) (replicas []replica) {
+	names := replicaNames(count)
+	holders := c.shared.Assignment.Rebalance(names, nil).Replicas
+	for _, name := range names {
+		in := view.Inputs{Shared: c.shared, Cluster: c.Snapshot(), Workloads: c.workloads, Live: &config.Live{}, Holders: holders, Held: map[string]bool{}}
+		for shard, holder := range holders {
+			in.Held[shard] = holder == name
+		}
+		replicas = append(replicas, replica{in, c.options})
+	}
+	return replicas
+}
+
+func (c *cluster) alone() replica { return c.replicas(1)[0] }
+
+func (r replica) view() *view.View {
+	return view.Build(r.inputs, view.Options{Group: r.options.Group, Health: r.options.Health}, now)
+}
+
+func (r replica) rules() drainrule.Options {
+	return drainrule.Options{Rules: r.options.Rules, ExpendableBelow: r.options.ExpendableBelow, Cordon: r.options.Marks.Cordon}
+}
+
+func (r replica) scaleUp() scaleup.Decision {
+	v := r.view()
+	options := scaleup.Options{Expanders: []scaleup.Expander{scaleup.LeastWaste}, Balance: scaleup.Balance(r.options.ScaleUp.Balance)}
+	pending, _ := scaleup.Waiting(v, r.options.Demand)
+	demand := scaleup.Demand{Pods: slices.Concat(pending, scaledown.Evacuees(v, r.rules())), Spare: headroom.Pods(headroom.Targets(v, nil, pending))}
+	components, homeless := scaleup.Split(v, demand, options)
+	duty, _ := scaleup.Roster{}.Assign(v, components, false)
+	d := scaleup.Plan(v, duty.Components, options)
+	d.Unserved = append(d.Unserved, homeless...)
+	return d
+}
+
+func (r replica) scaleDown() scaledown.Decision {
+	v := r.view()
+	options := scaledown.Options{ScaleDown: r.options.ScaleDown, Rules: r.rules()}
+	if balance := scaleup.Balance(r.options.ScaleUp.Balance); balance.Enabled {
+		options.Similar = func(a, b *view.Group) bool { return scaleup.Similar(a, b, balance) }
+	}
+	pending, _ := scaleup.Waiting(v, r.options.Demand)
+	return scaledown.Plan(v, headroom.Targets(v, nil, pending), options)
+}

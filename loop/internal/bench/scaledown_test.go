@@ -1,0 +1,94 @@
+package bench
+
+import (
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shardscaler/shardscaler/loop/internal/scaledown"
+	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
+)
+
+// lightLoad is a quarter of a node, so that three of four such nodes can go.
+const lightLoad = podsOnNode / 4
+
+// loadLightly leaves two fifths of the nodes lightly loaded, and returns how many. It fills
+// the others with smaller pods, which keeps the average at 30 pods to a node.
+func (c *cluster) loadLightly(prefix string, nodes []*corev1.Node, constrain rule) (candidates int) {
+	candidates, small := len(nodes)*2/5, amount{standardPod.cpu * 2 / 3, standardPod.memory * 2 / 3}
+	c.run(prefix+"-light-", deployments(100, constrain), nodes[:candidates], lightLoad)
+	c.run(prefix+"-dense-", sized(100, small, constrain), nodes[candidates:], podsOnNode*3/2)
+	return candidates
+}
+
+func slackCluster(tb testing.TB, nodes int) (c *cluster, candidates int) {
+	c = newCluster(tb, standardGroups())
+	return c, c.loadLightly("app", c.addNodes(c.groups, nodes), anywhere)
+}
+
+// BenchmarkScaleDown is one replica's pass with 2,000 candidates in 5,000 nodes, all
+// of whose pods have a disruption budget. "first" finds the unneeded nodes; in "due"
+// their timers have run out, and drains are admitted. It leaves out headroom, drains
+// under way and the commit.
+func BenchmarkScaleDown(b *testing.B) {
+	b.Run("first", func(b *testing.B) {
+		atEachSize(b, func(b *testing.B, nodes int) {
+			c, candidates := slackCluster(b, nodes)
+			checkUnneeded(b, candidates, measure(b, c.alone().scaleDown))
+		})
+	})
+	b.Run("due", func(b *testing.B) {
+		atEachSize(b, func(b *testing.B, nodes int) {
+			c, candidates := slackCluster(b, nodes)
+			c.options.ScaleDown.MaxDrains = c.options.ScaleDown.MaxRemovals
+			for id, timers := range c.alone().scaleDown().Unneeded {
+				for node := range timers {
+					timers[node] = now.Add(-time.Hour)
+				}
+				c.shared.Records[id].Timers.Unneeded = timers
+			}
+			d := measure(b, c.alone().scaleDown)
+			checkUnneeded(b, candidates, d)
+			if len(d.Admit) != c.options.ScaleDown.MaxDrains {
+				b.Errorf("admitted %d drains, want %d", len(d.Admit), c.options.ScaleDown.MaxDrains)
+			}
+			for _, drain := range d.Admit {
+				if len(drain.Moves) != lightLoad {
+					b.Errorf("%s moves %d of its %d pods", drain.Node, len(drain.Moves), lightLoad)
+				}
+			}
+		})
+	})
+}
+
+func countUnneeded(d scaledown.Decision) (nodes int) {
+	for _, timers := range d.Unneeded {
+		nodes += len(timers)
+	}
+	return nodes
+}
+
+func checkUnneeded(b *testing.B, candidates int, d scaledown.Decision) {
+	got, want := countUnneeded(d), candidates*3/4
+	if got != want {
+		b.Errorf("%d nodes are unneeded, want %d", got, want)
+	}
+	b.ReportMetric(float64(got), "unneeded")
+}
+
+// BenchmarkIdle is both passes, each with its own view, over a full cluster with
+// nothing pending. It leaves out the watches and the polling of the provider.
+func BenchmarkIdle(b *testing.B) {
+	atEachSize(b, func(b *testing.B, nodes int) {
+		r := fullCluster(b, nodes, deployments(100, spreadOverZones)).alone()
+		var up scaleup.Decision
+		down := measure(b, func() scaledown.Decision {
+			up = r.scaleUp()
+			return r.scaleDown()
+		})
+		if len(up.Purchases)+len(up.Unserved)+countUnneeded(down) > 0 || len(down.Kept) != nodes {
+			b.Errorf("decided %+v, and kept %d of %d nodes", up, len(down.Kept), nodes)
+		}
+	})
+}

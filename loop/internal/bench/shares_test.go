@@ -1,0 +1,92 @@
+package bench
+
+import (
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+const replicaCount = 4
+
+// tenants keeps each workload to one pool, and spreads it over that pool's zones.
+func tenants(replicas int) workload {
+	return workload{replicas, func(name string, n int) *corev1.Pod {
+		pod := apiPod(name, standardPod)
+		pod.Spec.NodeSelector[poolLabel] = poolName(n)
+		spreadOverZones(pod)
+		return pod
+	}}
+}
+
+// BenchmarkReplicaPlanning compares the busiest of four replicas with a lone one, on
+// 5,000 nodes in 200 groups and 50 pools. Each builds its own view and splits all of the
+// demand. It leaves out commits and their conflicts, deputies, the watches (which cost
+// every replica the same), and garbage collection.
+func BenchmarkReplicaPlanning(b *testing.B) {
+	const nodes = 5000
+	b.Run("scale-up", func(b *testing.B) {
+		c := fullCluster(b, nodes, deployments(100, spreadOverZones))
+		c.submit(tenants(60), nodes*burstPerNode)
+		compareReplicas(b, c, func(r replica) (bought int) {
+			for _, p := range r.scaleUp().Purchases {
+				bought += p.Count
+			}
+			return bought
+		})
+	})
+	b.Run("scale-down", func(b *testing.B) { compareScaleDown(b, nodes, false) })
+	// With balancing, a holder also plans for the groups that are balanced against its own.
+	b.Run("scale-down-balanced", func(b *testing.B) { compareScaleDown(b, nodes, true) })
+}
+
+func compareScaleDown(b *testing.B, nodes int, balanced bool) {
+	c := newCluster(b, standardGroups())
+	c.options.ScaleUp.Balance.Enabled = balanced
+	all := c.addNodes(c.groups, nodes)
+	for pool := range pools {
+		own := slices.DeleteFunc(slices.Clone(all), func(n *corev1.Node) bool { return n.Labels[poolLabel] != poolName(pool) })
+		inPool := func(pod *corev1.Pod) { pod.Spec.NodeSelector[poolLabel] = poolName(pool) }
+		c.loadLightly(poolName(pool), own, inPool)
+	}
+	compareReplicas(b, c, func(r replica) int { return countUnneeded(r.scaleDown()) })
+}
+
+// compareReplicas wants the nodes that the four decide on to add up to the lone one's.
+// It takes each replica's best time, which is the least disturbed by other processes.
+func compareReplicas(b *testing.B, c *cluster, decide func(replica) (nodes int)) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	replicas := append(c.replicas(replicaCount), c.alone())
+	times, nodes := slices.Repeat([]time.Duration{time.Hour}, len(replicas)), make([]int, len(replicas))
+	for b.Loop() {
+		for range 5 {
+			for i, r := range replicas {
+				runtime.GC()
+				start := cpuTime(b)
+				nodes[i] = decide(r)
+				times[i] = min(times[i], cpuTime(b)-start)
+			}
+		}
+	}
+	if alone := nodes[replicaCount]; alone == 0 || sum(nodes[:replicaCount]) != alone {
+		b.Errorf("four replicas decided on %v nodes, and a lone one on %d", nodes[:replicaCount], alone)
+	}
+	busiest, alone := slices.Max(times[:replicaCount]), times[replicaCount]
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(alone.Seconds()*1000, "alone-cpu-ms")
+	b.ReportMetric(busiest.Seconds()*1000, "busiest-cpu-ms")
+	b.ReportMetric(percent(busiest, alone), "%time")
+	b.ReportMetric(percent(slices.Max(nodes[:replicaCount]), nodes[replicaCount]), "%nodes")
+}
+
+func percent[N ~int | ~int64](part, whole N) float64 { return 100 * float64(part) / float64(whole) }
+
+func sum(numbers []int) (total int) {
+	for _, n := range numbers {
+		total += n
+	}
+	return total
+}
