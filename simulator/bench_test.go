@@ -55,6 +55,10 @@ func BenchmarkSnapshotAfterOneChange(b *testing.B) {
 			b.Fatal("the change is missing")
 		}
 	}
+	reportHeap(b, c)
+}
+
+func reportHeap(b *testing.B, c *Cluster) {
 	var memory runtime.MemStats
 	runtime.GC()
 	runtime.ReadMemStats(&memory)

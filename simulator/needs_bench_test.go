@@ -2,7 +2,6 @@ package simulator
 
 import (
 	"fmt"
-	"runtime"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -64,11 +63,7 @@ func BenchmarkVolumes(b *testing.B) {
 				b.Fatal("the change is missing")
 			}
 		}
-		var memory runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&memory)
-		b.ReportMetric(float64(memory.HeapAlloc)/1e6, "heap-MB")
-		runtime.KeepAlive(c)
+		reportHeap(b, c)
 		c.DeleteObject(PersistentVolumeClaim, "default", "v")
 	})
 }
