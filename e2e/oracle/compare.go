@@ -28,9 +28,17 @@ type comparison struct {
 	*scheduler
 	scenario *scenario.Scenario
 	tally    *tally
-	marks    []int
+	// history holds the changes that stand, and marks are positions in it.
+	history []change
+	marks   []int
 	// latest is the cycle of the latest question, until anything changes.
 	latest *cycle
+}
+
+type change struct {
+	*scenario.Step
+	// vetted means that its pod was asked about just before.
+	vetted bool
 }
 
 // compare returns the steps taken up to any disagreement, with the scheduler's verdicts.
@@ -58,6 +66,43 @@ func (c *comparison) follow(step *scenario.Step) error {
 	switch step.Do {
 	case scenario.Ask:
 		return c.ask(step)
+	case scenario.Mark:
+		c.marks = append(c.marks, len(c.history))
+		return nil
+	case scenario.Rollback:
+		c.history, c.marks = c.history[:c.marks[len(c.marks)-1]], c.marks[:len(c.marks)-1]
+		return c.rebuild()
+	}
+	if step.Do != scenario.Place || asked != nil && asked.pod.Name != step.Pod {
+		asked = nil
+	}
+	if step.Planned {
+		c.tally.planned++
+	}
+	c.history = append(c.history, change{step, asked != nil})
+	return c.apply(step, asked)
+}
+
+// rebuild starts afresh, since Unreserve would also take a shared claim's binding from the pods that stay.
+func (c *comparison) rebuild() (err error) {
+	c.rollback(0)
+	c.load(c.scenario)
+	for _, past := range c.history {
+		var asked *cycle
+		if past.vetted {
+			if asked, err = c.begin(c.pending(past.Pod)); err != nil {
+				return err
+			}
+		}
+		if err := c.apply(past.Step, asked); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *comparison) apply(step *scenario.Step, asked *cycle) error {
+	switch step.Do {
 	case scenario.Place:
 		return c.place(step, asked)
 	case scenario.Unplace:
@@ -75,11 +120,6 @@ func (c *comparison) follow(step *scenario.Step) error {
 		c.setDraining(step.Node, step.Do == scenario.Close)
 	case scenario.Remove:
 		c.remove(step.Node)
-	case scenario.Mark:
-		c.marks = append(c.marks, len(c.undo))
-	case scenario.Rollback:
-		c.rollback(c.marks[len(c.marks)-1])
-		c.marks = c.marks[:len(c.marks)-1]
 	}
 	return nil
 }
@@ -143,7 +183,7 @@ func (c *comparison) overlooksNominees(asked *cycle, node string) bool {
 
 // place binds a pod. If it was asked about just now, it has to fit, and takes its volumes and devices.
 func (c *comparison) place(step *scenario.Step, asked *cycle) error {
-	if asked != nil && asked.pod.Name == step.Pod {
+	if asked != nil {
 		verdict, err := asked.verdict(c.nodes[c.index(step.Node)])
 		if err != nil {
 			return err
@@ -154,9 +194,6 @@ func (c *comparison) place(step *scenario.Step, asked *cycle) error {
 		if err := asked.reserve(step.Node); err != nil {
 			return err
 		}
-	}
-	if step.Planned {
-		c.tally.planned++
 	}
 	c.bind(c.pending(step.Pod), step.Node)
 	return nil

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/storage/volume"
 	"k8s.io/csi-translation-lib/plugins"
@@ -97,9 +98,11 @@ func (d *draft) attach(pv, node string) {
 
 func (d *draft) addVolume(class string) *corev1.PersistentVolume {
 	name := "pv" + strconv.Itoa(len(d.Volumes))
+	// No two are of one size: among equals, the scheduler takes the first in map order.
+	size := resource.NewQuantity(int64(d.between(1, 3))<<30+int64(len(d.Volumes))<<20, resource.BinarySI)
 	pv := &corev1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PersistentVolumeSpec{
 		StorageClassName: class,
-		Capacity:         corev1.ResourceList{corev1.ResourceStorage: d.amount("1Gi", "2Gi", "3Gi")},
+		Capacity:         corev1.ResourceList{corev1.ResourceStorage: *size},
 		AccessModes:      some(d.dice, 2, corev1.ReadWriteOnce, corev1.ReadWriteMany),
 	}}
 	confine := func(key string, values ...string) {
