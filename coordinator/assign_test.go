@@ -63,7 +63,7 @@ func TestBadGroupsAreReportedOncePerChange(t *testing.T) {
 		if diff := cmp.Diff([]string{"a", "c", "a", "c"}, c.problems.now()); diff != "" {
 			t.Error(diff)
 		}
-		want := []shard.Group{{ID: "a", Shard: "blue", Max: 5}, {ID: "b", Shard: "green", Max: 7}}
+		want := []shard.Group{{ID: "a", Shard: "blue", Pin: "blue", Max: 5}, {ID: "b", Shard: "green", Pin: "green", Max: 7}}
 		if diff := cmp.Diff(want, c.board.assignment.now().Groups); diff != "" {
 			t.Error(diff)
 		}

@@ -24,11 +24,7 @@ const (
 // work is what the ring has this replica do.
 func (r *Replica) work() coordinator.Work {
 	return coordinator.Work{
-		Shard: func(ctx context.Context, name string) {
-			r.views.hold(name, true)
-			defer r.views.hold(name, false)
-			r.actuator.RunShard(ctx, name)
-		},
+		Shard:      r.actuator.RunShard,
 		Coordinate: r.coordinate,
 		Discover:   r.provider.Groups,
 		Rules: func() (shard.Rules, <-chan struct{}) {

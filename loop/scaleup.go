@@ -43,6 +43,7 @@ type scaleUp struct {
 	*Replica
 	limits       view.Limits
 	roster       scaleup.Roster
+	vigil        scaleup.Vigil
 	introduction introduction
 }
 
@@ -58,7 +59,11 @@ func (s *scaleUp) run(ctx context.Context) {
 		if s.finish(ctx, report.ScaleUp, err) {
 			continue
 		}
-		wake.Wait(ctx, demanded, s.restAfter(v, scaleUpRest))
+		// New demand cuts the rest short, but not so far that a trickle of pods keeps a core busy.
+		rest := s.restAfter(v, scaleUpRest)
+		least := min(time.Since(v.Now), rest/2)
+		wake.Sleep(ctx, least)
+		wake.Wait(ctx, demanded, rest-least)
 		wake.Wait(ctx, changed, s.sleepUntil(next))
 		for end := time.Now().Add(burstWindow); wake.Fired(demanded) && time.Now().Before(end); {
 			demanded = s.observer.Demanded.Next()
@@ -114,7 +119,9 @@ func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 
 // shunFutile reports whether it changed a record, which this view then lacks.
 func (s *scaleUp) shunFutile(ctx context.Context, v *view.View, pending []*simulator.Pod) (changed bool) {
-	for id, shunned := range scaleup.Futile(v, pending, s.options.Provider.Backoff) {
+	changes, vigil := s.vigil.Futile(v, pending, s.options.Provider.Backoff)
+	s.vigil = vigil
+	for id, shunned := range changes {
 		changed = s.editRecord(ctx, report.ScaleUp, id, func(record *ledger.Record) { record.Shunned = shunned }) || changed
 	}
 	return changed

@@ -2,7 +2,6 @@ package loop
 
 import (
 	"context"
-	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,9 +30,7 @@ type views struct {
 
 	coordinating atomic.Bool
 
-	mu sync.Mutex
-	// held is replaced, never changed.
-	held map[string]bool
+	mu   sync.Mutex
 	last *view.View
 	// outdated closes when last is.
 	outdated <-chan struct{}
@@ -62,19 +59,10 @@ func (s *views) Recent() *view.View {
 func (s *views) rebuild() {
 	s.outdated = s.observer.Changed.Next()
 	ownership, _ := s.ring.Ownership()
-	in := view.Inputs{Live: s.settings.current().live, Holders: ownership.Holders, Held: s.held}
+	in := view.Inputs{Live: s.settings.current().live, Holders: ownership.Holders, Held: ownership.Held}
 	in.Shared, _ = s.store.State()
 	s.observer.Fill(&in)
 	s.last = view.Build(in, s.options, time.Now())
-}
-
-func (s *views) hold(shard string, held bool) {
-	s.mu.Lock()
-	next := map[string]bool{}
-	maps.Copy(next, s.held)
-	next[shard], s.held = held, next
-	s.mu.Unlock()
-	s.observer.Changed.Fire()
 }
 
 // relay makes changes of the shared state and of ownership outdate views too.

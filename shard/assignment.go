@@ -17,6 +17,8 @@ type Group struct {
 	Shard string `json:"shard"`
 	Min   int    `json:"min"`
 	Max   int    `json:"max"`
+	// Pin is the shard that the group's label names, which the configuration may overrule.
+	Pin string `json:"pin,omitempty"`
 	// Mode is the group's own, from its label. Empty leaves it to the shard.
 	Mode Mode `json:"mode,omitempty"`
 }

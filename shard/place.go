@@ -87,6 +87,9 @@ func (r Rules) place(group provider.Group) (Group, error) {
 	shard, pinErr := r.shardOf(group)
 	mode, modeErr := ParseMode(group.Mode)
 	entry := Group{ID: group.ID, Shard: shard, Min: group.Min, Max: group.Max, Mode: mode}
+	if ValidateName(group.Pin) == nil {
+		entry.Pin = group.Pin
+	}
 	if modeErr == nil {
 		return entry, pinErr
 	}

@@ -57,10 +57,10 @@ func TestPlace(t *testing.T) {
 		problem  string
 	}{
 		"hashed":                     {found: []provider.Group{{ID: "a", Min: 1, Max: 3, Mode: "evacuate"}}, want: []Group{{ID: "a", Shard: hashed, Min: 1, Max: 3, Mode: Evacuate}}},
-		"label":                      {found: []provider.Group{{ID: "a", Pin: "blue"}}, want: []Group{{ID: "a", Shard: "blue"}}},
-		"config over label":          {found: []provider.Group{{ID: "a", Pin: "blue"}}, pin: "green", want: []Group{{ID: "a", Shard: "green"}}},
+		"label":                      {found: []provider.Group{{ID: "a", Pin: "blue"}}, want: []Group{{ID: "a", Shard: "blue", Pin: "blue"}}},
+		"config over label":          {found: []provider.Group{{ID: "a", Pin: "blue"}}, pin: "green", want: []Group{{ID: "a", Shard: "green", Pin: "blue"}}},
 		"invalid label":              {found: []provider.Group{{ID: "a", Pin: "Blue"}}, want: []Group{{ID: "a", Shard: hashed}}, problem: `"Blue"`},
-		"invalid config":             {found: []provider.Group{{ID: "a", Pin: "blue"}}, pin: "a b", want: []Group{{ID: "a", Shard: "blue"}}, problem: `"a b"`},
+		"invalid config":             {found: []provider.Group{{ID: "a", Pin: "blue"}}, pin: "a b", want: []Group{{ID: "a", Shard: "blue", Pin: "blue"}}, problem: `"a b"`},
 		"invalid mode":               {found: []provider.Group{{ID: "a", Mode: "up"}}, want: []Group{{ID: "a", Shard: hashed, Mode: Paused}}, problem: `"up"`},
 		"invalid mode and pin":       {found: []provider.Group{{ID: "a", Mode: "up", Pin: "_"}}, want: []Group{{ID: "a", Shard: hashed, Mode: Paused}}, problem: `"_"`},
 		"unreadable and new":         {found: []provider.Group{{ID: "a", Err: unreadable}}, problem: "no template"},
@@ -77,7 +77,7 @@ func TestPlace(t *testing.T) {
 			rules := Rules{Shards: 16, Pin: func(id string) string { return map[string]string{"a": test.pin}[id] }}
 			bystander := provider.Group{ID: "z", Pin: "other"}
 			got, problems := rules.Place(append([]provider.Group{bystander}, test.found...), test.previous)
-			if diff := cmp.Diff(append(test.want, Group{ID: "z", Shard: "other"}), got); diff != "" {
+			if diff := cmp.Diff(append(test.want, Group{ID: "z", Shard: "other", Pin: "other"}), got); diff != "" {
 				t.Error(diff)
 			}
 			if (len(problems) > 0) != (test.problem != "") || !strings.Contains(fmt.Sprint(problems["a"]), test.problem) {

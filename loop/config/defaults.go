@@ -65,6 +65,8 @@ func (o *Options) Validate() error {
 		return errors.New("--settle-time must be at least 1s")
 	case o.Provider.Backoff.Initial <= 0 || o.Provider.Backoff.Max < o.Provider.Backoff.Initial:
 		return errors.New("--initial-node-group-backoff-duration must be positive, and at most --max-node-group-backoff-duration")
+	case o.Group.MaxNodeProvisionTime.Value <= 0:
+		return errors.New("--max-node-provision-time must be positive")
 	case o.ScaleDown.MaxRemovals < 1:
 		return errors.New("--max-scale-down-parallelism must be at least 1; --scale-down-enabled=false turns scale-down off")
 	case len(o.Eviction.Bands) == 0:

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"cmp"
+
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard"
 )
@@ -56,6 +58,12 @@ func (l *Live) Group(id string, flags Group, provided provider.Options) Group {
 		}
 	}
 	return settings
+}
+
+// Mode returns a group's effective mode. It goes by this configuration's own pins:
+// the assignment lags an edit, and its shard's mode may have gone with that edit.
+func (l *Live) Mode(g shard.Group) shard.Mode {
+	return g.Mode.Within(l.Shards[cmp.Or(l.pin(g.ID), g.Pin, g.Shard)].Mode)
 }
 
 func (l *Live) pin(id string) (pin string) {

@@ -66,6 +66,7 @@ func TestWrongFlagsAreNamed(t *testing.T) {
 		"--scan-interval=0s":                                           "--scan-interval must be positive",
 		"--scale-down-unneeded-time=-1m":                               "--scale-down-unneeded-time must not be negative",
 		"--max-nodes-total=-1":                                         "--max-nodes-total must not be negative",
+		"--max-node-provision-time=0":                                  "must be positive",
 		"--shards=0":                                                   "--shards must be between",
 		"--cores-total=64:8":                                           "rising order",
 		"--gpu-total=0:8":                                              "want type:min:max",

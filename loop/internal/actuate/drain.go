@@ -157,7 +157,7 @@ func replaced(v *view.View, drain ledger.Drain) bool {
 		return false // The view is from before the evictions.
 	}
 	for owner, replicas := range drain.Replicas {
-		if brood := v.Owners()[owner]; brood.Count < replicas || !brood.NewestPending.Before(drain.Started.Truncate(time.Second)) {
+		if brood := v.Owners()[owner]; brood.Count < v.Owed(owner, replicas) || !brood.NewestPending.Before(drain.Started.Truncate(time.Second)) {
 			return false
 		}
 	}

@@ -177,7 +177,7 @@ func (j *Judge) controllerObjection(pod *simulator.Pod) Cause {
 	switch replicas, exists := j.Workloads.Replicas[pod.Traits.Owner.UID]; {
 	case !exists:
 		return ControllerNotFound
-	case int(replicas) < j.MinReplicas:
+	case int(replicas) < j.MinReplicas && strings.HasPrefix(pod.Traits.Owner.Kind, "Replica"):
 		return MinReplicasReached
 	}
 	return ""

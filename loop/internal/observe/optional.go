@@ -17,7 +17,9 @@ import (
 const askAgainAfter = time.Minute
 
 // optional makes an API that the server does not serve look empty.
-type optional struct{ source cache.ListerWatcherWithContext }
+type optional struct {
+	source cache.ListerWatcherWithContext
+}
 
 func (o optional) ListWithContext(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	list, err := o.source.ListWithContext(ctx, options)

@@ -3,7 +3,6 @@ package observe
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -60,15 +59,23 @@ func (w *workloads) publish() view.Workloads {
 }
 
 func (o *Observer) workloadWatches() []watcher {
-	const anyNumber = math.MaxInt32
 	apps, core := o.client.AppsV1().RESTClient(), o.client.CoreV1().RESTClient()
 	return []watcher{
 		tableWatch(o, &o.workloads.budgets, o.client.PolicyV1().RESTClient(), "poddisruptionbudgets", &policyv1.PodDisruptionBudget{}, newBudget),
 		controllerWatch(o, apps, "replicasets", &appsv1.ReplicaSet{}, func(s *appsv1.ReplicaSet) int32 { return ptr.Deref(s.Spec.Replicas, 1) }),
 		controllerWatch(o, core, "replicationcontrollers", &corev1.ReplicationController{}, func(c *corev1.ReplicationController) int32 { return ptr.Deref(c.Spec.Replicas, 1) }),
-		controllerWatch(o, apps, "statefulsets", &appsv1.StatefulSet{}, func(*appsv1.StatefulSet) int32 { return anyNumber }),
-		controllerWatch(o, o.client.BatchV1().RESTClient(), "jobs", &batchv1.Job{}, func(*batchv1.Job) int32 { return anyNumber }),
+		controllerWatch(o, apps, "statefulsets", &appsv1.StatefulSet{}, func(s *appsv1.StatefulSet) int32 { return ptr.Deref(s.Spec.Replicas, 1) }),
+		controllerWatch(o, o.client.BatchV1().RESTClient(), "jobs", &batchv1.Job{}, jobPods),
 	}
+}
+
+// jobPods returns how many pods a Job still wants at once.
+func jobPods(job *batchv1.Job) int32 {
+	pods := ptr.Deref(job.Spec.Parallelism, 1)
+	if completions := job.Spec.Completions; completions != nil {
+		pods = min(pods, max(0, *completions-job.Status.Succeeded))
+	}
+	return pods
 }
 
 func newBudget(budget *policyv1.PodDisruptionBudget) *view.Budget {

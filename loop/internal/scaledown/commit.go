@@ -15,7 +15,7 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (admitted bool) {
 	for _, drain := range d.Abort {
 		drains.Retire(drain, v.Position.Changed)
 	}
-	if seen := v.Drains(); drains.Admitted != seen.Admitted || !drains.QuietUntil.Equal(seen.QuietUntil) {
+	if seen := v.Drains(); len(d.Admit) > 0 && (drains.Admitted != seen.Admitted || !drains.QuietUntil.Equal(seen.QuietUntil)) {
 		return false
 	}
 	for _, drain := range d.Admit {

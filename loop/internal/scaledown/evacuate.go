@@ -5,14 +5,19 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
+	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
+
+// orderTime is ample for scale-up to order a wave's room, if it can.
+const orderTime = 10 * time.Second
 
 // Evacuees returns the pods that evacuations are about to move, which are
 // demand for scale-up. Each stops counting when it is evicted, so that it and
@@ -97,7 +102,15 @@ func evacuated(node *view.Node) bool {
 func (p *planner) seat(wave []*candidate) (seated, waiting []*candidate) {
 	for _, c := range wave {
 		p.moving = append(p.moving, c.Moved...)
-		if to, homeless := p.move(c.index, c.Moved, p.world.FindRoom); homeless != nil {
+	}
+	// Scale-up packs with more care, and buys nothing for pods that it can arrange.
+	arranged := sync.OnceValue(func() finder { return p.preferring(scaleup.Arrange(p.View, p.moving)) })
+	for _, c := range wave {
+		to, homeless := p.move(c.index, c.Moved, p.world.FindRoom)
+		if homeless != nil {
+			to, homeless = p.move(c.index, c.Moved, arranged())
+		}
+		if homeless != nil {
 			waiting = append(waiting, c)
 		} else {
 			c.to, seated = to, append(seated, c)
@@ -180,9 +193,14 @@ func (r *roll) awaitRoom(next *ledger.Evacuation, waiting []string, patience tim
 		}), waiting...)
 		next.Fenced, next.Wave, next.WaitingSince = false, nil, r.Now
 	}
+	unordered := !slices.ContainsFunc(r.Groups, func(g *view.Group) bool { return g.Upcoming > 0 }) && !r.resting(next.WaitingSince.Add(orderTime))
 	for _, name := range waiting {
-		if slices.Contains(next.Passed, name) && r.decision.Kept[name].Reason == "" {
+		switch {
+		case r.decision.Kept[name].Reason != "":
+		case slices.Contains(next.Passed, name):
 			r.block(name, fmt.Sprintf("room for its pods did not come within %s", patience))
+		case unordered:
+			r.block(name, "no room for its pods is on order, and their events say why")
 		}
 	}
 }

@@ -166,6 +166,7 @@ func TestFenceIsLiftedWhenRoomFailsToCome(t *testing.T) {
 	t.Run("ordered", func(t *testing.T) {
 		c := fenced(t)
 		c.options.MaxRemovals = 1
+		c.record("green").Target++
 		c.wait(provisionTime - time.Minute)
 		c.expectEvacuation("in time", evacuation{Wave: "blue-1", Fenced: true, Evacuees: 1})
 		c.wait(time.Minute)
@@ -243,4 +244,49 @@ func TestFinishedEvacuationDoesNotFenceTheNextGroup(t *testing.T) {
 	c.pass()
 	c.group("blue").Mode = shard.Evacuate
 	c.expectEvacuation("no room yet", evacuation{Wave: "blue-0 blue-1", Evacuees: 2})
+}
+
+func TestEvacuationUsesRoomThatOnlyScaleUpsPackerFinds(t *testing.T) {
+	c := newCluster(t)
+	node := c.add("blue", 0)
+	for _, size := range []int{3, 2, 2, 1, 1} {
+		c.pod(node, size)
+	}
+	c.group("blue").Mode = shard.Evacuate
+	c.group("green").Mode = shard.UpOnly
+	// Largest first puts the 3 on the first node, which leaves a 2 without room.
+	c.add("green", 6, 7, 9, 9)
+	c.expectEvacuation("with room to the last core", evacuation{Draining: node, Fenced: true, Evacuees: 5})
+}
+
+func TestWaveWithoutAnOrderIsReportedSoon(t *testing.T) {
+	c := blueAndGreen(t)
+	c.pass()
+	c.wait(orderTime)
+	c.pass()
+	expect(c, "blockers", c.progress().Blockers, []string{
+		"blue-0: no room for its pods is on order, and their events say why",
+		"blue-1: no room for its pods is on order, and their events say why",
+	})
+}
+
+func TestModeFollowsTheConfiguredPinBeforeTheAssignmentDoes(t *testing.T) {
+	c := newCluster(t)
+	c.group("blue").Pin = "labelled"
+	for _, text := range []string{
+		"{shards: {new: {mode: paused}}, groups: [{match: blue, shard: new}]}",
+		"{shards: {labelled: {mode: paused}}}",
+	} {
+		c.configure(text)
+		expect(c, text, c.view("me").Group("blue").Mode, shard.Paused)
+	}
+}
+
+func TestScaledInWorkloadIsOwedNoReplacements(t *testing.T) {
+	c := newCluster(t)
+	owner := c.pod(c.add("pool", 0), 1).Traits.Owner.UID
+	expect(c, "at full size", c.view("me").Owed(owner, 5), 5)
+	c.workloads.Replicas[owner] = 2
+	expect(c, "scaled in", c.view("me").Owed(owner, 5), 2)
+	expect(c, "of a kind that is not watched", c.view("me").Owed("custom", 5), 5)
 }

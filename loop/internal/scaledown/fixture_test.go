@@ -139,7 +139,7 @@ func (c *cluster) pod(node string, size int, edits ...podEdit) *simulator.Pod {
 	}
 	pod := interner.Pod(whole)
 	pod.Unschedulable = node == ""
-	c.workloads.Replicas[pod.Traits.Owner.UID] = 1
+	c.workloads.Replicas[pod.Traits.Owner.UID] = 1000
 	c.objects.SetPod(pod)
 	return pod
 }

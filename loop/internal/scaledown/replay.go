@@ -21,7 +21,7 @@ func (p *planner) replay() (unborn []*simulator.Pod) {
 	owed := map[types.UID]int{}
 	for _, drain := range p.Drains().Entries {
 		for owner, replicas := range drain.Replicas {
-			owed[owner] = max(owed[owner], replicas)
+			owed[owner] = max(owed[owner], p.Owed(owner, replicas))
 		}
 	}
 	for _, drain := range p.Drains().Entries {

@@ -86,6 +86,8 @@ func (r *roll) able(groups []*view.Group) (able []*candidate) {
 			switch {
 			case keep.Reason != "":
 				r.keep(c, keep)
+			case c.busy() && r.options.MaxDrains == 0:
+				r.block(c.Name, "--max-drain-parallelism is 0")
 			case len(c.Awaited) > 0:
 				r.block(c.Name, "waiting for pod "+c.Awaited[0].Namespace()+"/"+c.Awaited[0].Name+" to end")
 			default:

@@ -37,7 +37,11 @@ func TopUp(v *view.View, limits view.Limits) (purchases []Purchase) {
 	total := v.Total.Clone()
 	for _, g := range v.Groups {
 		room, _ := limits.Room(total, g.Each)
-		if count := min(g.Min-g.Wanted, room); g.Held && g.Closed == "" && count > 0 {
+		count := min(g.Min-g.Wanted, room)
+		if g.AllOrNothing && count > 0 {
+			count = g.Max - g.Wanted
+		}
+		if g.Held && g.Closed == "" && count > 0 && count <= room {
 			purchases = append(purchases, Purchase{Group: g, Count: count})
 			total.Add(g.Each, count)
 		}

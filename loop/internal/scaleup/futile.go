@@ -1,6 +1,7 @@
 package scaleup
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -17,12 +18,16 @@ const (
 	maxShunned = 200
 )
 
+// Vigil remembers since when nodes have stood empty beside pending pods.
+type Vigil map[string]time.Time
+
 // Futile finds pods that stay pending beside an empty node which came for them:
 // the template was wrong, or the scheduler knows something that we do not. It
-// returns the new Record.Shunned of each held group for which that has changed.
-func Futile(v *view.View, pending []*simulator.Pod, policy ledger.BackoffPolicy) map[string]map[string]ledger.Backoff {
+// returns the new Record.Shunned of each held group for which that has changed,
+// and the vigil for next time.
+func (vigil Vigil) Futile(v *view.View, pending []*simulator.Pod, policy ledger.BackoffPolicy) (map[string]map[string]ledger.Backoff, Vigil) {
 	changes := map[string]map[string]ledger.Backoff{}
-	w := witness{View: v, pending: pending}
+	w := witness{View: v, pending: pending, before: vigil, next: Vigil{}}
 	for _, g := range v.Groups {
 		if !g.Held {
 			continue
@@ -46,13 +51,14 @@ func Futile(v *view.View, pending []*simulator.Pod, policy ledger.BackoffPolicy)
 			changes[g.ID] = shunned
 		}
 	}
-	return changes
+	return changes, w.next
 }
 
 // witness builds what it needs only when there is an empty node to explain.
 type witness struct {
 	*view.View
-	pending []*simulator.Pod
+	pending      []*simulator.Pod
+	before, next Vigil
 	// eldest has the pod of each shape that has waited longest.
 	eldest []*simulator.Pod
 	world  *simulator.World
@@ -67,20 +73,19 @@ func (w *witness) spurned(g *view.Group) (pods []*simulator.Pod) {
 	if w.world == nil {
 		w.world, w.eldest = simulator.NewWorld(w.Cluster), eldest(w.pending)
 	}
-	node, promises := w.Nodes[idle], []*simulator.Node{g.Template.Node}
+	node, promised := w.Nodes[idle], simulator.NewWorld(w.Cluster.WithoutNodes())
+	w.next[node.Name] = cmp.Or(w.before[node.Name], w.Now)
+	promised.AddNode(g.Template)
 	if stored := g.Record.Profile.Template; stored != nil {
-		promises = append(promises, simulator.NewNode(stored))
+		promised.AddNode(&simulator.Template{Node: simulator.NewNode(stored)})
 	}
 	for _, pod := range w.eldest {
-		promised := slices.ContainsFunc(promises, func(n *simulator.Node) bool {
-			return n.Allocatable.Covers(&pod.Shape.Requests) && simulator.Admits(pod, n)
-		})
-		if !promised || !w.world.Provides(pod, g.Template) || node.Created.Before(pod.Created) {
+		if node.Created.Before(pod.Created) || len(promised.Suitable(pod)) == 0 {
 			continue
 		}
 		// Topology is no fault of the node: it may keep a pod waiting for another zone.
 		switch verdict := w.world.Check(pod, idle); {
-		case verdict == simulator.Fits && w.Now.Sub(node.ReadySince) > schedulerPatience,
+		case verdict == simulator.Fits && w.Now.Sub(w.next[node.Name]) > schedulerPatience,
 			verdict == simulator.DoesNotFit && !slices.Contains(w.world.Suitable(pod), idle):
 			pods = append(pods, pod)
 		}

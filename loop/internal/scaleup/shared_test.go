@@ -195,9 +195,9 @@ func TestPodsThatSpurnTheirNodeAreBackedOff(t *testing.T) {
 		})[0]
 	}
 	for name, c := range map[string]struct {
-		arrange func(f *fixture, g *view.Group)
-		after   time.Duration
-		shunned bool
+		arrange              func(f *fixture, g *view.Group)
+		after                time.Duration
+		shunned, justEmptied bool
 	}{
 		"an unforeseen daemon takes the room": {arrange: func(f *fixture, g *view.Group) { f.node(g, view.Ready, daemon(2000)) }, shunned: true},
 		"the provider's template overstates the node": {shunned: true, arrange: func(f *fixture, g *view.Group) {
@@ -209,7 +209,12 @@ func TestPodsThatSpurnTheirNodeAreBackedOff(t *testing.T) {
 		}},
 		"the scheduler has not used it yet": {arrange: func(f *fixture, g *view.Group) { f.node(g, view.Ready) }, after: time.Minute},
 		"the scheduler never uses it":       {arrange: func(f *fixture, g *view.Group) { f.node(g, view.Ready) }, after: 3 * time.Minute, shunned: true},
-		"other pods took the node":          {arrange: func(f *fixture, g *view.Group) { f.node(g, view.Ready, replicas("x", 1, 2000)...) }, after: time.Hour},
+		"the node has only just emptied":    {arrange: func(f *fixture, g *view.Group) { f.node(g, view.Ready) }, after: time.Hour, justEmptied: true},
+		"a known daemon never left it room": {after: time.Hour, arrange: func(f *fixture, g *view.Group) {
+			f.cluster.SetDaemonSet(daemon(2000))
+			f.node(g, view.Ready, daemon(2000))
+		}},
+		"other pods took the node": {arrange: func(f *fixture, g *view.Group) { f.node(g, view.Ready, replicas("x", 1, 2000)...) }, after: time.Hour},
 		"a sibling runs in the group": {after: time.Hour, arrange: func(f *fixture, g *view.Group) {
 			f.node(g, view.Ready, f.demand.Pods[0])
 			f.node(g, view.Ready)
@@ -225,11 +230,16 @@ func TestPodsThatSpurnTheirNodeAreBackedOff(t *testing.T) {
 			c.arrange(f, g)
 
 			now := noon.Add(c.after)
-			g.Record.Shunned = Futile(f.sharedView(now), f.demand.Pods, policy)[g.ID]
+			var vigil Vigil
+			if !c.justEmptied {
+				_, vigil = vigil.Futile(f.sharedView(noon), f.demand.Pods, policy)
+			}
+			changes, vigil := vigil.Futile(f.sharedView(now), f.demand.Pods, policy)
+			g.Record.Shunned = changes[g.ID]
 			if got := g.Shuns(f.demand.Pods[0], now); got != c.shunned {
 				t.Fatalf("shunned is %v, want %v", got, c.shunned)
 			}
-			if again := Futile(f.sharedView(now.Add(time.Second)), f.demand.Pods, policy); len(again) > 0 {
+			if again, _ := vigil.Futile(f.sharedView(now.Add(time.Second)), f.demand.Pods, policy); len(again) > 0 {
 				t.Errorf("a second look rewrites the record: %v", again)
 			}
 			if !c.shunned {
@@ -246,5 +256,19 @@ func TestPodsThatSpurnTheirNodeAreBackedOff(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestNothingIsBoughtBehindAFenceThatIsBeingLifted(t *testing.T) {
+	f := newFixture()
+	blue := f.group("blue", 4)
+	blue.Template.Node.Taints = []corev1.Taint{{Key: view.FenceTaint, Effect: corev1.TaintEffectNoSchedule}}
+	f.node(blue, view.Ready)
+	f.group("green", 4)
+	f.want(replicas("web", 2, 3000))
+	v := f.sharedView(noon)
+	components, _ := Split(v, f.demand, f.options)
+	if diff := cmp.Diff(counts{"green": 1}, f.order(Plan(v, components, f.options))); diff != "" {
+		t.Errorf("purchases (-want +got):\n%s", diff)
 	}
 }

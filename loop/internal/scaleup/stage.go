@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // stage returns the world that a plan starts from, and the pods that still need a node in it.
 func stage(v *view.View, pods, strays []*simulator.Pod) (*simulator.World, []*simulator.Pod) {
-	w := simulator.NewWorld(v.Cluster)
+	w := simulator.NewWorld(withoutLiftedFences(v))
 	for i, node := range v.Nodes {
 		if node.State == view.Starting {
 			w.Hide(i) // One of its group's upcoming nodes stands in for it.
@@ -44,6 +46,25 @@ func stage(v *view.View, pods, strays []*simulator.Pod) (*simulator.World, []*si
 	}
 	w.PlaceAll(slices.DeleteFunc(slices.Clone(strays), nominated))
 	return w, slices.DeleteFunc(pods, nominated)
+}
+
+// withoutLiftedFences opens the nodes of an evacuation that was just called off, as their holder is about to.
+func withoutLiftedFences(v *view.View) *simulator.Snapshot {
+	cluster := v.Cluster
+	for i, node := range v.Nodes {
+		if node.Group == nil || !view.HasTaint(node.Taints, view.FenceTaint) || v.Fenced(node.Group) {
+			continue
+		}
+		if cluster == v.Cluster {
+			cluster = new(*cluster)
+			cluster.Nodes = slices.Clone(cluster.Nodes)
+		}
+		open := *node.Host
+		open.Node = new(*node.Node)
+		open.Taints = slices.DeleteFunc(slices.Clone(node.Taints), func(t corev1.Taint) bool { return t.Key == view.FenceTaint })
+		cluster.Nodes[i] = &open
+	}
+	return cluster
 }
 
 // arrival is a node that is upcoming, or that the plan buys.

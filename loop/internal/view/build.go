@@ -79,7 +79,7 @@ func newGroup(assigned shard.Group, in Inputs, flags config.Group) *Group {
 	options := in.Live.Group(assigned.ID, flags, record.Profile.Options)
 	return &Group{
 		ID: assigned.ID, Shard: assigned.Shard, Min: assigned.Min, Max: assigned.Max,
-		Mode:         assigned.Mode.Within(in.Live.Shards[assigned.Shard].Mode),
+		Mode:         in.Live.Mode(assigned),
 		Holder:       in.Holders[assigned.Shard],
 		Held:         in.Held[assigned.Shard],
 		Options:      options,

@@ -14,7 +14,7 @@ import (
 type Workloads struct {
 	// Budgets holds each namespace's disruption budgets, sorted by name.
 	Budgets map[string][]*Budget
-	// Replicas has an entry for each built-in controller: the replicas that it asks for, if it has that field.
+	// Replicas has an entry for each built-in controller: how many pods it wants.
 	Replicas map[types.UID]int32
 }
 
@@ -87,4 +87,13 @@ func (v *View) Owners() map[types.UID]Brood {
 		v.owners.broods = broods
 	})
 	return v.owners.broods
+}
+
+// Owed returns how many pods a controller that had so many should have again
+// after a drain. That is fewer if it has been scaled in meanwhile.
+func (v *View) Owed(owner types.UID, had int) int {
+	if wanted, known := v.Workloads.Replicas[owner]; known {
+		return min(had, int(wanted))
+	}
+	return had
 }
