@@ -22,32 +22,24 @@ func (c *cluster) loadLightly(prefix string, nodes []*corev1.Node, constrain rul
 	return candidates
 }
 
-func slackCluster(tb testing.TB, nodes int) (c *cluster, candidates int) {
-	c = newCluster(tb, standardGroups())
-	return c, c.loadLightly("app", c.addNodes(c.groups, nodes), anywhere)
-}
-
 // BenchmarkScaleDown is one replica's pass with 2,000 candidates in 5,000 nodes, all
 // of whose pods have a disruption budget. "first" finds the unneeded nodes; in "due"
 // their timers have run out, and drains are admitted. It leaves out headroom, drains
 // under way and the commit.
 func BenchmarkScaleDown(b *testing.B) {
-	b.Run("first", func(b *testing.B) {
-		atEachSize(b, func(b *testing.B, nodes int) {
-			c, candidates := slackCluster(b, nodes)
-			checkUnneeded(b, candidates, measure(b, c.alone().scaleDown))
-		})
-	})
-	b.Run("due", func(b *testing.B) {
-		atEachSize(b, func(b *testing.B, nodes int) {
-			c, candidates := slackCluster(b, nodes)
-			c.options.ScaleDown.MaxDrains = c.options.ScaleDown.MaxRemovals
-			for id, timers := range c.alone().scaleDown().Unneeded {
-				for node := range timers {
-					timers[node] = now.Add(-time.Hour)
-				}
-				c.shared.Records[id].Timers.Unneeded = timers
+	atEachSize(b, func(b *testing.B, nodes int) {
+		c := newCluster(b, standardGroups())
+		candidates := c.loadLightly("app", c.addNodes(c.groups, nodes), anywhere)
+		c.options.ScaleDown.MaxDrains = c.options.ScaleDown.MaxRemovals
+		b.Run("first", func(b *testing.B) { checkUnneeded(b, candidates, measure(b, c.alone().scaleDown)) })
+
+		for id, timers := range c.alone().scaleDown().Unneeded {
+			for node := range timers {
+				timers[node] = now.Add(-time.Hour)
 			}
+			c.shared.Records[id].Timers.Unneeded = timers
+		}
+		b.Run("due", func(b *testing.B) {
 			d := measure(b, c.alone().scaleDown)
 			checkUnneeded(b, candidates, d)
 			if len(d.Admit) != c.options.ScaleDown.MaxDrains {

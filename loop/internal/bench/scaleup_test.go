@@ -14,7 +14,7 @@ import (
 const burstPerNode = 6
 
 // BenchmarkScaleUp is one replica's pass over a full cluster and a burst that fits
-// any group. The running pods have the same constraints as the pending ones.
+// any group. The running pods have the pending ones' constraints, except in "mixed".
 // It leaves out converting pods, headroom, limits and the commit.
 func BenchmarkScaleUp(b *testing.B) {
 	burst := func(name string, w workload, check func(testing.TB, scaleup.Decision)) {
@@ -26,13 +26,11 @@ func BenchmarkScaleUp(b *testing.B) {
 			})
 		})
 	}
-	b.Run("one-deployment", func(b *testing.B) {
-		atEachSize(b, func(b *testing.B, nodes int) {
-			w := deployments(100, anywhere)
-			c := fullCluster(b, nodes, w)
-			c.submit(w, w.replicas)
-			timeScaleUp(b, c)
-		})
+	b.Run("one-deployment/nodes=5000", func(b *testing.B) {
+		w := deployments(100, spreadOverZones)
+		c := fullCluster(b, 5000, w)
+		c.submit(w, w.replicas)
+		checkSpread(b, timeScaleUp(b, c))
 	})
 	burst("plain", deployments(100, anywhere), func(testing.TB, scaleup.Decision) {})
 	burst("spread", deployments(100, spreadOverZones), checkSpread)
