@@ -110,6 +110,22 @@ func TestEvacuationBuysFirstAndMovesEachPodOnce(t *testing.T) {
 	s.until(event("EvacuationProgress", "until about"), event("EvacuationDone", "all 4 nodes are gone"))
 }
 
+func TestEvacuationOutlivesItsHolder(t *testing.T) {
+	s := newStory(t, group("blue", ownShard, startingWith(3)), group("green", ownShard, slowBoot))
+	s.place(3, app("web"), "blue")
+	s.start(3, shortLeases)
+
+	s.configure(evacuateBlue)
+	s.until(bought("green").is(3))
+	s.kill(s.holderOf("blue"))
+	s.finishBooting()
+	s.until(evicted("web").atLeast(1))
+	s.stop(s.holderOf("blue"))
+
+	s.until(nodes("blue").is(0), running("web").is(9))
+	s.settles(evicted("web").is(9), everOn("blue", "web").is(9), bought("green").is(3))
+}
+
 func TestEvacuationNamesItsBlockersAndCanBePausedAndReversed(t *testing.T) {
 	s := newStory(t, group("blue", ownShard, startingWith(3)), group("green", ownShard))
 	s.place(3, app("web"), "blue")
