@@ -33,12 +33,7 @@ func BenchmarkScaleDown(b *testing.B) {
 		c.options.ScaleDown.MaxDrains = c.options.ScaleDown.MaxRemovals
 		b.Run("first", func(b *testing.B) { checkUnneeded(b, candidates, measure(b, c.alone().scaleDown)) })
 
-		for id, timers := range c.alone().scaleDown().Unneeded {
-			for node := range timers {
-				timers[node] = now.Add(-time.Hour)
-			}
-			c.shared.Records[id].Timers.Unneeded = timers
-		}
+		c.startTimers(time.Hour)
 		b.Run("due", func(b *testing.B) {
 			d := measure(b, c.alone().scaleDown)
 			checkUnneeded(b, candidates, d)
@@ -52,6 +47,16 @@ func BenchmarkScaleDown(b *testing.B) {
 			}
 		})
 	})
+}
+
+// startTimers stores the nodes that a lone replica finds unneeded, as if it had done so some time ago.
+func (c *cluster) startTimers(ago time.Duration) {
+	for id, timers := range c.alone().scaleDown().Unneeded {
+		for node := range timers {
+			timers[node] = now.Add(-ago)
+		}
+		c.shared.Records[id].Timers.Unneeded = timers
+	}
 }
 
 func countUnneeded(d scaledown.Decision) (nodes int) {

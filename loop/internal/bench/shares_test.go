@@ -43,6 +43,7 @@ func BenchmarkReplicaPlanning(b *testing.B) {
 	b.Run("scale-down-balanced", func(b *testing.B) { compareScaleDown(b, nodes, true) })
 }
 
+// compareScaleDown is the pass that repeats while timers run. Each holder allows for the others' unneeded nodes.
 func compareScaleDown(b *testing.B, nodes int, balanced bool) {
 	c := newCluster(b, standardGroups())
 	c.options.ScaleUp.Balance.Enabled = balanced
@@ -52,6 +53,7 @@ func compareScaleDown(b *testing.B, nodes int, balanced bool) {
 		inPool := func(pod *corev1.Pod) { pod.Spec.NodeSelector[poolLabel] = poolName(pool) }
 		c.loadLightly(poolName(pool), own, inPool)
 	}
+	c.startTimers(time.Minute)
 	compareReplicas(b, c, func(r replica) int { return countUnneeded(r.scaleDown()) })
 }
 
