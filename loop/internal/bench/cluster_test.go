@@ -124,12 +124,13 @@ type workload struct {
 	model func(name string, n int) *corev1.Pod
 }
 
-func deployments(replicas int, constrain rule) workload {
-	return sized(replicas, standardPod, constrain)
+func deployments(constrain rule) workload {
+	return sized(standardPod, constrain)
 }
 
-func sized(replicas int, request amount, constrain rule) workload {
-	return workload{replicas, func(name string, _ int) *corev1.Pod {
+// sized Deployments have 100 replicas.
+func sized(request amount, constrain rule) workload {
+	return workload{100, func(name string, _ int) *corev1.Pod {
 		pod := apiPod(name, request)
 		constrain(pod)
 		return pod

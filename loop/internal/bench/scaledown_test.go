@@ -17,8 +17,8 @@ const lightLoad = podsOnNode / 4
 // the others with smaller pods, which keeps the average at 30 pods to a node.
 func (c *cluster) loadLightly(prefix string, nodes []*corev1.Node, constrain rule) (candidates int) {
 	candidates, small := len(nodes)*2/5, amount{standardPod.cpu * 2 / 3, standardPod.memory * 2 / 3}
-	c.run(prefix+"-light-", deployments(100, constrain), nodes[:candidates], lightLoad)
-	c.run(prefix+"-dense-", sized(100, small, constrain), nodes[candidates:], podsOnNode*3/2)
+	c.run(prefix+"-light-", deployments(constrain), nodes[:candidates], lightLoad)
+	c.run(prefix+"-dense-", sized(small, constrain), nodes[candidates:], podsOnNode*3/2)
 	return candidates
 }
 
@@ -78,7 +78,7 @@ func checkUnneeded(b *testing.B, candidates int, d scaledown.Decision) {
 // nothing pending. It leaves out the watches and the polling of the provider.
 func BenchmarkIdle(b *testing.B) {
 	atEachSize(b, func(b *testing.B, nodes int) {
-		r := fullCluster(b, nodes, deployments(100, spreadOverZones)).alone()
+		r := fullCluster(b, nodes, deployments(spreadOverZones)).alone()
 		var up scaleup.Decision
 		down := measure(b, func() scaledown.Decision {
 			up = r.scaleUp()

@@ -27,14 +27,14 @@ func BenchmarkScaleUp(b *testing.B) {
 		})
 	}
 	b.Run("one-deployment/nodes=5000", func(b *testing.B) {
-		w := deployments(100, spreadOverZones)
+		w := deployments(spreadOverZones)
 		c := fullCluster(b, 5000, w)
 		c.submit(w, w.replicas)
 		checkSpread(b, timeScaleUp(b, c))
 	})
-	burst("plain", deployments(100, anywhere), func(testing.TB, scaleup.Decision) {})
-	burst("spread", deployments(100, spreadOverZones), checkSpread)
-	burst("anti-affinity", deployments(100, onePerNode), checkApart)
+	burst("plain", deployments(anywhere), func(testing.TB, scaleup.Decision) {})
+	burst("spread", deployments(spreadOverZones), checkSpread)
+	burst("anti-affinity", deployments(onePerNode), checkApart)
 	b.Run("classes", func(b *testing.B) {
 		atEachSize(b, func(b *testing.B, nodes int) {
 			c := fullCluster(b, nodes, workload{28, distinct})
@@ -54,7 +54,7 @@ func mixedBurst(b *testing.B, nodes int) {
 		groups[groupCount-sized+i].size = machine(cores[i/zones])
 	}
 	c, r := newCluster(b, groups), rand.New(rand.NewPCG(1, 0))
-	c.run("app-", deployments(100, anywhere), c.addNodes(groups[:groupCount-sized], nodes), podsOnNode)
+	c.run("app-", deployments(anywhere), c.addNodes(groups[:groupCount-sized], nodes), podsOnNode)
 	c.submit(workload{30, func(name string, n int) *corev1.Pod {
 		request, _ := rightSized(r)
 		pod := apiPod(name, amount{max(request.cpu, 200), request.memory})

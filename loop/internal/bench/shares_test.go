@@ -29,7 +29,7 @@ func tenants(replicas int) workload {
 func BenchmarkReplicaPlanning(b *testing.B) {
 	const nodes = 5000
 	b.Run("scale-up", func(b *testing.B) {
-		c := fullCluster(b, nodes, deployments(100, spreadOverZones))
+		c := fullCluster(b, nodes, deployments(spreadOverZones))
 		c.submit(tenants(60), nodes*burstPerNode)
 		compareReplicas(b, c, func(r replica) (bought int) {
 			for _, p := range r.scaleUp().Purchases {

@@ -35,7 +35,7 @@ func statefulBurst(b *testing.B, count int) {
 			{Name: diskDriver, Allocatable: &storagev1.VolumeNodeResources{Count: new(int32(attachLimit))}},
 		}}})
 	}
-	c.run("app-", deployments(100, anywhere), nodes, podsOnNode-statefulLayers)
+	c.run("app-", deployments(anywhere), nodes, podsOnNode-statefulLayers)
 	c.addStateful("db-", count*statefulLayers, func(i int) (node, zone string) { return nodes[i%count].Name, nodes[i%count].Labels[zoneKey] })
 	zoneOf := map[string]string{}
 	pending := count * burstPerNode

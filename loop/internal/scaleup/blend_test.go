@@ -84,7 +84,7 @@ func feasibleFixture(seed uint64) *fixture {
 			nil, nil, {inPool("pool0")}, {spreadOver(zoneKey, 1)}, {spreadOver(zoneKey, 3)}, {spreadOver(hostKey, 1)},
 			{awayFrom(app, hostKey)}, {awayFrom(fmt.Sprint("app", r.IntN(n+1)), hostKey)}, {spreadOver(zoneKey, 1), awayFrom(app, hostKey)},
 		}
-		tweaks := append(choices[r.IntN(len(choices))], memory(fmt.Sprint(1+r.IntN(12), "Gi")))
+		tweaks := slices.Concat(choices[r.IntN(len(choices))], []tweak{memory(fmt.Sprint(1+r.IntN(12), "Gi"))})
 		f.want(replicas(app, 1+r.IntN(25), 250*(1+r.Int64N(14)), tweaks...))
 	}
 	return f
