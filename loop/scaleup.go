@@ -16,10 +16,9 @@ import (
 )
 
 const (
-	// New demand is gathered until it pauses for burstPause, or for burstWindow
-	// in all: the first pod of a thousand is a poor guide to which nodes to buy.
-	burstPause  = 30 * time.Millisecond
-	burstWindow = 400 * time.Millisecond
+	// These bound the pause that ends a burst, and how many such are waited for.
+	shortestPause, longestPause = 30 * time.Millisecond, 200 * time.Millisecond
+	pausesInWindow              = 15
 	// scaleUpRest is the least time between passes that new demand did not cause.
 	scaleUpRest = 200 * time.Millisecond
 )
@@ -59,16 +58,24 @@ func (s *scaleUp) run(ctx context.Context) {
 		if s.finish(ctx, report.ScaleUp, err) {
 			continue
 		}
-		// New demand cuts the rest short, but not so far that a trickle of pods keeps a core busy.
-		rest := s.restAfter(v, scaleUpRest)
-		least := min(time.Since(v.Now), rest/2)
-		wake.Sleep(ctx, least)
-		wake.Wait(ctx, demanded, rest-least)
+		took := time.Since(v.Now)
+		wake.Wait(ctx, demanded, s.restAfter(v, scaleUpRest))
 		wake.Wait(ctx, changed, s.sleepUntil(next))
-		for end := time.Now().Add(burstWindow); wake.Fired(demanded) && time.Now().Before(end); {
-			demanded = s.observer.Demanded.Next()
-			wake.Sleep(ctx, burstPause)
+		s.gather(ctx, demanded, took)
+	}
+}
+
+// gather waits for a burst to pause, but not for ever: the first pod of a thousand
+// is a poor guide to which nodes to buy. It is more patient when passes are dear,
+// since every slice of a burst costs one, and a call for each group.
+func (s *scaleUp) gather(ctx context.Context, demanded <-chan struct{}, lastPass time.Duration) {
+	pause := min(max(lastPass, shortestPause), longestPause)
+	for range pausesInWindow {
+		if !wake.Fired(demanded) {
+			return
 		}
+		demanded = s.observer.Demanded.Next()
+		wake.Sleep(ctx, pause)
 	}
 }
 

@@ -59,6 +59,8 @@ func (a *Actuator) RunMarker(ctx context.Context) {
 	for {
 		v, changed := a.Views.Latest()
 		needed := remarks(v, a.Options.Marks.SoftTaints > 0)
+		// In a large cluster that churns, looking would otherwise take a tenth of a core.
+		rest := min(max(glance, 40*time.Since(v.Now)), busyPoll)
 		if err := m.markAll(ctx, needed); err != nil && ctx.Err() == nil {
 			a.Report.Error(ctx, "api", err)
 		}
@@ -66,7 +68,7 @@ func (a *Actuator) RunMarker(ctx context.Context) {
 		if len(needed) > 0 {
 			pause = min(pause, busyPoll)
 		}
-		if !wake.Sleep(ctx, glance) || !wake.Wait(ctx, changed, pause) {
+		if !wake.Sleep(ctx, rest) || !wake.Wait(ctx, changed, pause) {
 			return
 		}
 	}
