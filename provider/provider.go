@@ -50,6 +50,8 @@ type Description struct {
 	GPULabel string
 	// HourlyPrice is the cost of one node, or zero when the provider has no prices.
 	HourlyPrice float64
+	// Warning names settings that were malformed and so left out. It is reported, and stops nothing.
+	Warning error
 }
 
 // Reading is a group's state at one moment.
@@ -60,6 +62,8 @@ type Reading struct {
 	Instances []Instance
 	// Version is empty unless Apply can take it as a precondition.
 	Version string
+	// Hold says why the group must not shrink for now, such as "a rollout is under way". It may still grow.
+	Hold string
 }
 
 // Instance is one machine, with or without a Node.

@@ -41,6 +41,8 @@ type Record struct {
 	Timers  Timers             `json:"timers,omitzero"`
 	// Trouble is the provider's error, while the group cannot be read.
 	Trouble string `json:"trouble,omitempty"`
+	// Hold is the provider's reason why the group must not shrink for now.
+	Hold string `json:"hold,omitempty"`
 	// QuietUntil forbids changes after the record had to be recreated.
 	QuietUntil time.Time `json:"quietUntil,omitzero"`
 }

@@ -63,7 +63,7 @@ func (t *turn) beginRemoval() bool {
 }
 
 func mayCleanUp(record *ledger.Record, group *view.Group, now time.Time) bool {
-	return group.Mode != shard.Paused && record.Target > group.Min && now.Sub(record.Timers.LastFailedCleanup) >= cleanupRetry
+	return group.Mode != shard.Paused && record.Hold == "" && record.Target > group.Min && now.Sub(record.Timers.LastFailedCleanup) >= cleanupRetry
 }
 
 // beginCleanup takes back requests that will never become nodes.

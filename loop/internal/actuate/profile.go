@@ -26,6 +26,9 @@ func (w *groupWorker) describe(ctx context.Context, record *ledger.Record) *ledg
 		}
 		return nil
 	}
+	if description.Warning != nil {
+		w.Report.Standing(ctx, "GroupSettingIgnored", fmt.Errorf("group %s: %w", w.id, description.Warning))
+	}
 	profile := &ledger.Profile{Options: description.Options, GPULabel: description.GPULabel, HourlyPrice: description.HourlyPrice}
 	switch g := w.Views.Recent().Group(w.id); {
 	case description.Template != nil:

@@ -38,6 +38,8 @@ func (t *turn) spareNeeded() {
 			t.spare(drain.Instance, why)
 		} else if !t.group.Mode.Shrinks() {
 			t.spare(drain.Instance, "its group's mode is now "+string(t.group.Mode))
+		} else if t.record.Hold != "" {
+			t.spare(drain.Instance, t.record.Hold)
 		}
 	}
 }

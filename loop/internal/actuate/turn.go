@@ -86,6 +86,7 @@ func takeTurn(f facts, state *ledger.State, record *ledger.Record, options confi
 
 	t.settle()
 	if f.reading != nil {
+		record.Hold = clip(f.reading.Hold)
 		if record.Operation == nil {
 			t.adoptTarget()
 		}

@@ -111,6 +111,8 @@ func (p *planner) consider(i int) (*candidate, Keep) {
 	switch {
 	case !p.options.Enabled || !g.Mode.Shrinks():
 		return c, Keep{Reason: Disabled}
+	case g.Record.Hold != "":
+		return c, Keep{Reason: OnHold}
 	case drainrule.Disabled(node.Node):
 		return c, Keep{Reason: Annotated}
 	case node.Twin:

@@ -60,6 +60,7 @@ type Reason string
 // The reasons to keep a node.
 const (
 	Disabled       Reason = "scale-down is off for its group"
+	OnHold         Reason = "its group is on hold at the provider, as during a rollout"
 	Annotated      Reason = "it is annotated scale-down-disabled"
 	Twin           Reason = "another Node has the same provider ID"
 	NotStarted     Reason = "it is still starting"

@@ -34,6 +34,7 @@ func TestWhyANodeStays(t *testing.T) {
 		"flag":        {func(c *cluster) { c.options.Enabled = false }, Disabled},
 		"up-only":     {func(c *cluster) { c.group("a").Mode = shard.UpOnly }, Disabled},
 		"paused":      {func(c *cluster) { c.configure("shards: {a: {mode: paused}}") }, Disabled},
+		"rollout":     {func(c *cluster) { c.record("a").Hold = "rolling" }, OnHold},
 		"down-only":   {func(c *cluster) { c.group("a").Mode = shard.DownOnly }, ""},
 		"annotation": {onNode(func(n *simulator.Node) {
 			n.Annotations = map[string]string{"cluster-autoscaler.kubernetes.io/scale-down-disabled": "true"}
