@@ -1,0 +1,94 @@
+// Package tags reads a group's options from its tags or annotations.
+package tags
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/shardscaler/shardscaler/provider"
+)
+
+// Options reads the keys that begin with prefix. The rest of a key names an option, in any case and
+// with or without hyphens, so every provider takes every key. An empty value means the default.
+// The error lists malformed values, which are left out as Cluster Autoscaler leaves them out.
+func Options(tags map[string]string, prefix string) (provider.Options, error) {
+	var (
+		o       provider.Options
+		ignored []error
+	)
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		name, ours := strings.CutPrefix(key, prefix)
+		value := strings.TrimSpace(tags[key])
+		if !ours || value == "" {
+			continue
+		}
+		if err := set(&o, strings.ToLower(strings.ReplaceAll(name, "-", "")), value); err != nil {
+			ignored = append(ignored, fmt.Errorf("%s is %q: %w", key, value, err))
+		}
+	}
+	return o, errors.Join(ignored...)
+}
+
+// set passes over unknown names, since other programs use the same prefixes.
+func set(o *provider.Options, name, value string) error {
+	switch name {
+	case "ignoredaemonsetsutilization":
+		return setBool(&o.IgnoreDaemonSetsUtilization, value)
+	case "ignoremirrorpodsutilization":
+		return setBool(&o.IgnoreMirrorPodsUtilization, value)
+	case "zeroormaxnodescaling":
+		return setBool(&o.ZeroOrMaxNodeScaling, value)
+	case "scaledownutilizationthreshold":
+		return setShare(&o.ScaleDownUtilizationThreshold, value)
+	case "scaledowngpuutilizationthreshold":
+		return setShare(&o.ScaleDownGPUUtilizationThreshold, value)
+	case "scaledownunneededtime":
+		return setDuration(&o.ScaleDownUnneededTime, value)
+	case "scaledownunreadytime":
+		return setDuration(&o.ScaleDownUnreadyTime, value)
+	case "scaledowndelayafteradd":
+		return setDuration(&o.ScaleDownDelayAfterAdd, value)
+	case "maxnodeprovisiontime":
+		return setDuration(&o.MaxNodeProvisionTime, value)
+	case "maxnodestartuptime":
+		return setDuration(&o.MaxNodeStartupTime, value)
+	}
+	return nil
+}
+
+func setBool(option **bool, value string) error {
+	parsed, err := strconv.ParseBool(strings.ToLower(value))
+	if err != nil {
+		return errors.New("want true or false")
+	}
+	*option = &parsed
+	return nil
+}
+
+func setShare(option **float64, value string) error {
+	if number, percent := strings.CutSuffix(value, "%"); percent {
+		value = strings.TrimSpace(number) + "e-2" // Dividing would round twice.
+	}
+	parsed, err := strconv.ParseFloat(value, 64)
+	if inRange := parsed >= 0 && parsed <= 1; err != nil || !inRange {
+		return errors.New("want a share from 0 to 1, such as 0.6 or 60%")
+	}
+	*option = &parsed
+	return nil
+}
+
+func setDuration(option **metav1.Duration, value string) error {
+	parsed, err := time.ParseDuration(value)
+	if err != nil || parsed < 0 {
+		return errors.New("want a duration, such as 90s or 1h30m")
+	}
+	*option = &metav1.Duration{Duration: parsed}
+	return nil
+}

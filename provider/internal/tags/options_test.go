@@ -1,0 +1,61 @@
+package tags
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/shardscaler/shardscaler/provider"
+)
+
+func TestEveryOptionHasAKey(t *testing.T) {
+	for field := range reflect.TypeFor[provider.Options]().Fields() {
+		value := map[reflect.Kind]string{reflect.Bool: "false", reflect.Float64: "0", reflect.Struct: "0s"}[field.Type.Elem().Kind()]
+		got, err := Options(map[string]string{"p/" + strings.ToLower(field.Name): value}, "p/")
+		if err != nil || reflect.ValueOf(got).FieldByName(field.Name).IsNil() {
+			t.Errorf("%s was not set (%v)", field.Name, err)
+		}
+	}
+}
+
+func TestValuesAsPeopleTypeThem(t *testing.T) {
+	got, err := Options(map[string]string{
+		"p/scale-down-utilization-threshold": "57 %",
+		"p/ignoreDaemonSetsUtilization":      "True",
+		"p/scaledownunneededtime":            " 1m30s\r\n",
+		"p/scale-down-unready-time":          "",
+		"p/max-node-provision-time":          "15",
+		"p/scaledowngpuutilizationthreshold": "NaN",
+		"p/somebody-elses":                   "x",
+		"q/zeroormaxnodescaling":             "true",
+	}, "p/")
+	want := provider.Options{
+		ScaleDownUtilizationThreshold: new(0.57), IgnoreDaemonSetsUtilization: new(true),
+		ScaleDownUnneededTime: &metav1.Duration{Duration: 90 * time.Second},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+	const ignored = `p/max-node-provision-time is "15": want a duration, such as 90s or 1h30m
+p/scaledowngpuutilizationthreshold is "NaN": want a share from 0 to 1, such as 0.6 or 60%`
+	if err == nil || err.Error() != ignored {
+		t.Errorf("got %v, want %s", err, ignored)
+	}
+}
+
+func FuzzAValueIsEitherStorableOrLeftOut(f *testing.F) {
+	f.Add("scaledownutilizationthreshold", "20%")
+	f.Add("max-node-startup-time", "1h")
+	f.Add("zeroormaxnodescaling", "TRUE")
+	f.Fuzz(func(t *testing.T, name, value string) {
+		got, ignored := Options(map[string]string{name: value}, "")
+		if _, err := json.Marshal(got); err != nil || ignored != nil && got != (provider.Options{}) {
+			t.Errorf("got %+v with %v; storing it: %v", got, ignored, err)
+		}
+	})
+}
