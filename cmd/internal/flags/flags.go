@@ -22,8 +22,11 @@ type Settings struct {
 	config.Options
 	Address                    string
 	CloudProvider, CloudConfig string
-	API                        API
-	Version                    bool
+	// Nodes and AutoDiscovery say which groups to scale, in words that are the provider's to read.
+	Nodes, AutoDiscovery []string
+	ClusterName          string
+	API                  API
+	Version              bool
 }
 
 // API says how to reach the API server.
@@ -98,8 +101,11 @@ var renamed = map[string]string{
 
 func (s *Settings) defineProcess(set *pflag.FlagSet) {
 	set.BoolVar(&s.Version, "version", false, "Print the version and exit.")
-	set.StringVar(&s.CloudProvider, "cloud-provider", "", "Where nodes come from: externalgrpc or sim.")
+	set.StringVar(&s.CloudProvider, "cloud-provider", "", "Where nodes come from: aws, clusterapi, externalgrpc, mcm or sim.")
 	set.StringVar(&s.CloudConfig, "cloud-config", "", "The provider's configuration file.")
+	set.StringArrayVar(&s.Nodes, "nodes", nil, "A node group as min:max:name, for aws and mcm. May be repeated.")
+	set.StringArrayVar(&s.AutoDiscovery, "node-group-auto-discovery", nil, "Which groups to find, as asg:tag=... or clusterapi:... May be repeated.")
+	set.StringVar(&s.ClusterName, "cluster-name", "", "The cluster's name, for providers that ask for it.")
 	set.StringVar(&s.API.Kubeconfig, "kubeconfig", "", "The kubeconfig file. Without one, the pod's service account is used.")
 	set.StringVar(&s.API.Server, "kubernetes", "", "The API server's address, in place of the kubeconfig's.")
 	set.Float32Var(&s.API.QPS, "kube-client-qps", 500, "Requests a second to the API server, besides Leases and events.")

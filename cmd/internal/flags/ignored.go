@@ -33,7 +33,6 @@ func defineIgnored(set *pflag.FlagSet) {
 	set.String("leader-elect-resource-lock", "leases", ignoredHelp)
 	set.String("leader-elect-resource-name", "cluster-autoscaler", ignoredHelp)
 	set.String("leader-elect-resource-namespace", "", ignoredHelp)
-	set.String("cluster-name", "", ignoredHelp)
 }
 
 func warnIgnored(set *pflag.FlagSet) {

@@ -18,8 +18,6 @@ import (
 
 	"github.com/shardscaler/shardscaler/cmd/internal/flags"
 	"github.com/shardscaler/shardscaler/loop"
-	"github.com/shardscaler/shardscaler/provider"
-	"github.com/shardscaler/shardscaler/provider/externalgrpc"
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
 
@@ -35,7 +33,10 @@ func Run(ctx context.Context, s *flags.Settings) error {
 	if err != nil {
 		return fmt.Errorf("--kubeconfig: %w", err)
 	}
-	cloud, err := openProvider(s, client)
+	// The provider outlives ctx, to finish the calls in flight.
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopServing()
+	cloud, err := openProvider(serving, s, api)
 	if err != nil {
 		return err
 	}
@@ -76,23 +77,6 @@ func apiConfig(o flags.API) (api *rest.Config, err error) {
 	}
 	api.QPS, api.Burst, api.ContentType, api.UserAgent = o.QPS, o.Burst, o.ContentType, o.UserAgent
 	return api, nil
-}
-
-func openProvider(s *flags.Settings, client kubernetes.Interface) (cloud provider.Provider, err error) {
-	switch {
-	case s.CloudProvider != "externalgrpc" && s.CloudProvider != "sim":
-		return nil, fmt.Errorf("--cloud-provider is %q: use externalgrpc or sim", s.CloudProvider)
-	case s.CloudConfig == "":
-		return nil, fmt.Errorf("--cloud-provider=%s needs --cloud-config", s.CloudProvider)
-	case s.CloudProvider == "sim":
-		cloud, err = sim.Open(client, s.Election.Namespace, s.CloudConfig)
-	default:
-		cloud, err = externalgrpc.New(s.CloudConfig, s.Group.Options())
-	}
-	if err != nil {
-		return nil, fmt.Errorf("--cloud-config: %w", err)
-	}
-	return cloud, nil
 }
 
 // contact finds the commonest faults of a set-up before the watches bury them in retries.

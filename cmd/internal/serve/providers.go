@@ -1,0 +1,59 @@
+package serve
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/shardscaler/shardscaler/cmd/internal/flags"
+	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/provider/externalgrpc"
+	"github.com/shardscaler/shardscaler/provider/sim"
+)
+
+// opener makes a provider for the cluster at api. Whatever it starts ends with ctx.
+type opener func(ctx context.Context, s *flags.Settings, api *rest.Config) (provider.Provider, error)
+
+var providers = map[string]opener{
+	"externalgrpc": fromCloudConfig(openExternalGRPC),
+	"sim":          fromCloudConfig(openSim),
+}
+
+func openProvider(ctx context.Context, s *flags.Settings, api *rest.Config) (provider.Provider, error) {
+	open, known := providers[s.CloudProvider]
+	if !known {
+		return nil, fmt.Errorf("--cloud-provider is %q: use one of %s", s.CloudProvider, strings.Join(slices.Sorted(maps.Keys(providers)), ", "))
+	}
+	return open(ctx, s, api)
+}
+
+// fromCloudConfig is for providers that take all their settings from that file.
+func fromCloudConfig(open func(*flags.Settings, *rest.Config) (provider.Provider, error)) opener {
+	return func(_ context.Context, s *flags.Settings, api *rest.Config) (provider.Provider, error) {
+		if s.CloudConfig == "" {
+			return nil, fmt.Errorf("--cloud-provider=%s needs --cloud-config", s.CloudProvider)
+		}
+		cloud, err := open(s, api)
+		if err != nil {
+			return nil, fmt.Errorf("--cloud-config: %w", err)
+		}
+		return cloud, nil
+	}
+}
+
+func openExternalGRPC(s *flags.Settings, _ *rest.Config) (provider.Provider, error) {
+	return externalgrpc.New(s.CloudConfig, s.Group.Options())
+}
+
+func openSim(s *flags.Settings, api *rest.Config) (provider.Provider, error) {
+	client, err := kubernetes.NewForConfig(api)
+	if err != nil {
+		return nil, err
+	}
+	return sim.Open(client, s.Election.Namespace, s.CloudConfig)
+}
