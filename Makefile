@@ -14,7 +14,7 @@ RACE ?= $(if $(filter linux0,$(shell go env GOOS)$(shell go env CGO_ENABLED)),,-
 # Tests run in their package's folder, and not every shell expands ~ after an equals sign.
 absolute = $(if $(filter ~/%,$1),$(HOME)/$(patsubst ~/%,%,$1),$(if $(filter-out /%,$(firstword $1)),$(CURDIR)/$1,$1))
 
-.PHONY: build test test-unit test-oracle test-e2e control-plane bench lint
+.PHONY: build test test-unit test-oracle test-e2e test-providers control-plane bench lint
 .NOTPARALLEL:
 
 build:
@@ -33,9 +33,16 @@ SEED ?= 1
 test-oracle:
 	go -C e2e/oracle test -count=1 -timeout 0 -v $(TESTFLAGS) . -cases $(CASES) -seed $(SEED)
 
-test-e2e: $(if $(KUBE_BIN)$(E2E_KUBECONFIG),,control-plane)
+# Tests mostly wait, so several run at once, each on a control plane of its own.
+CLUSTERS ?= 3
+E2E_PACKAGES := ./e2e
+
+# Another suite on a real control plane names its packages below, and joins this rule.
+test-e2e test-providers: $(if $(KUBE_BIN)$(E2E_KUBECONFIG),,control-plane)
 	KUBE_BIN="$(call absolute,$(or $(KUBE_BIN),$(CONTROL_PLANE)))" E2E_KUBECONFIG="$(call absolute,$(E2E_KUBECONFIG))" \
-		go test -tags e2e -count=1 -timeout 45m -v $(TESTFLAGS) ./e2e
+		go test -tags e2e -count=1 -timeout 45m -parallel $(CLUSTERS) -v $(TESTFLAGS) $(E2E_PACKAGES)
+
+test-providers: E2E_PACKAGES := ./e2e/providers/...
 
 # Go names etcd's binary "server". Renaming it comes last, and so marks a finished build.
 control-plane:

@@ -19,7 +19,7 @@ import (
 func TestHarnessSchedulesPodsAndLeavesNothingBehind(t *testing.T) {
 	var used *harness.Cluster
 	if !t.Run("use", func(t *testing.T) {
-		used = harness.New(t)
+		used = harness.NewInTurn(t)
 		fillOneNode(t, used)
 	}) {
 		return

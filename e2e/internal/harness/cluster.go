@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-// Cluster is one test's turn on the shared cluster.
+// Cluster is one test's turn on one of the pool's clusters.
 type Cluster struct {
 	Kubeconfig string
 	Config     *rest.Config
@@ -21,22 +21,28 @@ type Cluster struct {
 	Namespace string
 
 	t            *testing.T
+	place        *place
 	earlierNodes sets.Set[string]
 	starts       int
 }
 
-// New gives a test the cluster to itself, since an autoscaler sees all pods and nodes.
+// New gives a test a cluster to itself, since an autoscaler sees all pods and nodes, and makes the test parallel.
 // When the test ends, its replicas, its namespace and the nodes that it added are removed.
 func New(t *testing.T) *Cluster {
 	t.Helper()
-	if !suite.inUse.TryLock() {
-		t.Fatal("another test has the cluster: call harness.New once per test, and never t.Parallel")
+	t.Parallel()
+	return NewInTurn(t)
+}
+
+// NewInTurn is New without the call of t.Parallel.
+func NewInTurn(t *testing.T) *Cluster {
+	t.Helper()
+	place, err := suite.pool.take()
+	if err != nil {
+		t.Fatal(err)
 	}
-	t.Cleanup(suite.inUse.Unlock)
-	if suite.controlPlane != nil && suite.controlPlane.Err() != nil {
-		t.Fatal("a part of the control plane has ended; its log follows the last test")
-	}
-	c := &Cluster{Kubeconfig: suite.kubeconfig, t: t, earlierNodes: sets.New[string]()}
+	t.Cleanup(func() { suite.pool.give(place) })
+	c := &Cluster{Kubeconfig: place.kubeconfig, t: t, place: place, earlierNodes: sets.New[string]()}
 	c.connect()
 	nodes, err := c.Client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
 	c.check(err)

@@ -5,24 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"sync"
 	"testing"
-
-	"github.com/shardscaler/shardscaler/e2e/internal/controlplane"
 )
 
 // suite is what all tests of a run share. Main fills it in.
 var suite struct {
-	dir          string
-	kubeconfig   string
-	controlPlane *controlplane.ControlPlane // nil on an existing cluster
-	inUse        sync.Mutex
+	dir  string
+	pool *pool
 }
 
-var errTestsFailed = errors.New("tests failed")
-
 // Main is the body of TestMain. It runs the tests on the cluster of $E2E_KUBECONFIG, or else on
-// a control plane started from the binaries in $KUBE_BIN. After a failure it keeps all logs.
+// control planes started from the binaries in $KUBE_BIN. After a failure it keeps all logs.
 func Main(m *testing.M) {
 	if err := run(m); err != nil {
 		fmt.Fprintln(os.Stderr, "e2e:", err)
@@ -38,29 +31,12 @@ func run(m *testing.M) (err error) {
 	if suite.dir, err = os.MkdirTemp("", "shardscaler-e2e-"); err != nil {
 		return err
 	}
-	if existing != "" {
-		err = runOn(m, existing)
-	} else {
-		err = runOnNewControlPlane(m, binaries)
+	suite.pool = newPool(existing, binaries, suite.dir)
+	if m.Run() != 0 {
+		err = errors.New("tests failed")
 	}
-	if err != nil {
+	if err = errors.Join(err, suite.pool.stop()); err != nil {
 		return fmt.Errorf("%w (logs are in %s)", err, suite.dir)
 	}
 	return os.RemoveAll(suite.dir)
-}
-
-func runOnNewControlPlane(m *testing.M, binaries string) (err error) {
-	if suite.controlPlane, err = controlplane.Start(binaries, suite.dir); err != nil {
-		return err
-	}
-	err = runOn(m, suite.controlPlane.Kubeconfig)
-	return errors.Join(err, suite.controlPlane.Err(), suite.controlPlane.Stop())
-}
-
-func runOn(m *testing.M, kubeconfig string) error {
-	suite.kubeconfig = kubeconfig
-	if m.Run() != 0 {
-		return errTestsFailed
-	}
-	return nil
 }
