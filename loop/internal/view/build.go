@@ -53,7 +53,8 @@ func Build(in Inputs, o Options, now time.Time) *View {
 		v.awaitDevices(g)
 		g.Template = v.templateOf(g, o.Health)
 		v.count(g)
-		g.Closed = v.whyClosed(g, o.Health)
+		g.Unhealthy = v.unhealthy(g, o.Health)
+		g.Closed = v.whyClosed(g)
 		slow := g.Record.Operation != nil && now.Sub(g.Record.Operation.Started) > slowCall
 		g.Sluggish = g.Holder == "" || g.Record.Trouble != "" || slow
 	}
@@ -189,13 +190,17 @@ func (v *View) count(g *Group) {
 	v.Total.Add(g.Each, max(0, g.Wanted-registered))
 }
 
-func (v *View) whyClosed(g *Group, health config.Health) string {
+func (v *View) unhealthy(g *Group, health config.Health) bool {
 	unready := 0
 	for _, i := range g.Nodes {
 		if v.Nodes[i].State == Unready {
 			unready++
 		}
 	}
+	return tooManyUnready(unready, len(g.Nodes), health)
+}
+
+func (v *View) whyClosed(g *Group) string {
 	switch record := g.Record; {
 	case !g.Mode.Grows():
 		return "mode is " + string(g.Mode)
@@ -207,7 +212,7 @@ func (v *View) whyClosed(g *Group, health config.Health) string {
 		return "settling after its record was lost"
 	case record.Backoff.Active(v.Now):
 		return "backed off after " + record.Backoff.Reason
-	case tooManyUnready(unready, len(g.Nodes), health):
+	case g.Unhealthy:
 		return "too many of its nodes are unready"
 	}
 	return ""

@@ -143,6 +143,8 @@ type Group struct {
 	Staying int
 	// Closed says why nothing may be ordered now. It is empty when orders are welcome.
 	Closed string
+	// Unhealthy means that too many of its nodes are unready.
+	Unhealthy bool
 	// Sluggish means that an order would probably wait: there is no living
 	// holder, or the provider does not answer.
 	Sluggish bool

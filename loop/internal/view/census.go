@@ -1,0 +1,52 @@
+package view
+
+// Census counts nodes in Cluster Autoscaler's terms, in which a node is ready
+// until its machine is deleted, even while it is drained.
+type Census struct {
+	Ready, Unready, NotStarted, BeingDeleted int
+	// These are machines without a Node. The wait for the LongUnregistered is given up.
+	Unregistered, LongUnregistered int
+}
+
+// Census counts a group's nodes or, given nil, the cluster's.
+func (v *View) Census(g *Group) (c Census) {
+	if g != nil {
+		for _, i := range g.Nodes {
+			c.addNode(&v.Nodes[i])
+		}
+		c.addMachines(v, g)
+		return c
+	}
+	for i := range v.Nodes {
+		c.addNode(&v.Nodes[i])
+	}
+	for _, g := range v.Groups {
+		c.addMachines(v, g)
+	}
+	return c
+}
+
+func (c *Census) addNode(n *Node) {
+	switch {
+	case n.Deleting || n.Group != nil && n.Group.Record.Removes(n.ProviderID):
+		c.BeingDeleted++
+	case n.State == Ready || n.State == Doomed && n.Ready:
+		c.Ready++
+	case n.State == Starting:
+		c.NotStarted++
+	default:
+		c.Unready++
+	}
+}
+
+func (c *Census) addMachines(v *View, g *Group) {
+	for _, instance := range g.Record.Instances {
+		switch {
+		case v.NodeOf(instance) != nil:
+		case g.Record.Awaited[instance].Lost:
+			c.LongUnregistered++
+		default:
+			c.Unregistered++
+		}
+	}
+}
