@@ -1,0 +1,105 @@
+// Package kube is for providers whose machines are objects in a Kubernetes API. It reads them into
+// small structs of the provider's own, which keeps their API modules out of the build.
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+)
+
+const (
+	syncPoll = 20 * time.Millisecond
+	keyIndex = "key"
+)
+
+// NewInformer takes a client's List and Watch methods, and an example of what they yield.
+func NewInformer[List runtime.Object](list func(context.Context, metav1.ListOptions) (List, error), follow cache.WatchFuncWithContext,
+	selector fields.Selector, example runtime.Object) cache.SharedIndexInformer {
+	return cache.NewSharedIndexInformer(&cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			options.FieldSelector = selector.String()
+			return list(ctx, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.FieldSelector = selector.String()
+			return follow(ctx, options)
+		},
+	}, example, 0, cache.Indexers{})
+}
+
+// Cache holds one kind of object, each as a T that must not be changed.
+type Cache[T metav1.Object] struct {
+	kind     string
+	informer cache.SharedIndexInformer
+	failure  atomic.Pointer[error]
+}
+
+// Watch runs an informer until ctx ends. It keeps what reduce makes of each object, indexed by key.
+func Watch[Whole, T metav1.Object](ctx context.Context, kind string, informer cache.SharedIndexInformer,
+	reduce func(Whole) (T, error), key func(T) string) (*Cache[T], error) {
+	c := &Cache[T]{kind: kind, informer: informer}
+	err := errors.Join(
+		informer.SetTransform(func(object any) (any, error) {
+			if whole, ok := object.(Whole); ok {
+				return reduce(whole)
+			}
+			return object, nil // It is reduced already.
+		}),
+		informer.AddIndexers(cache.Indexers{keyIndex: func(object any) ([]string, error) { return []string{key(object.(T))}, nil }}),
+		informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, reflector *cache.Reflector, err error) {
+			c.failure.Store(&err)
+			cache.DefaultWatchErrorHandler(ctx, reflector, err)
+		}),
+	)
+	go informer.RunWithContext(ctx)
+	return c, err
+}
+
+// Await returns once the first list is in, or says why it is not.
+func (c *Cache[T]) Await(ctx context.Context) error {
+	err := wait.PollUntilContextCancel(ctx, syncPoll, true, func(context.Context) (bool, error) {
+		synced := c.informer.HasSynced()
+		if failure := c.failure.Load(); !synced && failure != nil {
+			return false, *failure
+		}
+		return synced, nil
+	})
+	if err != nil {
+		return fmt.Errorf("watching %s: %w", c.kind, err)
+	}
+	return nil
+}
+
+// Get takes namespace/name, or the name of an object that has no namespace.
+func (c *Cache[T]) Get(name string) (T, bool) {
+	object, _, _ := c.informer.GetStore().GetByKey(name) // A store in memory cannot fail.
+	found, ok := object.(T)
+	return found, ok
+}
+
+// WithKey returns the objects that have the key, in no order.
+func (c *Cache[T]) WithKey(key string) []T {
+	objects, _ := c.informer.GetIndexer().ByIndex(keyIndex, key) // The index exists.
+	return typed[T](objects)
+}
+
+// All returns every object, in no order.
+func (c *Cache[T]) All() []T { return typed[T](c.informer.GetStore().List()) }
+
+func typed[T metav1.Object](objects []any) []T {
+	found := make([]T, len(objects))
+	for i, object := range objects {
+		found[i] = object.(T)
+	}
+	return found
+}
