@@ -1,0 +1,93 @@
+package mcm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/provider/internal/kube"
+)
+
+// nodelessPrefix begins the ID of a machine that has no Node, and ends in its name.
+const nodelessPrefix = "requested://"
+
+// Read costs one request. The size cannot come from a cache: after a handover that
+// could predate the last holder's purchase, which would then be made again.
+func (p *Provider) Read(ctx context.Context, group string) (provider.Reading, error) {
+	d, err := p.fetchDeployment(ctx, group)
+	if err != nil {
+		return provider.Reading{}, err
+	}
+	members, listed := p.cached.machines.WithKey(group), d.deletions()
+	reading := provider.Reading{Target: d.Spec.Replicas, Version: d.version(), Hold: rollout(d, members)}
+	for _, m := range members {
+		instance := provider.Instance{ID: nodelessPrefix + m.Name, State: provider.Creating}
+		if id := p.providerID(m); id != "" {
+			instance = provider.Instance{ID: id, State: provider.Running}
+		}
+		switch code, why := m.creationError(), m.Status.LastOperation.Description; {
+		case m.leaving() || listed[m.Name]:
+			instance.State = provider.Deleting
+		case code == "Unauthenticated":
+			// Taking the machine back would fail too, and leave it terminating for ever.
+			return provider.Reading{}, fmt.Errorf("the cloud rejects the credentials for machine %s: %s", m.Name, why)
+		case code == "ResourceExhausted" && instance.State == provider.Creating:
+			// MCM soon retries other errors, so those are left to the provisioning timeout.
+			instance.Failure = &provider.Failure{OutOfStock: true, Code: code, Message: why}
+		}
+		reading.Instances = append(reading.Instances, instance)
+	}
+	slices.SortFunc(reading.Instances, func(a, b provider.Instance) int { return cmp.Compare(a.ID, b.ID) })
+	return reading, nil
+}
+
+// fetchDeployment also fails unless the caches are filled and MCM is running.
+func (p *Provider) fetchDeployment(ctx context.Context, group string) (*machineDeployment, error) {
+	if err := p.cached.await(ctx); err != nil {
+		return nil, err
+	}
+	if manager, found := p.cached.managers.Get(p.key(managerName)); found {
+		if available, _, _ := unstructured.NestedInt64(manager.Object, "status", "availableReplicas"); available == 0 {
+			return nil, fmt.Errorf("%s has no available replica", p.key(managerName))
+		}
+	}
+	return kube.Fetch[machineDeployment](ctx, p.locate(p.control.Get(), machineDeployments).Name(group))
+}
+
+// providerID is that of the machine's Node, if it has one. A Machine's own is
+// written by its driver, and on the large clouds is spelt differently.
+func (p *Provider) providerID(m *machine) string {
+	if node, found := p.cached.nodes.Get(m.Labels[nodeLabel]); found && runsOn(node, m) {
+		return node.Spec.ProviderID
+	}
+	return ""
+}
+
+// runsOn is false of a Node that only reuses the name of the machine's.
+func runsOn(node *corev1.Node, m *machine) bool {
+	return cmp.Or(node.Labels[machineLabel], m.Name) == m.Name
+}
+
+// rollout says why the group must not shrink, if so. While it has two
+// MachineSets, MCM takes a decrease from both, whichever machine was named.
+func rollout(d *machineDeployment, members []*machine) string {
+	// The status lags the spec, and is silent on a paused rollout but for its counts.
+	rolling := d.Status.Replicas > d.Status.UpdatedReplicas
+	if d.Spec.Strategy.Type != "InPlaceUpdate" { // That leaves each machine its first class.
+		rolling = rolling || slices.ContainsFunc(members, func(m *machine) bool {
+			return !m.leaving() && m.Spec.Class != d.Spec.Template.Spec.Class
+		})
+	}
+	for _, c := range d.Status.Conditions {
+		rolling = rolling || c.Type == "Progressing" && c.Reason != "NewMachineSetAvailable" && c.Reason != "DeploymentPaused"
+	}
+	if rolling {
+		return "its MachineDeployment is being rolled out"
+	}
+	return ""
+}
