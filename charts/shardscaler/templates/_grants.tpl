@@ -1,0 +1,50 @@
+{{/* What a replica needs in the cluster that it scales, whatever its provider. */}}
+{{- define "shardscaler.grants" }}
+grants:
+- rules:
+  - {apiGroups: [""], resources: [namespaces, nodes], verbs: [get, list, watch]}
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers]
+    verbs: [list, watch]
+  - {apiGroups: [apps], resources: [daemonsets, replicasets, statefulsets], verbs: [list, watch]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceslices]
+    verbs: [list, watch]
+  # CapacityBuffers, and what they may refer to.
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers], verbs: [list]}
+  - {apiGroups: [""], resources: [podtemplates, replicationcontrollers], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [get]}
+  - {apiGroups: ["*"], resources: ["*/scale"], verbs: [get]}
+
+  - {apiGroups: [""], resources: [nodes], verbs: [update]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+- namespace: {{ quote .Release.Namespace }}
+  rules:
+  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch, create, update, delete]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, create, update, delete]}
+  # Deleting must outlast the last rule with prePull, or its DaemonSet would stay.
+  - {apiGroups: [apps], resources: [daemonsets], verbs: [delete]}
+  {{- if include "shardscaler.prePulls" . }}
+  - {apiGroups: [apps], resources: [daemonsets], verbs: [create, update]}
+  {{- end }}
+{{- with .Values.clusterAutoscalerNamespace }}
+- namespace: {{ quote . }}
+  rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ get (include "shardscaler.extraArgs" $ | fromJson) "leader-elect-resource-name" | default "cluster-autoscaler" | quote }}]
+    verbs: [get]
+{{- end }}
+{{- end }}
+
+{{- define "shardscaler.prePulls" }}
+{{- if .Values.rbac.prePull }}true{{ end }}
+{{- range .Values.config.headroom }}{{ if .prePull }}true{{ end }}{{ end }}
+{{- end }}

@@ -1,0 +1,73 @@
+{{/* The permissions, probes and mounts are made for these flags, so extraArgs may not change them. */}}
+{{- define "shardscaler.ownFlags" -}}
+cloud-provider: {{ .Values.provider }}
+namespace: {{ include "shardscaler.stateNamespace" . | quote }}
+state-namespace: {{ include "shardscaler.stateNamespace" . | quote }}
+leader-elect-resource-namespace: {{ quote .Values.clusterAutoscalerNamespace }}
+kubeconfig: {{ if .Values.workloadCluster.kubeconfigSecret }}/etc/shardscaler/workload/kubeconfig{{ end }}
+address: ":8085"
+shards: {{ int .Values.shardCount }}
+{{- end }}
+
+{{/* The binary reads an underscore in a flag's name as a dash. */}}
+{{- define "shardscaler.extraArgs" }}
+{{- $args := dict }}
+{{- range $flag, $values := .Values.extraArgs }}
+  {{- if not (kindIs "invalid" $values) }}{{ $_ := set $args (replace "_" "-" $flag) $values }}{{ end }}
+{{- end }}
+{{- toJson $args }}
+{{- end }}
+
+{{- define "shardscaler.args" }}
+{{- $own := include "shardscaler.ownFlags" . | fromYaml }}
+{{- range $flag, $value := $own }}
+  {{- if $value }}
+- {{ print "--" $flag "=" $value | quote }}
+  {{- end }}
+{{- end }}
+{{- range (include "shardscaler.provider" . | fromYaml).args }}
+- {{ quote . }}
+{{- end }}
+{{- range $flag, $values := include "shardscaler.extraArgs" . | fromJson }}
+  {{- if hasKey $own $flag }}
+    {{- fail (printf "remove extraArgs.%s: the chart sets that flag from its other values" $flag) }}
+  {{- end }}
+  {{- if and (eq $flag "leader-elect") (ne (lower (toString $values)) "true") }}
+    {{- fail "remove extraArgs.leader-elect: replicas share the work through Leases, and one alone may do so too" }}
+  {{- end }}
+  {{- range ternary $values (list $values) (kindIs "slice" $values) }}
+    {{- /* JSON spells a large number out, where print would give it an exponent. */}}
+- {{ print "--" $flag "=" (ternary . (toJson .) (kindIs "string" .)) | quote }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* The volumes to mount under /etc/shardscaler, by name. */}}
+{{- define "shardscaler.volumes" }}
+{{- $provider := include "shardscaler.provider" . | fromYaml }}
+{{- if $provider.file }}
+cloud: {configMap: {name: "{{ include "shardscaler.name" . }}-cloud"}}
+{{- end }}
+{{- with $provider.secret }}
+provider: {secret: {secretName: {{ quote . }}}}
+{{- end }}
+{{- with .Values.workloadCluster.kubeconfigSecret }}
+workload: {secret: {secretName: {{ quote . }}}}
+{{- end }}
+{{- end }}
+
+{{/* Nothing really runs on a simulated node. */}}
+{{- define "shardscaler.offSimulatedNodes" }}
+nodeAffinity:
+  requiredDuringSchedulingIgnoredDuringExecution:
+    nodeSelectorTerms:
+    - matchExpressions: [{key: shardscaler.dev/sim-group, operator: DoesNotExist}]
+{{- end }}
+
+{{- define "shardscaler.replicas" }}
+{{- if kindIs "invalid" .Values.replicaCount }}
+  {{- lookup "apps/v1" "StatefulSet" .Release.Namespace (include "shardscaler.name" .) | dig "spec" "replicas" 3 }}
+{{- else }}
+  {{- int .Values.replicaCount }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,13 @@
+{{/* Faults that the schema could not explain as well. */}}
+{{- if not .Values.provider }}
+  {{- fail "set provider to aws, clusterapi, externalgrpc, mcm or sim" }}
+{{- end }}
+{{- if eq (include "shardscaler.stateNamespace" .) "kube-system" }}
+  {{- fail "use a namespace other than kube-system: the replicas may write every ConfigMap and Lease in theirs" }}
+{{- end }}
+{{- if and .Values.workloadCluster.kubeconfigSecret (or .Values.config .Values.expanderPriorities) }}
+  {{- fail "config and expanderPriorities are read in the workload cluster: set them on the release there" }}
+{{- end }}
+{{- if not (or .Values.serviceAccount.create .Values.serviceAccount.name) }}
+  {{- fail "set serviceAccount.name, since serviceAccount.create is false" }}
+{{- end }}
