@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 )
 
 // Provider reads and resizes node groups. Its methods are called concurrently,
@@ -45,7 +46,11 @@ type Group struct {
 type Description struct {
 	// Template is nil when the provider cannot foresee a node.
 	Template *corev1.Node
-	Options  Options
+	// Devices are the slices that such a node publishes. Their node's name is filled in.
+	Devices []resourcev1.ResourceSliceSpec
+	// AttachLimits says how many volumes a CSI driver can attach to such a node.
+	AttachLimits map[string]int
+	Options      Options
 	// GPULabel is the node label whose value names the type of GPU, if any.
 	GPULabel string
 	// HourlyPrice is the cost of one node, or zero when the provider has no prices.

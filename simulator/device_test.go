@@ -119,6 +119,18 @@ func TestAddedNodesCopyTheSamplesDevices(t *testing.T) {
 	s.expect(w, "once one is taken", other, "+")
 }
 
+func TestAddedNodesHaveTheTemplatesDevices(t *testing.T) {
+	s := stage{t}
+	w := s.world(s.gpuClass(""), s.wants("v", 1, ""), s.wants("w", 1, ""))
+	v, other := interner.Pod(s.pod("p", "", claiming("v"))), interner.Pod(s.pod("q", "", claiming("w")))
+	template := &Template{Node: NewNode(zonedNode("", "1")), Devices: []resourcev1.ResourceSliceSpec{s.gpus("any", oneGPU).Spec}}
+	first := w.AddNode(template)
+	w.AddNode(template)
+	s.expect(w, "at first", v, "++")
+	w.Place(v, first)
+	s.expect(w, "once one is taken", other, "+")
+}
+
 func TestUnknownDevices(t *testing.T) {
 	s := stage{t}
 	var crowd []string

@@ -158,6 +158,9 @@ func (w *World) mountsOf(node int) *mounts {
 		csi:     lookUp[*csiNode](w.snapshot.objects, CSINode, "", s.model()),
 		volumes: map[attachment]int32{}, disks: map[disk]int32{}, attached: map[string]int{},
 	}
+	if s.template != nil && s.template.Sample == "" && len(s.template.AttachLimits) > 0 {
+		m.csi = &csiNode{limits: s.template.AttachLimits}
+	}
 	for _, pod := range s.bound {
 		if pod.Labels.hasRefs() {
 			m.count(w.needsOf(w.kindOf(pod)), 1)

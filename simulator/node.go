@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -35,8 +36,10 @@ type Template struct {
 	// Static is what static pods take on each node.
 	Static Resources
 	// Sample names the node whose CSI drivers, attach limits and devices each new one
-	// will have. Without one, it has every driver, no limit and no devices.
-	Sample string
+	// will have. Without one, it has every driver, and only these devices and limits.
+	Sample       string
+	Devices      []resourcev1.ResourceSliceSpec
+	AttachLimits map[string]int
 }
 
 // NewNode converts a node. The result shares its labels and taints.

@@ -86,6 +86,10 @@ func (w *World) rackOf(node int) *rack {
 		for _, slice := range listed[deviceSlice](objects, slicesOfNode, s.template.Sample) {
 			visible = append(visible, slice.copyFor(s.name))
 		}
+	} else if s.template != nil {
+		for _, spec := range s.template.Devices {
+			visible = append(visible, deviceSlice{&resourcev1.ResourceSlice{Spec: spec}}.copyFor(s.name))
+		}
 	}
 	r, rules := &rack{attempts: map[string]attempt{}}, listed[*taintRule](objects, allTaintRules, "")
 	for _, slice := range visible {

@@ -172,6 +172,16 @@ func TestVolumesOnAddedNodes(t *testing.T) {
 	}
 }
 
+func TestAddedNodesHaveTheTemplatesAttachLimits(t *testing.T) {
+	s := stage{t}
+	w, pod := s.world(s.bound("v", ""), s.disk("v", ""), s.bound("w", ""), s.disk("w", "")), interner.Pod(s.pod("p", "", mounting("v", "w")))
+	for limit, want := range map[int]bool{1: false, 2: true} {
+		if got := w.Provides(pod, &Template{Node: NewNode(zonedNode("", "1")), AttachLimits: map[string]int{"disk": limit}}); got != want {
+			t.Errorf("two volumes under a limit of %d: got %t", limit, got)
+		}
+	}
+}
+
 func TestAStatefulSetFormsFewClasses(t *testing.T) {
 	s := stage{t}
 	cluster := objects{s.lateClass("disk", ""), s.bound("all", ""), s.disk("all", "")}

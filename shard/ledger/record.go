@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/shardscaler/shardscaler/provider"
 )
@@ -49,11 +50,13 @@ type Record struct {
 
 // Profile is what rarely changes about a group.
 type Profile struct {
-	// Template stands in for a node while the group has none.
-	Template    *corev1.Node     `json:"template,omitempty"`
-	Options     provider.Options `json:"options,omitzero"`
-	GPULabel    string           `json:"gpuLabel,omitempty"`
-	HourlyPrice float64          `json:"hourlyPrice,omitempty"`
+	// Template, with Devices and AttachLimits, stands in for a node while the group has none.
+	Template     *corev1.Node                   `json:"template,omitempty"`
+	Devices      []resourcev1.ResourceSliceSpec `json:"devices,omitempty"`
+	AttachLimits map[string]int                 `json:"attachLimits,omitempty"`
+	Options      provider.Options               `json:"options,omitzero"`
+	GPULabel     string                         `json:"gpuLabel,omitempty"`
+	HourlyPrice  float64                        `json:"hourlyPrice,omitempty"`
 }
 
 // Operation is the one change that may be in flight at a group's provider.

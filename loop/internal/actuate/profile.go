@@ -29,7 +29,10 @@ func (w *groupWorker) describe(ctx context.Context, record *ledger.Record) *ledg
 	if description.Warning != nil {
 		w.Report.Standing(ctx, "GroupSettingIgnored", fmt.Errorf("group %s: %w", w.id, description.Warning))
 	}
-	profile := &ledger.Profile{Options: description.Options, GPULabel: description.GPULabel, HourlyPrice: description.HourlyPrice}
+	profile := &ledger.Profile{
+		Devices: description.Devices, AttachLimits: description.AttachLimits,
+		Options: description.Options, GPULabel: description.GPULabel, HourlyPrice: description.HourlyPrice,
+	}
 	switch g := w.Views.Recent().Group(w.id); {
 	case description.Template != nil:
 		profile.Template = storable(simulator.NewNode(description.Template))

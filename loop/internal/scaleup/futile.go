@@ -76,8 +76,8 @@ func (w *witness) spurned(g *view.Group) (pods []*simulator.Pod) {
 	node, promised := w.Nodes[idle], simulator.NewWorld(w.Cluster.WithoutNodes())
 	w.next[node.Name] = cmp.Or(w.before[node.Name], w.Now)
 	promised.AddNode(g.Template)
-	if stored := g.Record.Profile.Template; stored != nil {
-		promised.AddNode(&simulator.Template{Node: simulator.NewNode(stored)})
+	if stored := g.StoredTemplate(); stored != nil {
+		promised.AddNode(stored)
 	}
 	for _, pod := range w.eldest {
 		if node.Created.Before(pod.Created) || len(promised.Suitable(pod)) == 0 {

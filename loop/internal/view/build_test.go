@@ -38,6 +38,8 @@ func TestNodeStates(t *testing.T) {
 		"well-known prefix":       {all(young, tainted("startup-taint.cluster-autoscaler.kubernetes.io/x")), Starting},
 		"its old name":            {all(young, tainted("ignore-taint.cluster-autoscaler.kubernetes.io/x")), Starting},
 		"not-ready taint lags":    {all(young, tainted("node.kubernetes.io/not-ready")), Starting},
+		"Cluster API's taint":     {all(young, tainted("node.cluster.x-k8s.io/uninitialized")), Starting},
+		"devices lag":             {all(young, foreseesDevices), Starting},
 		"start-up never ended":    {all(flags, tainted("cni")), Unready},
 		"status taint":            {all(young, flags, tainted("busy")), Ready},
 		"GPUs lag":                {all(young, gpuTemplate), Starting},

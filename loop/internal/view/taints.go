@@ -24,7 +24,7 @@ func HasTaint(taints []corev1.Taint, key string) bool {
 // startupTaint says whether a taint keeps pods off a node until it is set up.
 func startupTaint(key string, health config.Health) bool {
 	return key == corev1.TaintNodeNotReady || key == corev1.TaintNodeNetworkUnavailable ||
-		key == "node.cloudprovider.kubernetes.io/uninitialized" ||
+		key == "node.cloudprovider.kubernetes.io/uninitialized" || key == "node.cluster.x-k8s.io/uninitialized" ||
 		hasPrefix(key, "startup-taint.cluster-autoscaler.kubernetes.io/", "ignore-taint.cluster-autoscaler.kubernetes.io/") ||
 		slices.Contains(health.StartupTaints, key) || hasPrefix(key, health.StartupTaintPrefixes...)
 }

@@ -46,6 +46,15 @@ func (v *View) betterSample(a, b *simulator.Node) bool {
 	return cmp.Or(cmp.Compare(oddities(a), oddities(b)), cmp.Compare(age(a), age(b))) < 0
 }
 
+// StoredTemplate returns the next node as the group's record has it, or nil.
+func (g *Group) StoredTemplate() *simulator.Template {
+	profile := g.Record.Profile
+	if profile.Template == nil {
+		return nil
+	}
+	return &simulator.Template{Node: simulator.NewNode(profile.Template), Devices: profile.Devices, AttachLimits: profile.AttachLimits}
+}
+
 func (v *View) templateOf(g *Group, health config.Health) *simulator.Template {
 	var template simulator.Template
 	if sample := v.Sample(g); sample != nil {
@@ -55,8 +64,8 @@ func (v *View) templateOf(g *Group, health config.Health) *simulator.Template {
 				template.Static = template.Static.Plus(pod.Shape.Requests, 1)
 			}
 		}
-	} else if stored := g.Record.Profile.Template; stored != nil {
-		template.Node = simulator.NewNode(stored)
+	} else if stored := g.StoredTemplate(); stored != nil {
+		template = *stored
 	} else {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -28,6 +29,19 @@ func TestTemplateSource(t *testing.T) {
 		test.change(f)
 		expectEqual(t, name, f.build().Group("g").Template.Node.Name, test.want)
 	}
+}
+
+func foreseesDevices(f *fixture) {
+	f.record.Profile.Devices = []resourcev1.ResourceSliceSpec{{Driver: "gpu.test"}}
+}
+
+func TestStoredTemplateHasDevicesAndLimits(t *testing.T) {
+	f := newFixture(0)
+	foreseesDevices(f)
+	f.record.Profile.AttachLimits = map[string]int{"disk": 8}
+	template := f.build().Group("g").Template
+	expectEqual(t, "devices", template.Devices, f.record.Profile.Devices)
+	expectEqual(t, "limits", template.AttachLimits, f.record.Profile.AttachLimits)
 }
 
 func TestNoTemplate(t *testing.T) {
