@@ -14,7 +14,7 @@ RACE ?= $(if $(filter linux0,$(shell go env GOOS)$(shell go env CGO_ENABLED)),,-
 # Tests run in their package's folder, and not every shell expands ~ after an equals sign.
 absolute = $(if $(filter ~/%,$1),$(HOME)/$(patsubst ~/%,%,$1),$(if $(filter-out /%,$(firstword $1)),$(CURDIR)/$1,$1))
 
-.PHONY: build test test-unit test-oracle test-e2e test-providers control-plane bench lint
+.PHONY: build docs-flags test test-unit test-oracle test-e2e test-providers control-plane bench lint
 .NOTPARALLEL:
 
 build:
@@ -55,6 +55,9 @@ control-plane:
 BENCH ?= .
 bench:
 	go test -run '$(if $(filter .,$(BENCH)),.,^$$)' -bench '$(value BENCH)' -timeout 30m ./loop/internal/bench
+
+docs-flags:
+	go test -count=1 -run TestTheFlagsPageIsCurrent ./cmd/internal/flags -update
 
 lint:
 	@test "$$("$(LINT)" version --short 2>/dev/null)" = $(LINT_VERSION) || \

@@ -55,6 +55,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout io.Writer) 
 		_, err = fmt.Fprintln(stdout, "shardscaler", version())
 		return err
 	}
+	settings.Logging.Start(os.Stderr)
 	return serve.Run(ctx, settings)
 }
 

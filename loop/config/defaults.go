@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -51,6 +52,9 @@ func Defaults() Options {
 			Backoff:    ledger.BackoffPolicy{Initial: 5 * time.Minute, Max: 30 * time.Minute, Reset: 3 * time.Hour},
 		},
 		Liveness: Liveness{MaxInactivity: 10 * time.Minute, MaxFailing: 15 * time.Minute, MaxStartup: 20 * time.Minute},
+		Guard:    Guard{Lease: "cluster-autoscaler"},
+		Status:   Status{Write: true, ConfigMap: "cluster-autoscaler-status"},
+		Events:   Events{Record: true},
 	}
 }
 
@@ -74,5 +78,5 @@ func (o *Options) Validate() error {
 	case len(o.ScaleUp.Balance.IgnoreLabels) > 0 && len(o.ScaleUp.Balance.OnlyLabels) > 0:
 		return errors.New("--balancing-label and --balancing-ignore-label cannot be used together")
 	}
-	return o.Election.Validate()
+	return cmp.Or(o.validateNames(), o.Election.Validate())
 }

@@ -21,6 +21,8 @@ type Options struct {
 	ExpendableBelow int
 	// PrePullImage is the helper image of the DaemonSets that keep images on nodes. Empty means the built-in one.
 	PrePullImage string
+	// PerGroupMetrics adds Cluster Autoscaler's series for each group.
+	PerGroupMetrics bool
 
 	Group     Group
 	Limits    Limits
@@ -33,6 +35,9 @@ type Options struct {
 	Marks     Marks
 	Provider  Provider
 	Liveness  Liveness
+	Guard     Guard
+	Status    Status
+	Events    Events
 }
 
 // Limits bound the cluster as a whole.
@@ -56,6 +61,8 @@ type Health struct {
 	// Scaling halts when unready nodes exceed both of these.
 	OKUnreadyCount    int
 	MaxUnreadyPercent float64
+	// NeedsReadyNode halts it too while no node is ready.
+	NeedsReadyNode bool
 }
 
 // Demand says which pending pods may cause a purchase.
@@ -63,6 +70,8 @@ type Demand struct {
 	NewPodDelay time.Duration
 	// Schedulers restricts demand to their pods, unless it is empty.
 	Schedulers []string
+	// Bypassed are the schedulers whose pods are demand before they have been tried.
+	Bypassed []string
 }
 
 // ScaleUp says how groups are chosen.

@@ -3,8 +3,6 @@ package flags
 
 import (
 	"cmp"
-	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -12,7 +10,6 @@ import (
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/klog/v2"
 
 	"github.com/shardscaler/shardscaler/loop/config"
 )
@@ -26,7 +23,11 @@ type Settings struct {
 	Nodes, AutoDiscovery []string
 	ClusterName          string
 	API                  API
-	Version              bool
+	AWS                  AWS
+	ClusterAPI           ClusterAPI
+	MCM                  MCM
+	Logging              Logging
+	Profiling, Version   bool
 }
 
 // API says how to reach the API server.
@@ -42,19 +43,17 @@ type API struct {
 func Parse(args []string) (*Settings, error) {
 	s := &Settings{Options: config.Defaults()}
 	set := s.define()
-	if err := set.Parse(args); err != nil {
+	if err := parseAll(set, args); err != nil {
 		return nil, err
 	}
 	if set.NArg() > 0 {
 		return nil, fmt.Errorf("unexpected argument %q: a true-or-false flag takes its value after =", set.Arg(0))
 	}
-	if set.Changed("drain-priority-config") && set.Changed("max-graceful-termination-sec") {
-		return nil, errors.New("--drain-priority-config and --max-graceful-termination-sec cannot be used together")
-	}
-	if err := checkSigns(set); err != nil {
+	warnings, refusal := judgeUnhonoured(set)
+	if err := cmp.Or(refusal, checkSigns(set), s.chooseBands(set), s.Logging.finish(set)); err != nil {
 		return nil, err
 	}
-	warnIgnored(set)
+	s.Logging.Warnings = warnings
 
 	host, _ := os.Hostname()
 	s.Election.Name = cmp.Or(os.Getenv("POD_NAME"), host)
@@ -63,9 +62,11 @@ func Parse(args []string) (*Settings, error) {
 	return s, s.Validate()
 }
 
-// Usage lists the flags.
+// Usage lists the flags that have an effect.
 func Usage() string {
-	return (&Settings{Options: config.Defaults()}).define().FlagUsagesWrapped(120)
+	set := (&Settings{Options: config.Defaults()}).define()
+	set.VisitAll(func(f *pflag.Flag) { f.Hidden = f.Hidden || !honoured(f) })
+	return set.FlagUsagesWrapped(120) + "\nCluster Autoscaler's other flags are parsed too: see docs/flags.md.\n"
 }
 
 func (s *Settings) define() *pflag.FlagSet {
@@ -73,8 +74,7 @@ func (s *Settings) define() *pflag.FlagSet {
 	set.SetOutput(io.Discard)
 	set.SortFlags = false
 	set.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		name = strings.ReplaceAll(name, "_", "-")
-		return pflag.NormalizedName(cmp.Or(renamed[name], name))
+		return pflag.NormalizedName(strings.ReplaceAll(name, "_", "-"))
 	})
 	s.defineProcess(set)
 	s.defineOwnership(set)
@@ -82,21 +82,15 @@ func (s *Settings) define() *pflag.FlagSet {
 	defineHealth(set, &s.Options)
 	defineScaleDown(set, &s.Options)
 	defineDrains(set, &s.Options)
+	s.defineDropIn(set)
+	s.AWS.define(set)
+	s.ClusterAPI.define(set)
+	s.MCM.define(set)
+	s.Logging.define(set)
+	defineRefused(set)
 	defineIgnored(set)
-
-	logging := flag.NewFlagSet("klog", flag.ContinueOnError)
-	klog.InitFlags(logging)
-	set.AddGoFlagSet(logging)
-	logging.VisitAll(func(f *flag.Flag) { set.Lookup(f.Name).Hidden = f.Name != "v" })
+	defineRenamed(set)
 	return set
-}
-
-// renamed maps names that Cluster Autoscaler has retired, but deployments still pass.
-var renamed = map[string]string{
-	"ignore-taint":              "startup-taint",
-	"max-empty-bulk-delete":     "max-scale-down-parallelism",
-	"scale-down-delay":          "scale-down-delay-after-add",
-	"scale-down-trial-interval": "scale-down-delay-after-failure",
 }
 
 func (s *Settings) defineProcess(set *pflag.FlagSet) {
@@ -113,11 +107,11 @@ func (s *Settings) defineProcess(set *pflag.FlagSet) {
 	set.StringVar(&s.API.ContentType, "kube-api-content-type", runtime.ContentTypeProtobuf, "The encoding of requests to the API server.")
 	set.StringVar(&s.API.UserAgent, "user-agent", "cluster-autoscaler", "The user agent of requests to the API server.")
 	set.StringVar(&s.Namespace, "namespace", s.Namespace, "The namespace of the configuration's ConfigMaps.")
-	set.StringVar(&s.Address, "address", ":8085", "Where to serve /metrics and /health-check.")
+	set.StringVar(&s.Address, "address", ":8085", "Where to serve /metrics, /health-check and /readyz.")
 	set.DurationVar(&s.ScanInterval, "scan-interval", s.ScanInterval, "The longest that a loop sleeps. Events wake it sooner.")
 	set.DurationVar(&s.Liveness.MaxInactivity, "max-inactivity", s.Liveness.MaxInactivity, "Fail the health check after this long without a pass.")
 	set.DurationVar(&s.Liveness.MaxFailing, "max-failing-time", s.Liveness.MaxFailing, "Fail the health check after this long without a successful pass.")
-	set.DurationVar(&s.Liveness.MaxStartup, "max-startup-time", s.Liveness.MaxStartup, "Fail the health check if the first lists take this long.")
+	set.DurationVar(&s.Liveness.MaxStartup, "max-startup-time", s.Liveness.MaxStartup, "Fail the health check if the first lists take this long, and longer than those two.")
 }
 
 func (s *Settings) defineOwnership(set *pflag.FlagSet) {
@@ -129,15 +123,4 @@ func (s *Settings) defineOwnership(set *pflag.FlagSet) {
 	set.DurationVar(&e.LeaseDuration, "leader-elect-lease-duration", e.LeaseDuration, "How long a silent replica keeps its shards.")
 	set.DurationVar(&e.RenewDeadline, "leader-elect-renew-deadline", e.RenewDeadline, "How long a replica works on without renewing a Lease.")
 	set.DurationVar(&e.RetryPeriod, "leader-elect-retry-period", e.RetryPeriod, "The time between renewals.")
-}
-
-// checkSigns refuses negative counts and durations, none of which means anything.
-func checkSigns(set *pflag.FlagSet) (err error) {
-	set.Visit(func(f *pflag.Flag) {
-		number := f.Value.Type() == "int" && f.Name != "expendable-pods-priority-cutoff"
-		if (number || f.Value.Type() == "duration") && strings.HasPrefix(f.Value.String(), "-") && err == nil {
-			err = fmt.Errorf("--%s must not be negative", f.Name)
-		}
-	})
-	return err
 }

@@ -33,7 +33,10 @@ func TestFlagsReachTheirSettings(t *testing.T) {
 		"--leader-elect=False":       func(o *config.Options) { o.Election.Elect = false },
 		"--scan_interval=3s":         func(o *config.Options) { o.ScanInterval, o.Election.DiscoveryInterval = 3*time.Second, 3*time.Second },
 		"--max-empty-bulk-delete=25": func(o *config.Options) { o.ScaleDown.MaxRemovals = 25 },
-		"--cores-total=8:64":         func(o *config.Options) { o.Limits.Cores = config.Range{Min: 8, Max: 64} },
+		"--max-scale-down-parallelism=7 --max-empty-bulk-delete=25": func(o *config.Options) { o.ScaleDown.MaxRemovals = 7 },
+		"--max-empty-bulk-delete=25 --max-scale-down-parallelism=7": func(o *config.Options) { o.ScaleDown.MaxRemovals = 7 },
+		"--startup-taint=a --ignore-taint=b":                        func(o *config.Options) { o.Health.StartupTaints = []string{"a", "b"} },
+		"--cores-total=8:64":                                        func(o *config.Options) { o.Limits.Cores = config.Range{Min: 8, Max: 64} },
 		"--gpu-total=l4:0:8 --gpu-total=h100:1:2": func(o *config.Options) {
 			o.Limits.GPUs = map[string]config.Range{"l4": {Max: 8}, "h100": {Min: 1, Max: 2}}
 		},
@@ -73,6 +76,8 @@ func TestWrongFlagsAreNamed(t *testing.T) {
 		"--scale-down-utilization-threshold=65":                        "from 0 to 1",
 		"--scale-down-utilization-threshold=NaN":                       "from 0 to 1",
 		"--drain-priority-config=1:2,1:3":                              "priority 1 is given twice",
+		"--max-graceful-termination-sec=5,1:6":                         "number of seconds",
+		"--max-empty-bulk-delete=-1":                                   "--max-empty-bulk-delete must not be negative",
 		"--max-graceful-termination-sec=10m":                           "number of seconds",
 		"--balance-similar-node-groups false":                          `unexpected argument "false"`,
 		"--leader-elect-renew-deadline=20s":                            "--leader-elect-",

@@ -22,5 +22,5 @@ func (m *MCM) define(set *pflag.FlagSet) {
 	set.IntVar(&m.Control.Burst, "control-apiserver-burst", 500, "For mcm: requests in one burst to the cluster of the machine objects.")
 	set.Float32Var(&m.Target.QPS, "target-apiserver-qps", 500, "For mcm: the provider's own requests a second to the cluster of the nodes.")
 	set.IntVar(&m.Target.Burst, "target-apiserver-burst", 500, "For mcm: the provider's own requests in one burst to the cluster of the nodes.")
-	set.Duration("min-resync-period", time.Hour, ignoredHelp)
+	set.Duration("min-resync-period", time.Hour, ignored("Watches keep the caches of machine objects current."))
 }

@@ -33,20 +33,22 @@ func defineScaleUp(set *pflag.FlagSet, o *config.Options) {
 	d.count(&up.MaxNodesAtOnce, "max-nodes-per-scaleup", "The most nodes that one decision orders.")
 	d.flag(&up.EnforceMinSize, "enforce-node-group-min-size", "Grow groups that are below their minimum.")
 	d.duration(&o.Demand.NewPodDelay, "new-pod-scale-up-delay", "Buy nothing for pods younger than this.")
-	d.StringSliceVar(&o.Demand.Schedulers, "allowed-scheduler-names", nil, "Buy only for these schedulers' pods (default: all).")
+	d.StringSliceVar(&o.Demand.Schedulers, "allowed-scheduler-names", o.Demand.Schedulers, "Buy only for these schedulers' pods (default: all).")
+	d.StringSliceVar(&o.Demand.Bypassed, "bypassed-scheduler-names", o.Demand.Bypassed, "Buy for these schedulers' pods without waiting until they are found unschedulable.")
 	d.count(&o.ExpendableBelow, "expendable-pods-priority-cutoff", "Pods below this priority neither add nor hold nodes.")
 	d.duration(&o.Group.MaxNodeProvisionTime.Value, "max-node-provision-time", "How long a machine has to register.")
 	d.duration(&o.Group.MaxNodeStartupTime.Value, "max-node-startup-time", "How long a registered node has to become usable.")
 	d.duration(&backoff.Initial, "initial-node-group-backoff-duration", "How long a group rests after its first failed purchase.")
 	d.duration(&backoff.Max, "max-node-group-backoff-duration", "The longest that a group rests.")
 	d.duration(&backoff.Reset, "node-group-backoff-reset-timeout", "How long after a failure the rest starts from the shortest again.")
-	d.StringVar(&o.PrePullImage, "pre-pull-helper-image", "", "An image with a static busybox, for the DaemonSets that pre-pull images.")
+	d.StringVar(&o.PrePullImage, "pre-pull-helper-image", o.PrePullImage, "An image with a static busybox, for the DaemonSets that pre-pull images.")
 }
 
 func defineHealth(set *pflag.FlagSet, o *config.Options) {
 	d, h := definer{set}, &o.Health
 	d.Var(&share{&h.MaxUnreadyPercent, 100}, "max-total-unready-percentage", "Halt when more than this share of the nodes is unready.")
 	d.count(&h.OKUnreadyCount, "ok-total-unready-count", "Never halt for this few unready nodes.")
+	d.VarPF((*negated)(&h.NeedsReadyNode), "scale-up-from-zero", "", "Scale a cluster in which no node is ready.").NoOptDefVal = "true"
 	d.repeated(&h.StartupTaints, "startup-taint", "A taint that marks a node as still starting. Repeatable.")
 	d.repeated(&h.StartupTaintPrefixes, "startup-taint-prefix", "The start of such taints' keys. Repeatable.")
 	d.repeated(&h.StatusTaints, "status-taint", "A taint that a new node would not have. Repeatable.")
@@ -81,7 +83,7 @@ func defineDrains(set *pflag.FlagSet, o *config.Options) {
 	d.flag(&o.Marks.Cordon, "cordon-node-before-terminating", "Cordon a node besides tainting it.")
 	d.duration(&eviction.DelayAfterTaint, "node-delete-delay-after-taint", "How long the scheduler gets to notice the taint.")
 	d.Var((*graceCap)(&eviction.Bands), "max-graceful-termination-sec", "The most seconds that an evicted pod gets to end.")
-	d.Var((*bands)(&eviction.Bands), "drain-priority-config", "Evict in order of priority, with a cap on grace for each band.")
+	d.Var(new(bands), "drain-priority-config", "Evict in order of priority, with a cap on grace for each band.")
 	d.duration(&eviction.RetryFor, "max-pod-eviction-time", "How long a drain goes on while every eviction is refused.")
 	d.flag(&eviction.DaemonsFromEmpty, "daemonset-eviction-for-empty-nodes", "Evict DaemonSet pods from empty nodes.")
 	d.flag(&eviction.DaemonsFromBusy, "daemonset-eviction-for-occupied-nodes", "Evict DaemonSet pods from drained nodes.")

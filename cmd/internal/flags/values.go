@@ -34,6 +34,18 @@ func (s *share) Set(text string) error {
 	return nil
 }
 
+// negated is a true-or-false flag that stores its opposite.
+type negated bool
+
+func (*negated) Type() string     { return "bool" }
+func (n *negated) String() string { return strconv.FormatBool(!bool(*n)) }
+
+func (n *negated) Set(text string) error {
+	value, err := strconv.ParseBool(text)
+	*n = negated(!value)
+	return err
+}
+
 // maxBound keeps a bound in GiB countable in bytes.
 const maxBound = 1<<33 - 1
 
@@ -78,10 +90,17 @@ func (*graceCap) Type() string     { return "int" }
 func (g *graceCap) String() string { return strconv.Itoa(int((*g)[0].MaxGrace.Seconds())) }
 
 func (g *graceCap) Set(text string) error {
-	if err := (*bands)(g).Set("0:" + text); err != nil {
+	grace, err := parseSeconds(text)
+	if err != nil {
 		return errors.New("want a number of seconds")
 	}
+	*g = graceCap{{MaxGrace: grace}}
 	return nil
+}
+
+func parseSeconds(text string) (time.Duration, error) {
+	seconds, err := strconv.ParseUint(text, 10, 31)
+	return time.Duration(seconds) * time.Second, err
 }
 
 type bands []config.Band
@@ -97,16 +116,18 @@ func (b *bands) Set(text string) error {
 	for entry := range strings.SplitSeq(text, ",") {
 		first, second, _ := strings.Cut(strings.TrimSpace(entry), ":")
 		priority, errPriority := strconv.ParseInt(first, 10, 32)
-		seconds, errSeconds := strconv.ParseUint(second, 10, 31)
-		if errPriority != nil || errSeconds != nil {
+		grace, errGrace := parseSeconds(second)
+		if errPriority != nil || errGrace != nil {
 			return fmt.Errorf("want priority:seconds, not %q", entry)
 		}
-		if slices.ContainsFunc(parsed, func(band config.Band) bool { return band.Priority == int32(priority) }) {
-			return fmt.Errorf("priority %d is given twice", priority)
-		}
-		parsed = append(parsed, config.Band{Priority: int32(priority), MaxGrace: time.Duration(seconds) * time.Second})
+		parsed = append(parsed, config.Band{Priority: int32(priority), MaxGrace: grace})
 	}
 	slices.SortFunc(parsed, func(a, b config.Band) int { return cmp.Compare(a.Priority, b.Priority) })
+	for i := 1; i < len(parsed); i++ {
+		if parsed[i].Priority == parsed[i-1].Priority {
+			return fmt.Errorf("priority %d is given twice", parsed[i].Priority)
+		}
+	}
 	*b = parsed
 	return nil
 }

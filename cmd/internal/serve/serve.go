@@ -53,6 +53,9 @@ func Run(ctx context.Context, s *flags.Settings) error {
 	}
 
 	server := &http.Server{Handler: replica.Handler(), ReadHeaderTimeout: contactTimeout}
+	if s.Profiling {
+		server.Handler = withProfiles(server.Handler)
+	}
 	running, ctx := errgroup.WithContext(ctx)
 	running.Go(func() error {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
