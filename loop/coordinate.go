@@ -53,7 +53,7 @@ func (r *Replica) coordinate(ctx context.Context) {
 	janitor := actuate.Janitor{Actuator: r.actuator}
 	for {
 		changed := r.settings.changed.Next()
-		if err := errors.Join(r.settings.remember(ctx, r.store), janitor.Sweep(ctx)); err != nil && ctx.Err() == nil {
+		if err := errors.Join(r.settings.remember(ctx, r.store), r.publishOptions(ctx), janitor.Sweep(ctx)); err != nil && ctx.Err() == nil {
 			r.report.Standing(ctx, "StateNotWritten", err)
 		}
 		v := r.views.Recent()

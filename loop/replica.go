@@ -21,6 +21,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/actuate"
 	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
+	"github.com/shardscaler/shardscaler/loop/internal/history"
 	"github.com/shardscaler/shardscaler/loop/internal/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
@@ -50,6 +51,7 @@ type Replica struct {
 	report      *report.Reporter
 
 	store    *ledger.Store
+	history  *history.Writer
 	observer *observe.Observer
 	settings *settings
 	views    *views
@@ -77,6 +79,7 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 
 	interner := simulator.NewInterner()
 	r.store = ledger.NewStore(client.CoreV1().ConfigMaps(o.Election.Namespace))
+	r.history = &history.Writer{Store: r.store, Replica: o.Election.Name}
 	r.observer = observe.New(client, interner, r.store, observe.Options{StateNamespace: o.Election.Namespace, ExpendableBelow: o.ExpendableBelow})
 	r.settings = newSettings(interner, r.report)
 	r.health = newHealth(o.Liveness, o.ScanInterval, r.observer.Healthy)
@@ -85,7 +88,7 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 		options: view.Options{Group: o.Group, Health: o.Health},
 	}
 	r.actuator = &actuate.Actuator{
-		Client: client, Provider: cloud, Store: r.store, Views: r.views, Interner: interner, Report: r.report,
+		Client: client, Provider: cloud, Store: r.store, Views: r.views, Interner: interner, Report: r.report, History: r.history,
 		Options: actuate.Options{ScanInterval: o.ScanInterval, Provider: o.Provider, Eviction: o.Eviction, Marks: o.Marks, Rules: r.drainRules()},
 	}
 	r.ring = coordinator.New(clientAt(api, leaseQPS), board{r.store, r.actuator}, o.Election, r.work())
@@ -128,6 +131,9 @@ func (r *Replica) Run(ctx context.Context) error {
 
 	background.Go(func() { r.views.relay(watching) })
 	background.Go(func() { r.settings.followBuffers(watching, r.api, r.options.ScanInterval, &r.observer.Changed) })
+	background.Go(func() {
+		r.history.Run(watching, func(err error) { r.report.Standing(ctx, "StateNotWritten", err) })
+	})
 	var loops sync.WaitGroup
 	loops.Go(func() { r.actuator.RunMarker(ctx) })
 	loops.Go(func() { newScaleUp(r).run(ctx) })

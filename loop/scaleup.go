@@ -113,6 +113,7 @@ func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 			s.roster = nil // A deputy has not done its duty yet.
 			return v.Now.Add(time.Second), err
 		}
+		s.history.Ordered(decision.Purchases)
 		s.report.Ordered(ctx, decision.Purchases)
 	}
 	if duty.Lead {

@@ -24,6 +24,8 @@ const (
 	ordersName     = "shardscaler-orders"
 	drainsName     = "shardscaler-drains"
 	settingsName   = "shardscaler-settings"
+	setupName      = "shardscaler-setup"
+	historyName    = "shardscaler-history"
 	recordPrefix   = "shardscaler-group-"
 
 	// maxSize leaves a little of a ConfigMap's 1 MiB for the keys.
@@ -76,6 +78,10 @@ func (s *State) load(name string, stored *corev1.ConfigMap) {
 		err = loadInto(&s.Drains, stored)
 	case name == settingsName:
 		err = loadInto(&s.Settings, stored)
+	case name == setupName:
+		err = loadInto(&s.Setup, stored)
+	case name == historyName:
+		err = loadInto(&s.History, stored)
 	case strings.HasPrefix(name, recordPrefix):
 		err = s.loadRecord(name, stored)
 	}

@@ -40,10 +40,19 @@ func TestFormat1StillDecodes(t *testing.T) {
 		Orders:     &Orders{Groups: map[string]Order{"pool/A": {Bought: 12, Since: second(1)}}, QuietUntil: second(2)},
 		Drains:     format1Drains(),
 		Settings:   &Settings{Config: "shards:\n  blue: {mode: paused}\n"},
+		Setup:      &Setup{Options: []byte(`{"Shards":8}`)},
+		History:    format1History(),
 		Records:    map[string]*Record{"pool/A": format1Record()},
 		Vanished:   map[string]*Record{},
 		Unreadable: map[string]error{},
 	})
+}
+
+func format1History() *History {
+	return &History{Decisions: []Decision{
+		{Time: second(1), Replica: "shardscaler-0", Group: "pool/A", Change: 2, Reason: PendingPods, Pods: 7, Example: "shop/web-1"},
+		{Time: second(2), Replica: "shardscaler-1", Group: "pool/A", Change: -1, Reason: Empty, Example: "n1"},
+	}}
 }
 
 func format1Drains() *Drains {
@@ -99,6 +108,7 @@ func format1Record() *Record {
 func TestFormat1Words(t *testing.T) {
 	equal(t, "phases", []Phase{Tainting, Evicting, Deleting, Deleted}, []Phase{"tainting", "evicting", "deleting", "deleted"})
 	equal(t, "reasons", []Reason{Empty, Underutilized, Unready, Evacuated}, []Reason{"empty", "underutilized", "unready", "evacuated"})
+	equal(t, "reasons for orders", []Reason{PendingPods, Headroom, MinimumSize}, []Reason{"pendingPods", "headroom", "minimumSize"})
 }
 
 func TestOddGroupIDsGetValidNamesOfTheirOwn(t *testing.T) {

@@ -2,7 +2,11 @@
 // transitions, and a store that keeps each in a ConfigMap by compare-and-swap.
 package ledger
 
-import "github.com/shardscaler/shardscaler/shard"
+import (
+	"encoding/json"
+
+	"github.com/shardscaler/shardscaler/shard"
+)
 
 // State is all of the shared state at one moment. It is never changed; an
 // object that is missing or unreadable is nil.
@@ -11,6 +15,8 @@ type State struct {
 	Orders     *Orders
 	Drains     *Drains
 	Settings   *Settings
+	Setup      *Setup
+	History    *History
 	// Records has an entry for each group that a holder has read.
 	Records map[string]*Record
 	// Vanished has the last that this process saw of each record that was deleted
@@ -24,6 +30,12 @@ type State struct {
 // while an invalid one is in place.
 type Settings struct {
 	Config string `json:"config"`
+}
+
+// Setup tells the commands what the coordinator was started with. No replica goes by it.
+type Setup struct {
+	// Options is a config.Options.
+	Options json.RawMessage `json:"options"`
 }
 
 // Unstarted returns how many nodes are ordered for a group but not yet

@@ -68,6 +68,16 @@ func (s *Store) UpdateSettings(ctx context.Context, change func(*State, *Setting
 	return update(ctx, s, settingsName, change)
 }
 
+// UpdateSetup changes the Setup.
+func (s *Store) UpdateSetup(ctx context.Context, change func(*State, *Setup) error) error {
+	return update(ctx, s, setupName, change)
+}
+
+// UpdateHistory changes the History.
+func (s *Store) UpdateHistory(ctx context.Context, change func(*State, *History) error) error {
+	return update(ctx, s, historyName, change)
+}
+
 // UpdateRecord changes a group's Record.
 func (s *Store) UpdateRecord(ctx context.Context, group string, change func(*State, *Record) error) error {
 	return update(ctx, s, recordName(group), func(state *State, record *Record) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
+	"github.com/shardscaler/shardscaler/loop/internal/history"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/loop/internal/wake"
@@ -53,6 +54,7 @@ type Actuator struct {
 	Views    Views
 	Interner *simulator.Interner
 	Report   *report.Reporter
+	History  *history.Writer
 	Options  Options
 
 	stragglers sync.WaitGroup

@@ -150,6 +150,7 @@ func (w *groupWorker) concludeDrains(ctx context.Context) error {
 		}
 	})
 	if err == nil {
+		w.History.Removed(removed)
 		w.Report.Removed(ctx, removed)
 	}
 	return err

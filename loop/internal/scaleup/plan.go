@@ -92,10 +92,11 @@ func newPlanner(v *view.View, components []Component, o Options) *planner {
 }
 
 func (p *planner) decide(r rehearsal) Decision {
-	served := map[string][]*simulator.Pod{}
+	served, spare := map[string][]*simulator.Pod{}, map[string]int{}
 	for i := range r.arrivals {
 		if a := &r.arrivals[i]; a.bought() {
 			served[a.group.ID] = append(served[a.group.ID], a.pods...)
+			spare[a.group.ID] += a.spare
 		}
 	}
 	var d Decision
@@ -103,7 +104,7 @@ func (p *planner) decide(r rehearsal) Decision {
 	for i, s := range p.supplies {
 		obstacles[i] = p.cart.obstacle(s)
 		if s.bought > 0 {
-			d.Purchases = append(d.Purchases, Purchase{Group: s.Group, Count: s.bought, Pods: served[s.ID]})
+			d.Purchases = append(d.Purchases, Purchase{Group: s.Group, Count: s.bought, Pods: served[s.ID], Spare: spare[s.ID]})
 		}
 	}
 	for i, class := range slices.Concat(r.podsLeft, r.spareLeft) {

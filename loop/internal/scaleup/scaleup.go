@@ -48,8 +48,9 @@ type Decision struct {
 type Purchase struct {
 	Group *view.Group
 	Count int
-	// Pods are those planned onto the new nodes, spare ones aside.
-	Pods []*simulator.Pod
+	// Pods are those planned onto the new nodes, and Spare counts the headroom pods there.
+	Pods  []*simulator.Pod
+	Spare int
 }
 
 // Unserved is a class of pods for which nothing can be bought.

@@ -1,0 +1,36 @@
+package ledger
+
+import (
+	"fmt"
+	"testing"
+	"time"
+)
+
+func TestHistoryKeepsTheNewestOfEachGroup(t *testing.T) {
+	var h History
+	h.Add(Decision{Group: "quiet", Time: second(0)})
+	for i := 30; i > 0; i-- {
+		h.Add(Decision{Group: "busy", Time: second(i)})
+	}
+	equal(t, "length", len(h.Decisions), 1+maxDecisionsOfGroup)
+	equal(t, "oldest", h.Decisions[:2], []Decision{{Group: "quiet", Time: second(0)}, {Group: "busy", Time: second(21)}})
+
+	for i := range maxDecisions {
+		h.Add(Decision{Group: fmt.Sprint("g", i), Time: second(40)})
+	}
+	equal(t, "length with many groups", len(h.Decisions), maxDecisions)
+	equal(t, "oldest with many groups", h.Decisions[0].Group, "g0")
+}
+
+// A write whose answer was lost is made again.
+func TestHistoryTakesADecisionOnce(t *testing.T) {
+	decision := Decision{Group: "g", Time: time.Now(), Change: 1}
+	var h History
+	h.Add(decision)
+	stored, err := encode(historyName, &h)
+	check(t, err)
+	again, err := decode[History](stored)
+	check(t, err)
+	again.Add(decision)
+	equal(t, "length", len(again.Decisions), 1)
+}
