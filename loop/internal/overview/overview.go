@@ -1,0 +1,138 @@
+// Package overview is the whole autoscaler at one moment, as the status command
+// and the status page show it. Its JSON names are a promise to users.
+package overview
+
+import (
+	"time"
+
+	"github.com/shardscaler/shardscaler/shard"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// Overview has its lists sorted by name, unless they say otherwise.
+type Overview struct {
+	Time time.Time `json:"time"`
+	// Problems concern the whole cluster.
+	Problems []string `json:"problems,omitempty"`
+	// Nodes counts those outside any group too.
+	Nodes Nodes `json:"nodes"`
+	// PendingPods counts those for which the scheduler has found no node.
+	PendingPods int `json:"pendingPods"`
+
+	Replicas []Replica `json:"replicas,omitempty"`
+	Shards   []Shard   `json:"shards,omitempty"`
+	Groups   []Group   `json:"groups,omitempty"`
+	// InFlight is sorted by group.
+	InFlight    []Flight     `json:"inFlight,omitempty"`
+	Evacuations []Evacuation `json:"evacuations,omitempty"`
+	// Decisions has the newest first.
+	Decisions []Decision `json:"decisions,omitempty"`
+}
+
+// Nodes counts registered nodes by their state.
+type Nodes struct {
+	Ready    int `json:"ready"`
+	Starting int `json:"starting"`
+	Unready  int `json:"unready"`
+	Leaving  int `json:"leaving"`
+}
+
+// Replica is a living member of the ring.
+type Replica struct {
+	Name        string   `json:"name"`
+	Coordinator bool     `json:"coordinator"`
+	Shards      []string `json:"shards,omitempty"`
+}
+
+// Shard is one that has groups.
+type Shard struct {
+	Name string `json:"name"`
+	// Holder is empty while no living replica has the shard. Assignee is the one that should.
+	Holder   string `json:"holder,omitempty"`
+	Assignee string `json:"assignee,omitempty"`
+	// Mode is the shard's own, which a group may overrule.
+	Mode   shard.Mode `json:"mode"`
+	Groups int        `json:"groups"`
+}
+
+// Group is a node group.
+type Group struct {
+	ID     string     `json:"id"`
+	Shard  string     `json:"shard"`
+	Holder string     `json:"holder,omitempty"`
+	Mode   shard.Mode `json:"mode"`
+	Min    int        `json:"min"`
+	Max    int        `json:"max"`
+	// Wanted is its size once all orders are filled, and Upcoming how many of those nodes are not usable yet.
+	Wanted   int   `json:"wanted"`
+	Upcoming int   `json:"upcoming"`
+	Nodes    Nodes `json:"nodes"`
+	// Unneeded counts the nodes whose timers run.
+	Unneeded int `json:"unneeded"`
+	// Backoff is nil unless the group is resting.
+	Backoff *Backoff `json:"backoff,omitempty"`
+	// Notes say what else keeps it from growing or shrinking, its mode aside.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Backoff is a group's rest after a failed purchase.
+type Backoff struct {
+	Until   time.Time `json:"until"`
+	Reason  string    `json:"reason"`
+	Message string    `json:"message,omitempty"`
+}
+
+// Flight is a change that has begun and not ended.
+type Flight struct {
+	Kind  FlightKind `json:"kind"`
+	Group string     `json:"group"`
+	// Count is in nodes.
+	Count int       `json:"count"`
+	Since time.Time `json:"since,omitzero"`
+	// Node and Phase are a drain's.
+	Node    string       `json:"node,omitempty"`
+	Phase   ledger.Phase `json:"phase,omitempty"`
+	Message string       `json:"message"`
+}
+
+// FlightKind is a kind of Flight.
+type FlightKind string
+
+// A purchase passes through the first three in turn.
+const (
+	Order FlightKind = "order"
+	Call  FlightKind = "call"
+	Boot  FlightKind = "boot"
+	Drain FlightKind = "drain"
+)
+
+// Evacuation is how far the emptying of a shard has come.
+type Evacuation struct {
+	Shard   string    `json:"shard"`
+	Groups  []string  `json:"groups"`
+	Started time.Time `json:"started"`
+	Fenced  bool      `json:"fenced"`
+	Wave    []string  `json:"wave,omitempty"`
+	ledger.Progress
+}
+
+// Decision is a recent purchase or removal.
+type Decision struct {
+	Time    time.Time     `json:"time"`
+	Replica string        `json:"replica"`
+	Group   string        `json:"group"`
+	Action  Action        `json:"action"`
+	Count   int           `json:"count"`
+	Cause   ledger.Reason `json:"cause"`
+	// Message words the cause.
+	Message string `json:"message"`
+}
+
+// Action is what a Decision did.
+type Action string
+
+// The actions.
+const (
+	Ordered Action = "ordered"
+	Removed Action = "removed"
+)
