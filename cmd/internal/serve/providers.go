@@ -21,6 +21,7 @@ type opener func(ctx context.Context, s *flags.Settings, api *rest.Config) (prov
 
 var providers = map[string]opener{
 	"externalgrpc": fromCloudConfig(openExternalGRPC),
+	"mcm":          openMCM,
 	"sim":          fromCloudConfig(openSim),
 }
 
