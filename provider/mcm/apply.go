@@ -14,6 +14,9 @@ import (
 	"github.com/shardscaler/shardscaler/provider/internal/kube"
 )
 
+// maxSkew tells a clock that is ahead from a mistyped time, which may have no successor that MCM can read.
+const maxSkew = 24 * time.Hour
+
 // resize is a merge patch. Its resourceVersion makes it conditional.
 type resize struct {
 	Metadata struct {
@@ -65,7 +68,7 @@ func (p *Provider) prepare(ctx context.Context, group string, change provider.Ch
 // Each is listed twice. Before 0.61.3 MCM knows only bare names, and later versions mean
 // to drop those. One that found no entry it knew would remove a machine of its own choice.
 func deletionAnnotations(old map[string]string, names []string, now time.Time) map[string]string {
-	if last, err := time.Parse(time.RFC3339, old[scalerTimeKey]); err == nil && now.Sub(last) < time.Second {
+	if last, err := time.Parse(time.RFC3339, old[scalerTimeKey]); err == nil && now.Sub(last) < time.Second && last.Sub(now) < maxSkew {
 		now = last.Add(time.Second)
 	}
 	stamp := now.UTC().Format(time.RFC3339)

@@ -2,7 +2,6 @@ package mcm
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -12,16 +11,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
 	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/provider/internal/kube/kubetest"
 	"github.com/shardscaler/shardscaler/provider/sim/memapi"
 )
 
@@ -29,43 +27,11 @@ const namespace = "shoot"
 
 var nodes = corev1.SchemeGroupVersion.WithResource("nodes")
 
-// custom is a schemaless resource for the in-memory API. A scheme needs one Go type for each kind.
-type custom[Kind any] struct {
-	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata"`
-	Spec              map[string]any `json:"spec,omitempty"`
-	Status            map[string]any `json:"status,omitempty"`
-	NodeTemplate      map[string]any `json:"nodeTemplate,omitempty"`
-}
-
-type customList[Kind any] struct {
-	metav1.TypeMeta `json:",inline"`
-	metav1.ListMeta `json:"metadata"`
-	Items           []custom[Kind] `json:"items"`
-}
-
-func (c *custom[Kind]) DeepCopyObject() runtime.Object     { return clone(c) }
-func (c *customList[Kind]) DeepCopyObject() runtime.Object { return clone(c) }
-
-func clone[T any](original *T) *T {
-	data, err := json.Marshal(original)
-	utilruntime.Must(err)
-	copied := new(T)
-	utilruntime.Must(json.Unmarshal(data, copied))
-	return copied
-}
-
-func register[Kind any](name string) {
-	scheme.Scheme.AddKnownTypeWithName(machineAPI.WithKind(name), &custom[Kind]{})
-	scheme.Scheme.AddKnownTypeWithName(machineAPI.WithKind(name+"List"), &customList[Kind]{})
-}
-
 func TestMain(m *testing.M) {
 	utilruntime.ErrorHandlers = utilruntime.ErrorHandlers[:1] // See docs/testing.md.
-	register[machineDeployment]("MachineDeployment")
-	register[machineClass]("MachineClass")
-	register[machine]("Machine")
-	metav1.AddToGroupVersion(scheme.Scheme, machineAPI)
+	kubetest.Register[machineDeployment](machineAPI.WithKind("MachineDeployment"))
+	kubetest.Register[machineClass](machineAPI.WithKind("MachineClass"))
+	kubetest.Register[machine](machineAPI.WithKind("Machine"))
 	os.Exit(m.Run())
 }
 
@@ -145,14 +111,10 @@ func (s *seed) setStatus(resource schema.GroupVersionResource, name, status stri
 	s.edit(resource, name, "status: "+status, "status")
 }
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
 func (s *seed) config(server *memapi.Server) *rest.Config {
 	config, intercept := server.Config(), s.intercept
 	if next := config.Transport; intercept != nil {
-		config.Transport = roundTripper(func(r *http.Request) (*http.Response, error) { return intercept(r, next) })
+		config.Transport = kubetest.Transport(func(r *http.Request) (*http.Response, error) { return intercept(r, next) })
 	}
 	return config
 }
