@@ -9,11 +9,11 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/provider/internal/tags"
 	"github.com/shardscaler/shardscaler/provider/internal/yamlfile"
 )
 
@@ -127,7 +127,7 @@ func (g GroupConfig) checkSizes() error {
 }
 
 func (q Quantity) check(field string) error {
-	if amount, err := resource.ParseQuantity(string(q)); err != nil || amount.Sign() <= 0 {
+	if amount, err := tags.Quantity(string(q)); err != nil || amount.IsZero() {
 		return fmt.Errorf("%s must be a positive quantity such as 4, 500m or 16Gi, not %q", field, q)
 	}
 	return nil
