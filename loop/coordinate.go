@@ -24,7 +24,10 @@ const (
 // work is what the ring has this replica do.
 func (r *Replica) work() coordinator.Work {
 	return coordinator.Work{
-		Shard:      r.actuator.RunShard,
+		Shard: func(ctx context.Context, name string) {
+			defer r.report.Hold(name)()
+			r.actuator.RunShard(ctx, name)
+		},
 		Coordinate: r.coordinate,
 		Discover:   r.provider.Groups,
 		Rules: func() (shard.Rules, <-chan struct{}) {

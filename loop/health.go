@@ -2,6 +2,7 @@ package loop
 
 import (
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -21,10 +22,8 @@ type health struct {
 
 	mu sync.Mutex
 	// pulses is nil until the watches have synced.
-	pulses map[report.Planner]pulse
+	pulses map[report.Planner]report.Pulse
 }
-
-type pulse struct{ active, successful time.Time }
 
 func newHealth(limits config.Liveness, scanInterval time.Duration, watches func() error) *health {
 	return &health{limits: limits, scanInterval: scanInterval, watches: watches, created: time.Now()}
@@ -33,8 +32,8 @@ func newHealth(limits config.Liveness, scanInterval time.Duration, watches func(
 func (h *health) start() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	now := pulse{time.Now(), time.Now()}
-	h.pulses = map[report.Planner]pulse{report.ScaleUp: now, report.ScaleDown: now}
+	now := report.Pulse{Active: time.Now(), Successful: time.Now()}
+	h.pulses = map[report.Planner]report.Pulse{report.ScaleUp: now, report.ScaleDown: now}
 }
 
 func (h *health) started() bool {
@@ -43,14 +42,21 @@ func (h *health) started() bool {
 	return h.pulses != nil
 }
 
+// taken returns the planners' pulses, or nil before the watches have synced.
+func (h *health) taken() map[report.Planner]report.Pulse {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return maps.Clone(h.pulses)
+}
+
 // beat notes the end of a pass. One made on dead watches is no success.
 func (h *health) beat(planner report.Planner, err error) {
 	succeeded := err == nil && h.watches() == nil
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	p := h.pulses[planner]
-	if p.active = time.Now(); succeeded {
-		p.successful = p.active
+	if p.Active = time.Now(); succeeded {
+		p.Successful = p.Active
 	}
 	h.pulses[planner] = p
 }
@@ -60,7 +66,7 @@ func (h *health) fit(now time.Time) error {
 	if err := h.watches(); err != nil {
 		return err
 	}
-	return h.silent(now, h.scanInterval+stallTime, "run", func(p pulse) time.Time { return p.active })
+	return h.silent(now, h.scanInterval+stallTime, "run", func(p report.Pulse) time.Time { return p.Active })
 }
 
 // alive says why the process should be restarted, if it should.
@@ -68,13 +74,13 @@ func (h *health) alive(now time.Time) error {
 	if !h.started() && now.Sub(h.created) > h.limits.MaxStartup {
 		return fmt.Errorf("not started after %s", h.limits.MaxStartup)
 	}
-	if err := h.silent(now, h.limits.MaxInactivity, "run", func(p pulse) time.Time { return p.active }); err != nil {
+	if err := h.silent(now, h.limits.MaxInactivity, "run", func(p report.Pulse) time.Time { return p.Active }); err != nil {
 		return err
 	}
-	return h.silent(now, h.limits.MaxFailing, "succeeded", func(p pulse) time.Time { return p.successful })
+	return h.silent(now, h.limits.MaxFailing, "succeeded", func(p report.Pulse) time.Time { return p.Successful })
 }
 
-func (h *health) silent(now time.Time, limit time.Duration, verb string, last func(pulse) time.Time) error {
+func (h *health) silent(now time.Time, limit time.Duration, verb string, last func(report.Pulse) time.Time) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for planner, p := range h.pulses {

@@ -147,7 +147,7 @@ func (r *Replica) Run(ctx context.Context) error {
 // Handler serves /metrics and /health-check.
 func (r *Replica) Handler() http.Handler {
 	routes := http.NewServeMux()
-	routes.Handle("/metrics", r.report.Handler(r.picture))
+	routes.Handle("/metrics", r.report.Handler((&painter{Replica: r}).picture))
 	routes.HandleFunc("/health-check", func(w http.ResponseWriter, _ *http.Request) {
 		if err := r.health.alive(time.Now()); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
@@ -163,14 +163,4 @@ func (r *Replica) Status() (coordinator.Ownership, *ledger.State) {
 	ownership, _ := r.ring.Ownership()
 	state, _ := r.store.State()
 	return ownership, state
-}
-
-func (r *Replica) picture() report.Picture {
-	ownership, _ := r.ring.Ownership()
-	picture := report.Picture{Members: len(ownership.Members), Coordinator: r.views.coordinating.Load(), ConfigValid: r.settings.current().valid}
-	if r.health.started() {
-		picture.View = r.views.Recent()
-		picture.Headroom = r.demand(picture.View).targets
-	}
-	return picture
 }

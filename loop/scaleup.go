@@ -118,6 +118,7 @@ func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	}
 	if duty.Lead {
 		s.report.Unserved(ctx, decision.Unserved)
+		s.report.AtCeiling(v, duty.Components, decision.Unserved, s.limits)
 	}
 	if coordinating {
 		s.report.Unserved(ctx, homeless)

@@ -16,6 +16,8 @@ type Order struct {
 	Bought int64 `json:"bought"`
 	// Since is when the oldest of the unstarted nodes was ordered.
 	Since time.Time `json:"since,omitzero"`
+	// Demanded is when the oldest pod that they are for was made. Only a metric reads it.
+	Demanded time.Time `json:"demanded,omitzero"`
 }
 
 // Add orders count more nodes for the group that the record describes.
@@ -30,4 +32,12 @@ func (o *Orders) Add(record *Record, count int, now time.Time) {
 		o.Groups = map[string]Order{}
 	}
 	o.Groups[record.Group] = order
+}
+
+// Date notes the demand behind a group's unstarted nodes, unless an earlier order has.
+func (o *Orders) Date(group string, demanded time.Time) {
+	if order := o.Groups[group]; order.Demanded.IsZero() {
+		order.Demanded = demanded
+		o.Groups[group] = order
+	}
 }

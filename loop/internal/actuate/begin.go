@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard"
@@ -96,6 +97,9 @@ func (t *turn) beginGrowth() bool {
 	r.CancelUnstarted(t.bought)
 	if count > 0 {
 		r.Timers.LastAdd = t.now
+		if !t.demanded.IsZero() {
+			t.notices = append(t.notices, report.Notice{Kind: report.Requested, Demanded: t.demanded})
+		}
 		if r.Shortfall.Lost || r.Shortfall.Since.IsZero() {
 			r.Shortfall = ledger.Wait{Since: t.now}
 		}

@@ -77,7 +77,7 @@ func (w *groupWorker) turn(ctx context.Context, leaving bool) (again bool, err e
 	if err != nil {
 		return false, err
 	}
-	w.Report.Group(ctx, w.id, t.notices)
+	w.Report.Group(ctx, f.view, f.group, t.notices)
 	if t.call != nil {
 		again = w.call(ctx, t.call)
 	}
@@ -137,13 +137,13 @@ func (w *groupWorker) concludeDrains(ctx context.Context) error {
 		return nil
 	}
 	var removed []ledger.Drain
-	seen := w.Views.Recent().Position.Changed
+	v := w.Views.Recent()
 	err := w.editDrains(ctx, func(drains *ledger.Drains) {
 		removed = nil
 		for _, drain := range due {
 			switch {
 			case spared(record, drain):
-				drains.Retire(drain, seen)
+				drains.Retire(drain, v.Position.Changed)
 			case !record.Lists(drain.Instance) && record.Trouble == "" && drains.Advance(drain, ledger.Deleted, time.Now().Add(ledger.Patience)):
 				removed = append(removed, drain)
 			}
@@ -151,7 +151,7 @@ func (w *groupWorker) concludeDrains(ctx context.Context) error {
 	})
 	if err == nil {
 		w.History.Removed(removed)
-		w.Report.Removed(ctx, removed)
+		w.Report.Removed(ctx, v, removed)
 	}
 	return err
 }

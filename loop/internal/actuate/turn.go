@@ -59,7 +59,9 @@ type turn struct {
 	options config.Provider
 	record  *ledger.Record
 	bought  int64
-	drains  []ledger.Drain
+	// demanded dates the pods behind the unstarted orders, if there are any.
+	demanded time.Time
+	drains   []ledger.Drain
 
 	// call is the operation to carry out once the record is stored.
 	call    *ledger.Operation
@@ -69,7 +71,8 @@ type turn struct {
 func takeTurn(f facts, state *ledger.State, record *ledger.Record, options config.Provider) *turn {
 	t := &turn{facts: f, options: options, record: record, bought: record.Applied}
 	if state.Orders != nil {
-		t.bought = state.Orders.Groups[record.Group].Bought
+		order := state.Orders.Groups[record.Group]
+		t.bought, t.demanded = order.Bought, order.Demanded
 	}
 	if state.Drains != nil {
 		t.drains = state.Drains.InGroup(record.Group)

@@ -1,10 +1,15 @@
 package report
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/headroom"
+	"github.com/shardscaler/shardscaler/loop/internal/scaledown"
 	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -16,7 +21,15 @@ type Picture struct {
 	Members     int
 	Coordinator bool
 	ConfigValid bool
-	Headroom    []headroom.Target
+	Pulses      map[Planner]Pulse
+
+	// Only the coordinator needs the rest.
+	Limits   config.Limits
+	Delays   config.ScaleDown
+	PerGroup bool
+	Headroom []headroom.Target
+	// Kept says why nodes stay, in all shards.
+	Kept map[string]scaledown.Keep
 }
 
 type gauge func(name, help string, value int64, labels ...string)
@@ -37,31 +50,69 @@ func (p Picture) collect(out chan<- prometheus.Metric) {
 	if p.View == nil {
 		return
 	}
-	p.collectHeld(emit)
+	p.collectPulses(emit)
+	for name, groups := range byShard(p.View) {
+		if groups[0].Held {
+			collectShard(emit, p.View, name, groups)
+		}
+	}
 	// Dashboards sum these and alerts expect one series, so only the coordinator has them.
 	if p.Coordinator {
 		p.collectCluster(emit)
 	}
 }
 
-func (p Picture) collectHeld(emit gauge) {
-	groups := map[string]int64{}
-	for _, g := range p.View.Groups {
-		if !g.Held {
-			continue
-		}
-		groups[g.Shard]++
-		labels := []string{"shard", g.Shard, "node_group", g.ID}
+func byShard(v *view.View) map[string][]*view.Group {
+	shards := map[string][]*view.Group{}
+	for _, g := range v.Groups {
+		shards[g.Shard] = append(shards[g.Shard], g)
+	}
+	return shards
+}
+
+func collectShard(emit gauge, v *view.View, name string, groups []*view.Group) {
+	modes := map[shard.Mode]int64{}
+	phases := map[ledger.Phase]int64{ledger.Tainting: 0, ledger.Evicting: 0, ledger.Deleting: 0, ledger.Deleted: 0}
+	for _, g := range groups {
+		modes[g.Mode]++
+		labels := []string{"shard", name, "node_group", g.ID}
 		emit("shardscaler_group_wanted_nodes", "A group's size once its orders are filled.", int64(g.Wanted), labels...)
 		emit("shardscaler_group_upcoming_nodes", "A group's nodes that are not usable yet.", int64(g.Upcoming), labels...)
-		emit("shardscaler_group_backed_off", "1 while a group rests after a failed purchase.", one(g.Record.Backoff.Active(p.View.Now)), labels...)
+		emit("shardscaler_group_unneeded_nodes", "A group's nodes whose scale-down timers run.", int64(len(g.Record.Timers.Unneeded)), labels...)
+		emit("shardscaler_group_backed_off", "1 while a group rests after a failed purchase.", one(g.Record.Backoff.Active(v.Now)), labels...)
+		emit("shardscaler_group_order_age_seconds", "The longest that a group has been waiting for an upcoming node.", int64(orderAge(v, g).Seconds()), labels...)
 	}
-	for shard, count := range groups {
-		emit("shardscaler_shard_groups", "Groups in each shard that this replica holds.", count, "shard", shard)
-		if evacuation, ok := p.View.Drains().Evacuations[shard]; ok {
-			collectEvacuation(emit, shard, evacuation.Progress)
+	for mode, count := range modes {
+		emit("shardscaler_shard_groups", "A shard's groups, by their mode.", count, "shard", name, "mode", string(mode))
+	}
+	for _, drain := range v.Drains().Entries {
+		if g := v.Group(drain.Group); g != nil && g.Shard == name {
+			phases[drain.Phase]++
 		}
 	}
+	for phase, count := range phases {
+		emit("shardscaler_shard_drains", "Removals under way.", count, "shard", name, "phase", string(phase))
+	}
+	if evacuation, ok := v.Drains().Evacuations[name]; ok {
+		collectEvacuation(emit, name, evacuation.Progress)
+	}
+}
+
+// orderAge leaves out the waits that are given up: those are failed purchases.
+func orderAge(v *view.View, g *view.Group) (age time.Duration) {
+	consider := func(wait ledger.Wait) {
+		if !wait.Lost && !wait.Since.IsZero() {
+			age = max(age, v.Now.Sub(wait.Since))
+		}
+	}
+	if v.Shared.Unstarted(g.ID) > 0 {
+		consider(ledger.Wait{Since: v.Shared.Orders.Groups[g.ID].Since})
+	}
+	consider(g.Record.Shortfall)
+	for _, wait := range g.Record.Awaited {
+		consider(wait)
+	}
+	return age
 }
 
 func collectEvacuation(emit gauge, shard string, progress ledger.Progress) {
@@ -70,27 +121,6 @@ func collectEvacuation(emit gauge, shard string, progress ledger.Progress) {
 	}
 	if !progress.Forecast.IsZero() {
 		emit("shardscaler_evacuation_forecast_timestamp_seconds", "When the nodes that can go will be gone.", progress.Forecast.Unix(), "shard", shard)
-	}
-}
-
-func (p Picture) collectCluster(emit gauge) {
-	v := p.View
-	emit("cluster_autoscaler_cluster_safe_to_autoscale", "0 while too many nodes are unready.", one(v.Halted == ""))
-	for _, state := range []view.NodeState{view.Ready, view.Unready, view.Starting, view.Doomed} {
-		emit("cluster_autoscaler_nodes_count", "Registered nodes.", int64(v.Count(state)), "state", string(state))
-	}
-	var unschedulable, unneeded int64
-	for _, pod := range v.Cluster.Pending {
-		unschedulable += one(pod.Unschedulable)
-	}
-	for _, g := range v.Groups {
-		unneeded += int64(len(g.Record.Timers.Unneeded))
-	}
-	emit("cluster_autoscaler_unschedulable_pods_count", "Pods for which the scheduler found no node.", unschedulable, "type", "unschedulable")
-	emit("cluster_autoscaler_unneeded_nodes_count", "Nodes whose scale-down timers run.", unneeded)
-	emit("shardscaler_drains", "Removals under way.", int64(len(v.Drains().Entries)))
-	for _, target := range p.Headroom {
-		emit("shardscaler_headroom_pods", "Spare places that a rule asks for now.", int64(target.Count), "rule", target.Rule)
 	}
 }
 

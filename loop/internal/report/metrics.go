@@ -2,7 +2,7 @@ package report
 
 import (
 	"net/http"
-	"time"
+	"regexp"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -10,54 +10,56 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-// metrics counts what this replica did. Those that Cluster Autoscaler has too keep its names.
+// metrics counts what this replica did. Those that Cluster Autoscaler has too keep its names, labels and values.
 type metrics struct {
-	scaledUp, takenBack, ordered                  prometheus.Counter
-	scaledDown, failedScaleUps, evictions, errors *prometheus.CounterVec
-	conflicts                                     *prometheus.CounterVec
-	planning                                      *prometheus.HistogramVec
+	loops   loopMetrics
+	scaling scalingMetrics
+	shards  *shardMetrics
+	errors  *prometheus.CounterVec
 }
 
 func newMetrics(registry *prometheus.Registry) metrics {
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	with := promauto.With(registry)
-	counter := func(name, help string) prometheus.Counter {
-		return with.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+	liveHeap := collectors.WithGoCollectorRuntimeMetrics(collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile("^/gc/heap/live:bytes$")})
+	registry.MustRegister(collectors.NewGoCollector(liveHeap), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	with := factory{promauto.With(registry)}
+	m := metrics{
+		loops: newLoopMetrics(with), scaling: newScalingMetrics(with), shards: newShardMetrics(with),
+		errors: with.counters("cluster_autoscaler_errors_total", "Failures that will be retried.", "type"),
 	}
-	counters := func(name, help, label string) *prometheus.CounterVec {
-		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+	for _, kind := range []string{"provider", "api", "other"} {
+		m.errors.WithLabelValues(errorType(kind))
 	}
-	return metrics{
-		scaledUp:       counter("cluster_autoscaler_scaled_up_nodes_total", "Nodes requested from the provider."),
-		takenBack:      counter("cluster_autoscaler_old_unregistered_nodes_removed_count", "Requests taken back because they did not become nodes."),
-		scaledDown:     counters("cluster_autoscaler_scaled_down_nodes_total", "Nodes removed.", "reason"),
-		failedScaleUps: counters("cluster_autoscaler_failed_scale_ups_total", "Purchases that failed.", "reason"),
-		evictions:      counters("cluster_autoscaler_evicted_pods_total", "Attempts to evict a pod.", "eviction_result"),
-		errors:         counters("cluster_autoscaler_errors_total", "Errors, by the part that met them.", "type"),
-		ordered:        counter("shardscaler_ordered_nodes_total", "Nodes that this replica's plans ordered, from any shard's groups."),
-		conflicts:      counters("shardscaler_conflicts_total", "Plans dropped because another replica committed first.", "planner"),
-		planning: with.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "shardscaler_plan_duration_seconds", Help: "Time taken to plan.", Buckets: prometheus.ExponentialBuckets(0.001, 2, 15),
-		}, []string{"planner"}),
-	}
+	return m
 }
 
-// Planner names one of the two planners.
-type Planner string
-
-// The planners.
-const (
-	ScaleUp   Planner = "scaleUp"
-	ScaleDown Planner = "scaleDown"
-)
-
-// Planned reports the time that a plan took.
-func (r *Reporter) Planned(planner Planner, took time.Duration) {
-	r.planning.WithLabelValues(string(planner)).Observe(took.Seconds())
+// errorType returns Cluster Autoscaler's name for a kind of error.
+func errorType(kind string) string {
+	switch kind {
+	case "provider":
+		return "cloudProviderError"
+	case "api", "group", "drain", string(ScaleUp), string(ScaleDown):
+		return "apiCallError"
+	}
+	return "internalError"
 }
 
-// Conflict reports a plan that came too late.
-func (r *Reporter) Conflict(planner Planner) { r.conflicts.WithLabelValues(string(planner)).Inc() }
+type factory struct{ promauto.Factory }
+
+func (f factory) counter(name, help string) prometheus.Counter {
+	return f.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+}
+
+func (f factory) counters(name, help string, labels ...string) *prometheus.CounterVec {
+	return f.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+}
+
+func (f factory) gauges(name, help string, labels ...string) *prometheus.GaugeVec {
+	return f.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
+}
+
+func (f factory) histograms(name, help string, buckets []float64, labels ...string) *prometheus.HistogramVec {
+	return f.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, labels)
+}
 
 // Handler serves the metrics. The gauges are read from the given function at each scrape.
 func (r *Reporter) Handler(picture func() Picture) http.Handler {

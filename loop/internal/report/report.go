@@ -61,7 +61,7 @@ func New(events record.EventRecorder, namespace string) *Reporter {
 
 // Error reports a failure of the given kind that will be retried.
 func (r *Reporter) Error(ctx context.Context, kind string, err error) {
-	r.errors.WithLabelValues(kind).Inc()
+	r.errors.WithLabelValues(errorType(kind)).Inc()
 	klog.FromContext(ctx).WithCallDepth(1).Error(err, "Will try again", "kind", kind)
 }
 

@@ -94,12 +94,13 @@ func TestAShardsSeriesLeaveWithIt(t *testing.T) {
 	r.wantSeries("shardscaler_group_")
 	r.picture.View = holding("blue")
 	r.wantSeries("shardscaler_group_",
-		`backed_off{node_group="b",shard="blue"} 0`, `upcoming_nodes{node_group="b",shard="blue"} 2`, `wanted_nodes{node_group="b",shard="blue"} 3`)
+		`backed_off{node_group="b",shard="blue"} 0`, `order_age_seconds{node_group="b",shard="blue"} 0`, `unneeded_nodes{node_group="b",shard="blue"} 0`,
+		`upcoming_nodes{node_group="b",shard="blue"} 2`, `wanted_nodes{node_group="b",shard="blue"} 3`)
 	r.wantSeries(`shardscaler_evacuation_nodes{shard="blue",`, `state="blocked"} 0`, `state="done"} 4`, `state="left"} 1`)
 
 	r.picture.View = holding("green")
 	r.wantSeries("shardscaler_group_wanted_nodes", `{node_group="g\"",shard="green"} 0`)
-	r.wantSeries("shardscaler_shard_groups", `{shard="green"} 1`)
+	r.wantSeries("shardscaler_shard_groups", `{mode="both",shard="green"} 1`)
 	r.wantSeries("shardscaler_evacuation_")
 }
 
@@ -113,17 +114,17 @@ func TestOnlyTheCoordinatorHasClusterGauges(t *testing.T) {
 
 	r.picture.Coordinator = false
 	r.wantSeries("shardscaler_coordinator", "0")
-	for _, name := range []string{"cluster_autoscaler_nodes_count", "cluster_autoscaler_cluster_safe", "cluster_autoscaler_un", "shardscaler_headroom", "shardscaler_drains"} {
+	for _, name := range []string{"cluster_autoscaler_nodes_count", "cluster_autoscaler_cluster_safe", "cluster_autoscaler_un", "shardscaler_headroom", "cluster_autoscaler_last", "shardscaler_shards"} {
 		r.wantSeries(name)
 	}
 }
 
 func TestNoticesAndRemovalsAreCountedAndTold(t *testing.T) {
-	r := newRig(t)
-	r.Group(t.Context(), "100%s", []Notice{
+	r, v := newRig(t), holding("blue")
+	r.Group(t.Context(), v, &view.Group{ID: "100%s"}, []Notice{
 		{Kind: Grown, Count: 3, Message: "size set to 3"}, {Kind: OutOfStock, Message: "0%d left"}, {Kind: RemovalFailed, Node: "n", Message: "refused"},
 	})
-	r.Removed(t.Context(), []ledger.Drain{{Node: "a", Reason: ledger.Empty}, {Node: "b", Reason: ledger.Underutilized, Busy: true}})
+	r.Removed(t.Context(), v, []ledger.Drain{{Node: "a", Reason: ledger.Empty}, {Node: "b", Reason: ledger.Underutilized, Busy: true}})
 	r.wantEvents(
 		"Normal ScaledUpGroup Scaled up: group 100%s: size set to 3",
 		"Warning ScaleUpFailed Scale-up failed, backing off: group 100%s: 0%d left",
@@ -131,8 +132,11 @@ func TestNoticesAndRemovalsAreCountedAndTold(t *testing.T) {
 		"Normal ScaleDownEmpty Scale-down: node a removed",
 		"Normal ScaleDown Scale-down: node b removed",
 	)
-	r.wantSeries("cluster_autoscaler_scaled_", `down_nodes_total{reason="empty"} 1`, `down_nodes_total{reason="underutilized"} 1`, "up_nodes_total 3")
-	r.wantSeries("cluster_autoscaler_failed_scale_ups_total", `{reason="outOfStock"} 1`)
+	const plain = `{dra_drivers="",gpu_name="",gpu_resource_name=""`
+	r.wantSeries("cluster_autoscaler_scaled_up_nodes_total"+plain, "} 3")
+	r.wantSeries("cluster_autoscaler_scaled_down_nodes_total"+plain+",reason=", `"empty"} 1`, `"underutilized"} 1`, `"unready"} 0`)
+	r.wantSeries("cluster_autoscaler_failed_scale_ups_total"+plain+",reason=", `"cloudProviderError"} 0`, `"outOfStock"} 1`, `"timeout"} 0`)
+	r.wantSeries("shardscaler_failed_removals_total", "1")
 }
 
 func TestAStandingProblemIsRepeatedOnlyNowAndThen(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 
+	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -30,7 +31,7 @@ func (r *Reporter) DrainCalledOff(ctx context.Context, drain ledger.Drain, why s
 
 // RemovalFailed reports a drain or deletion that went wrong.
 func (r *Reporter) RemovalFailed(ctx context.Context, node, why string) {
-	r.errors.WithLabelValues("scaleDown").Inc()
+	r.scaling.failedRemovals.Inc()
 	klog.FromContext(ctx).Info("Could not remove a node", "name", node, "reason", why)
 	r.nodeEvent(node, corev1.EventTypeWarning, "ScaleDownFailed", "failed to remove the node: "+why)
 }
@@ -38,17 +39,17 @@ func (r *Reporter) RemovalFailed(ctx context.Context, node, why string) {
 // Evicted reports one attempt at an eviction.
 func (r *Reporter) Evicted(pod *simulator.Pod, err error) {
 	if err != nil {
-		r.evictions.WithLabelValues("failed").Inc()
+		r.countEviction(pod, "failed")
 		return
 	}
-	r.evictions.WithLabelValues("succeeded").Inc()
+	r.countEviction(pod, "succeeded")
 	r.podEvent(pod, corev1.EventTypeNormal, "ScaleDown", "evicted to remove node "+pod.Node)
 }
 
 // Removed reports nodes whose machines are deleted.
-func (r *Reporter) Removed(ctx context.Context, drains []ledger.Drain) {
+func (r *Reporter) Removed(ctx context.Context, v *view.View, drains []ledger.Drain) {
 	for _, drain := range drains {
-		r.scaledDown.WithLabelValues(string(drain.Reason)).Inc()
+		r.countRemoval(v, drain)
 		klog.FromContext(ctx).Info("Removed a node", "node", drain.Node, "reason", drain.Reason)
 		reason := "ScaleDown"
 		if !drain.Busy {

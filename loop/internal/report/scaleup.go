@@ -3,11 +3,13 @@ package report
 import (
 	"context"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 
 	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
+	"github.com/shardscaler/shardscaler/loop/internal/view"
 )
 
 // Notice is something that happened to a group at its provider.
@@ -16,6 +18,8 @@ type Notice struct {
 	Count   int
 	Node    string
 	Message string
+	// Demanded is when the pod was made that a Requested purchase answers.
+	Demanded time.Time
 }
 
 // NoticeKind is a kind of Notice. Those of failed purchases are also the reasons for a back-off.
@@ -23,6 +27,7 @@ type NoticeKind string
 
 // The kinds of notice.
 const (
+	Requested      NoticeKind = "requested"
 	Grown          NoticeKind = "grown"
 	TakenBack      NoticeKind = "takenBack"
 	TakeBackFailed NoticeKind = "takeBackFailed"
@@ -34,28 +39,25 @@ const (
 )
 
 // Group reports what a group's worker has seen.
-func (r *Reporter) Group(ctx context.Context, group string, notices []Notice) {
+func (r *Reporter) Group(ctx context.Context, v *view.View, g *view.Group, notices []Notice) {
 	for _, n := range notices {
+		r.countNotice(v, g, n)
 		say := func(eventType, reason, text string) {
 			klog.FromContext(ctx).Info(text, "detail", n.Message)
-			r.events.Eventf(r.ConfigMap(statusName), eventType, reason, "%s: group %s: %s", text, group, n.Message)
+			r.events.Eventf(r.ConfigMap(statusName), eventType, reason, "%s: group %s: %s", text, g.ID, n.Message)
 		}
 		switch n.Kind {
 		case Grown:
-			r.scaledUp.Add(float64(n.Count))
 			say(corev1.EventTypeNormal, "ScaledUpGroup", "Scaled up")
 		case TakenBack:
-			r.takenBack.Add(float64(n.Count))
 			say(corev1.EventTypeNormal, "DeleteUnregistered", "Took back requests that did not become nodes")
 		case TakeBackFailed:
 			say(corev1.EventTypeWarning, "DeleteUnregisteredFailed", "Could not take back requests")
 		case RemovalFailed:
 			r.RemovalFailed(ctx, n.Node, n.Message)
 		case OutOfStock, ProviderError:
-			r.failedScaleUps.WithLabelValues(string(n.Kind)).Inc()
 			say(corev1.EventTypeWarning, "ScaleUpFailed", "Scale-up failed, backing off")
 		case TimedOut:
-			r.failedScaleUps.WithLabelValues(string(n.Kind)).Inc()
 			say(corev1.EventTypeWarning, "ScaleUpTimedOut", "Scale-up timed out, backing off")
 		}
 	}
@@ -65,7 +67,7 @@ func (r *Reporter) Group(ctx context.Context, group string, notices []Notice) {
 func (r *Reporter) Ordered(ctx context.Context, purchases []scaleup.Purchase) {
 	for _, p := range purchases {
 		g := p.Group
-		r.ordered.Add(float64(p.Count))
+		r.scaling.ordered.Add(float64(p.Count))
 		klog.FromContext(ctx).Info("Ordered nodes", "group", g.ID, "count", p.Count, "size", g.Wanted+p.Count, "pods", len(p.Pods))
 		message := fmt.Sprintf("pod triggered scale-up: [{%s %d->%d (max: %d)}]", g.ID, g.Wanted, g.Wanted+p.Count, g.Max)
 		for _, pod := range p.Pods {
@@ -91,5 +93,6 @@ func (r *Reporter) Unserved(ctx context.Context, classes []scaleup.Unserved) {
 
 // OrderCancelled reports an order that nobody started.
 func (r *Reporter) OrderCancelled(ctx context.Context, group string, count int) {
+	r.scaling.cancelled.Add(float64(count))
 	klog.FromContext(ctx).Info("Cancelled an order that nobody started", "group", group, "count", count)
 }

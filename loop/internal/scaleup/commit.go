@@ -39,5 +39,6 @@ func Commit(v *view.View, components []Component, purchases []Purchase, limits v
 		total.Add(p.Group.Each, p.Count)
 		orders.Add(latest.Records[p.Group.ID], p.Count, v.Now)
 	}
+	dateOrders(orders, seen, components, purchases)
 	return nil
 }

@@ -1,0 +1,96 @@
+package report
+
+import (
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// scalingMetrics count nodes and pods for the whole replica, so they outlive handovers.
+type scalingMetrics struct {
+	up, down, failed, gpuUp, gpuDown, evictions, skipped *prometheus.CounterVec
+	takenBack, ordered, cancelled, failedRemovals        prometheus.Counter
+}
+
+func newScalingMetrics(with factory) scalingMetrics {
+	const resource, name, drivers = "gpu_resource_name", "gpu_name", "dra_drivers"
+	m := scalingMetrics{
+		up:        with.counters("cluster_autoscaler_scaled_up_nodes_total", "Nodes that the provider agreed to add.", resource, name, drivers),
+		down:      with.counters("cluster_autoscaler_scaled_down_nodes_total", "Nodes removed.", "reason", resource, name, drivers),
+		failed:    with.counters("cluster_autoscaler_failed_scale_ups_total", "Purchases that failed.", "reason", resource, name, drivers),
+		gpuUp:     with.counters("cluster_autoscaler_scaled_up_gpu_nodes_total", "GPU nodes that the provider agreed to add.", resource, name),
+		gpuDown:   with.counters("cluster_autoscaler_scaled_down_gpu_nodes_total", "GPU nodes removed.", "reason", resource, name),
+		evictions: with.counters("cluster_autoscaler_evicted_pods_total", "Pods evicted, or given up on.", "eviction_result"),
+		skipped:   with.counters("cluster_autoscaler_skipped_scale_events_count", "Groups and nodes that a plan left alone for a limit on cores or memory.", "direction", "reason"),
+		takenBack: with.counter("cluster_autoscaler_old_unregistered_nodes_removed_count", "Requests taken back because they did not become nodes."),
+
+		ordered:        with.counter("shardscaler_ordered_nodes_total", "Nodes that this replica's plans ordered, from any shard's groups."),
+		cancelled:      with.counter("shardscaler_cancelled_nodes_total", "Ordered nodes that this replica cancelled because no holder started them."),
+		failedRemovals: with.counter("shardscaler_failed_removals_total", "Drains and deletions that went wrong."),
+	}
+	m.up.WithLabelValues("", "", "")
+	for _, reason := range []string{string(ProviderError), string(TimedOut), string(OutOfStock)} {
+		m.failed.WithLabelValues(reason, "", "", "")
+	}
+	for _, reason := range []ledger.Reason{ledger.Empty, ledger.Underutilized, ledger.Unready} {
+		m.down.WithLabelValues(string(reason), "", "", "")
+	}
+	m.evictions.WithLabelValues("succeeded")
+	m.evictions.WithLabelValues("failed")
+	for _, reason := range limitReasons {
+		m.skipped.WithLabelValues("up", reason)
+		m.skipped.WithLabelValues("down", reason)
+	}
+	return m
+}
+
+func (r *Reporter) countNotice(v *view.View, g *view.Group, n Notice) {
+	count := float64(n.Count)
+	switch n.Kind {
+	case Requested:
+		// The API server's clock may be ahead of ours.
+		waited := max(time.Since(n.Demanded), 0)
+		r.shards.ifHeld(g.Shard, func() { r.shards.reaction.WithLabelValues(g.Shard).Observe(waited.Seconds()) })
+	case Grown:
+		h := hardwareOf(v, g)
+		if r.scaling.up.WithLabelValues(h.resource, h.gpu, h.drivers).Add(count); h.gpu != "" {
+			r.scaling.gpuUp.WithLabelValues(h.resource, h.gpu).Add(count)
+		}
+		r.shards.ifHeld(g.Shard, func() { r.shards.added.WithLabelValues(g.Shard).Add(count) })
+	case TakenBack:
+		r.scaling.takenBack.Add(count)
+	case OutOfStock, ProviderError, TimedOut:
+		h := hardwareOf(v, g)
+		r.scaling.failed.WithLabelValues(string(n.Kind), h.resource, h.gpu, h.drivers).Inc()
+		r.shards.ifHeld(g.Shard, func() { r.shards.failed.WithLabelValues(g.Shard, string(n.Kind)).Inc() })
+	}
+}
+
+func (r *Reporter) countRemoval(v *view.View, drain ledger.Drain) {
+	var h hardware
+	if g := v.Group(drain.Group); g != nil {
+		h = hardwareOf(v, g)
+		r.shards.ifHeld(g.Shard, func() { r.shards.removed.WithLabelValues(g.Shard, string(drain.Reason)).Inc() })
+	}
+	// Cluster Autoscaler has no evacuations, and tells ready nodes apart only by whether pods were moved.
+	reason := drain.Reason
+	if reason == ledger.Evacuated {
+		if reason = ledger.Empty; drain.Busy {
+			reason = ledger.Underutilized
+		}
+	}
+	if r.scaling.down.WithLabelValues(string(reason), h.resource, h.gpu, h.drivers).Inc(); h.gpu != "" {
+		r.scaling.gpuDown.WithLabelValues(string(reason), h.resource, h.gpu).Inc()
+	}
+}
+
+// countEviction leaves out DaemonSet pods, whose eviction is a courtesy.
+func (r *Reporter) countEviction(pod *simulator.Pod, result string) {
+	if pod.Traits.Owner.Kind != "DaemonSet" {
+		r.scaling.evictions.WithLabelValues(result).Inc()
+	}
+}

@@ -1,0 +1,61 @@
+package report
+
+import (
+	"github.com/shardscaler/shardscaler/loop/internal/scaledown"
+	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+)
+
+var limitReasons = map[view.Measure]string{view.Cores: "CpuResourceLimit", view.Memory: "MemoryResourceLimit"}
+
+// AtCeiling counts, for a plan that left demand unserved, the groups that the cluster's cores or memory held back.
+func (r *Reporter) AtCeiling(v *view.View, components []scaleup.Component, unserved []scaleup.Unserved, limits view.Limits) {
+	if len(unserved) == 0 {
+		return
+	}
+	for _, c := range components {
+		for _, g := range c.Groups {
+			if g.Closed == "" && g.Wanted < g.Max {
+				r.countSkipped("up", limits, func(limit view.Limits) bool {
+					room, _ := limit.Room(v.Total, g.Each)
+					return room == 0
+				})
+			}
+		}
+	}
+}
+
+// AtFloor counts the nodes that a plan kept for the cluster's cores or memory.
+func (r *Reporter) AtFloor(v *view.View, kept map[string]scaledown.Keep, limits view.Limits) {
+	var left view.Tally
+	for name, keep := range kept {
+		if keep.Reason != scaledown.AtClusterFloor {
+			continue
+		}
+		if left == nil {
+			left = withoutUnneeded(v)
+		}
+		node := v.Node(name)
+		r.countSkipped("down", limits, func(limit view.Limits) bool { return !limit.CanSpare(left, node.Group.TallyOf(node.Node)) })
+	}
+}
+
+func withoutUnneeded(v *view.View) view.Tally {
+	left := v.Standing.Clone()
+	for _, g := range v.Groups {
+		for name := range g.Record.Timers.Unneeded {
+			if node := v.Node(name); node != nil && node.State != view.Doomed {
+				left.Add(g.TallyOf(node.Node), -1)
+			}
+		}
+	}
+	return left
+}
+
+func (r *Reporter) countSkipped(direction string, limits view.Limits, binds func(view.Limits) bool) {
+	for i, limit := range limits {
+		if reason, named := limitReasons[limit.Measure]; named && binds(limits[i:i+1]) {
+			r.scaling.skipped.WithLabelValues(direction, reason).Inc()
+		}
+	}
+}
