@@ -15,10 +15,21 @@ RACE ?= $(if $(filter linux0,$(shell go env GOOS)$(shell go env CGO_ENABLED)),,-
 absolute = $(if $(filter ~/%,$1),$(HOME)/$(patsubst ~/%,%,$1),$(if $(filter-out /%,$(firstword $1)),$(CURDIR)/$1,$1))
 
 .PHONY: build docs-flags test test-unit test-oracle test-e2e test-providers control-plane bench lint
+.PHONY: image test-chart test-release e2e-kind
 .NOTPARALLEL:
 
 build:
 	go build -o bin/shardscaler ./cmd/shardscaler
+
+# The chart's default.
+DEV_IMAGE := ghcr.io/shardscaler/shardscaler:dev
+IMAGE ?= $(DEV_IMAGE)
+IMAGE_ARCH ?= $(shell go env GOARCH)
+
+# The same flags as in .goreleaser.yaml and the Dockerfile.
+image:
+	CGO_ENABLED=0 GOOS=linux GOARCH=$(IMAGE_ARCH) go build -trimpath -ldflags '-s -w' -o bin/linux/shardscaler ./cmd/shardscaler
+	go -C cmd/internal/image run . -binary "$(CURDIR)/bin/linux/shardscaler" -arch $(IMAGE_ARCH) -tag "$(IMAGE)" -output "$(CURDIR)/bin/image.tar"
 
 test: test-unit test-oracle test-e2e
 
@@ -38,11 +49,26 @@ CLUSTERS ?= 3
 E2E_PACKAGES := ./e2e
 
 # Another suite on a real control plane names its packages below, and joins this rule.
-test-e2e test-providers: $(if $(KUBE_BIN)$(E2E_KUBECONFIG),,control-plane)
+test-e2e test-providers test-chart: $(if $(KUBE_BIN)$(E2E_KUBECONFIG),,control-plane)
 	KUBE_BIN="$(call absolute,$(or $(KUBE_BIN),$(CONTROL_PLANE)))" E2E_KUBECONFIG="$(call absolute,$(E2E_KUBECONFIG))" \
 		go test -tags e2e -count=1 -timeout 45m -parallel $(CLUSTERS) -v $(TESTFLAGS) $(E2E_PACKAGES)
 
 test-providers: E2E_PACKAGES := ./e2e/providers/...
+test-chart: E2E_PACKAGES := ./e2e/chart
+
+KIND := go run sigs.k8s.io/kind@v0.33.0
+KIND_CLUSTER := --name shardscaler-e2e --kubeconfig "$(CURDIR)/bin/kind.kubeconfig"
+
+# The tests of test-chart, on real kubelets. A cluster that had this name before is neither used nor deleted.
+e2e-kind: override IMAGE := $(DEV_IMAGE)
+e2e-kind: image
+	$(KIND) create cluster $(KIND_CLUSTER) --wait 5m
+	trap '$(KIND) delete cluster $(KIND_CLUSTER)' EXIT; trap 'exit 1' INT TERM; \
+		$(KIND) load image-archive bin/image.tar --name shardscaler-e2e && \
+		E2E_KUBECONFIG="$(CURDIR)/bin/kind.kubeconfig" go test -tags e2e -count=1 -timeout 30m -v $(TESTFLAGS) ./e2e/chart
+
+test-release:
+	go test -tags e2e -count=1 -timeout 45m -v $(TESTFLAGS) ./e2e/release
 
 # Go names etcd's binary "server". Renaming it comes last, and so marks a finished build.
 control-plane:
