@@ -1,0 +1,87 @@
+//go:build e2e
+
+package mcm
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/shardscaler/shardscaler/e2e/internal/poll"
+	"github.com/shardscaler/shardscaler/e2e/providers/internal/manage"
+	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/provider/mcm"
+	"github.com/shardscaler/shardscaler/provider/providertest"
+)
+
+func (g *garden) control() *rest.Config {
+	config, err := clientcmd.BuildConfigFromFlags("", g.kubeconfig)
+	g.Must(err)
+	config.QPS = -1
+	return config
+}
+
+func (g *garden) open(control *rest.Config, group string) provider.Provider {
+	p, err := mcm.New(g.Context(), mcm.Config{Control: control, Target: g.shoot.Config, Nodes: []string{group}})
+	g.Must(err)
+	return p
+}
+
+func TestConformance(t *testing.T) {
+	const name = "web-z1"
+	g := newGarden(t)
+	group, control := g.addGroup(name, 0), g.control()
+	providertest.Run(t, providertest.Cloud{
+		Open:          func() provider.Provider { return g.open(control, group) },
+		Group:         name,
+		NodeOf:        func(instance string) string { return "node-" + path.Base(instance) },
+		Resize:        func(size int) { g.edit(name, fmt.Sprintf(`spec: {replicas: %d}`, size)) },
+		LoseNextReply: manage.MakeLossy(control),
+		RunOutOfStock: func() { g.runOutOfStock(name) },
+		Quiet:         500 * time.Millisecond,
+	})
+}
+
+func TestARolloutHoldsShrinkingUntilItEnds(t *testing.T) {
+	const name, newer = "web-z1", "newer"
+	g := newGarden(t)
+	p := g.open(g.control(), g.addGroup(name, 1))
+	await := func(what string, wanted func(provider.Reading) bool) (reading provider.Reading) {
+		t.Helper()
+		poll.Eventually(t, what, func() (err error) {
+			if reading, err = p.Read(t.Context(), name); err == nil && !wanted(reading) {
+				err = fmt.Errorf("%+v", reading)
+			}
+			return err
+		})
+		return reading
+	}
+	remove := func(r provider.Reading, id string) error {
+		return p.Apply(t.Context(), name, provider.Change{From: r.Target, To: r.Target - 1, Victims: []provider.Victim{{ID: id}}, Version: r.Version})
+	}
+	atRest := func(r provider.Reading) bool {
+		return r.Hold == "" && len(r.Instances) == 1 && r.Instances[0].State == provider.Running
+	}
+	old := await("one machine", atRest).Instances[0].ID
+
+	// The stock-out stops the rollout halfway.
+	g.addClass(newer, "z1")
+	g.runOutOfStock(newer)
+	g.edit(name, `spec: {template: {spec: {class: {name: `+newer+`}}}}`)
+	halfway := await("a new machine to fail", func(r provider.Reading) bool {
+		return slices.ContainsFunc(r.Instances, func(i provider.Instance) bool { return i.Failure != nil })
+	})
+	if err := remove(halfway, old); halfway.Hold == "" || !errors.Is(err, provider.ErrRefused) || g.size(name) != 1 {
+		t.Fatalf("halfway, got hold %q; a removal gave %v and a size of %d", halfway.Hold, err, g.size(name))
+	}
+
+	g.restock(newer)
+	after := await("the rollout to end", func(r provider.Reading) bool { return atRest(r) && r.Instances[0].ID != old })
+	g.Must(remove(after, after.Instances[0].ID))
+}
