@@ -10,6 +10,12 @@ import (
 	"github.com/shardscaler/shardscaler/provider"
 )
 
+// These keep the assignment within one ConfigMap.
+const (
+	maxGroups   = 2000
+	maxIDLength = 350
+)
+
 // Rules are the operator's say in where groups and shards go.
 type Rules struct {
 	// Shards is the number of hashed shards.
@@ -27,7 +33,8 @@ type Rules struct {
 //
 // A group that is unreadable or has impossible bounds keeps its entry in
 // previous, if it has one. An invalid pin is ignored. An invalid mode pauses
-// the group, since it may have been meant to hold the group back.
+// the group, since it may have been meant to hold the group back. Past the
+// limit on groups, those in previous keep their places.
 func (r Rules) Place(found []provider.Group, previous []Group) ([]Group, map[string]error) {
 	placed := make(map[string]Group, len(found))
 	unusable := map[string]error{}
@@ -55,7 +62,26 @@ func (r Rules) Place(found []provider.Group, previous []Group) ([]Group, map[str
 			placed[entry.ID] = entry
 		}
 	}
+	if left := surplus(placed, previous); len(left) > 0 {
+		problems[left[0]] = fmt.Errorf("left out, with %d more after it: the limit is %d node groups", len(left)-1, maxGroups)
+		for _, id := range left {
+			delete(placed, id)
+		}
+	}
 	return slices.SortedFunc(maps.Values(placed), func(a, b Group) int { return cmp.Compare(a.ID, b.ID) }), problems
+}
+
+// surplus returns the new groups for which there is no room, sorted.
+func surplus(placed map[string]Group, previous []Group) []string {
+	excess := len(placed) - maxGroups
+	if excess <= 0 {
+		return nil
+	}
+	added := maps.Clone(placed)
+	for _, group := range previous {
+		delete(added, group.ID)
+	}
+	return slices.Sorted(maps.Keys(added))[max(0, len(added)-excess):]
 }
 
 // Repin applies the configured pins to groups that were placed earlier, so
@@ -76,6 +102,8 @@ func checkUsable(group provider.Group) error {
 		return group.Err
 	case group.ID == "":
 		return errors.New("the provider listed a group without an ID")
+	case len(group.ID) > maxIDLength:
+		return fmt.Errorf("its ID has %d bytes, and the limit is %d", len(group.ID), maxIDLength)
 	case group.Min < 0 || group.Min > group.Max:
 		return fmt.Errorf("min size %d and max size %d are impossible: need 0 <= min <= max", group.Min, group.Max)
 	}

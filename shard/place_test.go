@@ -86,3 +86,20 @@ func TestPlace(t *testing.T) {
 		})
 	}
 }
+
+func TestGroupsPastTheLimitDisplaceNoOther(t *testing.T) {
+	var found []provider.Group
+	for i := range maxGroups + 3 {
+		found = append(found, provider.Group{ID: fmt.Sprintf("g-%04d", i)})
+	}
+	tooLong, last := strings.Repeat("x", maxIDLength+1), found[len(found)-1].ID
+	got, problems := Rules{Shards: 16}.Place(append(found, provider.Group{ID: tooLong}), []Group{{ID: last}})
+	if len(got) != maxGroups || got[len(got)-1].ID != last {
+		t.Errorf("placed %d groups up to %s, want %d with the known one among them", len(got), got[len(got)-1].ID, maxGroups)
+	}
+	for id, want := range map[string]string{"g-1999": "left out, with 2 more after it: the limit is 2000", tooLong: "the limit is 350"} {
+		if !strings.Contains(fmt.Sprint(problems[id]), want) {
+			t.Errorf("%s: got %v, want %q", id, problems[id], want)
+		}
+	}
+}
