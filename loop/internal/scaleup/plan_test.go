@@ -235,3 +235,15 @@ func TestSplit(t *testing.T) {
 		}
 	}
 }
+
+func TestClassesPastTheLimitWait(t *testing.T) {
+	f := newFixture()
+	f.group("a", 64)
+	for i := range maxClasses + 2 {
+		f.want(replicas("job", 1, int64(1+i)))
+	}
+	components, refused := Split(f.view(), f.demand, f.options)
+	if len(components[0].Pods) != maxClasses || len(refused) != 2 || !strings.Contains(refused[0].Reason, "the first 50000") {
+		t.Errorf("%d pods are planned for, and these refused: %+v", len(components[0].Pods), refused)
+	}
+}

@@ -42,7 +42,7 @@ func ParsePriorities(text string) (Priorities, error) {
 		for _, pattern := range lists[key] {
 			compiled, err := regexp.Compile(pattern)
 			if err != nil {
-				return Priorities{}, fmt.Errorf("priority %d: %w", priority, err)
+				return Priorities{}, fmt.Errorf("priority %d: %s", priority, oneLine(err))
 			}
 			l.patterns = append(l.patterns, compiled)
 		}
@@ -61,7 +61,7 @@ func decodePriorities(text string) (map[string][]string, error) {
 		case errors.Is(err, io.EOF):
 			return found, nil
 		case err != nil:
-			return nil, fmt.Errorf("priorities must map integers to lists of patterns: %s", strings.Join(strings.Fields(err.Error()), " "))
+			return nil, fmt.Errorf("priorities must map integers to lists of patterns: %s", oneLine(err))
 		case len(lists) == 0:
 		case found != nil:
 			return nil, errors.New("priorities must be one YAML document, not several")
@@ -80,3 +80,5 @@ func (p Priorities) of(groupID string) (int, bool) {
 	}
 	return 0, false
 }
+
+func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }

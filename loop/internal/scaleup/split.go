@@ -1,11 +1,15 @@
 package scaleup
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/simulator"
 )
+
+// maxClasses bounds the time of one plan. Further classes have their turn as the first are scheduled.
+const maxClasses = 50000
 
 // Split divides demand into components, in the order of their first groups. Groups
 // are in one component if a pod fits both, if pods that fit them share a topology
@@ -25,8 +29,16 @@ func Split(v *view.View, d Demand, o Options) (components []Component, homeless 
 		})
 	}
 	pods, spare := housed(withoutDaemons(d.Pods), false), housed(d.Spare, true)
+	strays := straysAmong(v, homeless)
+	if len(pods) > maxClasses {
+		reason := fmt.Sprintf("%d classes of pod are pending, and one plan takes the first %d", len(pods), maxClasses)
+		for _, class := range pods[maxClasses:] {
+			homeless = append(homeless, unserved(class, false, reason))
+		}
+		pods = pods[:maxClasses]
+	}
 
-	links, strays := connect(c, slices.Concat(pods, spare), o.Balance), straysAmong(v, homeless)
+	links := connect(c, slices.Concat(pods, spare), o.Balance)
 	position := map[int]int{}
 	for i, g := range c.groups {
 		if !links.has(i) {

@@ -13,8 +13,12 @@ import (
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// slowCall is the age at which an operation makes its group Sluggish.
-const slowCall = 10 * time.Second
+const (
+	// slowCall is the age at which an operation makes its group Sluggish.
+	slowCall = 10 * time.Second
+	// maxUpcoming is far more than a cluster holds. Planners stage each upcoming node, so an absurd target must not reach them.
+	maxUpcoming = 20000
+)
 
 // Inputs is what a view is made of. Shared must be taken before Cluster: a
 // cluster older than the orders only makes more nodes look upcoming.
@@ -184,7 +188,7 @@ func (v *View) count(g *Group) {
 		}
 	}
 	if g.Mode != shard.Evacuate {
-		g.Upcoming = max(0, g.Wanted-g.Record.Lost()-(registered-starting))
+		g.Upcoming = min(max(0, g.Wanted-g.Record.Lost()-(registered-starting)), maxUpcoming)
 	}
 	g.Staying = max(0, min(registered, g.Record.Target)-doomed)
 	v.Total.Add(g.Each, max(0, g.Wanted-registered))
