@@ -52,6 +52,8 @@ type cluster struct {
 	running  sync.WaitGroup
 	// unfenced makes the cloud take changes as differences, with no precondition.
 	unfenced bool
+	// wrap, if set, comes between new replicas and the cloud.
+	wrap func(provider.Provider) provider.Provider
 
 	mu sync.Mutex
 	// onApply stands between a replica and the cloud, whose part is done by calling apply.
@@ -113,6 +115,9 @@ type replica struct {
 func (c *cluster) start(count int) {
 	for range count {
 		r := &replica{Provider: c.cloud, cluster: c, name: fmt.Sprint("replica-", len(c.replicas)), done: make(chan struct{})}
+		if c.wrap != nil {
+			r.Provider = c.wrap(c.cloud)
+		}
 		api, options := c.server.Config(), c.options
 		api.Wrap(func(next http.RoundTripper) http.RoundTripper { return connection{r, next} })
 		options.Election.Name = r.name
@@ -297,7 +302,7 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func equal[T any](t *testing.T, what string, got, want T) {
+func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/shardscaler/shardscaler/loop/internal/contain"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/scaledown"
 	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
@@ -45,7 +46,7 @@ func newScaleDown(r *Replica) *scaleDown {
 func (s *scaleDown) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		v, changed := s.views.Latest()
-		next, err := s.pass(ctx, v)
+		next, err := contain.Get(func() (time.Time, error) { return s.pass(ctx, v) })
 		if !s.finish(ctx, report.ScaleDown, err) {
 			wake.Sleep(ctx, s.restAfter(v, scaleDownRest))
 			wake.Wait(ctx, changed, s.sleepUntil(next))

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/klog/v2"
 
+	"github.com/shardscaler/shardscaler/loop/internal/contain"
 	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/loop/internal/wake"
@@ -61,7 +62,7 @@ func (d *drainer) tend(ctx context.Context) (pause time.Duration) {
 		}
 		return 0
 	}
-	pause, err := d.step(ctx)
+	pause, err := contain.Get(func() (time.Duration, error) { return d.step(ctx) })
 	if err == nil || ctx.Err() != nil {
 		d.failingSince = time.Time{}
 		return pause

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/contain"
 	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -116,7 +117,7 @@ func (d *drainer) evictAll(ctx context.Context, pods []*simulator.Pod) (evicted 
 	evicting.SetLimit(parallelCalls)
 	for i, pod := range pods {
 		evicting.Go(func() error {
-			if err := d.evictPod(ctx, pod); err != nil {
+			if err := contain.Do(func() error { return d.evictPod(ctx, pod) }); err != nil {
 				return fmt.Errorf("evicting pod %s/%s: %w", pod.Namespace(), pod.Name, err)
 			}
 			outcomes[i] = pod

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/shardscaler/shardscaler/loop/internal/contain"
 	"github.com/shardscaler/shardscaler/loop/internal/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/loop/internal/wake"
@@ -83,7 +84,7 @@ func (m *marker) markAll(ctx context.Context, needed []remark) error {
 			written[r] = m.written[r]
 		} else if !r.soft() || m.spend() {
 			written[r] = time.Now()
-			writing.Go(func() error { return m.mark(ctx, r) })
+			writing.Go(func() error { return contain.Do(func() error { return m.mark(ctx, r) }) })
 		}
 	}
 	m.written = written

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/shardscaler/shardscaler/loop/internal/contain"
 	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/provider"
@@ -31,7 +32,7 @@ func (w *groupWorker) checkEmptied(ctx context.Context, f *facts, record *ledger
 	looking.SetLimit(parallelCalls)
 	for i, drain := range drains {
 		looking.Go(func() (err error) {
-			sights[i], err = w.look(ctx, drain)
+			sights[i], err = contain.Get(func() (sight, error) { return w.look(ctx, drain) })
 			return err
 		})
 	}
