@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/shardscaler/shardscaler/shard"
 )
@@ -22,6 +21,13 @@ const swapTimeout = 10 * time.Second
 // ErrOutdated is for a change to return when the state has moved too far for it.
 var ErrOutdated = errors.New("the shared state has moved on")
 
+// ConfigMaps is the part of client-go's interface that a Store writes through.
+type ConfigMaps interface {
+	Create(context.Context, *corev1.ConfigMap, metav1.CreateOptions) (*corev1.ConfigMap, error)
+	Update(context.Context, *corev1.ConfigMap, metav1.UpdateOptions) (*corev1.ConfigMap, error)
+	Delete(context.Context, string, metav1.DeleteOptions) error
+}
+
 // Store keeps the shared state in ConfigMaps. It reads nothing itself: one
 // watch feeds it through Seen, Gone and Relisted. So it never holds another
 // replica's write without all that were made before it.
@@ -30,7 +36,7 @@ var ErrOutdated = errors.New("the shared state has moved on")
 // the object, zero if it is missing. It writes the copy by compare-and-swap if
 // that differs, and starts again on a conflict. An error from change ends it.
 type Store struct {
-	configMaps typedcorev1.ConfigMapInterface
+	configMaps ConfigMaps
 
 	mu      sync.Mutex
 	objects map[string]object
@@ -39,7 +45,7 @@ type Store struct {
 }
 
 // NewStore returns an empty store that writes to the given namespace's ConfigMaps.
-func NewStore(configMaps typedcorev1.ConfigMapInterface) *Store {
+func NewStore(configMaps ConfigMaps) *Store {
 	return &Store{
 		configMaps: configMaps,
 		objects:    map[string]object{},

@@ -1,0 +1,61 @@
+package ledger
+
+import (
+	"context"
+	"strconv"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// NewPrivateStore returns a store that shares nothing: its state is in this process alone, and needs no watch.
+func NewPrivateStore() *Store {
+	p := &private{versions: map[string]string{}}
+	p.store = NewStore(p)
+	return p.store
+}
+
+// private plays the API server's part in a compare-and-swap, and the watch's.
+type private struct {
+	store *Store
+
+	mu       sync.Mutex
+	writes   int
+	versions map[string]string
+}
+
+func (p *private) Create(_ context.Context, next *corev1.ConfigMap, _ metav1.CreateOptions) (*corev1.ConfigMap, error) {
+	return next, p.swap(next, p.keep)
+}
+
+func (p *private) Update(_ context.Context, next *corev1.ConfigMap, _ metav1.UpdateOptions) (*corev1.ConfigMap, error) {
+	return next, p.swap(next, p.keep)
+}
+
+func (p *private) Delete(_ context.Context, name string, options metav1.DeleteOptions) error {
+	return p.swap(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name, ResourceVersion: *options.Preconditions.ResourceVersion}}, p.drop)
+}
+
+func (p *private) swap(object *corev1.ConfigMap, apply func(*corev1.ConfigMap)) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if object.ResourceVersion != p.versions[object.Name] {
+		return apierrors.NewConflict(corev1.Resource("configmaps"), object.Name, ErrOutdated)
+	}
+	p.writes++
+	object.ResourceVersion = strconv.Itoa(p.writes)
+	apply(object)
+	return nil
+}
+
+func (p *private) keep(object *corev1.ConfigMap) {
+	p.versions[object.Name] = object.ResourceVersion
+	p.store.Seen(object)
+}
+
+func (p *private) drop(object *corev1.ConfigMap) {
+	delete(p.versions, object.Name)
+	p.store.Gone(object)
+}

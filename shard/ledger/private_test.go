@@ -1,0 +1,26 @@
+package ledger
+
+import (
+	"sync"
+	"testing"
+)
+
+func TestAPrivateStoreLosesNoUpdate(t *testing.T) {
+	store := NewPrivateStore()
+	var writers sync.WaitGroup
+	for range 20 {
+		writers.Go(func() {
+			if err := store.UpdateRecord(t.Context(), "g", func(_ *State, record *Record) error { record.Target++; return nil }); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	writers.Wait()
+	state, _ := store.State()
+	equal(t, "target", state.Records["g"].Target, 20)
+
+	check(t, store.DeleteRecord(t.Context(), state.Records["g"]))
+	check(t, store.UpdateRecord(t.Context(), "g", func(_ *State, record *Record) error { record.Target++; return nil }))
+	state, _ = store.State()
+	equal(t, "target after starting over", state.Records["g"].Target, 1)
+}
