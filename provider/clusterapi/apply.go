@@ -1,0 +1,90 @@
+package clusterapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/provider/internal/kube"
+)
+
+// errRemarked asks for another look, since marks were written after the last.
+var errRemarked = stale("the marks on its Machines have changed")
+
+const maxAttempts = 10
+
+// Apply changes the size in one conditional write, and removals are marked before that.
+// A write that loses to a controller's certainly had no effect, so it is prepared again.
+func (p *clusterAPI) Apply(ctx context.Context, id string, change provider.Change) (err error) {
+	mark := newMark()
+	for range maxAttempts {
+		if err = p.attempt(ctx, id, change, mark); !apierrors.IsConflict(err) && !errors.Is(err, errRemarked) {
+			break
+		}
+	}
+	return err
+}
+
+func (p *clusterAPI) attempt(ctx context.Context, id string, change provider.Change, mark string) error {
+	g, err := p.fetchUnchanged(ctx, id, change)
+	var victims []*machine
+	if err == nil && change.To < change.From {
+		g, victims, err = p.prepareRemoval(ctx, g, change, mark)
+	}
+	if err != nil {
+		return kube.Refused(err)
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"spec":{"replicas":%d}}`, g.ResourceVersion, change.To)
+	err = kube.Write(ctx, locate(p.management.Patch(types.MergePatchType), p.api, g.Kind, g.Namespace).Name(g.Name).SubResource("scale").Body(patch))
+	if err == nil {
+		// A purchase that came before the controllers have acted would cancel the removal instead of adding a machine.
+		_ = p.awaitMachines(ctx, victims, func(_, now *machine) bool { return now == nil || now.deleting() })
+	}
+	return err
+}
+
+// fetchUnchanged returns the group, if the change may still be made to it.
+func (p *clusterAPI) fetchUnchanged(ctx context.Context, id string, change provider.Change) (*group, error) {
+	g, err := p.fetchGroup(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	// Annotations move no version, and discovery may not have seen them yet.
+	least, most, err := p.bounds(g)
+	switch {
+	case g.version() != change.Version || *g.Spec.Replicas != change.From:
+		return nil, provider.ErrStale
+	case err != nil:
+		return nil, err
+	case g.paused():
+		return nil, stale("it is paused")
+	case change.To > max(most, change.From) || change.To < min(least, change.From):
+		return nil, stale("its bounds are now %d to %d", least, most)
+	}
+	return g, nil
+}
+
+// prepareRemoval returns a version of the group at which the victims, and no other machines, were marked.
+func (p *clusterAPI) prepareRemoval(ctx context.Context, g *group, change provider.Change, mark string) (*group, []*machine, error) {
+	m, err := p.fetchMembers(ctx, g)
+	if err != nil {
+		return nil, nil, err
+	}
+	// An unchanged group proves that the list predates any later removal, whose marks our writes then cannot undo.
+	if g, err = p.fetchUnchanged(ctx, g.id(), change); err != nil {
+		return nil, nil, err
+	}
+	victims, err := p.findVictims(g, m, change)
+	if err != nil {
+		return nil, nil, err
+	}
+	return g, victims, p.markOnly(ctx, m, victims, mark)
+}
+
+func stale(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", provider.ErrStale, fmt.Sprintf(format, args...))
+}

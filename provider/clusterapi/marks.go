@@ -1,0 +1,91 @@
+package clusterapi
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/shardscaler/shardscaler/provider/internal/kube"
+)
+
+// A mark is the annotation that makes a Machine the first to go when its group shrinks. It does nothing
+// by itself, so one that a failed or crashed removal leaves behind can wait for the next removal to clear it.
+
+const (
+	// markPrefix tells our marks from a person's, which we must not clear.
+	markPrefix = "shardscaler/"
+	// markLead is the head start that marks get: the controller watches them and the size separately.
+	markLead = 500 * time.Millisecond
+
+	parallelWrites = 16
+	cachePoll      = 20 * time.Millisecond
+	cachePatience  = 5 * time.Second
+)
+
+// newMark differs for each call, so that the call writes to every victim, and thus outdates earlier callers' writes.
+func newMark() string { return markPrefix + rand.Text() }
+
+func ourMark(mark string) bool { return strings.HasPrefix(mark, markPrefix) }
+
+// markOnly returns nil if it finds the victims marked and no other machine. Otherwise it mends that.
+func (p *clusterAPI) markOnly(ctx context.Context, m members, victims []*machine, mark string) error {
+	key, chosen := p.key(markName), sets.New(victims...)
+	wanted := func(one *machine) string {
+		if chosen.Has(one) {
+			return mark
+		}
+		return ""
+	}
+	wrong := slices.DeleteFunc(m.living(), func(one *machine) bool { return one.Annotations[key] == wanted(one) })
+	if len(wrong) == 0 {
+		return nil
+	}
+	var writing errgroup.Group
+	writing.SetLimit(parallelWrites)
+	for _, one := range wrong {
+		writing.Go(func() error { return p.writeMark(ctx, m.whole[one.Name], wanted(one)) })
+	}
+	if err := writing.Wait(); err != nil {
+		return err
+	}
+	// Our own watch is the only sign of what the controller's has been sent.
+	if err := p.awaitMachines(ctx, wrong, func(listed, now *machine) bool { return now == nil || now.Annotations[key] == wanted(listed) }); err != nil {
+		return fmt.Errorf("waiting for the watch of Machines to show their marks: %w", err)
+	}
+	time.Sleep(markLead)
+	return errRemarked
+}
+
+// writeMark is an update, not a patch, because roles made for Cluster Autoscaler allow only that. An empty mark clears.
+func (p *clusterAPI) writeMark(ctx context.Context, whole *unstructured.Unstructured, mark string) error {
+	path := []string{"metadata", "annotations", p.key(markName)}
+	if mark == "" {
+		unstructured.RemoveNestedField(whole.Object, path...)
+	} else if err := unstructured.SetNestedField(whole.Object, mark, path...); err != nil {
+		return err
+	}
+	body, err := whole.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	request := locate(p.management.Put(), p.api, machineKind, whole.GetNamespace()).Name(whole.GetName())
+	return kube.Write(ctx, request.SetHeader("Content-Type", "application/json").Body(body))
+}
+
+// awaitMachines waits until the cache has each machine as wanted. One that is not in it is nil.
+func (p *clusterAPI) awaitMachines(ctx context.Context, machines []*machine, wanted func(listed, now *machine) bool) error {
+	return wait.PollUntilContextTimeout(ctx, cachePoll, cachePatience, true, func(context.Context) (bool, error) {
+		return !slices.ContainsFunc(machines, func(listed *machine) bool {
+			now, _ := p.machines.Get(listed.Namespace + "/" + listed.Name)
+			return !wanted(listed, now)
+		}), nil
+	})
+}
