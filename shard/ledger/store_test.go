@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/shardscaler/shardscaler/provider/sim/memapi"
 )
@@ -22,8 +23,9 @@ import (
 // peer is one replica's store. It hears of others' writes only once it follows, or relists.
 type peer struct {
 	*Store
-	t      *testing.T
-	writes atomic.Int64
+	configMaps typedcorev1.ConfigMapInterface
+	t          *testing.T
+	writes     atomic.Int64
 }
 
 type transport func(*http.Request) (*http.Response, error)
@@ -44,7 +46,8 @@ func withPeers(t *testing.T, test func(t *testing.T, a, b *peer)) {
 					return next.RoundTrip(r)
 				})
 			})
-			p.Store = NewStore(kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps("ns"))
+			p.configMaps = kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps("ns")
+			p.Store = NewStore(p.configMaps)
 			return p
 		}
 		test(t, join(), join())

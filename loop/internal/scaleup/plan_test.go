@@ -2,6 +2,7 @@ package scaleup
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
