@@ -14,7 +14,7 @@ RACE ?= $(if $(filter linux0,$(shell go env GOOS)$(shell go env CGO_ENABLED)),,-
 # Tests run in their package's folder, and not every shell expands ~ after an equals sign.
 absolute = $(if $(filter ~/%,$1),$(HOME)/$(patsubst ~/%,%,$1),$(if $(filter-out /%,$(firstword $1)),$(CURDIR)/$1,$1))
 
-.PHONY: build docs-flags test test-unit test-oracle test-e2e test-providers control-plane bench lint
+.PHONY: build docs-flags test test-unit test-oracle test-e2e test-providers control-plane bench fuzz lint
 .PHONY: image test-chart test-release e2e-kind
 .NOTPARALLEL:
 
@@ -82,11 +82,23 @@ BENCH ?= .
 bench:
 	go test -run '$(if $(filter .,$(BENCH)),.,^$$)' -bench '$(value BENCH)' -timeout 30m ./loop/internal/bench
 
+# test-unit runs only the seeds. Go fuzzes one target at a time, here each that FUZZ matches.
+FUZZ ?= .
+FUZZTIME ?= 30s
+fuzz:
+	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9]*' . | grep '$(value FUZZ)' | while IFS=': ' read -r file _ target; do \
+		echo "$$target" && go -C "$${file%/*}" test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
+	done
+
 docs-flags:
 	go test -count=1 -run TestTheFlagsPageIsCurrent ./cmd/internal/flags -update
+
+# Every module but e2e/tools, which has no code.
+MODULES = $(filter-out ./e2e/tools/,$(dir $(shell find . -name go.mod ! -path './.*')))
 
 lint:
 	@test "$$("$(LINT)" version --short 2>/dev/null)" = $(LINT_VERSION) || \
 		GOBIN="$(CACHE)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
-	"$(LINT)" run --allow-parallel-runners ./...
-	cd e2e/oracle && "$(LINT)" run --allow-parallel-runners ./...
+	@for module in $(MODULES); do \
+		echo "$$module" && (cd "$$module" && go vet -tags e2e ./... && "$(LINT)" run --allow-parallel-runners ./...) || exit; \
+	done
