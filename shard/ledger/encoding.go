@@ -26,6 +26,7 @@ const (
 	settingsName   = "shardscaler-settings"
 	setupName      = "shardscaler-setup"
 	historyName    = "shardscaler-history"
+	standbyName    = "shardscaler-standby"
 	recordPrefix   = "shardscaler-group-"
 
 	// maxSize leaves a little of a ConfigMap's 1 MiB for the keys.
@@ -82,6 +83,8 @@ func (s *State) load(name string, stored *corev1.ConfigMap) {
 		err = loadInto(&s.Setup, stored)
 	case name == historyName:
 		err = loadInto(&s.History, stored)
+	case name == standbyName:
+		err = loadInto(&s.Standby, stored)
 	case strings.HasPrefix(name, recordPrefix):
 		err = s.loadRecord(name, stored)
 	}

@@ -42,6 +42,7 @@ func TestFormat1StillDecodes(t *testing.T) {
 		Settings:   &Settings{Config: "shards:\n  blue: {mode: paused}\n"},
 		Setup:      &Setup{Options: []byte(`{"Shards":8}`)},
 		History:    format1History(),
+		Standby:    &Standby{Reason: "a Lease is held", Lapsed: []string{"kube-system/cluster-autoscaler ca-0 2026-01-01T00:00:00Z"}},
 		Records:    map[string]*Record{"pool/A": format1Record()},
 		Vanished:   map[string]*Record{},
 		Unreadable: map[string]error{},

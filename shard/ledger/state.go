@@ -17,6 +17,7 @@ type State struct {
 	Settings   *Settings
 	Setup      *Setup
 	History    *History
+	Standby    *Standby
 	// Records has an entry for each group that a holder has read.
 	Records map[string]*Record
 	// Vanished has the last that this process saw of each record that was deleted

@@ -1,0 +1,72 @@
+package guard
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+)
+
+const (
+	// usualSeconds stands in for a Lease that names no duration.
+	usualSeconds = 15
+	// lapseAfter counts Lease durations. The second lets a restarted Cluster Autoscaler take over first.
+	lapseAfter = 2
+)
+
+// Verdict says whether a replica may act.
+type Verdict struct {
+	// Reason says why it must not. It is empty when it may.
+	Reason string
+	// Renewed means that Cluster Autoscaler's Lease is within its duration.
+	Renewed bool
+	// Lapsed names the renewals that no other has followed in time.
+	Lapsed []string
+}
+
+// sighting is what is known of one Lease. All its times are ours, so the holder's clock does not matter.
+type sighting struct {
+	lease types.NamespacedName
+	// known is false until a read has succeeded, and err is that of the last.
+	known bool
+	err   error
+
+	holder   string
+	duration time.Duration
+	// renewal names the last one. It was first seen at since, and was still the last at until.
+	renewal      string
+	since, until time.Time
+}
+
+// saw takes in a read that succeeded. A Lease that does not exist has an empty spec.
+func (s *sighting) saw(spec coordinationv1.LeaseSpec, asked, answered time.Time) {
+	s.known, s.err, s.until = true, nil, asked
+	s.holder = ptr.Deref(spec.HolderIdentity, "")
+	s.duration = time.Duration(cmp.Or(ptr.Deref(spec.LeaseDurationSeconds, 0), usualSeconds)) * time.Second
+	renewed := ptr.Deref(spec.RenewTime, metav1.MicroTime{}).UTC().Format(time.RFC3339Nano)
+	if renewal := fmt.Sprint(s.lease, " ", s.holder, " ", renewed); renewal != s.renewal {
+		s.renewal, s.since = renewal, answered
+	}
+}
+
+// judge believes a silence only as far as reads have confirmed it, or if another replica has seen it out.
+func judge(sightings []sighting, lapsed []string) (v Verdict) {
+	for _, s := range sightings {
+		switch silence := s.until.Sub(s.since); {
+		case !s.known:
+			v.Reason = cmp.Or(v.Reason, fmt.Sprintf("Cluster Autoscaler may be running, since Lease %s cannot be read: %v", s.lease, s.err))
+		case s.holder == "":
+		case silence >= lapseAfter*s.duration || slices.Contains(lapsed, s.renewal):
+			v.Lapsed = append(v.Lapsed, s.renewal)
+		default:
+			v.Reason = fmt.Sprintf("Cluster Autoscaler %s holds Lease %s", s.holder, s.lease)
+			v.Renewed = v.Renewed || silence < s.duration
+		}
+	}
+	return v
+}
