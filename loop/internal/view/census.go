@@ -4,6 +4,8 @@ package view
 // until its machine is deleted, even while it is drained.
 type Census struct {
 	Ready, Unready, NotStarted, BeingDeleted int
+	// ResourceUnready counts those of the Unready that say they are Ready, but lack their GPUs or have a start-up taint.
+	ResourceUnready int
 	// These are machines without a Node. The wait for the LongUnregistered is given up.
 	Unregistered, LongUnregistered int
 }
@@ -35,7 +37,9 @@ func (c *Census) addNode(n *Node) {
 	case n.State == Starting:
 		c.NotStarted++
 	default:
-		c.Unready++
+		if c.Unready++; n.Ready {
+			c.ResourceUnready++
+		}
 	}
 }
 
