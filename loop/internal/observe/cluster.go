@@ -73,8 +73,13 @@ func (o *Observer) convertPod(pod *corev1.Pod) *simulator.Pod {
 				containers[i].Resources = corev1.ResourceRequirements{}
 			}
 		}
+		return o.interner.Pod(pod)
 	}
-	return o.interner.Pod(pod)
+	converted := o.interner.Pod(pod)
+	if converted != nil && o.bypasses(pod) {
+		converted.Unschedulable = true
+	}
+	return converted
 }
 
 func (o *Observer) nodeWatch() watcher {

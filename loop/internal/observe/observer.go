@@ -45,6 +45,8 @@ type Observer struct {
 type Options struct {
 	StateNamespace  string
 	ExpendableBelow int
+	// Bypassed are the schedulers whose pods need not have been tried to be unschedulable.
+	Bypassed []string
 }
 
 type watcher interface {
