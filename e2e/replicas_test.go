@@ -5,11 +5,13 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"syscall"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shardscaler/shardscaler/e2e/internal/harness"
+	"github.com/shardscaler/shardscaler/provider/sim"
 )
 
 // teams is a story in which four teams each have a group, a shard and an app of their own.
@@ -102,6 +104,38 @@ func TestAPoliteStopAndAJoinWaitForNoLease(t *testing.T) {
 	s.stop(s.follower())
 	s.until(s.boughtOnce(), sharedOut)
 	s.finish()
+}
+
+func TestReplicasComeAndGoUnderLoad(t *testing.T) {
+	const steps = 8
+	web := func(name string) sim.GroupConfig { return group(name, ownShard, inPool("web"), slowBoot) }
+	s := newStory(t, web("a"), web("b"), web("c"), web("d"), group("old", ownShard, startingWith(steps)))
+	s.deploy(0, app("web", wholeNode, onPool("web")))
+	s.place(1, app("leaving", wholeNode, onPool("old")), "old")
+	s.start(1, endlessLeases, briskScaleDown)
+
+	// Each change meets pods that fit four shards, and a node that is on its way out.
+	done := 0
+	underLoad := func(change func()) {
+		t.Helper()
+		done++
+		s.scale("web", 2*done)
+		s.scale("leaving", steps-done)
+		change()
+		s.until(bought("*").is(2*done), everTainted("old", drainTaint).atLeast(done-1))
+	}
+	for range 4 {
+		underLoad(s.join)
+	}
+	s.until(sharedOut, metric("shardscaler_members").is(5*5))
+	for range 3 {
+		underLoad(func() { s.stop(s.awake[len(s.awake)-1]) })
+	}
+	s.until(sharedOut, metric("shardscaler_members").is(2*2))
+	underLoad(func() { s.restartAll(syscall.SIGTERM) })
+
+	s.finishBooting()
+	s.settles(sharedOut, running("web").is(2*steps), bought("*").is(2*steps), removed("old").is(steps), evicted("*").is(0))
 }
 
 func TestOneReplicaAloneDoesEverything(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	applyv1 "k8s.io/client-go/applyconfigurations/core/v1"
 
+	"github.com/shardscaler/shardscaler/e2e/internal/apiproxy"
 	"github.com/shardscaler/shardscaler/e2e/internal/harness"
 )
 
@@ -37,10 +38,38 @@ func (s *story) start(replicas int, flags ...string) {
 // join runs one more replica, with the flags of the last start.
 func (s *story) join() {
 	s.t.Helper()
-	r := s.StartReplica(fmt.Sprintf("shardscaler-%d", s.joined), s.flags...)
+	s.run(fmt.Sprintf("shardscaler-%d", s.joined))
 	s.joined++
-	s.awake = append(s.awake, r)
+}
+
+func (s *story) run(name string) {
+	s.t.Helper()
+	if s.proxy == nil {
+		s.awake = append(s.awake, s.StartReplica(name, s.flags...))
+	} else {
+		link := s.proxy.Link()
+		r := s.StartReplica(name, append(slices.Clone(s.flags), "--kubeconfig="+link.Kubeconfig)...)
+		s.awake, s.links[r] = append(s.awake, r), link
+	}
 	s.t.Cleanup(func() { s.ending.Do(s.end) })
+}
+
+// useProxy has the replicas that start from now on reach the API server through one.
+func (s *story) useProxy() {
+	s.proxy, s.links = apiproxy.New(s.t, s.Config), map[*harness.Replica]*apiproxy.Link{}
+}
+
+// restartAll ends every replica at once, and starts others of the same names.
+func (s *story) restartAll(signal syscall.Signal) {
+	s.t.Helper()
+	ended := slices.Clone(s.awake)
+	for _, r := range ended {
+		s.silence(r, signal)
+	}
+	for _, r := range ended {
+		r.Wait()
+		s.run(r.Name)
+	}
 }
 
 func (s *story) kill(r *harness.Replica)   { s.silence(r, syscall.SIGKILL) }

@@ -15,6 +15,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/shardscaler/shardscaler/e2e/internal/apiproxy"
 	"github.com/shardscaler/shardscaler/e2e/internal/harness"
 	"github.com/shardscaler/shardscaler/e2e/internal/poll"
 	"github.com/shardscaler/shardscaler/provider/sim"
@@ -44,6 +45,9 @@ type story struct {
 	// awake has the replicas that are neither ended nor frozen.
 	awake  []*harness.Replica
 	joined int
+	// With a proxy, each replica has a link to it.
+	proxy *apiproxy.Proxy
+	links map[*harness.Replica]*apiproxy.Link
 
 	pods   journal[*corev1.Pod]
 	nodes  journal[*corev1.Node]

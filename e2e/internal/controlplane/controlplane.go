@@ -27,6 +27,9 @@ type ControlPlane struct {
 
 	binaries, dir string
 	processes     []*process.Process
+
+	apiServer     *process.Process
+	apiServerArgs []string
 }
 
 // Start runs the programs found in binaries, with their data and logs in dir, and waits until all work.
@@ -43,10 +46,10 @@ func (c *ControlPlane) start() error {
 	if err != nil {
 		return err
 	}
-	if err := c.startAPIServer(etcdURL); err != nil {
+	if err := c.configureAPIServer(etcdURL); err != nil {
 		return err
 	}
-	if err := c.await("the API server", c.apiServerIsReady); err != nil {
+	if err := c.StartAPIServer(); err != nil {
 		return err
 	}
 	common := []string{"--kubeconfig=" + c.Kubeconfig, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500"}
@@ -74,7 +77,7 @@ func (c *ControlPlane) etcdData() string {
 	return filepath.Join(c.dir, "etcd")
 }
 
-func (c *ControlPlane) startAPIServer(etcdURL string) error {
+func (c *ControlPlane) configureAPIServer(etcdURL string) error {
 	address, err := process.FreeAddress()
 	if err != nil {
 		return err
@@ -84,16 +87,34 @@ func (c *ControlPlane) startAPIServer(etcdURL string) error {
 		return err
 	}
 	host, port, _ := strings.Cut(address, ":")
-	return c.run("kube-apiserver", "--etcd-servers="+etcdURL,
-		"--bind-address="+host, "--advertise-address="+host, "--secure-port="+port,
-		"--tls-cert-file="+files.certificate, "--tls-private-key-file="+files.key,
-		"--token-auth-file="+files.tokens, "--authorization-mode=RBAC",
-		"--service-account-issuer=https://"+address,
-		"--service-account-key-file="+files.key, "--service-account-signing-key-file="+files.key,
+	c.apiServerArgs = []string{
+		"--etcd-servers=" + etcdURL,
+		"--bind-address=" + host, "--advertise-address=" + host, "--secure-port=" + port,
+		"--tls-cert-file=" + files.certificate, "--tls-private-key-file=" + files.key,
+		"--token-auth-file=" + files.tokens, "--authorization-mode=RBAC",
+		"--service-account-issuer=https://" + address,
+		"--service-account-key-file=" + files.key, "--service-account-signing-key-file=" + files.key,
 		// The "kubernetes" Service may not point at loopback.
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=127.96.0.0/24",
 		// This plugin taints every new node, and only the node lifecycle controller lifts the taint.
-		"--disable-admission-plugins=TaintNodesByCondition")
+		"--disable-admission-plugins=TaintNodesByCondition",
+	}
+	return nil
+}
+
+// StartAPIServer undoes StopAPIServer, and waits until the server is ready.
+func (c *ControlPlane) StartAPIServer() error {
+	if err := c.run("kube-apiserver", c.apiServerArgs...); err != nil {
+		return err
+	}
+	c.apiServer = c.processes[len(c.processes)-1]
+	return c.await("the API server", c.apiServerIsReady)
+}
+
+// StopAPIServer kills the API server alone.
+func (c *ControlPlane) StopAPIServer() {
+	c.apiServer.Kill()
+	c.processes = slices.DeleteFunc(c.processes, func(p *process.Process) bool { return p == c.apiServer })
 }
 
 func (c *ControlPlane) run(program string, args ...string) error {

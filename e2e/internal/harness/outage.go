@@ -1,0 +1,20 @@
+package harness
+
+import "sync"
+
+// StopAPIServer kills the API server. Restart waits until it is ready again, on the same address and data.
+func (c *Cluster) StopAPIServer() (restart func()) {
+	c.t.Helper()
+	controlPlane := c.place.controlPlane
+	if controlPlane == nil {
+		c.t.Skip("the API server of an existing cluster is not ours to stop")
+	}
+	controlPlane.StopAPIServer()
+	restart = sync.OnceFunc(func() {
+		if err := controlPlane.StartAPIServer(); err != nil {
+			c.t.Error(err)
+		}
+	})
+	c.t.Cleanup(restart)
+	return restart
+}
