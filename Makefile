@@ -16,6 +16,7 @@ absolute = $(if $(filter ~/%,$1),$(HOME)/$(patsubst ~/%,%,$1),$(if $(filter-out 
 
 .PHONY: build docs-flags test test-unit test-oracle test-e2e test-providers control-plane bench fuzz lint
 .PHONY: image test-chart test-release e2e-kind
+.PHONY: dashboards test-monitoring churn
 .NOTPARALLEL:
 
 build:
@@ -36,6 +37,7 @@ test: test-unit test-oracle test-e2e
 test-unit:
 	@test -n "$(RACE)" || echo "warning: testing WITHOUT the race detector, which on Linux needs a C compiler (gcc or clang) and CGO_ENABLED=1" >&2
 	go test $(RACE) $(TESTFLAGS) ./...
+	go -C charts/dashgen test -count=1 ./...
 
 CASES ?= 5000
 SEED ?= 1
@@ -47,14 +49,18 @@ test-oracle:
 # Tests mostly wait, so several run at once, each on a control plane of its own.
 CLUSTERS ?= 3
 E2E_PACKAGES := ./e2e
+E2E_TAGS := e2e
 
 # Another suite on a real control plane names its packages below, and joins this rule.
-test-e2e test-providers test-chart: $(if $(KUBE_BIN)$(E2E_KUBECONFIG),,control-plane)
+test-e2e test-providers test-chart test-monitoring churn: $(if $(KUBE_BIN)$(E2E_KUBECONFIG),,control-plane)
 	KUBE_BIN="$(call absolute,$(or $(KUBE_BIN),$(CONTROL_PLANE)))" E2E_KUBECONFIG="$(call absolute,$(E2E_KUBECONFIG))" \
-		go test -tags e2e -count=1 -timeout 45m -parallel $(CLUSTERS) -v $(TESTFLAGS) $(E2E_PACKAGES)
+		go test -tags $(E2E_TAGS) -count=1 -timeout 45m -parallel $(CLUSTERS) -v $(TESTFLAGS) $(E2E_PACKAGES)
 
 test-providers: E2E_PACKAGES := ./e2e/providers/...
 test-chart: E2E_PACKAGES := ./e2e/chart
+test-monitoring: E2E_PACKAGES := ./e2e/monitoring
+churn: E2E_TAGS := e2e,churn
+churn: E2E_PACKAGES := -run UnderChurn -timeout 0 ./e2e
 
 KIND := go run sigs.k8s.io/kind@v0.33.0
 KIND_CLUSTER := --name shardscaler-e2e --kubeconfig "$(CURDIR)/bin/kind.kubeconfig"
@@ -89,6 +95,9 @@ fuzz:
 	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z0-9]*' . | grep '$(value FUZZ)' | while IFS=': ' read -r file _ target; do \
 		echo "$$target" && go -C "$${file%/*}" test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
 	done
+
+dashboards:
+	go -C charts/dashgen run .
 
 docs-flags:
 	go test -count=1 -run TestTheFlagsPageIsCurrent ./cmd/internal/flags -update
