@@ -51,7 +51,9 @@ func (r *Replica) coordinate(ctx context.Context) {
 	r.observer.Changed.Fire()
 	var chores sync.WaitGroup
 	defer chores.Wait()
-	chores.Go(func() { r.keepImages(ctx) })
+	if r.dryRun == nil {
+		chores.Go(func() { r.keepImages(ctx) })
+	}
 
 	janitor := actuate.Janitor{Actuator: r.actuator}
 	for {

@@ -20,9 +20,11 @@ import (
 	"github.com/shardscaler/shardscaler/coordinator"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/actuate"
+	"github.com/shardscaler/shardscaler/loop/internal/contain"
 	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/history"
 	"github.com/shardscaler/shardscaler/loop/internal/observe"
+	"github.com/shardscaler/shardscaler/loop/internal/page"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/view"
@@ -49,6 +51,8 @@ type Replica struct {
 	events      record.EventBroadcaster
 	eventClient kubernetes.Interface
 	report      *report.Reporter
+	// dryRun takes the decisions instead of the store. It is nil for a replica that acts.
+	dryRun *report.DryRun
 
 	store    *ledger.Store
 	history  *history.Writer
@@ -69,6 +73,9 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 	if err != nil {
 		return nil, fmt.Errorf("--expander: %w", err)
 	}
+	if cloud = contain.Provider(cloud); o.DryRun {
+		api, cloud, o = disarm(api, cloud, o)
+	}
 	client, err := kubernetes.NewForConfig(api)
 	if err != nil {
 		return nil, err
@@ -79,8 +86,12 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 
 	interner := simulator.NewInterner()
 	r.store = ledger.NewStore(client.CoreV1().ConfigMaps(o.Election.Namespace))
-	r.history = &history.Writer{Store: r.store, Replica: o.Election.Name}
 	r.observer = observe.New(client, interner, r.store, observe.Options{StateNamespace: o.Election.Namespace, ExpendableBelow: o.ExpendableBelow})
+	if o.DryRun {
+		// The watch still feeds the store above, so that a live shardscaler's state stays out of this one.
+		r.store, r.dryRun = ledger.NewPrivateStore(), r.report.DryRun()
+	}
+	r.history = &history.Writer{Store: r.store, Replica: o.Election.Name}
 	r.settings = newSettings(interner, r.report)
 	r.health = newHealth(o.Liveness, o.ScanInterval, r.observer.Healthy)
 	r.views = &views{
@@ -135,7 +146,9 @@ func (r *Replica) Run(ctx context.Context) error {
 		r.history.Run(watching, func(err error) { r.report.Standing(ctx, "StateNotWritten", err) })
 	})
 	var loops sync.WaitGroup
-	loops.Go(func() { r.actuator.RunMarker(ctx) })
+	if r.dryRun == nil {
+		loops.Go(func() { r.actuator.RunMarker(ctx) })
+	}
 	loops.Go(func() { newScaleUp(r).run(ctx) })
 	loops.Go(func() { newScaleDown(r).run(ctx) })
 	err := r.ring.Run(ctx)
@@ -144,9 +157,10 @@ func (r *Replica) Run(ctx context.Context) error {
 	return err
 }
 
-// Handler serves /metrics and /health-check.
+// Handler serves the status page at /, /metrics and /health-check.
 func (r *Replica) Handler() http.Handler {
 	routes := http.NewServeMux()
+	routes.Handle("GET /{$}", page.Handler(r.pageContent))
 	routes.Handle("/metrics", r.report.Handler((&painter{Replica: r}).picture))
 	routes.HandleFunc("/health-check", func(w http.ResponseWriter, _ *http.Request) {
 		if err := r.health.alive(time.Now()); err != nil {

@@ -98,6 +98,10 @@ func (s *scaleDown) saveTimers(ctx context.Context, v *view.View, decision scale
 }
 
 func (s *scaleDown) saveDrains(ctx context.Context, v *view.View, decision scaledown.Decision) error {
+	if s.dryRun != nil {
+		s.dryRun.WouldRemove(ctx, v.Now, decision.Admit)
+		return nil
+	}
 	current := false
 	err := s.store.UpdateDrains(ctx, func(latest *ledger.State, drains *ledger.Drains) error {
 		if latest.Drains == nil {

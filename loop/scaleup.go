@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shardscaler/shardscaler/loop/internal/contain"
 	"github.com/shardscaler/shardscaler/loop/internal/headroom"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/scaledown"
@@ -54,7 +55,7 @@ func (s *scaleUp) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		demanded := s.observer.Demanded.Next()
 		v, changed := s.views.Latest()
-		next, err := s.pass(ctx, v)
+		next, err := contain.Get(func() (time.Time, error) { return s.pass(ctx, v) })
 		if s.finish(ctx, report.ScaleUp, err) {
 			continue
 		}
@@ -82,7 +83,7 @@ func (s *scaleUp) gather(ctx context.Context, demanded <-chan struct{}, lastPass
 // pass plans and commits once, and returns when to do so again even if nothing changes.
 func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	if !s.introduction.over(v) || v.Halted != "" || v.Shared.Orders == nil || v.Now.Before(v.Shared.Orders.QuietUntil) {
-		return v.Now.Add(time.Second), nil
+		return v.Now.Add(time.Second), s.order(ctx, v, nil, nil)
 	}
 	options := scaleup.Options{
 		Expanders: s.expanders, Priorities: s.settings.current().priorities, Balance: scaleup.Balance(s.options.ScaleUp.Balance),
@@ -98,23 +99,21 @@ func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	var duty scaleup.Duty
 	duty, s.roster = s.roster.Assign(v, components, coordinating)
 
-	decision := scaleup.Plan(v, duty.Components, options)
+	decision, err := contain.Most(duty.Components, func(components []scaleup.Component) scaleup.Decision {
+		return scaleup.Plan(v, components, options)
+	})
+	if err != nil {
+		s.report.Error(ctx, string(report.ScaleUp), err)
+	}
 	if len(duty.Components) > 0 {
 		s.report.Planned(report.ScaleUp, time.Since(v.Now))
 	}
 	if len(decision.Purchases) == 0 && s.options.ScaleUp.EnforceMinSize {
 		decision.Purchases = scaleup.TopUp(v, s.limits)
 	}
-	if len(decision.Purchases) > 0 {
-		err := s.store.UpdateOrders(ctx, func(latest *ledger.State, orders *ledger.Orders) error {
-			return scaleup.Commit(v, duty.Components, decision.Purchases, s.limits, latest, orders)
-		})
-		if err != nil {
-			s.roster = nil // A deputy has not done its duty yet.
-			return v.Now.Add(time.Second), err
-		}
-		s.history.Ordered(decision.Purchases)
-		s.report.Ordered(ctx, decision.Purchases)
+	if err := s.order(ctx, v, duty.Components, decision.Purchases); err != nil {
+		s.roster = nil // A deputy has not done its duty yet.
+		return v.Now.Add(time.Second), err
 	}
 	if duty.Lead {
 		s.report.Unserved(ctx, decision.Unserved)
@@ -124,6 +123,25 @@ func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 		s.report.Unserved(ctx, homeless)
 	}
 	return earliest(d.next, duty.Next), nil
+}
+
+// order commits purchases. A dry run reports them instead, and also that there are none.
+func (s *scaleUp) order(ctx context.Context, v *view.View, components []scaleup.Component, purchases []scaleup.Purchase) error {
+	if s.dryRun != nil {
+		s.dryRun.WouldBuy(ctx, v.Now, purchases)
+		return nil
+	}
+	if len(purchases) == 0 {
+		return nil
+	}
+	err := s.store.UpdateOrders(ctx, func(latest *ledger.State, orders *ledger.Orders) error {
+		return scaleup.Commit(v, components, purchases, s.limits, latest, orders)
+	})
+	if err == nil {
+		s.history.Ordered(purchases)
+		s.report.Ordered(ctx, purchases)
+	}
+	return err
 }
 
 // shunFutile reports whether it changed a record, which this view then lacks.

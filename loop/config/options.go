@@ -23,6 +23,8 @@ type Options struct {
 	PrePullImage string
 	// PerGroupMetrics adds Cluster Autoscaler's series for each group.
 	PerGroupMetrics bool
+	// DryRun makes a lone replica that writes nothing, and reports what it would do.
+	DryRun bool
 
 	Group     Group
 	Limits    Limits

@@ -64,7 +64,7 @@ func Run(ctx context.Context, s *flags.Settings) error {
 		return nil
 	})
 	running.Go(func() error { return errors.Join(replica.Run(ctx), server.Close()) })
-	if s.CloudProvider == "sim" {
+	if s.CloudProvider == "sim" && !s.DryRun {
 		running.Go(func() error { return sim.RunKubelet(ctx, client) })
 	}
 	return running.Wait()

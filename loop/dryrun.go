@@ -1,0 +1,36 @@
+package loop
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/provider"
+)
+
+var errDryRun = fmt.Errorf("%w: this is a dry run", provider.ErrRefused)
+
+// disarm prepares a dry run: a lone replica that attempts no write. Should a
+// part attempt one all the same, it gets no further than this process.
+func disarm(api *rest.Config, cloud provider.Provider, o config.Options) (*rest.Config, provider.Provider, config.Options) {
+	o.Election.Elect, o.Guard.Lease, o.Status.Write, o.Events.Record = false, "", false, false
+	api = rest.CopyConfig(api)
+	api.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnlyAPI{next} })
+	return api, readOnlyCloud{cloud}, o
+}
+
+type readOnlyAPI struct{ next http.RoundTripper }
+
+func (r readOnlyAPI) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Method != http.MethodGet {
+		return nil, errDryRun
+	}
+	return r.next.RoundTrip(request)
+}
+
+type readOnlyCloud struct{ provider.Provider }
+
+func (readOnlyCloud) Apply(context.Context, string, provider.Change) error { return errDryRun }

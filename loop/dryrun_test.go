@@ -1,0 +1,36 @@
+package loop_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/shardscaler/shardscaler/provider/sim"
+)
+
+func TestADryRunReportsAndWritesNothing(t *testing.T) {
+	inCluster(t, []sim.GroupConfig{group("a", 0), group("b", 2)}, func(t *testing.T, c *cluster) {
+		c.options.DryRun, c.options.Group.ScaleDownUnneededTime.Value = true, 10*time.Second
+		c.start(1)
+		r := c.replicas[0]
+		c.addPod("3", c.nodes()[0].Name, nil)
+		c.addPod("500m", c.nodes()[1].Name, nil)
+		c.demand(3, "a")
+		pass(time.Minute)
+
+		equal(t, "writes", len(c.takeWrites("", true)), 0)
+		equal(t, "the cloud", []sim.Stats{c.stats("a"), c.stats("b")}, []sim.Stats{{}, {Size: 2}})
+		r.wantOnPage(t, "/", "dry run", "for 3 pods", c.nodes()[1].Name+", underutilized")
+		r.wantOnPage(t, "/metrics",
+			`shardscaler_dry_run_nodes{action="buy",node_group="a"} 3`+"\n",
+			`shardscaler_dry_run_nodes{action="remove",node_group="b"} 1`+"\n")
+
+		// The live autoscaler buys, and so there is nothing left to buy.
+		c.options.DryRun, c.options.ScaleDown.Enabled = false, false
+		c.start(1)
+		pass(time.Minute)
+		equal(t, "bought", c.stats("a").Bought, 3)
+		r.wantOnPage(t, "/metrics",
+			`shardscaler_dry_run_nodes{action="buy",node_group="a"} 0`+"\n",
+			`shardscaler_dry_run_decided_nodes_total{action="buy",node_group="a"} 3`+"\n")
+	})
+}

@@ -1,0 +1,124 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/klog/v2"
+
+	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// intentsKept bounds a dry run's memory of what it would have done.
+const intentsKept = 50
+
+// Action is what a dry run leaves undone.
+type Action string
+
+// The actions.
+const (
+	Buy    Action = "buy"
+	Remove Action = "remove"
+)
+
+// Intent is one change that a dry run would make.
+type Intent struct {
+	Since  time.Time
+	Action Action
+	Group  string
+	// Node is empty for a purchase.
+	Node  string
+	Count int
+	Why   string
+}
+
+// DryRun takes the decisions that are not committed. Each is made again at every
+// pass until somebody else acts on it, so only what is new gets logged and counted.
+type DryRun struct {
+	nodes *prometheus.GaugeVec
+	total *prometheus.CounterVec
+
+	mu sync.Mutex
+	// standing is keyed by action, then by the node to remove or the group to buy from.
+	standing map[Action]map[string]Intent
+	past     []Intent
+}
+
+// DryRun adds a dry run's metrics to the reporter's. Call it once.
+func (r *Reporter) DryRun() *DryRun {
+	with, labels := promauto.With(r.registry), []string{"action", "node_group"}
+	return &DryRun{
+		nodes:    with.NewGaugeVec(prometheus.GaugeOpts{Name: "shardscaler_dry_run_nodes", Help: "Nodes that a dry run would buy or remove now."}, labels),
+		total:    with.NewCounterVec(prometheus.CounterOpts{Name: "shardscaler_dry_run_decided_nodes_total", Help: "Nodes that a dry run would have bought or removed."}, labels),
+		standing: map[Action]map[string]Intent{},
+	}
+}
+
+// WouldBuy replaces the purchases that stand.
+func (d *DryRun) WouldBuy(ctx context.Context, now time.Time, purchases []scaleup.Purchase) {
+	intents := map[string]Intent{}
+	for _, p := range purchases {
+		why := "for headroom or a minimum size"
+		if len(p.Pods) > 0 {
+			why = fmt.Sprintf("for %d pods, such as %s", len(p.Pods), klog.KRef(p.Pods[0].Namespace(), p.Pods[0].Name))
+		}
+		intents[p.Group.ID] = Intent{Since: now, Action: Buy, Group: p.Group.ID, Count: p.Count, Why: why}
+	}
+	d.replace(ctx, Buy, intents)
+}
+
+// WouldRemove replaces the removals that stand.
+func (d *DryRun) WouldRemove(ctx context.Context, now time.Time, drains []ledger.Drain) {
+	intents := map[string]Intent{}
+	for _, drain := range drains {
+		why := fmt.Sprintf("%s, with %d pods to move", drain.Reason, len(drain.Moves))
+		intents[drain.Node] = Intent{Since: now, Action: Remove, Group: drain.Group, Node: drain.Node, Count: 1, Why: why}
+	}
+	d.replace(ctx, Remove, intents)
+}
+
+func (d *DryRun) replace(ctx context.Context, action Action, intents map[string]Intent) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	before, byGroup := d.standing[action], map[string]int{}
+	for _, old := range before {
+		byGroup[old.Group] = 0
+	}
+	for _, key := range slices.Sorted(maps.Keys(intents)) {
+		intent := intents[key]
+		byGroup[intent.Group] += intent.Count
+		if more := intent.Count - before[key].Count; more > 0 {
+			klog.FromContext(ctx).Info("Dry run: would "+string(action), "group", intent.Group, "node", intent.Node, "count", intent.Count, "why", intent.Why)
+			d.total.WithLabelValues(string(action), intent.Group).Add(float64(more))
+			d.past = append(d.past[max(0, len(d.past)+1-intentsKept):], intent)
+		} else {
+			intent.Since = before[key].Since
+			intents[key] = intent
+		}
+	}
+	for group, count := range byGroup {
+		d.nodes.WithLabelValues(string(action), group).Set(float64(count))
+	}
+	d.standing[action] = intents
+}
+
+// Intents returns what would be done now, and what would have been lately, newest first.
+func (d *DryRun) Intents() (now, lately []Intent) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, action := range []Action{Buy, Remove} {
+		for _, key := range slices.Sorted(maps.Keys(d.standing[action])) {
+			now = append(now, d.standing[action][key])
+		}
+	}
+	lately = slices.Clone(d.past)
+	slices.Reverse(lately)
+	return now, lately
+}

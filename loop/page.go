@@ -1,0 +1,30 @@
+package loop
+
+import (
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/internal/overview"
+	"github.com/shardscaler/shardscaler/loop/internal/page"
+)
+
+// pageContent comes from what the replica holds anyway, so readers cause no request.
+func (r *Replica) pageContent() page.Content {
+	content := page.Content{Replica: r.options.Election.Name}
+	if r.dryRun != nil {
+		content.DryRun = &page.DryRun{}
+		content.DryRun.Now, content.DryRun.Lately = r.dryRun.Intents()
+	}
+	if !r.health.started() {
+		content.Time, content.Problems = time.Now().UTC(), []string{"this replica has not read the cluster yet"}
+		return content
+	}
+	ownership, _ := r.ring.Ownership()
+	content.Overview = overview.Build(r.views.Recent(), ownership.Members, ownership.Coordinator)
+	if err := r.health.fit(time.Now()); err != nil {
+		content.Problems = append(content.Problems, "this replica may be out of date: "+err.Error())
+	}
+	if !r.settings.current().valid {
+		content.Problems = append(content.Problems, "the live configuration has an invalid edit, so the last valid one is in force")
+	}
+	return content
+}
