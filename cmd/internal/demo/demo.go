@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/http"
 	"os"
 
 	"github.com/spf13/pflag"
@@ -16,12 +18,12 @@ import (
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
 
-const usage = `Usage: shardscaler demo [--log FILE]
+const usage = `Usage: shardscaler demo [--address HOST:PORT] [--stay] [--log FILE]
 
 Three real replicas scale a simulated cluster for about 40 seconds: a burst, a
-scale-down, a crash, headroom and a blue/green switch. The demo needs no cluster
-and opens no port. It exits 0 only if each act ended as it should, every pod was
-placed and none was harmed.
+scale-down, a crash, headroom and a blue/green switch. The demo needs no cluster.
+It serves the status page on a loopback port, which it names. It exits 0 only if
+each act ended as it should, every pod was placed and none was harmed.
 
 A terminal of at least 80x24 gets a live table, in colour unless NO_COLOR is set.
 Anything else gets plain lines.
@@ -34,6 +36,8 @@ func Run(ctx context.Context, args []string, stdout io.Writer) error {
 	flags := pflag.NewFlagSet("demo", pflag.ContinueOnError)
 	flags.Usage = func() {}
 	logPath := flags.String("log", "", "write the replicas' log to `FILE`")
+	address := flags.String("address", "127.0.0.1:0", "serve the status page at `HOST:PORT`; port 0 picks a free one")
+	stay := flags.Bool("stay", false, "keep the cluster and its page up after the story, until Ctrl-C")
 	switch err := flags.Parse(args); {
 	case errors.Is(err, pflag.ErrHelp):
 		_, err = fmt.Fprint(stdout, usage, flags.FlagUsages())
@@ -43,6 +47,15 @@ func Run(ctx context.Context, args []string, stdout io.Writer) error {
 	case flags.NArg() > 0:
 		return fmt.Errorf("demo takes no arguments, but got %q: try shardscaler demo --help", flags.Arg(0))
 	}
+
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", *address)
+	if err != nil {
+		return fmt.Errorf("--address: %w", err)
+	}
+	page := &window{url: "http://" + listener.Addr().String()}
+	server := &http.Server{Handler: page, ReadHeaderTimeout: timeLimit}
+	defer server.Close()
+	go server.Serve(listener) //nolint:errcheck // It fails only by being closed.
 
 	log := io.Discard
 	if *logPath != "" {
@@ -54,20 +67,21 @@ func Run(ctx context.Context, args []string, stdout io.Writer) error {
 		log = file
 	}
 	klog.SetLoggerWithOptions(textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log))), klog.ContextualLogger(true))
-	return perform(ctx, cloudConfig(), stdout)
+	return perform(ctx, cloudConfig(), stdout, page, *stay)
 }
 
 // perform tells the story on a new cluster, and sums it up if all went well.
-func perform(parent context.Context, cloud sim.Config, out io.Writer) error {
+func perform(parent context.Context, cloud sim.Config, out io.Writer, page *window, stay bool) error {
 	ctx, stop := context.WithCancelCause(parent)
 	c := newCluster(cloud)
 	defer c.wait()
 	defer stop(nil)
 
-	s := newStage(c, newDisplay(out))
+	s := newStage(c, newDisplay(out, "Status page: "+page.url))
 	var outcomes []outcome
 	err := c.start(ctx, stop)
 	if err == nil {
+		page.cluster.Store(c)
 		outcomes, err = s.tell(ctx, story)
 	}
 	s.display.close() // At once: a second Ctrl-C would not wait for the replicas to stop.
@@ -77,6 +91,12 @@ func perform(parent context.Context, cloud sim.Config, out io.Writer) error {
 	case err != nil:
 		return fmt.Errorf("the demo failed: %w", err)
 	}
-	_, err = io.WriteString(out, summary(outcomes, s.now))
-	return err
+	if _, err := io.WriteString(out, summary(outcomes, s.now)); err != nil || !stay {
+		return err
+	}
+	fmt.Fprintf(out, "\nThe status page stays at %s until Ctrl-C.\n", page.url)
+	if <-ctx.Done(); parent.Err() == nil {
+		return context.Cause(ctx)
+	}
+	return nil
 }

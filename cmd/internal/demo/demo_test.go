@@ -2,6 +2,8 @@ package demo
 
 import (
 	"context"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -35,12 +37,18 @@ func inBubble(t *testing.T, test func(*testing.T)) {
 func TestStory(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		var out strings.Builder
-		start := time.Now()
-		if err := perform(t.Context(), cloudConfig(), &out); err != nil {
-			t.Fatalf("%v, after:\n%s", err, &out)
+		page, ended := &window{url: "http://page"}, make(chan error)
+		ctx, interrupt := context.WithCancel(t.Context())
+		go func() { ended <- perform(ctx, cloudConfig(), &out, page, true) }()
+		time.Sleep(time.Minute)
+		shown := httptest.NewRecorder()
+		page.ServeHTTP(shown, httptest.NewRequest(http.MethodGet, "/", nil))
+		interrupt()
+		if err := <-ended; err != nil {
+			t.Fatalf("%v, after a simulated minute and:\n%s", err, &out)
 		}
-		if took := time.Since(start); took >= time.Minute {
-			t.Errorf("the story lasts %s of simulated time", took)
+		if !strings.Contains(shown.Body.String(), ">web-green<") {
+			t.Errorf("the status page lacks a group:\n%s", shown.Body)
 		}
 		for line := range strings.Lines(out.String()) {
 			if len(line) > screenWidth {
@@ -48,7 +56,8 @@ func TestStory(t *testing.T) {
 			}
 		}
 		for _, want := range []string{
-			`simulated cluster`,
+			`simulated cluster\nStatus page: http://page`,
+			`stays at http://page until Ctrl-C`,
 			`Burst +120 pods running in .*; 24 nodes needed, 24 bought`,
 			`Scale-down +24 nodes down to 5 `,
 			// A polite stop would have moved them long before the Lease ran out.
@@ -92,7 +101,7 @@ func TestStoryFails(t *testing.T) {
 					}
 				}
 				var out strings.Builder
-				if err := perform(t.Context(), cloud, &out); err == nil || !regexp.MustCompile(test.want).MatchString(err.Error()) {
+				if err := perform(t.Context(), cloud, &out, &window{}, false); err == nil || !regexp.MustCompile(test.want).MatchString(err.Error()) {
 					t.Errorf("got %v, want %s", err, test.want)
 				}
 				if strings.Contains(out.String(), "Measured") {
@@ -109,7 +118,7 @@ func TestInterrupt(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), after)
 			defer cancel()
 			start := time.Now()
-			if err := perform(ctx, cloudConfig(), new(strings.Builder)); err == nil || err.Error() != "the demo was interrupted" {
+			if err := perform(ctx, cloudConfig(), new(strings.Builder), &window{}, false); err == nil || err.Error() != "the demo was interrupted" {
 				t.Errorf("interrupted after %s: got %v", after, err)
 			}
 			if late := time.Since(start) - after; late > 2*time.Second {
@@ -128,6 +137,7 @@ func TestArguments(t *testing.T) {
 		{args: []string{"-h"}, out: "--log FILE"},
 		{args: []string{"now"}, err: `demo takes no arguments, but got "now"`},
 		{args: []string{"--fast"}, err: "unknown flag: --fast"},
+		{args: []string{"--address", "127.0.0.1"}, err: "--address: "},
 		{args: []string{"--log"}, err: "needs an argument"},
 		{args: []string{"--log", filepath.Join(t.TempDir(), "missing", "log")}, err: "--log: open "},
 	} {

@@ -29,14 +29,14 @@ type happening struct {
 	text  string
 }
 
-func newDisplay(out io.Writer) display {
+func newDisplay(out io.Writer, subtitle string) display {
 	if file, ok := out.(*os.File); ok && os.Getenv("TERM") != "dumb" {
 		// Only a terminal has a size.
 		if width, height, err := term.GetSize(int(file.Fd())); err == nil && width >= screenWidth && height >= screenHeight {
-			return newScreen(out, os.Getenv("NO_COLOR") == "")
+			return newScreen(out, subtitle, os.Getenv("NO_COLOR") == "")
 		}
 	}
-	fmt.Fprintln(out, banner)
+	fmt.Fprintf(out, "%s\n%s\n", banner, subtitle)
 	return lines{out}
 }
 
@@ -65,9 +65,9 @@ type screen struct {
 	frame
 }
 
-func newScreen(out io.Writer, colour bool) *screen {
+func newScreen(out io.Writer, subtitle string, colour bool) *screen {
 	fmt.Fprint(out, enterScreen)
-	return &screen{out: out, frame: frame{colour: colour}}
+	return &screen{out: out, frame: frame{colour: colour, subtitle: subtitle}}
 }
 
 func (s *screen) caption(title string, text [2]string) { s.title, s.text = title, text }

@@ -28,7 +28,7 @@ func crowded() picture {
 func TestFrameFitsWithOrWithoutColour(t *testing.T) {
 	for _, a := range append([]act{{caption: opening}}, story...) {
 		render := func(colour bool) string {
-			s := newScreen(new(strings.Builder), colour)
+			s := newScreen(new(strings.Builder), "", colour)
 			s.caption(a.title, a.caption)
 			for range 2 * screenHeight {
 				s.note(happening{style: good, text: "news"})
@@ -53,7 +53,7 @@ func TestFrameFitsWithOrWithoutColour(t *testing.T) {
 
 func TestScreenUndoesItsModes(t *testing.T) {
 	var out strings.Builder
-	s := newScreen(&out, true)
+	s := newScreen(&out, "", true)
 	s.draw(crowded())
 	s.close()
 	last := map[string]string{}

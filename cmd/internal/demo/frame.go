@@ -31,16 +31,17 @@ const (
 
 // frame lays a picture out for the screen, with the words that go with it.
 type frame struct {
-	colour bool
-	title  string
-	text   [2]string
-	latest []happening
+	colour   bool
+	subtitle string
+	title    string
+	text     [2]string
+	latest   []happening
 }
 
 func (f *frame) render(p picture) []string {
 	// The last column stays empty: erasing to the end of a full line would take its last character.
 	rows := []string{
-		f.paint(strong, banner) + fmt.Sprintf("%*s", screenWidth-1-len(banner), seconds(p.at)), "",
+		f.paint(strong, banner) + fmt.Sprintf("%*s", screenWidth-1-len(banner), seconds(p.at)), f.paint(faint, f.subtitle),
 		f.paint(heading, f.title), f.text[0], f.text[1], "",
 		f.paint(faint, fmt.Sprintf(replicaColumns, "REPLICA", "STATE                 ", "SHARDS")),
 	}

@@ -36,8 +36,9 @@ func options(name string) config.Options {
 // replica is a real one that can be made to crash.
 type replica struct {
 	*loop.Replica
-	name string
-	dead atomic.Bool
+	name   string
+	routes http.Handler
+	dead   atomic.Bool
 	// life ends with a crash, or with the demo.
 	life context.Context
 	kill context.CancelFunc
@@ -52,8 +53,11 @@ func newReplica(name string, api *rest.Config, groups sim.Config) (*replica, err
 	if err != nil {
 		return nil, err
 	}
-	r.Replica, err = loop.New(api, sim.New(client, systemNamespace, groups), options(name))
-	return r, err
+	if r.Replica, err = loop.New(api, sim.New(client, systemNamespace, groups), options(name)); err != nil {
+		return nil, err
+	}
+	r.routes = r.Handler()
+	return r, nil
 }
 
 func (r *replica) run(ctx context.Context) error {
