@@ -26,6 +26,11 @@ type Options struct {
 	Cordon bool
 }
 
+// NewOptions picks the rules' settings out of a replica's.
+func NewOptions(o config.Options) Options {
+	return Options{Rules: o.Rules, ExpendableBelow: o.ExpendableBelow, Cordon: o.Marks.Cordon}
+}
+
 // Load is a node's pods, by what a drain does about them. Mirror pods and
 // overdue terminating ones are in no list.
 type Load struct {
@@ -113,8 +118,10 @@ func (j *Judge) Sort(node *simulator.Node, pods []*simulator.Pod) Load {
 		case pod.Terminating() || annotated(pod, "safe-to-evict", "on-completion"):
 			load.Awaited = append(load.Awaited, pod)
 		default:
-			if cause := j.objection(pod, draining); cause != "" && load.Blocker == nil {
-				load.Blocker = &Blocker{pod, cause}
+			if load.Blocker == nil {
+				if causes := j.objections(pod, draining); len(causes) > 0 {
+					load.Blocker = &Blocker{pod, causes[0]}
+				}
 			}
 			if j.Expendable(pod) {
 				load.Dropped = append(load.Dropped, pod)
@@ -124,6 +131,17 @@ func (j *Judge) Sort(node *simulator.Node, pods []*simulator.Pod) Load {
 		}
 	}
 	return load
+}
+
+// Blockers returns every objection to evicting the pods, of which Sort finds only the first.
+func (j *Judge) Blockers(node *simulator.Node, evicted []*simulator.Pod) (all []*Blocker) {
+	draining := j.draining(node)
+	for _, pod := range evicted {
+		for _, cause := range j.objections(pod, draining) {
+			all = append(all, &Blocker{pod, cause})
+		}
+	}
+	return all
 }
 
 // Disabled says whether a node's annotation forbids its removal.
@@ -142,32 +160,30 @@ func EvictsDaemon(pod *simulator.Pod, byDefault bool) bool {
 	return annotated(pod, key, "true") || byDefault && !annotated(pod, key, "false")
 }
 
-// objection lets safe-to-evict=true waive only our own caution: never a
+// objections lets safe-to-evict=true waive only our own caution: never a
 // budget, and never the need for a place to go.
-func (j *Judge) objection(pod *simulator.Pod, draining *simulator.Node) Cause {
-	budgets := len(j.BudgetsOf(pod))
-	switch {
-	case annotated(pod, "safe-to-evict", "false"):
-		return NotSafeToEvict
-	case budgets > 1:
-		return ManyBudgets
-	case pod.Traits.Owner.UID != "" && simulator.Admits(pod, draining):
-		return WouldReturn
-	case j.Expendable(pod):
-		return ""
-	}
-	if cause := j.controllerObjection(pod); cause != "" {
-		return cause
-	}
-	if !annotated(pod, "safe-to-evict", "true") {
-		if cause := j.caution(pod, budgets); cause != "" {
-			return cause
+func (j *Judge) objections(pod *simulator.Pod, draining *simulator.Node) (causes []Cause) {
+	object := func(cause Cause, applies bool) {
+		if applies {
+			causes = append(causes, cause)
 		}
 	}
-	if pod.Shape.Unknown != "" {
-		return Unmodelled
+	budgets, owner := len(j.BudgetsOf(pod)), pod.Traits.Owner
+	object(NotSafeToEvict, annotated(pod, "safe-to-evict", "false"))
+	object(ManyBudgets, budgets > 1)
+	object(WouldReturn, owner.UID != "" && simulator.Admits(pod, draining))
+	if j.Expendable(pod) {
+		return causes
 	}
-	return ""
+	ofController := j.controllerObjection(pod)
+	object(ofController, ofController != "")
+	if !annotated(pod, "safe-to-evict", "true") {
+		object(NotReplicated, owner.Kind == "" || j.SkipCustomControllers && !builtIn(owner))
+		object(SystemPod, j.SkipSystemPods && pod.Namespace() == "kube-system" && budgets == 0 && j.Now.Sub(pod.Created) < j.SystemPodTimeout)
+		object(LocalStorage, j.SkipLocalStorage && keepsLocalData(pod))
+	}
+	object(Unmodelled, pod.Shape.Unknown != "")
+	return causes
 }
 
 func (j *Judge) controllerObjection(pod *simulator.Pod) Cause {
@@ -179,18 +195,6 @@ func (j *Judge) controllerObjection(pod *simulator.Pod) Cause {
 		return ControllerNotFound
 	case int(replicas) < j.MinReplicas && strings.HasPrefix(pod.Traits.Owner.Kind, "Replica"):
 		return MinReplicasReached
-	}
-	return ""
-}
-
-func (j *Judge) caution(pod *simulator.Pod, budgets int) Cause {
-	switch owner := pod.Traits.Owner; {
-	case owner.Kind == "" || j.SkipCustomControllers && !builtIn(owner):
-		return NotReplicated
-	case j.SkipSystemPods && pod.Namespace() == "kube-system" && budgets == 0 && j.Now.Sub(pod.Created) < j.SystemPodTimeout:
-		return SystemPod
-	case j.SkipLocalStorage && keepsLocalData(pod):
-		return LocalStorage
 	}
 	return ""
 }

@@ -3,7 +3,6 @@ package scaledown
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -53,14 +52,17 @@ func (p *planner) admitShard(name string, ready []batch, slots *slots) {
 	var deniedBusy, deniedEmpty bool
 	for _, b := range ready {
 		if deniedEmpty || deniedBusy && b.busy() {
+			b.passOver(NoSlot)
 			continue
 		}
 		start := p.world.Mark()
 		switch {
 		case !p.feasible(b):
+			b.passOver(OtherDrains)
 			p.world.Rollback(start)
 		case !slots.available(name, b.busy()):
 			p.world.Rollback(start)
+			b.passOver(NoSlot)
 			deniedBusy, deniedEmpty = true, !b.busy()
 		default:
 			waiter.Since = p.Now
@@ -77,38 +79,10 @@ func (p *planner) admitShard(name string, ready []batch, slots *slots) {
 	}
 }
 
-// ripe returns those of our nodes that have waited for everything that they must.
-func (p *planner) ripe(candidates []*candidate) []*candidate {
-	var lastDelete time.Time
-	for _, g := range p.Groups {
-		if deleted := g.Record.Timers.LastDelete; deleted.After(lastDelete) {
-			lastDelete = deleted
-		}
+func (b batch) passOver(why Delay) {
+	for _, c := range b {
+		c.passedOver = why
 	}
-	return slices.DeleteFunc(candidates, func(c *candidate) bool {
-		g := c.Group
-		return !g.Held || g.Sluggish || len(c.Awaited) > 0 ||
-			p.resting(g.Record.QuietUntil, g.Record.Timers.LastFailedRemoval.Add(p.options.DelayAfterFailure)) ||
-			g.Mode != shard.Evacuate && p.coolingDown(c, lastDelete)
-	})
-}
-
-// coolingDown covers the waits that an evacuation skips.
-func (p *planner) coolingDown(c *candidate, lastDelete time.Time) bool {
-	g := c.Group
-	wait := g.Options.ScaleDownUnneededTime.Value
-	if c.State == view.Unready {
-		wait = g.Options.ScaleDownUnreadyTime.Value
-	}
-	// Without a delay, another replica's clock being ahead must not make one.
-	if p.options.DelayPerGroup || p.options.DelayAfterDelete == 0 {
-		lastDelete = g.Record.Timers.LastDelete
-	}
-	return p.Shared.Unstarted(g.ID) > 0 || p.resting(
-		c.since.Add(wait),
-		g.Record.Timers.LastAdd.Add(g.Options.ScaleDownDelayAfterAdd.Value),
-		lastDelete.Add(p.options.DelayAfterDelete),
-	)
 }
 
 // feasible checks a batch against the drains admitted so far, and leaves its pods placed.

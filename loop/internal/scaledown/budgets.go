@@ -46,16 +46,11 @@ func (b budgets) spent(pod *simulator.Pod) bool {
 	})
 }
 
-// budgetBlocker returns a pod whose budget is spent. A budget that is about to recover
+// heldByBudget says whether the pod's budget is spent. A budget that is about to recover
 // must not cost a node its timer or its place in a wave, or every drain would restart the others' wait.
-func (p *planner) budgetBlocker(c *candidate) *drainrule.Blocker {
+func (p *planner) heldByBudget(c *candidate, pod *simulator.Pod) bool {
 	inLine := !c.since.IsZero() || p.inWave[c.Name]
-	for _, pod := range c.Evicted() {
-		if p.budgets.spent(pod) && (!inLine || p.Now.Sub(p.Owners()[pod.Traits.Owner.UID].Newest) > recoveryTime) {
-			return &drainrule.Blocker{Pod: pod, Cause: drainrule.BudgetSpent}
-		}
-	}
-	return nil
+	return p.budgets.spent(pod) && (!inLine || p.Now.Sub(p.Owners()[pod.Traits.Owner.UID].Newest) > recoveryTime)
 }
 
 // allow says whether the pods' drain can start now, and finish. A node may have

@@ -17,14 +17,16 @@ const clockSkew = time.Minute
 type candidate struct {
 	*view.Node
 	drainrule.Load
-	index       int
-	utilization float64
+	index                  int
+	utilization, threshold float64
 	// since is when the node was first found unneeded, or zero.
 	since time.Time
 	// rank is the size that its group would have before it went, when groups are balanced.
 	rank int
 	// to lines up with Moved, once the pods have found room.
 	to []int
+	// passedOver says why the node was not admitted although it was ripe.
+	passedOver Delay
 }
 
 func (c *candidate) busy() bool { return len(c.Moved)+len(c.Dropped) > 0 }
@@ -98,44 +100,54 @@ func falseFirst(a, b bool) int {
 	return 1
 }
 
-// consider applies the tests that need no simulation. An evacuation skips
-// those that are about economy, and has its own way with minimums.
-func (p *planner) consider(i int) (*candidate, Keep) {
-	node := &p.Nodes[i]
-	g := node.Group
-	c := &candidate{Node: node, index: i}
+// consider returns a node's first objection, or a zero Keep.
+func (p *planner) consider(i int) (c *candidate, first Keep) {
+	c = p.newCandidate(i)
+	p.objections(c, func(keep Keep) bool {
+		first = keep
+		return false
+	})
+	return c, first
+}
+
+func (p *planner) newCandidate(i int) *candidate {
+	c := &candidate{Node: &p.Nodes[i], index: i}
 	// An older timer was for an earlier node of the same name.
-	if since := g.Record.Timers.Unneeded[node.Name]; since.After(node.Created.Add(-clockSkew)) {
+	if since := c.Group.Record.Timers.Unneeded[c.Name]; since.After(c.Created.Add(-clockSkew)) {
 		c.since = since
 	}
-	switch {
-	case !p.options.Enabled || !g.Mode.Shrinks():
-		return c, Keep{Reason: Disabled}
-	case g.Record.Hold != "":
-		return c, Keep{Reason: OnHold}
-	case drainrule.Disabled(node.Node):
-		return c, Keep{Reason: Annotated}
-	case node.Twin:
-		return c, Keep{Reason: Twin}
-	case node.State == view.Starting:
-		return c, Keep{Reason: NotStarted}
-	case node.State == view.Unready && !p.options.UnreadyEnabled:
-		return c, Keep{Reason: UnreadyKept}
+	return c
+}
+
+// objections applies the tests that need no simulation, cheapest first, for as long as more wants their
+// failures. An evacuation skips those that are about economy, and has its own way with minimums.
+func (p *planner) objections(c *candidate, more func(Keep) bool) {
+	node, g := c.Node, c.Group
+	ends := func(reason Reason, applies bool) bool { return applies && !more(Keep{Reason: reason}) }
+	if ends(Disabled, !p.options.Enabled || !g.Mode.Shrinks()) ||
+		ends(OnHold, g.Record.Hold != "") ||
+		ends(Annotated, drainrule.Disabled(node.Node)) ||
+		ends(Twin, node.Twin) ||
+		ends(NotStarted, node.State == view.Starting) ||
+		ends(UnreadyKept, node.State == view.Unready && !p.options.UnreadyEnabled) {
+		return
 	}
 	if g.Mode != shard.Evacuate {
-		var threshold float64
-		if c.utilization, threshold = utilization(p.Cluster, node, p.Now); c.utilization > threshold {
-			return c, Keep{Reason: Utilized}
+		if c.utilization, c.threshold = utilization(p.Cluster, node, p.Now); ends(Utilized, c.utilization > c.threshold) {
+			return
 		}
-		if reason := p.floors.objection(node); reason != "" {
-			return c, Keep{Reason: reason}
+		if floor := p.floors.objection(node); ends(floor, floor != "") {
+			return
 		}
 	}
-	c.Load = p.judge.Sort(node.Node, node.Pods)
-	if blocker := cmp.Or(c.Blocker, p.budgetBlocker(c)); blocker != nil {
-		return c, Keep{Blocked, blocker}
+	if c.Load = p.judge.Sort(node.Node, node.Pods); c.Blocker != nil && !more(Keep{Blocked, c.Blocker}) {
+		return
 	}
-	return c, Keep{}
+	for _, pod := range c.Evicted() {
+		if p.heldByBudget(c, pod) && !more(Keep{Blocked, &drainrule.Blocker{Pod: pod, Cause: drainrule.BudgetSpent}}) {
+			return
+		}
+	}
 }
 
 func (p *planner) note(c *candidate, keep Keep) {

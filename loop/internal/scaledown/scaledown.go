@@ -9,6 +9,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/headroom"
+	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -21,6 +22,15 @@ type Options struct {
 	Limits view.Limits
 	// Similar says whether two groups are kept at like sizes. It is nil without balancing.
 	Similar func(a, b *view.Group) bool
+}
+
+// NewOptions picks scale-down's settings out of a replica's.
+func NewOptions(o config.Options) Options {
+	options := Options{ScaleDown: o.ScaleDown, Rules: drainrule.NewOptions(o), Limits: view.NewLimits(o.Limits)}
+	if balance := scaleup.Balance(o.ScaleUp.Balance); balance.Enabled {
+		options.Similar = func(a, b *view.Group) bool { return scaleup.Similar(a, b, balance) }
+	}
+	return options
 }
 
 // Decision is what the holder of some groups should write down.
@@ -103,13 +113,17 @@ func Plan(v *view.View, targets []headroom.Target, o Options) Decision {
 	if len(p.decision.Unneeded) == 0 {
 		return p.decision
 	}
+	p.admit(p.choose(targets))
+	return p.decision
+}
+
+// choose returns the nodes that evacuations and that economy can do without.
+func (p *planner) choose(targets []headroom.Target) (leaving, unneeded []*candidate) {
 	unborn := p.replay()
 	candidates := p.candidates()
 	p.seatPending(unborn, candidates)
-	leaving := p.evacuate()
-	unneeded := p.survey(candidates, targets)
-	p.admit(leaving, unneeded)
-	return p.decision
+	leaving = p.evacuate()
+	return leaving, p.survey(candidates, targets)
 }
 
 func newPlanner(v *view.View, o Options) *planner {

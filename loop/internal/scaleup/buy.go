@@ -104,20 +104,27 @@ func (p *planner) tryNode(pod *simulator.Pod, s *supply) (node int, ok bool) {
 }
 
 // whyUnserved explains a pod that fits some groups, and still got no node.
-func (p *planner) whyUnserved(pod *simulator.Pod, obstacles []string) string {
+func (p *planner) whyUnserved(pod *simulator.Pod, obstacles []Obstacle) string {
 	fits := p.catalog.fits(pod)
 	if len(fits) == 0 {
 		return p.catalog.whyHomeless(pod)
 	}
 	var why causes
 	for _, i := range fits {
-		s, obstacle := p.supplies[i], obstacles[i]
-		if obstacle == "" {
-			mark := p.world.Mark()
-			obstacle = cmp.Or(string(p.world.Explain(pod, p.world.AddNode(s.Template))), "is held back until other pending pods are placed")
-			p.world.Rollback(mark)
+		obstacle := obstacles[i]
+		if obstacle == (Obstacle{}) {
+			obstacle = p.whyNotBought(pod, p.supplies[i])
 		}
-		why.add(s.Group, obstacle)
+		why.add(p.supplies[i].Group, obstacle)
 	}
 	return "no node group can grow for the pod: " + why.String()
+}
+
+// whyNotBought is for a group that fits an unserved pod and has room.
+func (p *planner) whyNotBought(pod *simulator.Pod, s *supply) Obstacle {
+	defer p.world.Rollback(p.world.Mark())
+	if refusal := p.world.Explain(pod, p.world.AddNode(s.Template)); refusal != "" {
+		return Obstacle{Refusal: refusal}
+	}
+	return Obstacle{Hindrance: HeldBack}
 }

@@ -1,7 +1,6 @@
 package scaleup
 
 import (
-	"fmt"
 	"maps"
 	"math"
 
@@ -64,18 +63,18 @@ func (c *cart) room(s *supply) int {
 	return 0
 }
 
-// obstacle says why a group has no room. It is empty if it has.
-func (c *cart) obstacle(s *supply) string {
+// obstacle says why a group has no room. It is zero if it has.
+func (c *cart) obstacle(s *supply) Obstacle {
 	switch underLimits, measure := c.limits.Room(c.total, s.Each); {
 	case s.Closed != "":
-		return "takes no orders: " + s.Closed
+		return Obstacle{Hindrance: Closed, Detail: s.Closed}
 	case s.size() >= s.Max:
-		return "is at its max size"
+		return Obstacle{Hindrance: AtMaximum}
 	case underLimits < s.step():
-		return fmt.Sprintf("would pass the cluster limit on %s", measure)
+		return Obstacle{Hindrance: ClusterLimit, Detail: string(measure)}
 	case c.allowance < s.step():
-		return "would pass the limit on nodes per scale-up"
+		return Obstacle{Hindrance: ScaleUpLimit}
 	default:
-		return ""
+		return Obstacle{}
 	}
 }

@@ -57,14 +57,21 @@ func (c *catalog) whyHomeless(pod *simulator.Pod) string {
 	}
 	var why causes
 	for i, g := range c.groups {
-		if g.Shuns(pod, c.now) {
-			why.add(g, "is backed off, because such pods stayed pending beside a node that it added")
-		} else {
-			why.add(g, string(c.world.Explain(pod, i)))
-		}
+		why.add(g, c.misfit(pod, i))
 	}
 	for _, g := range c.undescribed {
-		why.add(g, "has no template yet")
+		why.add(g, Obstacle{Hindrance: Undescribed})
 	}
 	return "no node group fits: " + why.String()
+}
+
+// misfit says why a group is not among those that fit the pod.
+func (c *catalog) misfit(pod *simulator.Pod, group int) Obstacle {
+	switch unknown := c.world.Shape(pod).Unknown; {
+	case unknown != "":
+		return Obstacle{Hindrance: Unmodelled, Detail: unknown}
+	case c.groups[group].Shuns(pod, c.now):
+		return Obstacle{Hindrance: Shunned}
+	}
+	return Obstacle{Refusal: c.world.Explain(pod, group)}
 }

@@ -15,16 +15,17 @@ const maxCauses = 5
 type causes []cause
 
 type cause struct {
-	text, firstGroup string
-	otherGroups      int
+	Obstacle
+	firstGroup  string
+	otherGroups int
 }
 
-func (c *causes) add(g *view.Group, text string) {
-	if i := slices.IndexFunc(*c, func(known cause) bool { return known.text == text }); i >= 0 {
+func (c *causes) add(g *view.Group, obstacle Obstacle) {
+	if i := slices.IndexFunc(*c, func(known cause) bool { return known.Obstacle == obstacle }); i >= 0 {
 		(*c)[i].otherGroups++
 		return
 	}
-	*c = append(*c, cause{text: text, firstGroup: g.ID})
+	*c = append(*c, cause{Obstacle: obstacle, firstGroup: g.ID})
 }
 
 func (c *causes) String() string {
@@ -38,7 +39,7 @@ func (c *causes) String() string {
 		if cause.otherGroups > 0 {
 			subject += fmt.Sprintf(" (and %d more)", cause.otherGroups)
 		}
-		parts = append(parts, subject+" "+strings.Join(strings.Fields(cause.text), " "))
+		parts = append(parts, subject+" "+strings.Join(strings.Fields(cause.String()), " "))
 	}
 	return strings.Join(parts, "; ")
 }

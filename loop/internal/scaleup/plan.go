@@ -39,13 +39,17 @@ func Plan(v *view.View, components []Component, o Options) Decision {
 		return Decision{}
 	}
 	p := newPlanner(v, components, o)
+	return p.decide(p.settle())
+}
+
+func (p *planner) settle() rehearsal {
 	r, improved := p.rehearse(), true
 	for round := 0; improved && round < maxRounds; round++ {
 		if r, improved = p.improve(r, p.buyForPods); !improved {
 			r, improved = p.improve(r, p.buyForSpare)
 		}
 	}
-	return p.decide(r)
+	return r
 }
 
 func (p *planner) buyForPods(r rehearsal) bool { return p.buy(r.podsLeft) }
@@ -100,7 +104,7 @@ func (p *planner) decide(r rehearsal) Decision {
 		}
 	}
 	var d Decision
-	obstacles := make([]string, len(p.supplies))
+	obstacles := make([]Obstacle, len(p.supplies))
 	for i, s := range p.supplies {
 		obstacles[i] = p.cart.obstacle(s)
 		if s.bought > 0 {
