@@ -18,7 +18,7 @@ func (in *Interner) DaemonSet(set *appsv1.DaemonSet) *Pod {
 	pod.Namespace, pod.Name, pod.UID = set.Namespace, set.Name, set.UID
 	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind(daemonSetKind))}
 	pod.Spec.Tolerations = append(pod.Spec.Tolerations, daemonTolerations(pod.Spec.HostNetwork)...)
-	applyPodDefaults(pod)
+	ApplyPodDefaults(pod)
 	const keepPins = false // A pin in the template is the author's, not the controller's.
 	p := in.Pod(pod)
 	p.Shape = in.shape(nil, pod, keepPins)
@@ -44,8 +44,8 @@ func daemonTolerations(hostNetwork bool) []corev1.Toleration {
 	return tolerations
 }
 
-// applyPodDefaults does what the API server does for pods but not for templates.
-func applyPodDefaults(pod *corev1.Pod) {
+// ApplyPodDefaults does what the API server does for pods but not for templates, as far as scheduling reads it.
+func ApplyPodDefaults(pod *corev1.Pod) {
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for i := range containers {
 			applyContainerDefaults(&containers[i], pod.Spec.HostNetwork)

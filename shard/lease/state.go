@@ -19,6 +19,18 @@ type State struct {
 	Holders map[string]string
 }
 
+// StateOf is for a reader that has only one look at the Leases. Unlike a replica,
+// it must trust that its clock agrees with the times written in them.
+func StateOf(leases []*coordinationv1.Lease, now time.Time) State {
+	all := sightings{}
+	for _, lease := range leases {
+		if renewed := lease.Spec.RenewTime; renewed != nil {
+			all[lease.Name] = sighting{lease, renewed.Time}
+		}
+	}
+	return all.state(now)
+}
+
 // sighting is a Lease, and when its latest renewal was first seen. Expiry
 // counts from then, on the local clock, so that clocks need not agree. The zero
 // value is a Lease that does not exist.

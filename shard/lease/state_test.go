@@ -91,3 +91,13 @@ func TestAnyHostNameMakesAMember(t *testing.T) {
 		}
 	}
 }
+
+func TestOneLookGoesByTheWrittenTimes(t *testing.T) {
+	got := StateOf([]*coordinationv1.Lease{
+		renewed(memberPrefix+"a", "a_1", second(10)), renewed(shardPrefix+"held", "a_1", second(10)),
+		renewed(memberPrefix+"dead", "dead_1", second(4)), renewed(coordinatorLease, "dead_1", second(10)), {},
+	}, second(20))
+	if diff := cmp.Diff(State{Members: []string{"a"}, Holders: map[string]string{"held": "a"}}, got); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -18,6 +18,8 @@ type Rule struct {
 	Name string
 	// Pod has no labels and no topology terms.
 	Pod *simulator.Pod
+	// Whole is what a CapacityBuffer's Pod was made from, for snapshots.
+	Whole *corev1.Pod
 	// The amount is Count pods, unless FreeBasisPoints of every 10,000 are to be free.
 	Count, FreeBasisPoints int
 	// Windows says when the rule applies. With none, it always does.

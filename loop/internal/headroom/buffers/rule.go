@@ -47,10 +47,12 @@ func (w *watcher) rule(ctx context.Context, buffer *unstructured.Unstructured) (
 	if err != nil {
 		return headroom.Rule{}, err
 	}
-	pod := w.interner.Pod(&corev1.Pod{
+	whole := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: buffer.GetNamespace(), Name: "buffer-" + buffer.GetName()},
 		Spec:       virtual(from.pod),
-	})
+	}
+	simulator.ApplyPodDefaults(whole)
+	pod := w.interner.Pod(whole)
 	if len(from.pod.ResourceClaims) > 0 {
 		return headroom.Rule{}, errors.New("the pod uses spec.resourceClaims, which is not simulated for spare room")
 	}
@@ -61,7 +63,7 @@ func (w *watcher) rule(ctx context.Context, buffer *unstructured.Unstructured) (
 		return headroom.Rule{}, errors.New("the pod requests no resources")
 	}
 	count, err := s.count(from.replicas, pod.Shape.Requests)
-	return headroom.Rule{Name: ruleName(buffer), Pod: pod, Count: count}, err
+	return headroom.Rule{Name: ruleName(buffer), Pod: pod, Whole: whole, Count: count}, err
 }
 
 // virtual keeps what a pod asks of a node, and drops what ties it to other pods or to disks.
@@ -70,19 +72,6 @@ func virtual(pod corev1.PodSpec) corev1.PodSpec {
 	pod.Volumes, pod.TopologySpreadConstraints = nil, nil
 	if pod.Affinity != nil {
 		pod.Affinity = &corev1.Affinity{NodeAffinity: pod.Affinity.NodeAffinity}
-	}
-	// The API server fills these in for pods, but not for templates.
-	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
-		for i, c := range containers {
-			containers[i].Resources.Requests = corev1.ResourceList{}
-			maps.Copy(containers[i].Resources.Requests, c.Resources.Limits)
-			maps.Copy(containers[i].Resources.Requests, c.Resources.Requests)
-			for j, port := range c.Ports {
-				if pod.HostNetwork {
-					c.Ports[j].HostPort = port.ContainerPort
-				}
-			}
-		}
 	}
 	return pod
 }

@@ -29,13 +29,26 @@ var allBuffers = corev1.ObjectReference{APIVersion: bufferResource.GroupVersion(
 // It reports each problem once; the object has no name if no one buffer is at fault.
 func Watch(ctx context.Context, config *rest.Config, interner *simulator.Interner, interval time.Duration,
 	publish func([]headroom.Rule), problem func(object corev1.ObjectReference, err error)) {
+	if w := newWatcher(config, interner, publish, problem); w != nil {
+		wait.UntilWithContext(ctx, w.poll, interval)
+	}
+}
+
+// Read is one poll of Watch.
+func Read(ctx context.Context, config *rest.Config, problem func(object corev1.ObjectReference, err error)) (rules []headroom.Rule) {
+	if w := newWatcher(config, simulator.NewInterner(), func(found []headroom.Rule) { rules = found }, problem); w != nil {
+		w.poll(ctx)
+	}
+	return rules
+}
+
+func newWatcher(config *rest.Config, interner *simulator.Interner, publish func([]headroom.Rule), problem func(corev1.ObjectReference, error)) *watcher {
 	api, err := newAPI(config)
 	if err != nil {
 		problem(allBuffers, err)
-		return
+		return nil
 	}
-	w := watcher{api: api, interner: interner, publish: publish, problem: problem}
-	wait.UntilWithContext(ctx, w.poll, interval)
+	return &watcher{api: api, interner: interner, publish: publish, problem: problem}
 }
 
 type watcher struct {
