@@ -49,6 +49,8 @@ type values struct {
 
 	rules, buffers []headroom.Rule
 	priorities     scaleup.Priorities
+	// prioritiesFrom is nil unless they come from a ConfigMap.
+	prioritiesFrom *corev1.ObjectReference
 }
 
 func (v values) headroom() []headroom.Rule { return slices.Concat(v.rules, v.buffers) }
@@ -104,15 +106,17 @@ func (s *settings) adopt(ctx context.Context, text string) error {
 // takePriorities keeps the last valid ones: a typo should not send purchases to the dearest group.
 func (s *settings) takePriorities(ctx context.Context, configMap *corev1.ConfigMap) {
 	var priorities scaleup.Priorities
+	var from *corev1.ObjectReference
 	text, err := entry(configMap, prioritiesKey)
 	if err == nil && configMap != nil {
 		priorities, err = scaleup.ParsePriorities(text)
+		from = s.reference(configMap)
 	}
 	if err != nil {
 		s.report.Problem(ctx, s.reference(configMap), "PriorityConfigMapInvalid", err)
 		return
 	}
-	s.edit(func(v *values) { v.priorities = priorities })
+	s.edit(func(v *values) { v.priorities, v.prioritiesFrom = priorities, from })
 }
 
 // entry takes other keys without the wanted one for a slip, not for an empty file.

@@ -80,6 +80,7 @@ func (d *drainer) evictWorkloads(ctx context.Context, pods []*simulator.Pod) (ti
 		return listPoll, nil
 	}
 	if d.refusedSince = cmp.Or(d.refusedSince, time.Now()); time.Since(d.refusedSince) >= d.Options.Eviction.RetryFor {
+		d.Report.EvictionFailed(pods)
 		return glance, d.fail(ctx, refusal)
 	}
 	return evictionRetry, nil

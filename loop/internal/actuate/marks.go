@@ -151,17 +151,26 @@ func (a *Actuator) mark(ctx context.Context, r remark) error {
 	ctx, cancel := context.WithTimeout(ctx, markTimeout)
 	defer cancel()
 	nodes := a.Client.CoreV1().Nodes()
+	lifting := false
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		lifting = false
 		node, err := nodes.Get(ctx, r.node.Name, metav1.GetOptions{})
 		// Marks that the view did not show may be a successor's, for a drain that we have not seen.
 		if err != nil || node.UID != r.node.UID || marksOf(node.Spec.Taints) != marksOf(r.node.Taints) {
 			return err
 		}
+		lifting = marksOf(node.Spec.Taints).draining && !r.want.draining
 		applyMarks(node, r.want, a.Options.Marks.Cordon, time.Now())
 		_, err = nodes.Update(ctx, node, metav1.UpdateOptions{})
 		return err
 	})
-	if err != nil && !apierrors.IsNotFound(err) {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	if lifting {
+		a.Report.Untainted(r.node.Name, err)
+	}
+	if err != nil {
 		return fmt.Errorf("updating the taints of node %s: %w", r.node.Name, err)
 	}
 	return nil

@@ -21,6 +21,7 @@ type Picture struct {
 	Members     int
 	Coordinator bool
 	ConfigValid bool
+	Standby     bool
 	Pulses      map[Planner]Pulse
 
 	// Only the coordinator needs the rest.
@@ -47,6 +48,7 @@ func (p Picture) collect(out chan<- prometheus.Metric) {
 	emit("shardscaler_members", "Living replicas, as this one sees them.", int64(p.Members))
 	emit("shardscaler_coordinator", "1 on the replica that coordinates.", one(p.Coordinator))
 	emit("shardscaler_config_valid", "0 while the live configuration has an invalid edit.", one(p.ConfigValid))
+	emit("shardscaler_standby", "1 while this replica does not act, because a Cluster Autoscaler may be running.", one(p.Standby))
 	if p.View == nil {
 		return
 	}

@@ -8,11 +8,12 @@ import (
 
 var limitReasons = map[view.Measure]string{view.Cores: "CpuResourceLimit", view.Memory: "MemoryResourceLimit"}
 
-// AtCeiling counts, for a plan that left demand unserved, the groups that the cluster's cores or memory held back.
+// AtCeiling reports, for a plan that left demand unserved, which of the cluster's limits held it back.
 func (r *Reporter) AtCeiling(v *view.View, components []scaleup.Component, unserved []scaleup.Unserved, limits view.Limits) {
 	if len(unserved) == 0 {
 		return
 	}
+	r.warnIfFull(v, limits)
 	for _, c := range components {
 		for _, g := range c.Groups {
 			if g.Closed == "" && g.Wanted < g.Max {

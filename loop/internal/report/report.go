@@ -5,6 +5,7 @@ import (
 	"context"
 	"path"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -15,12 +16,11 @@ import (
 	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
 
+	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
 const (
-	// statusName is the ConfigMap on which Cluster Autoscaler's users look for events about groups.
-	statusName = "cluster-autoscaler-status"
 	// repeatAfter is how long a standing complaint is not made again.
 	repeatAfter = 5 * time.Minute
 	// A burst has more pods than anybody reads events for, and the API server has better things to do.
@@ -45,6 +45,8 @@ type Reporter struct {
 	events    record.EventRecorder
 	namespace string
 	podEvents *rate.Limiter
+	// status is the object of events about groups and the cluster.
+	status atomic.Pointer[corev1.ObjectReference]
 
 	mu   sync.Mutex
 	said *cache.Expiring
@@ -53,10 +55,12 @@ type Reporter struct {
 // New returns a reporter whose events about the cluster go to the given namespace.
 func New(events record.EventRecorder, namespace string) *Reporter {
 	registry := prometheus.NewRegistry()
-	return &Reporter{
+	r := &Reporter{
 		metrics: newMetrics(registry), registry: registry, events: events, namespace: namespace,
 		podEvents: rate.NewLimiter(podEventRate, podEventBurst), said: cache.NewExpiring(),
 	}
+	r.FileUnder(config.Defaults().Status.ConfigMap, "")
+	return r
 }
 
 // Error reports a failure of the given kind that will be retried.
@@ -74,7 +78,7 @@ func (r *Reporter) Problem(ctx context.Context, object *corev1.ObjectReference, 
 // Standing is Problem for a fault that is found again and again.
 func (r *Reporter) Standing(ctx context.Context, reason string, err error) {
 	if r.isNews(reason + err.Error()) {
-		r.Problem(ctx, r.ConfigMap(statusName), reason, err)
+		r.Problem(ctx, r.status.Load(), reason, err)
 	}
 }
 

@@ -186,7 +186,7 @@ func TestAnEvacuationTellsOnlyWhatChanged(t *testing.T) {
 
 func TestRoutineEventsDoNotSilenceWarnings(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		correlator, status := record.NewEventCorrelatorWithOptions(Correlation), *newRig(t).ConfigMap(statusName)
+		correlator, status := record.NewEventCorrelatorWithOptions(Correlation), *newRig(t).status.Load()
 		dropped := func(reason string) bool {
 			result, err := correlator.EventCorrelate(&corev1.Event{InvolvedObject: status, Reason: reason})
 			return err != nil || result.Skip

@@ -55,7 +55,7 @@ func (r *Reporter) Removed(ctx context.Context, v *view.View, drains []ledger.Dr
 		if !drain.Busy {
 			reason = "ScaleDownEmpty"
 		}
-		r.events.Eventf(r.ConfigMap(statusName), corev1.EventTypeNormal, reason, "Scale-down: node %s removed", drain.Node)
+		r.events.Eventf(r.status.Load(), corev1.EventTypeNormal, reason, "Scale-down: node %s removed", drain.Node)
 	}
 }
 
@@ -70,7 +70,7 @@ func (r *Reporter) Kept(ctx context.Context, node string, why fmt.Stringer) {
 func (r *Reporter) Evacuation(ctx context.Context, shard string, before, after ledger.Progress) {
 	say := func(eventType, reason, message string) {
 		klog.FromContext(ctx).Info(reason, "shard", shard, "detail", message)
-		r.events.Eventf(r.ConfigMap(statusName), eventType, reason, "shard %s: %s", shard, message)
+		r.events.Eventf(r.status.Load(), eventType, reason, "shard %s: %s", shard, message)
 	}
 	switch {
 	case after.Left == before.Left:

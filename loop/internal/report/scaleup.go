@@ -18,6 +18,8 @@ type Notice struct {
 	Count   int
 	Node    string
 	Message string
+	// OfCall says that a purchase failed in the call to the provider, not afterwards in a machine.
+	OfCall bool
 	// Demanded is when the pod was made that a Requested purchase answers.
 	Demanded time.Time
 }
@@ -29,6 +31,7 @@ type NoticeKind string
 const (
 	Requested      NoticeKind = "requested"
 	Grown          NoticeKind = "grown"
+	RevertFailed   NoticeKind = "revertFailed"
 	TakenBack      NoticeKind = "takenBack"
 	TakeBackFailed NoticeKind = "takeBackFailed"
 	RemovalFailed  NoticeKind = "removalFailed"
@@ -44,19 +47,25 @@ func (r *Reporter) Group(ctx context.Context, v *view.View, g *view.Group, notic
 		r.countNotice(v, g, n)
 		say := func(eventType, reason, text string) {
 			klog.FromContext(ctx).Info(text, "detail", n.Message)
-			r.events.Eventf(r.ConfigMap(statusName), eventType, reason, "%s: group %s: %s", text, g.ID, n.Message)
+			r.events.Eventf(r.status.Load(), eventType, reason, "%s: group %s: %s", text, g.ID, n.Message)
 		}
 		switch n.Kind {
 		case Grown:
 			say(corev1.EventTypeNormal, "ScaledUpGroup", "Scaled up")
 		case TakenBack:
 			say(corev1.EventTypeNormal, "DeleteUnregistered", "Took back requests that did not become nodes")
+		case RevertFailed:
+			say(corev1.EventTypeWarning, "FailedToRevertScaleUp", "Could not take back requests")
 		case TakeBackFailed:
-			say(corev1.EventTypeWarning, "DeleteUnregisteredFailed", "Could not take back requests")
+			say(corev1.EventTypeWarning, "DeleteUnregisteredFailed", "Could not take back machines")
 		case RemovalFailed:
 			r.RemovalFailed(ctx, n.Node, n.Message)
 		case OutOfStock, ProviderError:
-			say(corev1.EventTypeWarning, "ScaleUpFailed", "Scale-up failed, backing off")
+			reason := "ScaleUpFailed"
+			if n.OfCall {
+				reason = "FailedToScaleUpGroup"
+			}
+			say(corev1.EventTypeWarning, reason, "Scale-up failed, backing off")
 		case TimedOut:
 			say(corev1.EventTypeWarning, "ScaleUpTimedOut", "Scale-up timed out, backing off")
 		}

@@ -64,6 +64,8 @@ func Build(in Inputs, o Options, now time.Time) *View {
 	}
 	if unready := v.Count(Unready); tooManyUnready(unready, len(v.Nodes), o.Health) {
 		v.Halted = fmt.Sprintf("%d of %d nodes are unready", unready, len(v.Nodes))
+	} else if o.Health.NeedsReadyNode && v.Count(Ready) == 0 {
+		v.Halted = "no node is ready, and --scale-up-from-zero is false"
 	}
 	return v
 }
