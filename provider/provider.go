@@ -69,6 +69,9 @@ type Reading struct {
 	Version string
 	// Hold says why the group must not shrink for now, such as "a rollout is under way". It may still grow.
 	Hold string
+	// Rationed says that all replicas' readings draw on one rate limit, and that those made together
+	// cost one call. A replica then reads its groups together, and less often the more replicas there are.
+	Rationed bool
 }
 
 // Instance is one machine, with or without a Node.

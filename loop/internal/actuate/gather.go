@@ -35,7 +35,7 @@ func (w *groupWorker) gather(stop context.Context, state *ledger.State, leaving 
 		return f, stop.Err()
 	}
 	if err == nil {
-		f.reading, w.failedReads = &reading, 0
+		f.reading, w.failedReads, w.rationed = &reading, 0, reading.Rationed
 	} else {
 		w.Report.Error(ctx, "provider", fmt.Errorf("reading the group: %w", err))
 		if w.failedReads++; w.failedReads > 1 || record == nil {

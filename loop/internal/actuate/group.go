@@ -13,9 +13,6 @@ import (
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
-// busyPoll is the time between readings while something is on its way.
-const busyPoll = time.Second
-
 // groupWorker is the only caller of the provider for one group.
 type groupWorker struct {
 	*Actuator
@@ -25,6 +22,8 @@ type groupWorker struct {
 	// These count the failed readings, and the stale changes, in a row.
 	failedReads, staleCalls int
 	describedAt             time.Time
+	// rationed is what the last good reading said.
+	rationed bool
 }
 
 // agenda is the part of the shared state that asks the worker for something.
@@ -177,20 +176,8 @@ func (w *groupWorker) agenda(state *ledger.State) agenda {
 // sleep waits for the next reading, or for more to be asked than was handled.
 func (w *groupWorker) sleep(ctx context.Context, handled agenda, retry bool) {
 	state, changed := w.Store.State()
-	pause := w.Options.ScanInterval
-	if retry || w.failedReads == 1 || w.failedReads == 0 && w.busy(state) {
-		pause = min(pause, busyPoll)
-	}
-	until := time.Now().Add(pause)
+	until := time.Now().Add(w.pause(state, retry))
 	for w.agenda(state) == handled && time.Now().Before(until) && wake.Wait(ctx, changed, time.Until(until)) {
 		state, changed = w.Store.State()
 	}
-}
-
-func (w *groupWorker) busy(state *ledger.State) bool {
-	record := state.Records[w.id]
-	if record == nil || record.Operation != nil || state.Unstarted(w.id) > 0 || len(w.deleting(state)) > 0 {
-		return true
-	}
-	return len(record.Awaited)+max(0, record.Target-len(record.Instances)) > record.Lost()
 }
