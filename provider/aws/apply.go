@@ -1,0 +1,110 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
+	"github.com/shardscaler/shardscaler/provider"
+)
+
+// growthAge is how old a reading may be for a purchase, which so seldom needs a second one.
+// What somebody else has asked for in so short a time has no pods yet.
+const growthAge = 500 * time.Millisecond
+
+// Apply checks the change against the group as it is now, and then sends each write once. AWS
+// takes an absolute size, and would meet one that is too low by terminating busy instances.
+func (c *cloud) Apply(ctx context.Context, name string, change provider.Change) error {
+	machines := slices.DeleteFunc(slices.Clone(change.Victims), func(v provider.Victim) bool { return strings.HasPrefix(v.ID, placeholderPrefix) })
+	// Each termination lowers the capacity by one, from this size.
+	size := change.To + len(machines)
+
+	if len(machines) > 0 {
+		if hold, err := c.holdNow(ctx, name); err != nil {
+			return unsent(ctx, fmt.Errorf("reading the group: %w", err))
+		} else if hold != "" {
+			return fmt.Errorf("%w: %s", provider.ErrStale, hold)
+		}
+	}
+	var launches []types.Activity
+	if size < change.From {
+		// Without them, the count of instances is the only guard.
+		launches, _ = c.launches(ctx, name, time.Now().Add(-lookBack))
+	}
+	g, err := c.basis(ctx, name, change)
+	if err != nil {
+		return unsent(ctx, fmt.Errorf("reading the group: %w", err))
+	}
+	if err := admit(g, change, machines, launches); err != nil {
+		return err
+	}
+
+	if size != change.From {
+		input := &autoscaling.SetDesiredCapacityInput{AutoScalingGroupName: &name, DesiredCapacity: sdk.Int32(int32(size)), HonorCooldown: sdk.Bool(false)}
+		if _, err := c.api.setCapacity(ctx, input, once); err != nil {
+			return outcome(ctx, err)
+		}
+	}
+	for i, machine := range machines {
+		input := &autoscaling.TerminateInstanceInAutoScalingGroupInput{InstanceId: new(instanceID(machine.ID)), ShouldDecrementDesiredCapacity: sdk.Bool(true)}
+		switch _, err := c.api.terminate(ctx, input, once); {
+		case err != nil && i == 0 && size == change.From:
+			return outcome(ctx, err)
+		case err != nil:
+			return fmt.Errorf("stopped at size %d, on the way to %d: %w", size-i, change.To, err)
+		}
+	}
+	return nil
+}
+
+// basis is the reading that a change is checked against. None serves two changes.
+func (c *cloud) basis(ctx context.Context, name string, change provider.Change) (*group, error) {
+	var age time.Duration
+	if err := c.histories.with(ctx, name, func(h *history) {
+		if change.To > change.From && h.latest != h.spent {
+			age = growthAge
+		}
+	}); err != nil {
+		return nil, err
+	}
+	g, err := c.recent(ctx, name, age)
+	if err != nil {
+		return nil, err
+	}
+	return g, c.histories.with(ctx, name, func(h *history) { h.spent = h.latest })
+}
+
+// admit refuses a change that the group, as it is now, would not take whole or without harm.
+func admit(g *group, change provider.Change, machines []provider.Victim, launches []types.Activity) error {
+	grows, takenBack := change.To > change.From, change.From-change.To-len(machines)
+	living := g.living()
+	switch {
+	case len(change.Victims) > 0 && len(change.Victims) != change.From-change.To:
+		return fmt.Errorf("%w: %d victims cannot take the size from %d to %d", provider.ErrRefused, len(change.Victims), change.From, change.To)
+	case g.desired != change.From:
+		return fmt.Errorf("%w: its desired capacity is %d, not %d", provider.ErrStale, g.desired, change.From)
+	case change.To < g.min || change.To > g.max:
+		return fmt.Errorf("%w: size %d is outside the group's MinSize %d and MaxSize %d", provider.ErrRefused, change.To, g.min, g.max)
+	case grows && g.launchSuspended:
+		return fmt.Errorf("%w: the group's Launch process is suspended", provider.ErrRefused)
+	case takenBack > g.missing():
+		return fmt.Errorf("%w: only %d of its requests have no instance", provider.ErrStale, g.missing())
+	case slices.ContainsFunc(launches, func(launch types.Activity) bool { return unlisted(launch, g) }):
+		return fmt.Errorf("%w: an instance is being launched", provider.ErrStale)
+	}
+	for _, machine := range machines {
+		// The call names no group, and would take an instance from any.
+		i := slices.Index(living, machine.ID)
+		if i < 0 {
+			return fmt.Errorf("%w: %s is not in the group, or is terminating already", provider.ErrStale, machine.ID)
+		}
+		living = slices.Delete(living, i, i+1)
+	}
+	return nil
+}

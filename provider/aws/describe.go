@@ -1,0 +1,133 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/provider/internal/tags"
+)
+
+// Prefixes of tags.
+const (
+	templateTags = "k8s.io/cluster-autoscaler/node-template/"
+	labelTags    = templateTags + "label/"
+	taintTags    = templateTags + "taint/"
+	resourceTags = templateTags + "resources/"
+	optionTags   = templateTags + "autoscaling-options/"
+)
+
+const (
+	gpuLabel     = "k8s.amazonaws.com/accelerator"
+	gpuResource  = "nvidia.com/gpu"
+	ebsZoneLabel = "topology.ebs.csi.aws.com/zone"
+	defaultPods  = 110
+	// describeAge is how old a reading may be and still serve Describe, which so costs no call.
+	describeAge = 2 * time.Minute
+)
+
+// Describe builds a group's template from its instance type and tags. A lookup that
+// fails is only a warning: the options still apply, and a live node can be the template.
+func (c *cloud) Describe(ctx context.Context, name string) (provider.Description, error) {
+	g, err := c.recent(ctx, name, describeAge)
+	if err != nil {
+		return provider.Description{}, err
+	}
+	options, badOptions := tags.Options(g.tags, optionTags)
+	template, leftOut := c.template(ctx, g)
+	return provider.Description{Template: template, Options: options, GPULabel: gpuLabel, Warning: errors.Join(badOptions, leftOut)}, ctx.Err()
+}
+
+// template returns what it could build, which may be nil, and what it had to leave out.
+func (c *cloud) template(ctx context.Context, g *group) (node *corev1.Node, leftOut error) {
+	m, err := c.machines.get(ctx, g.launch)
+	if err != nil {
+		return nil, fmt.Errorf("no template for its new nodes: %w", err)
+	}
+	node = bareNode(g, m, c.region)
+	maps.Insert(node.Labels, withPrefix(g.tags, labelTags))
+	leftOut = errors.Join(applyTaintTags(node, g.tags), applyResourceTags(node, g.tags))
+	if key, managed := nodegroupOf(g); managed {
+		switch found, err := c.nodegroups.get(ctx, key); {
+		case busy(err):
+			// EKS will answer soon. Until then the stored template is better than one without its taints.
+			return nil, fmt.Errorf("no template for its new nodes: %w", err)
+		case err != nil:
+			leftOut = errors.Join(leftOut, fmt.Errorf("its template lacks the labels and taints from EKS: %w", err))
+		default:
+			applyNodegroup(node, found)
+			leftOut = errors.Join(leftOut, applyResourceTags(node, found.Tags))
+		}
+	}
+	node.Status.Allocatable = node.Status.Capacity.DeepCopy()
+	return node, leftOut
+}
+
+func bareNode(g *group, m machine, region string) *corev1.Node {
+	labels := map[string]string{
+		corev1.LabelOSStable: "linux", corev1.LabelArchStable: m.arch,
+		corev1.LabelInstanceTypeStable: m.instanceType, corev1.LabelTopologyRegion: region,
+	}
+	if len(g.zones) > 0 {
+		labels[corev1.LabelTopologyZone], labels[ebsZoneLabel] = g.zones[0], g.zones[0]
+	}
+	capacity := corev1.ResourceList{
+		corev1.ResourceCPU:    *resource.NewQuantity(m.cpus, resource.DecimalSI),
+		corev1.ResourceMemory: *resource.NewQuantity(m.memoryMiB<<20, resource.BinarySI),
+		corev1.ResourcePods:   *resource.NewQuantity(defaultPods, resource.DecimalSI),
+	}
+	if m.gpus > 0 {
+		capacity[gpuResource] = *resource.NewQuantity(m.gpus, resource.DecimalSI)
+	}
+	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: g.name, Labels: labels}, Status: corev1.NodeStatus{Capacity: capacity}}
+}
+
+func applyTaintTags(node *corev1.Node, all map[string]string) (ignored error) {
+	for key, text := range withPrefix(all, taintTags) {
+		value, effect, _ := strings.Cut(text, ":")
+		taint := corev1.Taint{Key: key, Value: strings.TrimSpace(value), Effect: corev1.TaintEffect(strings.TrimSpace(effect))}
+		switch taint.Effect {
+		case corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute, corev1.TaintEffectPreferNoSchedule:
+			setTaint(node, taint)
+		default:
+			ignored = errors.Join(ignored, fmt.Errorf("%s%s is %q: want value:Effect, such as true:NoSchedule", taintTags, key, text))
+		}
+	}
+	return ignored
+}
+
+func setTaint(node *corev1.Node, taint corev1.Taint) {
+	node.Spec.Taints = append(slices.DeleteFunc(node.Spec.Taints, func(old corev1.Taint) bool { return old.MatchTaint(&taint) }), taint)
+}
+
+func applyResourceTags(node *corev1.Node, all map[string]string) (ignored error) {
+	for name, text := range withPrefix(all, resourceTags) {
+		if amount, err := tags.Quantity(text); err == nil {
+			node.Status.Capacity[corev1.ResourceName(name)] = amount
+		} else {
+			ignored = errors.Join(ignored, fmt.Errorf("%s%s is %q: %w", resourceTags, name, text, err))
+		}
+	}
+	return ignored
+}
+
+// withPrefix yields, in order, the rest of each key that has the prefix, and its value.
+func withPrefix(tags map[string]string, prefix string) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for _, key := range slices.Sorted(maps.Keys(tags)) {
+			if rest, found := strings.CutPrefix(key, prefix); found && rest != "" && !yield(rest, strings.TrimSpace(tags[key])) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,138 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	sdk "github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+	"k8s.io/klog/v2"
+
+	"github.com/shardscaler/shardscaler/provider"
+)
+
+const (
+	// activitiesEvery is the time between looks at a group's scaling activities.
+	activitiesEvery = 5 * time.Second
+	// lookBack is how old a launch may be and still bear on a shortfall whose start we did not see.
+	lookBack = time.Minute
+	// placeholderPrefix starts the ID of an instance that could not be launched.
+	placeholderPrefix = "aws:///unfulfilled/"
+)
+
+// shortages are phrases in a failed launch's message that mean a lack of
+// capacity or quota. The message is free text: there is no code to go by.
+var shortages = []struct{ phrase, code string }{
+	{"InsufficientInstanceCapacity", ""},
+	{"do not have sufficient", "InsufficientInstanceCapacity"},
+	{"no Spot capacity", "InsufficientInstanceCapacity"},
+	{"UnfulfillableCapacity", ""},
+	{"ReservationCapacityExceeded", ""},
+	{"SpotMaxPriceTooLow", ""},
+	{"MaxSpotInstanceCountExceeded", ""},
+	{"Max spot instance count exceeded", "MaxSpotInstanceCountExceeded"},
+	{"VcpuLimitExceeded", ""},
+	{"more vCPU capacity than", "VcpuLimitExceeded"},
+	{"InstanceLimitExceeded", ""},
+	{"than your current instance limit", "InstanceLimitExceeded"},
+	{"InsufficientFreeAddressesInSubnet", ""},
+	{"not enough free addresses", "InsufficientFreeAddressesInSubnet"},
+}
+
+// shortfall follows the gap between a group's desired capacity and its
+// instances. AWS accepts any capacity, and only its activities show a failed launch.
+type shortfall struct {
+	// since is a time before the missing instances were asked for. Older failures are not theirs.
+	since time.Time
+	// nextLook is when the activities are next worth reading.
+	nextLook time.Time
+	failure  *provider.Failure
+	activity string
+}
+
+func (s *shortfall) note(before, now *group) {
+	switch {
+	case now.missing() == 0:
+		*s = shortfall{}
+	case before == nil || now.seen.Sub(before.seen) > lookBack:
+		*s = shortfall{since: now.seen.Add(-lookBack)}
+	case s.since.IsZero() || now.desired > before.desired:
+		// Most launches are listed before the first look is due, and so cost no call.
+		*s = shortfall{since: before.seen, nextLook: now.seen.Add(activitiesEvery)}
+	}
+}
+
+// placeholders stand for the missing instances, once a launch has failed. Their
+// IDs are new after each failure and resize, since a deleted ID is not believed again.
+func (s *shortfall) placeholders(g *group) []provider.Instance {
+	if s.failure == nil {
+		return nil
+	}
+	instances := make([]provider.Instance, g.missing())
+	for i := range instances {
+		id := fmt.Sprintf("%s%s-%d-%d", placeholderPrefix, s.activity, g.desired, i)
+		instances[i] = provider.Instance{ID: id, State: provider.Creating, Failure: s.failure}
+	}
+	return instances
+}
+
+// explainShortfall looks for a failed launch. Without an answer, the wait for the instances just goes on.
+func (c *cloud) explainShortfall(ctx context.Context, g *group, s *shortfall) {
+	if s.since.IsZero() || s.failure != nil || time.Now().Before(s.nextLook) || !c.activityPace.Allow() {
+		return
+	}
+	s.nextLook = time.Now().Add(activitiesEvery)
+	launches, err := c.launches(ctx, g.name, s.since)
+	if err != nil {
+		s.nextLook = time.Now().Add(4 * activitiesEvery)
+		klog.FromContext(ctx).Error(err, "Could not look for failed launches")
+	}
+	// A failure that a later launch has followed, perhaps in another zone, is not AWS's last word.
+	for _, launch := range launches {
+		followed := func(other types.Activity) bool { return other.StartTime.After(*launch.StartTime) }
+		if launch.StatusCode == types.ScalingActivityStatusCodeFailed && !slices.ContainsFunc(launches, followed) {
+			s.failure, s.activity = failureOf(sdk.ToString(launch.StatusMessage)), sdk.ToString(launch.ActivityId)
+			return
+		}
+	}
+}
+
+func failureOf(message string) *provider.Failure {
+	for _, shortage := range shortages {
+		if strings.Contains(message, shortage.phrase) {
+			return &provider.Failure{OutOfStock: true, Code: cmp.Or(shortage.code, shortage.phrase), Message: message}
+		}
+	}
+	return &provider.Failure{Code: "LaunchFailed", Message: message}
+}
+
+// launches returns those of the group's last hundred activities that began
+// after since and may be launches into it. AWS repeats a failed launch, so one page is enough.
+func (c *cloud) launches(ctx context.Context, name string, since time.Time) ([]types.Activity, error) {
+	ctx, cancel := context.WithTimeout(ctx, inquiryTimeout)
+	defer cancel()
+	page, err := c.api.describeActivities(ctx, &autoscaling.DescribeScalingActivitiesInput{AutoScalingGroupName: &name}, once)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(page.Activities, func(a types.Activity) bool {
+		text := sdk.ToString(a.Description)
+		return sdk.ToTime(a.StartTime).Before(since) || strings.HasPrefix(text, "Terminating") || strings.Contains(text, "into warm pool")
+	}), nil
+}
+
+// unlisted is true of a launch under way whose instance is not yet in the group.
+func unlisted(launch types.Activity, g *group) bool {
+	switch launch.StatusCode {
+	case types.ScalingActivityStatusCodeSuccessful, types.ScalingActivityStatusCodeFailed, types.ScalingActivityStatusCodeCancelled:
+		return false
+	}
+	return !slices.ContainsFunc(g.instances, func(i provider.Instance) bool {
+		return strings.Contains(sdk.ToString(launch.Description), instanceID(i.ID))
+	})
+}
