@@ -2,6 +2,7 @@ package loop_test
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -99,6 +100,21 @@ func TestCountersNameTheGPU(t *testing.T) {
 		c.start(2)
 		pass(11 * time.Minute)
 		c.wantSums("cluster_autoscaler_", `scaled_down_gpu_nodes_total{gpu_name="simulated",gpu_resource_name="nvidia.com/gpu",reason="empty"} 1`)
+	})
+}
+
+func TestLimitsCountWhatTheySkip(t *testing.T) {
+	inCluster(t, []sim.GroupConfig{group("a", 2), group("b", 0)}, func(t *testing.T, c *cluster) {
+		c.options.Limits.Cores.Max, c.options.Limits.MemoryGiB.Min = 8, 16
+		c.start(1)
+		c.demand(1, "b")
+		pass(time.Minute)
+		skipped := c.replicas[0].series("skipped_scale_events_count")
+		maps.DeleteFunc(skipped, func(_ string, count float64) bool { return count == 0 })
+		equal(t, "counted", slices.Sorted(maps.Keys(skipped)), []string{
+			`cluster_autoscaler_skipped_scale_events_count{direction="down",reason="MemoryResourceLimit"}`,
+			`cluster_autoscaler_skipped_scale_events_count{direction="up",reason="CpuResourceLimit"}`,
+		})
 	})
 }
 

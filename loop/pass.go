@@ -11,7 +11,8 @@ import (
 )
 
 // finish accounts for a pass, and reports whether it lost a race and is to be made again at once.
-func (r *Replica) finish(ctx context.Context, planner report.Planner, err error) (again bool) {
+func (r *Replica) finish(ctx context.Context, planner report.Planner, v *view.View, err error) (again bool) {
+	r.report.Passed(planner, time.Since(v.Now))
 	if again = errors.Is(err, ledger.ErrOutdated); again {
 		r.report.Conflict(planner)
 		err = nil

@@ -47,7 +47,7 @@ func (s *scaleDown) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		v, changed := s.views.Latest()
 		next, err := contain.Get(func() (time.Time, error) { return s.pass(ctx, v) })
-		if !s.finish(ctx, report.ScaleDown, err) {
+		if !s.finish(ctx, report.ScaleDown, v, err) {
 			wake.Sleep(ctx, s.restAfter(v, scaleDownRest))
 			wake.Wait(ctx, changed, s.sleepUntil(next))
 		}
@@ -69,6 +69,7 @@ func (s *scaleDown) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	d := s.demand(v)
 	decision := scaledown.Plan(v, d.targets, s.planning)
 	s.report.Planned(report.ScaleDown, time.Since(v.Now))
+	s.report.AtFloor(v, decision.Kept, s.planning.Limits)
 	for node, why := range decision.Kept {
 		s.report.Kept(ctx, node, why)
 	}

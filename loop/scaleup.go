@@ -56,7 +56,7 @@ func (s *scaleUp) run(ctx context.Context) {
 		demanded := s.observer.Demanded.Next()
 		v, changed := s.views.Latest()
 		next, err := contain.Get(func() (time.Time, error) { return s.pass(ctx, v) })
-		if s.finish(ctx, report.ScaleUp, err) {
+		if s.finish(ctx, report.ScaleUp, v, err) {
 			continue
 		}
 		took := time.Since(v.Now)
