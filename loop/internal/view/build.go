@@ -16,8 +16,8 @@ import (
 const (
 	// slowCall is the age at which an operation makes its group Sluggish.
 	slowCall = 10 * time.Second
-	// maxUpcoming is far more than a cluster holds. Planners stage each upcoming node, so an absurd target must not reach them.
-	maxUpcoming = 20000
+	// maxGroupSize is four times Kubernetes' limit. Planners stage each node to come, so an absurd size must not reach them.
+	maxGroupSize = 20000
 )
 
 // Inputs is what a view is made of. Shared must be taken before Cluster: a
@@ -85,14 +85,14 @@ func newGroup(assigned shard.Group, in Inputs, flags config.Group) *Group {
 	record := cmp.Or(in.Shared.Records[assigned.ID], in.Shared.Vanished[assigned.ID], &ledger.Record{Group: assigned.ID})
 	options := in.Live.Group(assigned.ID, flags, record.Profile.Options)
 	return &Group{
-		ID: assigned.ID, Shard: assigned.Shard, Min: assigned.Min, Max: assigned.Max,
+		ID: assigned.ID, Shard: assigned.Shard, Min: min(assigned.Min, maxGroupSize), Max: min(assigned.Max, maxGroupSize),
 		Mode:         in.Live.Mode(assigned),
 		Holder:       in.Holders[assigned.Shard],
 		Held:         in.Held[assigned.Shard],
 		Options:      options,
 		Record:       record,
 		HourlyPrice:  record.Profile.HourlyPrice,
-		Wanted:       record.Target + in.Shared.Unstarted(assigned.ID),
+		Wanted:       max(0, record.Target+in.Shared.Unstarted(assigned.ID)),
 		AllOrNothing: options.ZeroOrMaxNodeScaling.Value,
 	}
 }
@@ -190,7 +190,7 @@ func (v *View) count(g *Group) {
 		}
 	}
 	if g.Mode != shard.Evacuate {
-		g.Upcoming = min(max(0, g.Wanted-g.Record.Lost()-(registered-starting)), maxUpcoming)
+		g.Upcoming = min(max(0, g.Wanted-g.Record.Lost()-(registered-starting)), maxGroupSize)
 	}
 	g.Staying = max(0, min(registered, g.Record.Target)-doomed)
 	v.Total.Add(g.Each, max(0, g.Wanted-registered))
