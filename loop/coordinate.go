@@ -26,7 +26,7 @@ func (r *Replica) work() coordinator.Work {
 	return coordinator.Work{
 		Shard: func(ctx context.Context, name string) {
 			defer r.report.Hold(name)()
-			r.actuator.RunShard(ctx, name)
+			r.guard.While(ctx, func(ctx context.Context) { r.actuator.RunShard(ctx, name) })
 		},
 		Coordinate: r.coordinate,
 		Discover:   r.provider.Groups,
@@ -51,14 +51,15 @@ func (r *Replica) coordinate(ctx context.Context) {
 	r.observer.Changed.Fire()
 	var chores sync.WaitGroup
 	defer chores.Wait()
+	chores.Go(func() { r.keepStatus(ctx) })
 	if r.dryRun == nil {
-		chores.Go(func() { r.keepImages(ctx) })
+		chores.Go(func() { r.guard.While(ctx, r.keepImages) })
 	}
 
 	janitor := actuate.Janitor{Actuator: r.actuator}
 	for {
 		changed := r.settings.changed.Next()
-		if err := errors.Join(r.settings.remember(ctx, r.store), r.publishOptions(ctx), janitor.Sweep(ctx)); err != nil && ctx.Err() == nil {
+		if err := errors.Join(r.shareVerdict(ctx), r.settings.remember(ctx, r.store), r.publishOptions(ctx), janitor.Sweep(ctx)); err != nil && ctx.Err() == nil {
 			r.report.Standing(ctx, "StateNotWritten", err)
 		}
 		v := r.views.Recent()

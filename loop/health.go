@@ -1,8 +1,10 @@
 package loop
 
 import (
+	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"sync"
 	"time"
 
@@ -69,10 +71,18 @@ func (h *health) fit(now time.Time) error {
 	return h.silent(now, h.scanInterval+stallTime, "run", func(p report.Pulse) time.Time { return p.Active })
 }
 
+// ready says why a rolling update should not go on to the next replica, if it should not.
+func (h *health) ready(now time.Time) error {
+	if !h.started() {
+		return errors.New("the first lists are not complete")
+	}
+	return h.fit(now)
+}
+
 // alive says why the process should be restarted, if it should.
 func (h *health) alive(now time.Time) error {
-	if !h.started() && now.Sub(h.created) > h.limits.MaxStartup {
-		return fmt.Errorf("not started after %s", h.limits.MaxStartup)
+	if limit := max(h.limits.MaxStartup, h.limits.MaxInactivity, h.limits.MaxFailing); !h.started() && now.Sub(h.created) > limit {
+		return fmt.Errorf("not started after %s", limit)
 	}
 	if err := h.silent(now, h.limits.MaxInactivity, "run", func(p report.Pulse) time.Time { return p.Active }); err != nil {
 		return err
@@ -89,4 +99,15 @@ func (h *health) silent(now time.Time, limit time.Duration, verb string, last fu
 		}
 	}
 	return nil
+}
+
+// probe answers OK, or the check's complaint with the given status.
+func probe(check func(time.Time) error, failure int) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if err := check(time.Now()); err != nil {
+			http.Error(w, err.Error(), failure)
+			return
+		}
+		_, _ = fmt.Fprint(w, "OK")
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
@@ -22,11 +21,13 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/actuate"
 	"github.com/shardscaler/shardscaler/loop/internal/contain"
 	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
+	"github.com/shardscaler/shardscaler/loop/internal/guard"
 	"github.com/shardscaler/shardscaler/loop/internal/history"
 	"github.com/shardscaler/shardscaler/loop/internal/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/page"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
+	"github.com/shardscaler/shardscaler/loop/internal/status"
 	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -62,6 +63,9 @@ type Replica struct {
 	ring     *coordinator.Replica
 	actuator *actuate.Actuator
 	health   *health
+	guard    *guard.Guard
+
+	statusWriter *status.Writer
 }
 
 // New checks the options and prepares a replica. It makes no request.
@@ -86,7 +90,9 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 
 	interner := simulator.NewInterner()
 	r.store = ledger.NewStore(client.CoreV1().ConfigMaps(o.Election.Namespace))
-	r.observer = observe.New(client, interner, r.store, observe.Options{StateNamespace: o.Election.Namespace, ExpendableBelow: o.ExpendableBelow})
+	r.observer = observe.New(client, interner, r.store, observe.Options{
+		StateNamespace: o.Election.Namespace, ExpendableBelow: o.ExpendableBelow, Bypassed: o.Demand.Bypassed,
+	})
 	if o.DryRun {
 		// The watch still feeds the store above, so that a live shardscaler's state stays out of this one.
 		r.store, r.dryRun = ledger.NewPrivateStore(), r.report.DryRun()
@@ -102,7 +108,10 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 		Client: client, Provider: cloud, Store: r.store, Views: r.views, Interner: interner, Report: r.report, History: r.history,
 		Options: actuate.Options{ScanInterval: o.ScanInterval, Provider: o.Provider, Eviction: o.Eviction, Marks: o.Marks, Rules: r.drainRules()},
 	}
-	r.ring = coordinator.New(clientAt(api, leaseQPS), board{r.store, r.actuator}, o.Election, r.work())
+	r.statusWriter = status.NewWriter(client.CoreV1().ConfigMaps(o.Namespace), o.Status.ConfigMap)
+	leaseClient := clientAt(api, leaseQPS)
+	r.guard = newGuard(leaseClient, r.store, o)
+	r.ring = coordinator.New(leaseClient, board{r.store, r.actuator}, o.Election, r.work())
 	r.views.ring = r.ring
 	return r, nil
 }
@@ -121,7 +130,9 @@ func (r *Replica) drainRules() drainrule.Options {
 // Run works until ctx ends, then hands its shards over and waits for provider
 // calls in flight. It fails only if it cannot watch the cluster at the start.
 func (r *Replica) Run(ctx context.Context) error {
-	r.events.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: r.eventClient.CoreV1().Events("")})
+	if r.options.Events.Record {
+		r.events.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: r.eventClient.CoreV1().Events("")})
+	}
 	defer r.events.Shutdown()
 
 	// The watches outlive the work, whose last writes wait on them.
@@ -129,6 +140,7 @@ func (r *Replica) Run(ctx context.Context) error {
 	defer background.Wait()
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWatching()
+	r.followStatus()
 	r.settings.follow(watching, r.observer, r.options.Namespace, r.expanders)
 	background.Go(func() { r.observer.Run(watching) })
 	if err := r.observer.Sync(ctx); ctx.Err() != nil {
@@ -137,6 +149,7 @@ func (r *Replica) Run(ctx context.Context) error {
 		return err
 	}
 	r.settings.recall(ctx, r.store)
+	r.guard.Look(ctx)
 	r.health.start()
 	klog.FromContext(ctx).Info("Watching the cluster", "replica", r.options.Election.Name)
 
@@ -146,8 +159,9 @@ func (r *Replica) Run(ctx context.Context) error {
 		r.history.Run(watching, func(err error) { r.report.Standing(ctx, "StateNotWritten", err) })
 	})
 	var loops sync.WaitGroup
+	loops.Go(func() { r.guard.Run(ctx, guardEvery) })
 	if r.dryRun == nil {
-		loops.Go(func() { r.actuator.RunMarker(ctx) })
+		loops.Go(func() { r.guard.While(ctx, r.actuator.RunMarker) })
 	}
 	loops.Go(func() { newScaleUp(r).run(ctx) })
 	loops.Go(func() { newScaleDown(r).run(ctx) })
@@ -157,18 +171,13 @@ func (r *Replica) Run(ctx context.Context) error {
 	return err
 }
 
-// Handler serves the status page at /, /metrics and /health-check.
+// Handler serves the status page at /, /metrics, /health-check and /readyz.
 func (r *Replica) Handler() http.Handler {
 	routes := http.NewServeMux()
 	routes.Handle("GET /{$}", page.Handler(r.pageContent))
 	routes.Handle("/metrics", r.report.Handler((&painter{Replica: r}).picture))
-	routes.HandleFunc("/health-check", func(w http.ResponseWriter, _ *http.Request) {
-		if err := r.health.alive(time.Now()); err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
-		_, _ = fmt.Fprint(w, "OK")
-	})
+	routes.Handle("/health-check", probe(r.health.alive, http.StatusInternalServerError))
+	routes.Handle("/readyz", probe(r.health.ready, http.StatusServiceUnavailable))
 	return routes
 }
 

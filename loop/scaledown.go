@@ -63,7 +63,7 @@ func (s *scaleDown) pass(ctx context.Context, v *view.View) (time.Time, error) {
 		}
 		return v.Now.Add(time.Second), nil
 	}
-	if s.behindSince = (time.Time{}); !s.introduction.over(v) || v.Shared.Drains == nil {
+	if s.behindSince = (time.Time{}); !s.mayPlan(v, &s.introduction) || v.Shared.Drains == nil {
 		return v.Now.Add(time.Second), nil
 	}
 	d := s.demand(v)

@@ -82,7 +82,7 @@ func (s *scaleUp) gather(ctx context.Context, demanded <-chan struct{}, lastPass
 
 // pass plans and commits once, and returns when to do so again even if nothing changes.
 func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
-	if !s.introduction.over(v) || v.Halted != "" || v.Shared.Orders == nil || v.Now.Before(v.Shared.Orders.QuietUntil) {
+	if !s.mayPlan(v, &s.introduction) || v.Halted != "" || v.Shared.Orders == nil || v.Now.Before(v.Shared.Orders.QuietUntil) {
 		return v.Now.Add(time.Second), s.order(ctx, v, nil, nil)
 	}
 	options := scaleup.Options{
@@ -114,6 +114,9 @@ func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	if err := s.order(ctx, v, duty.Components, decision.Purchases); err != nil {
 		s.roster = nil // A deputy has not done its duty yet.
 		return v.Now.Add(time.Second), err
+	}
+	if now := s.settings.current(); len(decision.Purchases) > 0 {
+		s.report.Unranked(now.prioritiesFrom, now.priorities, duty.Components)
 	}
 	if duty.Lead {
 		s.report.Unserved(ctx, decision.Unserved)

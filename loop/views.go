@@ -98,7 +98,7 @@ func (i *introduction) over(v *view.View) bool {
 	}
 	unread := 0
 	for _, g := range v.Groups {
-		if v.Shared.Records[g.ID] == nil {
+		if record := v.Shared.Records[g.ID]; record == nil || record.Trouble == leftAlone {
 			unread++
 		}
 	}

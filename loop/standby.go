@@ -1,0 +1,100 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/guard"
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+const (
+	// guardEvery is how often Cluster Autoscaler renews its Lease by default.
+	guardEvery = 2 * time.Second
+	// leftAlone is the Trouble of a group that Cluster Autoscaler may have resized since its last reading.
+	leftAlone = "not read while Cluster Autoscaler runs"
+)
+
+// newGuard always looks in --namespace: Cluster Autoscaler keeps its Lease there even when told another.
+func newGuard(client kubernetes.Interface, store *ledger.Store, o config.Options) *guard.Guard {
+	var leases []types.NamespacedName
+	if o.Guard.Lease != "" {
+		for _, namespace := range slices.Compact([]string{o.Namespace, cmp.Or(o.Guard.Namespace, o.Namespace)}) {
+			leases = append(leases, types.NamespacedName{Namespace: namespace, Name: o.Guard.Lease})
+		}
+	}
+	return guard.New(client.CoordinationV1(), leases, func() []string {
+		state, _ := store.State()
+		return standbyOf(state).Lapsed
+	})
+}
+
+func standbyOf(state *ledger.State) ledger.Standby { return *cmp.Or(state.Standby, &ledger.Standby{}) }
+
+// mayPlan holds a planner back on standby, and afterwards until the groups have been read.
+// It waits for the coordinator too, whose word lets the other holders read theirs.
+func (r *Replica) mayPlan(v *view.View, i *introduction) bool {
+	if r.guard.Objects() || standbyOf(v.Shared).Reason != "" {
+		*i = introduction{}
+		return false
+	}
+	return i.over(v)
+}
+
+// shareVerdict is the coordinator's chore: it tells people and peers what its guard has found.
+func (r *Replica) shareVerdict(ctx context.Context) error {
+	verdict, _ := r.guard.Verdict()
+	state, _ := r.store.State()
+	stored, next := standbyOf(state), ledger.Standby{Reason: verdict.Reason, Lapsed: verdict.Lapsed}
+	if verdict.Reason != "" {
+		r.report.StandingBy(verdict.Reason)
+		next.Lapsed = stored.Lapsed
+	}
+	var err error
+	if next.Reason != stored.Reason || !slices.Equal(next.Lapsed, stored.Lapsed) {
+		err = r.store.UpdateStandby(ctx, func(_ *ledger.State, standby *ledger.Standby) error {
+			*standby = next
+			return nil
+		})
+		if err == nil && stored.Reason != "" && next.Reason == "" {
+			r.report.Resumed()
+		}
+	}
+	if verdict.Renewed {
+		err = errors.Join(err, r.outdateRecords(ctx, state))
+	}
+	return err
+}
+
+// outdateRecords keeps the planners, once they resume, from buying what Cluster
+// Autoscaler has bought meanwhile, and from trusting timers that nobody watched.
+func (r *Replica) outdateRecords(ctx context.Context, seen *ledger.State) error {
+	var errs []error
+	for id, record := range seen.Records {
+		if record.Trouble == leftAlone && len(record.Timers.Unneeded) == 0 && seen.Unstarted(id) == 0 {
+			continue
+		}
+		err := r.store.UpdateRecord(ctx, id, func(state *ledger.State, record *ledger.Record) error {
+			if state.Records[id] == nil || !r.guard.Objects() {
+				return ledger.ErrOutdated
+			}
+			record.Trouble, record.Timers.Unneeded = leftAlone, nil
+			if state.Orders != nil {
+				record.CancelUnstarted(state.Orders.Groups[id].Bought)
+			}
+			return nil
+		})
+		if !errors.Is(err, ledger.ErrOutdated) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}

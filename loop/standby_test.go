@@ -1,0 +1,177 @@
+package loop_test
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/loop/internal/wake"
+	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/provider/sim"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// lapse is how long the replicas may take to see that Cluster Autoscaler is gone.
+const lapse = 35 * time.Second
+
+// runRival renews Cluster Autoscaler's Lease by a clock that is a day behind, until it is stopped.
+func (c *cluster) runRival(namespace string) (stop func()) {
+	ctx, stop := context.WithCancel(c.t.Context())
+	leases := c.api.CoordinationV1().Leases(namespace)
+	lease := must(leases.Create(ctx, &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{Name: "cluster-autoscaler"},
+		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("ca-0"), LeaseDurationSeconds: new(int32(15))},
+	}, metav1.CreateOptions{}))
+	c.running.Go(func() {
+		for wake.Sleep(ctx, 2*time.Second) {
+			lease.Spec.RenewTime = &metav1.MicroTime{Time: time.Now().Add(-24 * time.Hour)}
+			lease = must(leases.Update(context.Background(), lease, metav1.UpdateOptions{}))
+		}
+	})
+	return stop
+}
+
+func (c *cluster) wantEvent(reason, text string) {
+	c.t.Helper()
+	var seen []string
+	for _, event := range must(c.api.CoreV1().Events("").List(c.t.Context(), metav1.ListOptions{})).Items {
+		if event.Reason == reason && strings.Contains(event.Message, text) {
+			return
+		}
+		seen = append(seen, event.Reason+" "+event.Message)
+	}
+	c.t.Errorf("no %s event says %q: %q", reason, text, seen)
+}
+
+func (c *cluster) wantStatus(text string) {
+	c.t.Helper()
+	status := must(c.api.CoreV1().ConfigMaps(namespace).Get(c.t.Context(), "cluster-autoscaler-status", metav1.GetOptions{})).Data["status"]
+	if !strings.Contains(strings.Join(strings.Fields(status), " "), text) {
+		c.t.Errorf("the status does not say %q:\n%s", text, status)
+	}
+}
+
+func TestNothingIsDoneBesideClusterAutoscaler(t *testing.T) {
+	for _, where := range []string{namespace, "elsewhere"} {
+		t.Run(where, func(t *testing.T) {
+			inCluster(t, twoEmptyGroups, func(t *testing.T, c *cluster) {
+				c.options.Guard.Namespace = "elsewhere"
+				stop := c.runRival(where)
+				c.start(2)
+				c.demand(2)
+				pass(2 * time.Minute)
+				c.wantBought(0)
+				equal(t, "groups that were read", len(c.state().Records), 0)
+
+				reason := "Cluster Autoscaler ca-0 holds Lease " + where + "/cluster-autoscaler"
+				equal(t, "the stored reason", c.state().Standby.Reason, reason)
+				c.wantEvent("StandingBy", reason)
+				c.wantStatus(reason)
+				for _, r := range c.replicas {
+					_, metrics := r.get("/metrics")
+					_, health := r.get("/health-check")
+					_, readiness := r.get("/readyz")
+					equal(t, "healthy, ready and standing by", health+readiness == "OKOK" && strings.Contains(metrics, "\nshardscaler_standby 1\n"), true)
+				}
+
+				stop()
+				pass(lapse + 10*time.Second)
+				c.wantBought(2)
+				equal(t, "the stored reason", c.state().Standby.Reason, "")
+				c.wantEvent("Resumed", "")
+				c.wantStatus("autoscalerStatus: Running")
+			})
+		})
+	}
+}
+
+func TestALapsedLeaseDelaysNoRestart(t *testing.T) {
+	inCluster(t, twoEmptyGroups, func(_ *testing.T, c *cluster) {
+		c.runRival(namespace)()
+		c.start(1)
+		pass(lapse)
+		c.replicas[0].stop()
+		c.demand(1)
+		c.start(1)
+		c.wantBought(1)
+	})
+}
+
+func TestTheGuardCanBeLeftOff(t *testing.T) {
+	inCluster(t, twoEmptyGroups, func(_ *testing.T, c *cluster) {
+		c.options.Guard.Lease = ""
+		c.runRival(namespace)
+		c.demand(1)
+		c.start(1)
+		c.wantBought(1)
+	})
+}
+
+func TestWhatClusterAutoscalerBoughtMeanwhileIsNotBoughtAgain(t *testing.T) {
+	slow := group("a", 0)
+	slow.BootTime.Duration = 10 * time.Minute
+	inCluster(t, []sim.GroupConfig{slow, group("b", 0)}, func(t *testing.T, c *cluster) {
+		c.start(3)
+		stop := c.runRival(namespace)
+		pass(3 * time.Second)
+		c.demand(2)
+		reading := must(c.cloud.Read(t.Context(), "a"))
+		check(t, c.cloud.Apply(t.Context(), "a", provider.Change{To: 2, Version: reading.Version}))
+		pass(time.Minute)
+		equal(t, "the provider was read", c.state().Records["a"].Target != 0, false)
+		stop()
+		pass(lapse + 15*time.Second)
+		c.wantBought(2)
+		c.demand(1)
+		pass(5 * time.Second)
+		c.wantBought(3)
+	})
+}
+
+func TestReplicasThatCameLateResumeWithTheRest(t *testing.T) {
+	slow := group("a", 0)
+	slow.BootTime.Duration = 10 * time.Minute
+	inCluster(t, []sim.GroupConfig{slow, group("b", 0)}, func(t *testing.T, c *cluster) {
+		c.start(1)
+		stop := c.runRival(namespace)
+		pass(3 * time.Second)
+		c.demand(2)
+		check(t, c.cloud.Apply(t.Context(), "a", provider.Change{To: 2, Version: must(c.cloud.Read(t.Context(), "a")).Version}))
+		stop()
+		pass(20 * time.Second)
+		c.start(2) // They would wait half a minute of their own.
+		pass(20 * time.Second)
+		equal(t, "group a", c.state().Records["a"].Target, 2)
+		c.wantBought(2)
+	})
+}
+
+func TestADrainStopsAndTaintsStayWhenClusterAutoscalerComesBack(t *testing.T) {
+	inCluster(t, twoNodes, func(t *testing.T, c *cluster) {
+		c.consolidating(ledger.Tainting)
+		stop := c.runRival(namespace)
+		pass(2500 * time.Millisecond)
+		theirs := c.nodes()[0]
+		theirs.Spec.Taints = []corev1.Taint{{Key: view.DrainTaint, Effect: corev1.TaintEffectNoSchedule}}
+		must(c.api.CoreV1().Nodes().Update(t.Context(), &theirs, metav1.UpdateOptions{}))
+		c.takeWrites("", true)
+		pass(3 * time.Minute)
+		acts := slices.DeleteFunc(c.takeWrites("", true), func(write string) bool {
+			return !strings.Contains(write, "/nodes/") && !strings.Contains(write, "/pods/")
+		})
+		equal(t, "taints and evictions", acts, []string{})
+		equal(t, "timers", c.state().Records["a"].Timers.Unneeded, nil)
+
+		stop()
+		c.replaceEvicted(lapse + time.Minute)
+		c.wantConsolidated()
+		c.wantEvent("ClusterAutoscalerCleanup", view.DrainTaint)
+	})
+}
