@@ -20,20 +20,20 @@ const maxAttempts = 10
 // Apply changes the size in one conditional write, and removals are marked before that.
 // A write that loses to a controller's certainly had no effect, so it is prepared again.
 func (p *clusterAPI) Apply(ctx context.Context, id string, change provider.Change) (err error) {
-	mark := newMark()
+	marks := &marking{mark: newMark()}
 	for range maxAttempts {
-		if err = p.attempt(ctx, id, change, mark); !apierrors.IsConflict(err) && !errors.Is(err, errRemarked) {
+		if err = p.attempt(ctx, id, change, marks); !apierrors.IsConflict(err) && !errors.Is(err, errRemarked) {
 			break
 		}
 	}
 	return err
 }
 
-func (p *clusterAPI) attempt(ctx context.Context, id string, change provider.Change, mark string) error {
+func (p *clusterAPI) attempt(ctx context.Context, id string, change provider.Change, marks *marking) error {
 	g, err := p.fetchUnchanged(ctx, id, change)
 	var victims []*machine
 	if err == nil && change.To < change.From {
-		g, victims, err = p.prepareRemoval(ctx, g, change, mark)
+		g, victims, err = p.prepareRemoval(ctx, g, change, marks)
 	}
 	if err != nil {
 		return kube.Refused(err)
@@ -69,7 +69,7 @@ func (p *clusterAPI) fetchUnchanged(ctx context.Context, id string, change provi
 }
 
 // prepareRemoval returns a version of the group at which the victims, and no other machines, were marked.
-func (p *clusterAPI) prepareRemoval(ctx context.Context, g *group, change provider.Change, mark string) (*group, []*machine, error) {
+func (p *clusterAPI) prepareRemoval(ctx context.Context, g *group, change provider.Change, marks *marking) (*group, []*machine, error) {
 	m, err := p.fetchMembers(ctx, g)
 	if err != nil {
 		return nil, nil, err
@@ -82,7 +82,7 @@ func (p *clusterAPI) prepareRemoval(ctx context.Context, g *group, change provid
 	if err != nil {
 		return nil, nil, err
 	}
-	return g, victims, p.markOnly(ctx, m, victims, mark)
+	return g, victims, p.markOnly(ctx, m, victims, marks)
 }
 
 func stale(format string, args ...any) error {

@@ -232,10 +232,28 @@ func TestTheSizeWaitsForTheWatchToShowTheMark(t *testing.T) {
 		ctx, freeze := context.WithCancel(c.Context())
 		p := c.openWith(ctx, c.config())
 		freeze()
-		if err := p.Apply(c.Context(), web, removing(c.read(p, web), "b")); !errors.Is(err, provider.ErrRefused) {
+		if err := p.Apply(c.Context(), web, removing(c.read(p, web), "b")); !errors.Is(err, provider.ErrStale) {
 			c.Errorf("got %v", err)
 		}
 		c.expect("3 [b]")
+	})
+}
+
+// The write that clears a's mark loses to another that does the same, so the next look finds nothing left to write.
+func TestMarksGetTheirHeadStartAfterAConflict(t *testing.T) {
+	onCluster(t, func(c *cluster) {
+		c.annotate(machineKind, "a", markKey, newMark())
+		p, began := c.open(), time.Now()
+		c.intercept = func(request *http.Request, send kubetest.Transport) (*http.Response, error) {
+			if marks(request) && strings.HasSuffix(request.URL.Path, "/a") {
+				c.edit(machineKind, "a", `metadata: {annotations: null}`)
+			} else if lead := time.Since(began); resizes(request) && lead < markLead {
+				c.Errorf("the size followed the mark after %s", lead)
+			}
+			return send(request)
+		}
+		c.must(p.Apply(c.Context(), web, removing(c.read(p, web), "b")))
+		c.expect("2 [b]")
 	})
 }
 

@@ -3,7 +3,6 @@ package clusterapi
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -27,7 +26,7 @@ const (
 
 	parallelWrites = 16
 	cachePoll      = 20 * time.Millisecond
-	cachePatience  = 5 * time.Second
+	cachePatience  = 10 * time.Second
 )
 
 // newMark differs for each call, so that the call writes to every victim, and thus outdates earlier callers' writes.
@@ -35,32 +34,39 @@ func newMark() string { return markPrefix + rand.Text() }
 
 func ourMark(mark string) bool { return strings.HasPrefix(mark, markPrefix) }
 
-// markOnly returns nil if it finds the victims marked and no other machine. Otherwise it mends that.
-func (p *clusterAPI) markOnly(ctx context.Context, m members, victims []*machine, mark string) error {
+// marking is what the attempts of one call share.
+type marking struct {
+	mark string
+	// fresh is true from a write until the controller has had time to see it.
+	fresh bool
+}
+
+// markOnly returns nil if it finds the victims marked, for long enough, and no other machine. Otherwise it mends that.
+func (p *clusterAPI) markOnly(ctx context.Context, m members, victims []*machine, marks *marking) error {
 	key, chosen := p.key(markName), sets.New(victims...)
 	wanted := func(one *machine) string {
 		if chosen.Has(one) {
-			return mark
+			return marks.mark
 		}
 		return ""
 	}
-	wrong := slices.DeleteFunc(m.living(), func(one *machine) bool { return one.Annotations[key] == wanted(one) })
-	if len(wrong) == 0 {
-		return nil
-	}
 	var writing errgroup.Group
 	writing.SetLimit(parallelWrites)
-	for _, one := range wrong {
-		writing.Go(func() error { return p.writeMark(ctx, m.whole[one.Name], wanted(one)) })
+	for _, one := range m.living() {
+		if one.Annotations[key] != wanted(one) {
+			marks.fresh = true
+			writing.Go(func() error { return p.writeMark(ctx, m.whole[one.Name], wanted(one)) })
+		}
 	}
-	if err := writing.Wait(); err != nil {
+	if err := writing.Wait(); err != nil || !marks.fresh {
 		return err
 	}
 	// Our own watch is the only sign of what the controller's has been sent.
-	if err := p.awaitMachines(ctx, wrong, func(listed, now *machine) bool { return now == nil || now.Annotations[key] == wanted(listed) }); err != nil {
-		return fmt.Errorf("waiting for the watch of Machines to show their marks: %w", err)
+	if err := p.awaitMachines(ctx, m.living(), func(listed, now *machine) bool { return now == nil || now.Annotations[key] == wanted(listed) }); err != nil {
+		return stale("the watch of Machines has not shown their marks: %v", err)
 	}
 	time.Sleep(markLead)
+	marks.fresh = false
 	return errRemarked
 }
 
