@@ -20,6 +20,7 @@ import (
 type opener func(ctx context.Context, s *flags.Settings, api *rest.Config) (provider.Provider, error)
 
 var providers = map[string]opener{
+	"aws":          openAWS,
 	"clusterapi":   openClusterAPI,
 	"externalgrpc": fromCloudConfig(openExternalGRPC),
 	"mcm":          openMCM,
