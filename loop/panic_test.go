@@ -2,6 +2,7 @@ package loop_test
 
 import (
 	"context"
+	"regexp"
 	"testing"
 	"time"
 
@@ -39,7 +40,8 @@ func TestAPanicInOneGroupsReadingStopsNoOther(t *testing.T) {
 				c.demand(2)
 				pass(15 * time.Second)
 				equal(t, "bought of a and b", []int{c.stats("a").Bought, c.stats("b").Bought}, []int{0, 2})
-				c.replicas[0].wantOnPage(t, "/metrics", `cluster_autoscaler_errors_total{type="cloudProviderError"} `)
+				_, metrics := c.replicas[0].get("/metrics")
+				equal(t, "it is counted", regexp.MustCompile(`errors_total{type="cloudProviderError"} [1-9]`).MatchString(metrics), true)
 			})
 		})
 	}
