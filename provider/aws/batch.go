@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 )
 
 const (
@@ -71,6 +72,7 @@ func (b *batcher) send() {
 	for _, leaving := range b.waiting {
 		go func() {
 			defer close(leaving.done)
+			defer utilruntime.RecoverFromPanic(&leaving.err)
 			ctx, cancel := context.WithTimeout(context.Background(), batchTimeout)
 			defer cancel()
 			leaving.groups, leaving.err = b.describe(ctx, leaving.names)

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -71,7 +72,8 @@ func (p *clusterAPI) markOnly(ctx context.Context, m members, victims []*machine
 }
 
 // writeMark is an update, not a patch, because roles made for Cluster Autoscaler allow only that. An empty mark clears.
-func (p *clusterAPI) writeMark(ctx context.Context, whole *unstructured.Unstructured, mark string) error {
+func (p *clusterAPI) writeMark(ctx context.Context, whole *unstructured.Unstructured, mark string) (err error) {
+	defer utilruntime.RecoverFromPanic(&err) // The caller cannot, on this goroutine.
 	path := []string{"metadata", "annotations", p.key(markName)}
 	if mark == "" {
 		unstructured.RemoveNestedField(whole.Object, path...)

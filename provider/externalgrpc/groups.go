@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/externalgrpc/internal/protos"
@@ -48,7 +49,8 @@ func listed(wire []*protos.NodeGroup) []provider.Group {
 	return slices.CompactFunc(groups, func(a, b provider.Group) bool { return a.ID == b.ID })
 }
 
-func (p *Provider) complete(ctx context.Context, group *provider.Group) error {
+func (p *Provider) complete(ctx context.Context, group *provider.Group) (err error) {
+	defer utilruntime.RecoverFromPanic(&err) // The caller cannot, on this goroutine.
 	if group.Min < 0 || group.Min > group.Max {
 		return fmt.Errorf("the server gave impossible limits: min %d, max %d", group.Min, group.Max)
 	}

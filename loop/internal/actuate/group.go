@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/klog/v2"
 
+	"github.com/shardscaler/shardscaler/loop/internal/contain"
 	"github.com/shardscaler/shardscaler/loop/internal/wake"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -38,7 +39,7 @@ func (w *groupWorker) run(ctx context.Context) {
 	ctx = klog.NewContext(ctx, klog.FromContext(ctx).WithValues("group", w.id))
 	for ctx.Err() == nil {
 		state, _ := w.Store.State()
-		again, err := w.turn(ctx, false)
+		again, err := contain.Get(func() (bool, error) { return w.turn(ctx, false) })
 		if err != nil && ctx.Err() == nil && !errors.Is(err, ledger.ErrOutdated) {
 			w.Report.Error(ctx, "group", err)
 		}
