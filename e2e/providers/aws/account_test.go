@@ -14,6 +14,8 @@ import (
 	"testing"
 )
 
+const image = "ami-12345678"
+
 var versions = map[string]string{"autoscaling": "2011-01-01", "ec2": "2016-11-15"}
 
 // ask calls moto behind the provider's back, and decodes its answer into result, if that is not nil.
@@ -22,42 +24,54 @@ func ask(service, action string, parameters map[string]string, result any) error
 	for name, value := range parameters {
 		form.Set(name, value)
 	}
-	request, err := http.NewRequest(http.MethodPost, moto.String(), strings.NewReader(form.Encode()))
-	if err != nil {
+	body, err := post(service, "/", "application/x-www-form-urlencoded", form.Encode())
+	if err != nil || result == nil {
 		return err
 	}
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	return xml.Unmarshal(body, result)
+}
+
+func post(service, path, contentType, content string) ([]byte, error) {
+	request, err := http.NewRequest(http.MethodPost, moto.String()+path, strings.NewReader(content))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", contentType)
 	// moto checks no signature, but takes the region and the service from it.
 	request.Header.Set("Authorization", fmt.Sprintf("AWS4-HMAC-SHA256 Credential=test/20260101/%s/%s/aws4_request, SignedHeaders=host, Signature=0", region, service))
 	oneAtATime.Lock()
 	defer oneAtATime.Unlock()
 	reply, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer reply.Body.Close()
 	body, err := io.ReadAll(reply.Body)
-	switch {
-	case err != nil:
-		return err
-	case reply.StatusCode != http.StatusOK:
-		return fmt.Errorf("%s: %s: %s", action, reply.Status, body)
-	case result == nil:
-		return nil
+	if err == nil && reply.StatusCode != http.StatusOK {
+		err = fmt.Errorf("%s: %s: %s", content, reply.Status, body)
 	}
-	return xml.Unmarshal(body, result)
+	return body, err
 }
 
 // createGroup makes an empty group of four-core instances. Its nodes have the label pool=name.
 func createGroup(t *testing.T, name string, tags map[string]string) {
 	t.Helper()
+	createTemplate(t, name)
+	createGroupFrom(t, name, tags, map[string]string{"LaunchTemplate.LaunchTemplateName": name, "LaunchTemplate.Version": "$Latest"})
+}
+
+func createTemplate(t *testing.T, name string) {
+	t.Helper()
 	must(t, ask("ec2", "CreateLaunchTemplate", map[string]string{
-		"LaunchTemplateName": name, "LaunchTemplateData.InstanceType": "m5.xlarge", "LaunchTemplateData.ImageId": "ami-12345678",
+		"LaunchTemplateName": name, "LaunchTemplateData.InstanceType": "m5.xlarge", "LaunchTemplateData.ImageId": image,
 	}, nil))
-	group := map[string]string{
-		"AutoScalingGroupName": name, "MinSize": "0", "MaxSize": "10", "DesiredCapacity": "0", "AvailabilityZones.member.1": zone,
-		"LaunchTemplate.LaunchTemplateName": name, "LaunchTemplate.Version": "$Latest",
-	}
+}
+
+// createGroupFrom takes the parameters that say what the group launches.
+func createGroupFrom(t *testing.T, name string, tags, launch map[string]string) {
+	t.Helper()
+	group := map[string]string{"AutoScalingGroupName": name, "MinSize": "0", "MaxSize": "10", "DesiredCapacity": "0", "AvailabilityZones.member.1": zone}
+	maps.Copy(group, launch)
 	all := map[string]string{"k8s.io/cluster-autoscaler/node-template/label/pool": name}
 	maps.Copy(all, tags)
 	for i, key := range slices.Sorted(maps.Keys(all)) {

@@ -3,11 +3,7 @@
 package aws
 
 import (
-	"fmt"
-	"net/http/httptest"
-	"os"
 	"path"
-	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
@@ -22,21 +18,8 @@ func TestConformance(t *testing.T) {
 	const name = "conformance"
 	createGroup(t, name, nil)
 	faulty := newFront()
-	server := httptest.NewServer(faulty)
-	defer server.Close()
-	cloudConfig := filepath.Join(t.TempDir(), "cloud.conf")
-	var overrides []byte
-	for service := range versions {
-		overrides = fmt.Appendf(overrides, "[ServiceOverride %[1]q]\nService = %[1]s\nRegion = %[2]s\nURL = %[3]s\n", service, region, server.URL)
-	}
-	must(t, os.WriteFile(cloudConfig, overrides, 0o600))
-
 	providertest.Run(t, providertest.Cloud{
-		Open: func() provider.Provider {
-			cloud, err := aws.New(t.Context(), aws.Options{Nodes: []string{"0:10:" + name}, CloudConfig: cloudConfig})
-			must(t, err)
-			return cloud
-		},
+		Open:   func() provider.Provider { return faulty.open(t, aws.Options{Nodes: []string{"0:10:" + name}}) },
 		Group:  name,
 		NodeOf: path.Base,
 		Resize: func(size int) {
@@ -47,7 +30,8 @@ func TestConformance(t *testing.T) {
 		Quiet:         100 * time.Millisecond,
 	})
 
-	server.Close()
+	oneAtATime.Lock()
+	defer oneAtATime.Unlock()
 	if unused := leastPolicy.Difference(faulty.used); unused.Len() > 0 && !t.Failed() {
 		t.Errorf("the least policy could do without %v", unused.UnsortedList())
 	}

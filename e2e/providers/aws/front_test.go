@@ -10,12 +10,18 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"sync"
+	"testing"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/provider/aws"
 )
 
 // oneAtATime guards moto, whose model has no locks, and all fronts.
@@ -24,6 +30,8 @@ var oneAtATime sync.Mutex
 // front is a proxy that adds what moto lacks: lost replies, stock-outs, and the denial
 // of every action that is not in the least policy.
 type front struct {
+	// allowAll lifts the policy.
+	allowAll bool
 	// used has the actions that it has allowed.
 	used sets.Set[string]
 
@@ -34,6 +42,22 @@ type front struct {
 }
 
 func newFront() *front { return &front{used: sets.New[string]()} }
+
+// open returns a provider that reaches moto through this front, and not the one of the environment.
+func (f *front) open(t *testing.T, options aws.Options) provider.Provider {
+	t.Helper()
+	server := httptest.NewServer(f)
+	t.Cleanup(server.Close)
+	var overrides []byte
+	for _, service := range []string{"autoscaling", "ec2", "eks"} {
+		overrides = fmt.Appendf(overrides, "[ServiceOverride %[1]q]\nService = %[1]s\nRegion = %[2]s\nURL = %[3]s\n", service, region, server.URL)
+	}
+	options.CloudConfig = filepath.Join(t.TempDir(), "cloud.conf")
+	must(t, os.WriteFile(options.CloudConfig, overrides, 0o600))
+	cloud, err := aws.New(t.Context(), options)
+	must(t, err)
+	return cloud
+}
 
 func (f *front) set(fault *bool) {
 	oneAtATime.Lock()
@@ -54,7 +78,7 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	oneAtATime.Lock()
 	defer oneAtATime.Unlock()
 
-	if !leastPolicy.Has(action) {
+	if !f.allowAll && !leastPolicy.Has(action) {
 		http.Error(w, "<ErrorResponse><Error><Code>AccessDenied</Code></Error></ErrorResponse>", http.StatusForbidden)
 		return
 	}
