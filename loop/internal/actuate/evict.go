@@ -145,6 +145,8 @@ func (d *drainer) evictPod(ctx context.Context, pod *simulator.Pod) error {
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
-	d.Report.Evicted(pod, err)
+	if err == nil {
+		d.Report.Evicted(pod)
+	}
 	return err
 }

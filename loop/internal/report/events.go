@@ -72,6 +72,7 @@ func (r *Reporter) Unranked(configMap *corev1.ObjectReference, priorities scaleu
 // EvictionFailed reports the pods on which a drain gives up.
 func (r *Reporter) EvictionFailed(pods []*simulator.Pod) {
 	for _, pod := range pods {
+		r.countEviction(pod, "failed")
 		r.podEvent(pod, corev1.EventTypeWarning, "ScaleDownFailed", "could not be evicted to remove node "+pod.Node)
 	}
 }

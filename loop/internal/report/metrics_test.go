@@ -5,7 +5,11 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
 )
 
 func TestALateNoticeDoesNotReviveAShardsSeries(t *testing.T) {
@@ -36,6 +40,18 @@ func TestTheCoordinatorNamesShardsWithoutAHolder(t *testing.T) {
 	r.picture.View.Group("b").Holder = "me"
 	r.wantSeries("shardscaler_unheld_shard", `{shard="green"} 1`)
 	r.wantSeries("shardscaler_shards", "2")
+}
+
+func TestEvictionsCountWorkloadPodsAlone(t *testing.T) {
+	r, interner := newRig(t), simulator.NewInterner()
+	ownedBy := func(kind string) *simulator.Pod {
+		owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: kind, Controller: new(true)}
+		return interner.Pod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{OwnerReferences: []metav1.OwnerReference{owner}}})
+	}
+	r.Evicted(ownedBy("ReplicaSet"))
+	r.Evicted(ownedBy("DaemonSet"))
+	r.EvictionFailed([]*simulator.Pod{ownedBy("ReplicaSet"), ownedBy("StatefulSet")})
+	r.wantSeries("cluster_autoscaler_evicted_pods_total{eviction_result=", `"failed"} 2`, `"succeeded"} 1`)
 }
 
 func TestErrorsHaveClusterAutoscalersTypes(t *testing.T) {

@@ -36,12 +36,8 @@ func (r *Reporter) RemovalFailed(ctx context.Context, node, why string) {
 	r.nodeEvent(node, corev1.EventTypeWarning, "ScaleDownFailed", "failed to remove the node: "+why)
 }
 
-// Evicted reports one attempt at an eviction.
-func (r *Reporter) Evicted(pod *simulator.Pod, err error) {
-	if err != nil {
-		r.countEviction(pod, "failed")
-		return
-	}
+// Evicted reports an eviction that the API server accepted.
+func (r *Reporter) Evicted(pod *simulator.Pod) {
 	r.countEviction(pod, "succeeded")
 	r.podEvent(pod, corev1.EventTypeNormal, "ScaleDown", "evicted to remove node "+pod.Node)
 }
