@@ -58,3 +58,11 @@ groups:
     annotations:
       summary: ConfigMap shardscaler-config has an invalid edit.
       description: The last valid version stays in force. The ConfigInvalid event names the mistake.
+
+  - alert: ShardscalerStandingBy
+    expr: max by (namespace, job) (shardscaler_standby) == 1
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: shardscaler does not act, because a Cluster Autoscaler may be running.
+      description: This is expected only during a migration. The StandingBy event gives the reason.
