@@ -24,6 +24,8 @@ type Record struct {
 	// Epoch moves with Target and Operation. A decision that began under an
 	// earlier epoch rests on an outdated reading of the provider.
 	Epoch int64 `json:"epoch"`
+	// Former holds the sizes that a provider which lags may still report.
+	Former Sizes `json:"former,omitzero"`
 
 	// Instances holds the sorted provider IDs of the group's machines, without the Deleted.
 	Instances []string `json:"instances,omitempty"`
@@ -63,6 +65,13 @@ type Profile struct {
 type Operation struct {
 	provider.Change
 	Started time.Time `json:"started"`
+}
+
+// Sizes is a range of a group's sizes, which matters until some time.
+type Sizes struct {
+	Least int       `json:"least"`
+	Most  int       `json:"most"`
+	Until time.Time `json:"until"`
 }
 
 // Wait is the time spent waiting for a machine.

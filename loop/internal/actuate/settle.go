@@ -17,8 +17,7 @@ func (t *turn) settle() {
 	if op == nil {
 		return
 	}
-	replied := t.reply.started.Equal(op.Started)
-	accepted := replied && t.reply.err == nil
+	replied, accepted := t.reply.started.Equal(op.Started), t.accepted(op)
 	// The refusal of a repeat says nothing of the first call.
 	refused := replied && !t.reply.repeat && errors.Is(t.reply.err, provider.ErrRefused)
 
@@ -38,6 +37,10 @@ func (t *turn) settle() {
 	case repeatable(op) && !accepted && !t.leaving && t.now.Before(callDeadline(op, t.options)):
 		t.call = op
 	}
+}
+
+func (t *turn) accepted(op *ledger.Operation) bool {
+	return t.reply.started.Equal(op.Started) && t.reply.err == nil
 }
 
 // repeatable operations may be called for again: of any number of calls with one
@@ -135,6 +138,7 @@ func (t *turn) end(op *ledger.Operation, target int) {
 			set(&t.record.Deleted, victim.ID, t.now)
 		}
 	}
+	t.noteResize(op.From, target)
 	t.record.Operation, t.record.Target = nil, target
 	t.record.Epoch++
 }

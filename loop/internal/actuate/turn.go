@@ -87,9 +87,12 @@ func takeTurn(f facts, state *ledger.State, record *ledger.Record, options confi
 		record.Trouble = clip(f.trouble)
 	}
 
+	if t.mayLag() {
+		t.reading = nil
+	}
 	t.settle()
-	if f.reading != nil {
-		record.Hold = clip(f.reading.Hold)
+	if t.reading != nil {
+		record.Hold = clip(t.reading.Hold)
 		if record.Operation == nil {
 			t.adoptTarget()
 		}
@@ -104,7 +107,7 @@ func takeTurn(f facts, state *ledger.State, record *ledger.Record, options confi
 		return t // Any deletion may be in flight, so not even sparing is safe.
 	}
 	t.spareNeeded()
-	if record.Operation == nil && f.reading != nil && !f.leaving {
+	if record.Operation == nil && t.reading != nil && !f.leaving {
 		t.beginNext()
 	}
 	t.spareOverdue()
@@ -116,6 +119,9 @@ func takeTurn(f facts, state *ledger.State, record *ledger.Record, options confi
 func (t *turn) create(state *ledger.State) {
 	r := t.record
 	r.Epoch, r.Applied = 1, t.bought
+	if t.reading != nil {
+		r.Target = t.reading.Target
+	}
 	if state.Touched(r.Group) {
 		r.QuietUntil = t.now.Add(t.options.SettleTime)
 	}
@@ -131,6 +137,7 @@ func (t *turn) adoptTarget() {
 		r.Shortfall = ledger.Wait{} // The new requests have not had their time yet.
 	}
 	if r.Target != t.reading.Target {
+		t.noteResize(r.Target, t.reading.Target)
 		r.Target = t.reading.Target
 		r.Epoch++
 	}
