@@ -61,7 +61,7 @@ func TestAnOrderAddsToAPersonsResize(t *testing.T) {
 	equal(t, "the epoch moved", s.record.Epoch > before, true)
 	s.cloud.Target = 4
 	s.order(1)
-	s.want("target 5, call 4>5")
+	s.after(10*time.Second, "target 5, call 4>5")
 }
 
 func TestRefusals(t *testing.T) {
