@@ -3,6 +3,7 @@ package loop
 import (
 	"context"
 	"errors"
+	"reflect"
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/report"
@@ -24,9 +25,10 @@ func (r *Replica) finish(ctx context.Context, planner report.Planner, v *view.Vi
 }
 
 // editRecord reports a failure instead of returning it: one group's record must not stop the others' work.
-func (r *Replica) editRecord(ctx context.Context, planner report.Planner, group string, edit func(*ledger.Record)) bool {
-	err := r.store.UpdateRecord(ctx, group, func(latest *ledger.State, record *ledger.Record) error {
-		if latest.Records[group] == nil {
+// It leaves alone what another holder's planners have written since the record was seen.
+func (r *Replica) editRecord(ctx context.Context, planner report.Planner, seen *ledger.Record, edit func(*ledger.Record)) bool {
+	err := r.store.UpdateRecord(ctx, seen.Group, func(latest *ledger.State, record *ledger.Record) error {
+		if latest.Records[seen.Group] == nil || !reflect.DeepEqual(record.Timers.Unneeded, seen.Timers.Unneeded) || !reflect.DeepEqual(record.Shunned, seen.Shunned) {
 			return ledger.ErrOutdated
 		}
 		edit(record)

@@ -91,7 +91,7 @@ func (s *scaleDown) saveTimers(ctx context.Context, v *view.View, decision scale
 			continue
 		}
 		saving.Go(func() error {
-			s.editRecord(ctx, report.ScaleDown, id, func(record *ledger.Record) { record.Timers.Unneeded = timers })
+			s.editRecord(ctx, report.ScaleDown, v.Group(id).Record, func(record *ledger.Record) { record.Timers.Unneeded = timers })
 			return ctx.Err()
 		})
 	}

@@ -152,7 +152,7 @@ func (s *scaleUp) shunFutile(ctx context.Context, v *view.View, pending []*simul
 	changes, vigil := s.vigil.Futile(v, pending, s.options.Provider.Backoff)
 	s.vigil = vigil
 	for id, shunned := range changes {
-		changed = s.editRecord(ctx, report.ScaleUp, id, func(record *ledger.Record) { record.Shunned = shunned }) || changed
+		changed = s.editRecord(ctx, report.ScaleUp, v.Group(id).Record, func(record *ledger.Record) { record.Shunned = shunned }) || changed
 	}
 	return changed
 }

@@ -2,6 +2,7 @@ package scaledown
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	"github.com/shardscaler/shardscaler/loop/internal/view"
@@ -10,13 +11,18 @@ import (
 
 // Apply writes a decision into the latest drains. It admits nothing, and says
 // so, if another planner has admitted a drain since the view: this plan did not
-// replay that one.
+// replay that one. Nor does it replace what another holder has made of its shards.
 func (d Decision) Apply(v *view.View, drains *ledger.Drains) (admitted bool) {
 	for _, drain := range d.Abort {
 		drains.Retire(drain, v.Position.Changed)
 	}
 	if seen := v.Drains(); len(d.Admit) > 0 && (drains.Admitted != seen.Admitted || !drains.QuietUntil.Equal(seen.QuietUntil)) {
 		return false
+	}
+	for shard := range d.Evacuations {
+		if seen := v.Drains(); !reflect.DeepEqual(drains.Evacuations[shard], seen.Evacuations[shard]) || !reflect.DeepEqual(drains.Waiting[shard], seen.Waiting[shard]) {
+			return false
+		}
 	}
 	for _, drain := range d.Admit {
 		drains.Admit(drain)
