@@ -1,6 +1,8 @@
 package shard
 
 import (
+	"sync"
+
 	"github.com/buraksezer/consistent"
 	"github.com/cespare/xxhash/v2"
 )
@@ -9,7 +11,8 @@ const virtualNodes = 200
 
 // ring gives each shard an order of preference among the replicas.
 type ring struct {
-	circle *consistent.Consistent
+	// circle is made on first use, since most assignments move no shard.
+	circle func() *consistent.Consistent
 	size   int
 }
 
@@ -20,13 +23,13 @@ func newRing(replicas []string) ring {
 		members[i] = member(name)
 	}
 	config := consistent.Config{Hasher: hasher{}, ReplicationFactor: virtualNodes}
-	return ring{consistent.New(members, config), len(members)}
+	return ring{sync.OnceValue(func() *consistent.Consistent { return consistent.New(members, config) }), len(members)}
 }
 
 // first returns the replica closest to the shard among those that accept.
 func (r ring) first(shard string, accepts func(replica string) bool) string {
 	// The only error is for asking for more members than there are.
-	closest, _ := r.circle.GetClosestN([]byte(shard), r.size)
+	closest, _ := r.circle().GetClosestN([]byte(shard), r.size)
 	for _, replica := range closest {
 		if accepts(replica.String()) {
 			return replica.String()
