@@ -17,6 +17,7 @@ absolute = $(if $(filter ~/%,$1),$(HOME)/$(patsubst ~/%,%,$1),$(if $(filter-out 
 .PHONY: build docs-flags test test-unit test-oracle test-e2e test-providers control-plane bench fuzz lint
 .PHONY: image test-chart test-release e2e-kind
 .PHONY: dashboards test-monitoring churn
+.PHONY: simulation test-simulation soak test-safeguards
 .NOTPARALLEL:
 
 build:
@@ -32,7 +33,7 @@ image:
 	CGO_ENABLED=0 GOOS=linux GOARCH=$(IMAGE_ARCH) go build -trimpath -ldflags '-s -w' -o bin/linux/shardscaler ./cmd/shardscaler
 	go -C cmd/internal/image run . -binary "$(CURDIR)/bin/linux/shardscaler" -arch $(IMAGE_ARCH) -tag "$(IMAGE)" -output "$(CURDIR)/bin/image.tar"
 
-test: test-unit test-oracle test-e2e
+test: test-unit test-simulation test-oracle test-e2e
 
 test-unit:
 	@test -n "$(RACE)" || echo "warning: testing WITHOUT the race detector, which on Linux needs a C compiler (gcc or clang) and CGO_ENABLED=1" >&2
@@ -45,6 +46,31 @@ SEED ?= 1
 # No race detector: the comparison is sequential, and Kubernetes would be compiled a second time.
 test-oracle:
 	go -C e2e/oracle test -count=1 -timeout 0 -v $(TESTFLAGS) . -cases $(CASES) -seed $(SEED)
+
+SIMULATION := $(CURDIR)/bin/simulation
+SEEDS ?= 250
+
+# WITHOUT names a safeguard to leave out. Go is reached by a link, because it refuses to
+# overlay a toolchain that lies in the module cache.
+simulation:
+	mkdir -p "$(SIMULATION)" && ln -sfn "$$(go env GOROOT)" "$(SIMULATION)/go"
+	go run ./e2e/simulation/overlay -goroot "$(SIMULATION)/go" -out "$(SIMULATION)" -without "$(WITHOUT)"
+	GOROOT="$(SIMULATION)/go" "$(SIMULATION)/go/bin/go" test -c -vet=off -tags e2e -overlay "$(SIMULATION)/overlay.json" -o "$(SIMULATION)/test" ./e2e/simulation
+
+# A single seed prints its trace.
+test-simulation: simulation
+	"$(SIMULATION)/test" -test.v $(if $(filter 1,$(SEEDS)),-test.run PromisesHold) -seed $(SEED) -seeds $(SEEDS)
+
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+soak: SEEDS := 10000
+soak: simulation
+	seq 1 $(JOBS) | xargs -P $(JOBS) -I % "$(SIMULATION)/test" -test.v -test.run PromisesHold -keep-going -seed $(SEED) -seeds $(SEEDS) -part % -parts $(JOBS)
+
+SAFEGUARDS ?= orders-swap deleted-instances watermarks operation-slot direct-list former-sizes
+test-safeguards:
+	@for name in $(SAFEGUARDS); do \
+		$(MAKE) -s simulation WITHOUT=$$name && "$(SIMULATION)/test" -test.v -test.run CheckerCanFail -without $$name -seeds 2000 || exit; \
+	done
 
 # Tests mostly wait, so several run at once, each on a control plane of its own.
 CLUSTERS ?= 3

@@ -1,0 +1,178 @@
+//go:build e2e
+
+package simulation
+
+import (
+	"slices"
+	"time"
+
+	"github.com/shardscaler/shardscaler/shard"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// A replica decides on what it has seen, so a check asks what has been true
+// since that replica's horizon. These types remember when each thing last was.
+
+type machineEvidence struct {
+	deletedByUs bool
+	// unknown is true of a person's machine until a record has it.
+	unknown bool
+	// usableAt is when it last had a Node, and doubtfulAt when a plan last had a reason not to count on it.
+	usableAt, doubtfulAt time.Time
+}
+
+type groupEvidence struct {
+	// shards has every shard that it was ever put in.
+	shards             map[string]bool
+	ordered, delivered int
+	// wanted is the stored size with the orders.
+	wanted int
+
+	resizedByHandAt, evacuatedAt, mayNotGrowAt time.Time
+	// closedAt is when it was last no place for an order, and resizedAt when wanted changed.
+	closedAt, resizedAt time.Time
+	// excusedAt is when it last had no order waiting, or a reason of its own to let one wait.
+	excusedAt time.Time
+}
+
+type poolEvidence struct {
+	demands []demand
+	// excusedAt is when it last lacked no node, or had no sound group to buy from.
+	excusedAt time.Time
+}
+
+// demand is a pool's pods up to some time: how many a planner must have counted, and may have.
+type demand struct {
+	until       time.Time
+	least, most int
+}
+
+// demandSince returns the extremes.
+func (p *pool) demandSince(horizon time.Time) (least, most int) {
+	least = p.wanted()
+	for _, d := range p.demands {
+		if !d.until.Before(horizon) {
+			least, most = min(least, d.least), max(most, d.most)
+		}
+	}
+	return least, most
+}
+
+// survey follows every step.
+func (w *world) survey() {
+	for _, p := range w.processes {
+		if len(p.brokenWatches) > 0 {
+			p.disturb(0)
+		}
+	}
+	for _, g := range w.groups {
+		w.surveyGroup(g)
+		for _, m := range g.machines {
+			w.surveyMachine(m)
+		}
+		w.checkOrderIsStarted(g)
+	}
+	for _, p := range w.pools {
+		w.surveyPool(p)
+		w.checkShortageIsMet(p)
+	}
+}
+
+func stamp(moment *time.Time, holds bool) {
+	if holds {
+		*moment = time.Now()
+	}
+}
+
+func (w *world) surveyPool(p *pool) {
+	// Only a drain's entry tells of a replacement that is yet to be made.
+	untold := count(p.evictedFrom, func(m *machine) bool { return drainOf(w.state.Drains, m) == nil })
+	now := demand{time.Now(), p.wanted() - untold, len(p.pods)}
+	if last := len(p.demands) - 1; last >= 0 {
+		if p.demands[last].until = now.until; p.demands[last] == now {
+			return
+		}
+	}
+	p.demands = append(p.demands, now)
+}
+
+func (w *world) surveyMachine(m *machine) {
+	record := w.record(m.group)
+	m.unknown = m.unknown && !record.Lists(m.name)
+	stamp(&m.usableAt, m.registered)
+	stamp(&m.doubtfulAt, m.deleted || m.closed || m.unknown || m.flaw != "" || drainOf(w.state.Drains, m) != nil ||
+		record.Removes(m.name) || record.Awaited[m.name].Lost || record.Shortfall.Lost)
+}
+
+func (w *world) surveyGroup(g *group) {
+	assigned, record := w.assigned(g), w.record(g)
+	g.shards[assigned.Shard], g.shards[g.configuredPin] = true, true
+	// A replica may put a new configuration together with an old assignment.
+	modes := []shard.Mode{assigned.Mode}
+	for _, name := range namedShards {
+		if g.shards[name] || assigned.Pin == name {
+			modes = append(modes, w.shardModes[name])
+		}
+	}
+	stamp(&g.evacuatedAt, slices.Contains(modes, shard.Evacuate))
+	mayNotGrow := slices.ContainsFunc(modes, func(m shard.Mode) bool { return m != "" && !m.Grows() })
+	stamp(&g.mayNotGrowAt, mayNotGrow)
+	slow := record.Operation != nil && time.Since(record.Operation.Started) > 9*time.Second
+	stamp(&g.closedAt, mayNotGrow || w.state.Records[g.id] == nil || w.holder(g) == nil || slow ||
+		record.Trouble != "" || ahead(record.QuietUntil) || ahead(record.Backoff.Until) || len(record.Shunned) > 0)
+	stamp(&g.resizedAt, g.wanted != w.wanted(g))
+	g.wanted = w.wanted(g)
+}
+
+// record is empty while none is stored.
+func (w *world) record(g *group) *ledger.Record {
+	if record := w.state.Records[g.id]; record != nil {
+		return record
+	}
+	return &ledger.Record{}
+}
+
+func (w *world) wanted(g *group) int { return w.record(g).Target + w.state.Unstarted(g.id) }
+
+func (w *world) assigned(g *group) shard.Group {
+	if a := w.state.Assignment; a != nil {
+		for _, assigned := range a.Groups {
+			if assigned.ID == g.id {
+				return assigned
+			}
+		}
+	}
+	return shard.Group{}
+}
+
+const shardLease, memberLease = "shardscaler-shard-", "shardscaler-member-"
+
+// holder returns the member whose Lease on the group's shard nobody can think expired, or nil.
+func (w *world) holder(g *group) *process {
+	held := w.leases[shardLease+w.assigned(g).Shard]
+	if held.holder == nil {
+		return nil
+	}
+	member, limit := w.leases[memberLease+held.holder.name], w.options.Election.RenewDeadline
+	if member.holder != held.holder || time.Since(member.renewedAt) > limit || time.Since(held.renewedAt) > limit {
+		return nil
+	}
+	return held.holder
+}
+
+// wellHeld says whether no fault has touched the group's holder.
+func (w *world) wellHeld(g *group) bool {
+	p := w.holder(g)
+	return p != nil && !p.dead && !p.stopping && !p.disturbed()
+}
+
+func drainOf(drains *ledger.Drains, m *machine) *ledger.Drain {
+	if drains != nil {
+		for i := range drains.Entries {
+			if drains.Entries[i].Node == m.name {
+				return &drains.Entries[i]
+			}
+		}
+	}
+	return nil
+}

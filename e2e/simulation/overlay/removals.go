@@ -1,0 +1,29 @@
+package main
+
+// removals each take one safeguard out of the product, to show that the simulation notices.
+var removals = map[string][]edit{
+	// A planner that loses the swap adds its purchase all the same.
+	"orders-swap": {
+		{"loop/internal/scaleup/commit.go", "return orders.Groups[g.ID].Bought != seen.Groups[g.ID].Bought", "return false"},
+	},
+	// A deleted machine's Node counts as one of those that the target asks for.
+	"deleted-instances": {
+		{"loop/internal/view/build.go", "; deleted || node.Twin", "; false && deleted || node.Twin"},
+	},
+	// Scale-down plans on caches of any age.
+	"watermarks": {
+		{"loop/scaledown.go", "; !reached.Reach(marks) {", "; false && !reached.Reach(marks) {"},
+	},
+	// A change begins although another is in flight.
+	"operation-slot": {
+		{"loop/internal/actuate/turn.go", "if record.Operation == nil && t.reading != nil", "if t.reading != nil"},
+	},
+	// A reading is believed although it could be from before the last resize.
+	"former-sizes": {
+		{"loop/internal/actuate/turn.go", "if t.mayLag() {", "if false {"},
+	},
+	// The list before a deletion finds no pod, ever.
+	"direct-list": {
+		{"loop/internal/actuate/victims.go", "case s.occupied():", "case false:"},
+	},
+}

@@ -1,0 +1,75 @@
+//go:build e2e
+
+package simulation
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// trace is the story of one seed.
+type trace struct {
+	began time.Time
+	text  strings.Builder
+	// digest also covers what is too dull to tell: every request, and its moment.
+	digest *xxhash.Digest
+	// tally counts the faults injected and the checks that had something to judge.
+	tally map[string]int
+	// broken says which promise was, and how.
+	broken string
+	over   bool
+}
+
+func newTrace() *trace {
+	t := &trace{began: time.Now(), digest: xxhash.New(), tally: map[string]int{}}
+	for _, f := range faults {
+		t.tally[f.String()] = 0
+	}
+	for _, c := range checks {
+		t.tally[c.String()] = 0
+	}
+	return t
+}
+
+func (t *trace) tell(who, format string, args ...any) {
+	if !t.over {
+		fmt.Fprintf(&t.text, "%8.3f %-9s %s\n", time.Since(t.began).Seconds(), who, fmt.Sprintf(format, args...))
+	}
+}
+
+func (t *trace) note(who, method, path string) {
+	if !t.over {
+		fmt.Fprint(t.digest, int64(time.Since(t.began)), who, method, path)
+	}
+}
+
+func (t *trace) fingerprint() string {
+	return fmt.Sprintf("fingerprint %016x", t.digest.Sum64()^xxhash.Sum64String(t.text.String()))
+}
+
+// require ends the seed unless the check holds.
+func (t *trace) require(c check, holds bool, format string, args ...any) {
+	if t.over {
+		return
+	}
+	if t.tally[c.String()]++; !holds {
+		t.broken = fmt.Sprintf("broke %s: %s", c.promise, fmt.Sprintf(format, args...))
+		t.tell("CHECKER", "%s", t.broken)
+		t.over = true
+	}
+}
+
+// log puts a replica's own log into the trace.
+type log struct{ *process }
+
+func (l log) Write(line []byte) (int, error) {
+	// The fault that makes requests fail has been told already.
+	if text := strings.TrimSpace(string(line)); !l.dead && !strings.Contains(text, errUnreachable.Error()) {
+		l.world.tell(l.name, "  log %s", text)
+		l.world.require(nothingPanics, !strings.Contains(text, "panic"), "%s contained a panic", l.name)
+	}
+	return len(line), nil
+}

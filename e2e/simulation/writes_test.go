@@ -1,0 +1,170 @@
+//go:build e2e
+
+package simulation
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// lease is who last wrote a Lease as its holder, and when.
+type lease struct {
+	holder    *process
+	renewedAt time.Time
+}
+
+// written takes in a replica's write, at the moment that the API has stored it.
+func (w *world) written(by *process, request *http.Request, reply []byte) {
+	switch at := request.URL.Path; {
+	case strings.HasSuffix(at, "/eviction"):
+		w.evicted(by, path.Base(path.Dir(at)))
+	case request.Method == http.MethodDelete:
+		w.tell(by.name, "deletes %s", path.Base(at))
+		delete(w.leases, path.Base(at))
+	default:
+		switch object := must(runtime.Decode(scheme.Codecs.UniversalDeserializer(), reply)).(type) {
+		case *coordinationv1.Lease:
+			w.leaseWritten(by, object)
+		case *corev1.Node:
+			w.nodeWritten(by, object)
+		case *corev1.ConfigMap:
+			w.stateWritten(by, object)
+		}
+	}
+	w.survey()
+}
+
+func (w *world) leaseWritten(by *process, object *coordinationv1.Lease) {
+	if object.Spec.HolderIdentity == nil {
+		w.tell(by.name, "releases %s", object.Name)
+		delete(w.leases, object.Name)
+		return
+	}
+	if w.leases[object.Name].holder != by {
+		w.tell(by.name, "acquires %s", object.Name)
+	}
+	w.leases[object.Name], by.renewedAt[object.Name] = lease{by, time.Now()}, time.Now()
+}
+
+func (w *world) nodeWritten(by *process, node *corev1.Node) {
+	m := w.machine(node.Name)
+	var keys []string
+	m.closed = node.Spec.Unschedulable
+	for _, taint := range node.Spec.Taints {
+		keys, m.closed = append(keys, taint.Key), m.closed || taint.Effect == corev1.TaintEffectNoSchedule
+	}
+	m.marked = m.closed || len(keys) > 0
+	w.tell(by.name, "sets the taints of %s to %v", m.name, keys)
+	w.wakeScheduler()
+}
+
+func (w *world) stateWritten(by *process, configMap *corev1.ConfigMap) {
+	if configMap.Labels[ledger.Label] == "" {
+		return
+	}
+	before := w.state
+	w.store.Seen(configMap)
+	w.state, _ = w.store.State()
+	if before.Assignment != w.state.Assignment {
+		w.tell(by.name, "assigns %v, %v", w.state.Assignment.Groups, w.state.Assignment.Replicas)
+	}
+	if before.Orders != w.state.Orders {
+		w.ordersWritten(by, before)
+	}
+	if before.Drains != w.state.Drains {
+		w.drainsWritten(by, before.Drains)
+	}
+	for _, g := range w.groups {
+		if old, record := before.Records[g.id], w.state.Records[g.id]; old != record {
+			w.tell(by.name, "records %s: %s", g.id, describe(record))
+			w.checkRecord(by, g, old, record)
+		}
+	}
+}
+
+func (w *world) ordersWritten(by *process, before *ledger.State) {
+	if before.Orders == nil {
+		w.tell(by.name, "creates the orders")
+		return
+	}
+	ordered := map[*group]int{}
+	for _, g := range w.groups {
+		old, bought := before.Orders.Groups[g.id].Bought, w.state.Orders.Groups[g.id].Bought
+		w.require(nothingForgotten, bought >= old, "the orders for %s went back from %d to %d", g.id, old, bought)
+		if record := before.Records[g.id]; record != nil {
+			old = max(old, record.Applied)
+		}
+		if bought > old {
+			ordered[g] = int(bought - old)
+			w.tell(by.name, "orders %d for %s, %d in all", ordered[g], g.id, bought)
+		}
+	}
+	for _, g := range those(w.groups, func(g *group) bool { return ordered[g] > 0 }) {
+		g.ordered += ordered[g]
+		w.checkNeed(by, g.pool)
+		w.checkChoice(by, g)
+	}
+}
+
+func (w *world) drainsWritten(by *process, before *ledger.Drains) {
+	if before == nil {
+		w.tell(by.name, "creates the drains")
+		return
+	}
+	drains := w.state.Drains
+	for _, old := range before.Entries {
+		drain := drains.Find(old)
+		if drain == nil {
+			w.tell(by.name, "retires the drain of %s, which was %s", old.Node, old.Phase)
+		} else if drain.Phase != old.Phase {
+			w.tell(by.name, "moves the drain of %s on to %s", old.Node, drain.Phase)
+			w.intrude(w.machine(old.Node))
+		}
+		w.checkDrainStep(old, drain)
+	}
+	for _, drain := range those(drains.Entries, func(d ledger.Drain) bool { return before.Find(d) == nil }) {
+		var destinations []string
+		for _, move := range drain.Moves {
+			destinations = append(destinations, move.To)
+		}
+		w.tell(by.name, "admits the drain of %s (%s), with moves to %v", drain.Node, drain.Reason, destinations)
+		w.checkAdmission(by, drain, before)
+	}
+	for _, name := range slices.Sorted(maps.Keys(drains.Evacuations)) {
+		if old, e := before.Evacuations[name], drains.Evacuations[name]; old.Fenced != e.Fenced || !slices.Equal(old.Wave, e.Wave) {
+			w.tell(by.name, "evacuates %v: wave %v, fenced %t", e.Groups, e.Wave, e.Fenced)
+		}
+	}
+}
+
+func describe(r *ledger.Record) string {
+	text := fmt.Sprintf("target %d, applied %d, machines %v", r.Target, r.Applied, r.Instances)
+	add := func(present bool, format string, arg any) {
+		if present {
+			text += ", " + fmt.Sprintf(format, arg)
+		}
+	}
+	add(r.Operation != nil, "operation %s", &call{Change: cmp.Or(r.Operation, &ledger.Operation{}).Change})
+	add(len(r.Deleted) > 0, "deleted %v", slices.Sorted(maps.Keys(r.Deleted)))
+	add(len(r.Spared) > 0, "spared %v", slices.Sorted(maps.Keys(r.Spared)))
+	add(len(r.Timers.Unneeded) > 0, "unneeded %v", slices.Sorted(maps.Keys(r.Timers.Unneeded)))
+	add(r.Lost() > 0, "%d lost", r.Lost())
+	add(len(r.Shunned) > 0, "%d shapes shunned", len(r.Shunned))
+	add(ahead(r.Backoff.Until), "backed off for %.0fs", time.Until(r.Backoff.Until).Seconds())
+	add(ahead(r.QuietUntil), "quiet for %.0fs", time.Until(r.QuietUntil).Seconds())
+	add(r.Trouble != "", "trouble: %s", r.Trouble)
+	return text
+}
