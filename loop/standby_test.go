@@ -74,6 +74,8 @@ func TestNothingIsDoneBesideClusterAutoscaler(t *testing.T) {
 				equal(t, "the stored reason", c.state().Standby.Reason, reason)
 				c.wantEvent("StandingBy", reason)
 				c.wantStatus(reason)
+				_, page := c.replicas[0].get("/")
+				equal(t, "the page says why", strings.Contains(page, reason), true)
 				for _, r := range c.replicas {
 					_, metrics := r.get("/metrics")
 					_, health := r.get("/health-check")

@@ -54,6 +54,9 @@ func RingProblems(members []string, coordinator string) []string {
 
 // Problems says what stands in the way of all scaling.
 func Problems(v *view.View) (all []string) {
+	if standby := v.Shared.Standby; standby != nil && standby.Reason != "" {
+		all = append(all, "the replicas stand by: "+standby.Reason)
+	}
 	if v.Halted != "" {
 		all = append(all, "scaling is halted: "+v.Halted)
 	}
