@@ -44,8 +44,8 @@ type keys map[string]func(value)
 
 // documents returns the roots of the documents that are not empty.
 func documents(text []byte) ([]value, error) {
-	if json.Valid(text) { // The YAML library lacks JSON's escaped slash.
-		text = []byte(strings.NewReplacer(`\\`, `\\`, `\/`, `/`).Replace(string(text)))
+	if bare := bytes.TrimPrefix(text, []byte("\ufeff")); json.Valid(bare) { // The YAML library lacks JSON's escaped slash.
+		text = []byte(strings.NewReplacer(`\\`, `\\`, `\/`, `/`).Replace(string(bare)))
 	}
 	var roots []value
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
