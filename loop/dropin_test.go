@@ -23,7 +23,7 @@ func TestARefusedPurchaseAndAFullClusterAreTold(t *testing.T) {
 		c.demand(2)
 		pass(15 * time.Second)
 		c.wantBought(1)
-		c.wantEvent("ScaleUpFailed", provider.ErrRefused.Error())
+		c.wantEvent("FailedToScaleUpGroup", provider.ErrRefused.Error())
 		c.wantEvent("MaxNodesTotalReached", ": 1")
 		c.wantStatus("errorCode: cloudProviderError")
 	})

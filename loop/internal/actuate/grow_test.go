@@ -201,6 +201,9 @@ func TestRequestsWithoutAMachineAreTakenBackDownToTheMinimum(t *testing.T) {
 	s := grown(t)
 	s.group.Min = 2
 	s.after(15*time.Minute, "target 3, timeout, call 3>2, resting 5m0s")
+	s.answer(provider.ErrRefused)
+	s.want("target 3, revertFailed, resting 5m0s")
+	s.after(cleanupRetry, "target 3, call 3>2, resting 5m0s")
 	s.cloud.Target = 2
 	s.want("target 2, takenBack, resting 5m0s")
 	equal(t, "lost", s.record.Lost(), 1)

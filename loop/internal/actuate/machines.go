@@ -53,13 +53,13 @@ func (t *turn) await(instance provider.Instance, wait ledger.Wait, neverUsable, 
 			if failure.OutOfStock {
 				kind = report.OutOfStock
 			}
-			t.backOff(kind, failure.Code+": "+failure.Message)
+			t.backOff(report.Notice{Kind: kind, Message: failure.Code + ": " + failure.Message})
 		}
 		set(&t.record.Awaited, instance.ID, wait)
 	case node.State == view.Starting && neverUsable:
 		set(&t.record.Awaited, instance.ID, ledger.Wait{Since: wait.Since})
 	case node.State == view.Unready && watched:
-		t.backOff(report.TimedOut, fmt.Sprintf("node %s did not become usable within %s", node.Name, t.group.Options.MaxNodeStartupTime.Value))
+		t.backOff(report.Notice{Kind: report.TimedOut, Message: fmt.Sprintf("node %s did not become usable within %s", node.Name, t.group.Options.MaxNodeStartupTime.Value)})
 	}
 }
 
@@ -96,11 +96,11 @@ func (t *turn) timeOut() {
 		if overdue(wait) && t.view.NodeOf(id) == nil {
 			wait.Lost = true
 			r.Awaited[id] = wait
-			t.backOff(report.TimedOut, message)
+			t.backOff(report.Notice{Kind: report.TimedOut, Message: message})
 		}
 	}
 	if overdue(r.Shortfall) && r.Target > len(r.Instances) {
 		r.Shortfall.Lost = true
-		t.backOff(report.TimedOut, message)
+		t.backOff(report.Notice{Kind: report.TimedOut, Message: message})
 	}
 }

@@ -116,13 +116,19 @@ func (t *turn) succeed(op *ledger.Operation) {
 func (t *turn) fail(op *ledger.Operation, err error) {
 	t.end(op, op.From)
 	switch {
-	case op.To > op.From && errors.Is(err, provider.ErrOutOfStock):
-		t.backOff(report.OutOfStock, err.Error())
 	case op.To > op.From:
-		t.backOff(report.ProviderError, err.Error())
+		kind := report.ProviderError
+		if errors.Is(err, provider.ErrOutOfStock) {
+			kind = report.OutOfStock
+		}
+		t.backOff(report.Notice{Kind: kind, Message: err.Error(), OfCall: true})
 	case takesBack(op):
+		kind := report.TakeBackFailed
+		if len(op.Victims) == 0 {
+			kind = report.RevertFailed
+		}
 		t.record.Timers.LastFailedCleanup = t.now
-		t.notices = append(t.notices, report.Notice{Kind: report.TakeBackFailed, Message: err.Error()})
+		t.notices = append(t.notices, report.Notice{Kind: kind, Message: err.Error()})
 	default:
 		for _, victim := range op.Victims {
 			t.spare(victim.ID, err.Error())

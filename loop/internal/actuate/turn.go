@@ -144,14 +144,14 @@ func (t *turn) adoptTarget() {
 }
 
 // backOff reports one failure for each cause, however many machines share it.
-func (t *turn) backOff(kind report.NoticeKind, message string) {
+func (t *turn) backOff(failure report.Notice) {
 	for _, notice := range t.notices {
-		if notice.Kind == kind {
+		if notice.Kind == failure.Kind {
 			return
 		}
 	}
-	t.record.Backoff = t.record.Backoff.Fail(t.options.Backoff, t.now, string(kind), clip(message))
-	t.notices = append(t.notices, report.Notice{Kind: kind, Message: message})
+	t.record.Backoff = t.record.Backoff.Fail(t.options.Backoff, t.now, string(failure.Kind), clip(failure.Message))
+	t.notices = append(t.notices, failure)
 }
 
 func clip(message string) string {
