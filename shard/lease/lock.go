@@ -111,6 +111,7 @@ func (l *lock) write(ctx context.Context, lease *coordinationv1.Lease, record re
 func (l *lock) save(ctx context.Context, lease *coordinationv1.Lease) (*coordinationv1.Lease, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.requestTimeout())
 	defer cancel()
+	ctx = klog.NewContext(ctx, l.logger) // The elector's is silent, and -v=6 should show every request.
 	metav1.SetMetaDataLabel(&lease.ObjectMeta, label, "true")
 	if lease.ResourceVersion == "" {
 		return l.client.api.Create(ctx, lease, metav1.CreateOptions{})

@@ -18,6 +18,9 @@ import (
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
+// everyRequest is the verbosity at which client-go logs each request.
+const everyRequest = 6
+
 type apiObject interface {
 	runtime.Object
 	metav1.Object
@@ -46,7 +49,10 @@ func (m *mirror[O, T]) run(ctx context.Context) {
 	// The reflector would log every retry. The link logs a failure once.
 	silent := klog.Logger{}
 	reflector := cache.NewReflectorWithOptions(source, m.example, m, cache.ReflectorOptions{Name: m.resource, Logger: &silent})
-	reflector.RunWithContext(klog.NewContext(ctx, silent))
+	if !m.logger.V(everyRequest).Enabled() {
+		ctx = klog.NewContext(ctx, silent)
+	}
+	reflector.RunWithContext(ctx)
 }
 
 func (m *mirror[O, T]) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
