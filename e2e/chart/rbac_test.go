@@ -1,0 +1,101 @@
+//go:build e2e
+
+package chart
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// grants spells out a release's roles, a line for each resource: namespace, resource, and the verbs that keep lets through.
+func grants(t *testing.T, all manifests, keep func(verb string) bool) sets.Set[string] {
+	t.Helper()
+	verbs := map[string]sets.Set[string]{}
+	for _, role := range all.roles(t) {
+		for _, rule := range role.Rules {
+			for _, group := range rule.APIGroups {
+				for _, resource := range rule.Resources {
+					target := fmt.Sprintf("%s: %s", cmp.Or(role.Namespace, "anywhere"), strings.TrimSuffix(resource+"."+group, "."))
+					target = strings.Join(append([]string{target}, rule.ResourceNames...), "=")
+					verbs[target] = verbs[target].Union(sets.New(rule.Verbs...))
+				}
+			}
+		}
+	}
+	lines := sets.New[string]()
+	for target, granted := range verbs {
+		if kept := slices.DeleteFunc(sets.List(granted), func(verb string) bool { return !keep(verb) }); len(kept) > 0 {
+			lines.Insert(target + " " + strings.Join(kept, ","))
+		}
+	}
+	return lines
+}
+
+// documented returns the grants of a Role in the docs, if it were in that namespace.
+func documented(t *testing.T, file, namespace string) []string {
+	t.Helper()
+	role := decode(t, read(t, "../../docs/examples/"+file))
+	role[0].SetNamespace(namespace)
+	return sets.List(grants(t, role, anyVerb))
+}
+
+func anyVerb(string) bool     { return true }
+func writes(verb string) bool { return verb != "get" && verb != "list" && verb != "watch" }
+
+func TestWhatEveryReleaseMayWrite(t *testing.T) {
+	all := render(t, "--set=provider=none")
+	same(t, "writes", sets.List(grants(t, all, writes)), []string{
+		"anywhere: events create,patch",
+		"anywhere: nodes update",
+		"anywhere: pods/eviction create",
+		"scaling: configmaps create,delete,update",
+		"scaling: daemonsets.apps delete",
+		"scaling: leases.coordination.k8s.io create,delete,update",
+	})
+	for line := range grants(t, all, anyVerb) {
+		secret := strings.Contains(line, "secrets") || strings.HasPrefix(line, "anywhere: configmaps") || strings.Contains(line, ": *.")
+		if secret || strings.HasPrefix(line, "kube-system") && line != "kube-system: leases.coordination.k8s.io=cluster-autoscaler get" {
+			t.Errorf("granted %s", line)
+		}
+	}
+}
+
+func TestWhatEachProviderAdds(t *testing.T) {
+	common := grants(t, render(t, "--set=provider=none"), anyVerb)
+	// The providers' own tests run on these roles.
+	mcm := documented(t, "gardener-role.yaml", "default")
+	capi := func(namespace string) []string { return documented(t, "clusterapi-role.yaml", namespace) }
+	for name, c := range map[string]struct{ values, want []string }{
+		"aws":                          {[]string{valuesOf("aws")}, []string{}},
+		"externalgrpc":                 {[]string{valuesOf("externalgrpc")}, []string{}},
+		"mcm":                          {[]string{valuesOf("mcm")}, mcm},
+		"clusterapi":                   {[]string{valuesOf("clusterapi")}, capi("default")},
+		"clusterapi in all namespaces": {[]string{valuesOf("clusterapi"), "--set=clusterapi.namespace="}, capi("")},
+		"clusterapi managed elsewhere": {[]string{valuesOf("clusterapi"), "--set=clusterapi.kubeconfigSecret=management"}, []string{}},
+		"pre-pulling on request":       {[]string{valuesOf("aws"), "--set=rbac.prePull=true"}, []string{"scaling: daemonsets.apps create,delete,update"}},
+		"another Lease to stand by for": {
+			[]string{valuesOf("aws"), "--set=clusterAutoscalerNamespace=old,extraArgs.leader_elect_resource_name=ca"},
+			[]string{"old: leases.coordination.k8s.io=ca get"},
+		},
+		"sim, and pre-pulling": {[]string{valuesOf("sim")}, []string{
+			"anywhere: nodes create,delete,get,list,update,watch",
+			"anywhere: nodes/status update",
+			"anywhere: pods delete,list,watch",
+			"anywhere: pods/status update",
+			"kube-node-lease: leases.coordination.k8s.io create,list,update,watch",
+			"scaling: configmaps create,delete,get,list,update,watch",
+			"scaling: daemonsets.apps create,delete,update",
+		}},
+	} {
+		same(t, name, sets.List(grants(t, render(t, c.values...), anyVerb).Difference(common)), c.want)
+	}
+
+	seed := render(t, valuesOf("mcm"), "--set=workloadCluster.kubeconfigSecret=shoot")
+	same(t, "all grants outside the workload cluster", sets.List(grants(t, seed, anyVerb)), mcm)
+	same(t, "grants without rbac.create", grants(t, render(t, valuesOf("mcm"), "--set=rbac.create=false"), anyVerb).Len(), 0)
+}

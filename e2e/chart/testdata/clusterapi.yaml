@@ -1,0 +1,5 @@
+provider: clusterapi
+clusterapi:
+  namespace: default
+  clusterName: prod
+  labels: {tier: web}

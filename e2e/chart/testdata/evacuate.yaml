@@ -1,0 +1,4 @@
+config:
+  shards:
+    blue: {mode: evacuate}
+    green: {mode: both}

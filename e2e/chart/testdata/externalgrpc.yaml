@@ -1,0 +1,4 @@
+provider: externalgrpc
+externalgrpc:
+  address: localhost:8086
+  tlsSecret: provider-tls
