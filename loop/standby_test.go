@@ -116,19 +116,25 @@ func TestTheGuardCanBeLeftOff(t *testing.T) {
 	})
 }
 
-func TestWhatClusterAutoscalerBoughtMeanwhileIsNotBoughtAgain(t *testing.T) {
+// afterTheRivalBought runs a test once Cluster Autoscaler has come back, and has bought two slow nodes for two pods.
+func afterTheRivalBought(t *testing.T, replicas int, test func(t *testing.T, c *cluster, stopRival func())) {
 	slow := group("a", 0)
 	slow.BootTime.Duration = 10 * time.Minute
 	inCluster(t, []sim.GroupConfig{slow, group("b", 0)}, func(t *testing.T, c *cluster) {
-		c.start(3)
+		c.start(replicas)
 		stop := c.runRival(namespace)
 		pass(3 * time.Second)
 		c.demand(2)
-		reading := must(c.cloud.Read(t.Context(), "a"))
-		check(t, c.cloud.Apply(t.Context(), "a", provider.Change{To: 2, Version: reading.Version}))
+		check(t, c.cloud.Apply(t.Context(), "a", provider.Change{To: 2, Version: must(c.cloud.Read(t.Context(), "a")).Version}))
+		test(t, c, stop)
+	})
+}
+
+func TestWhatClusterAutoscalerBoughtMeanwhileIsNotBoughtAgain(t *testing.T) {
+	afterTheRivalBought(t, 3, func(t *testing.T, c *cluster, stopRival func()) {
 		pass(time.Minute)
 		equal(t, "the provider was read", c.state().Records["a"].Target != 0, false)
-		stop()
+		stopRival()
 		pass(lapse + 15*time.Second)
 		c.wantBought(2)
 		c.demand(1)
@@ -138,15 +144,8 @@ func TestWhatClusterAutoscalerBoughtMeanwhileIsNotBoughtAgain(t *testing.T) {
 }
 
 func TestReplicasThatCameLateResumeWithTheRest(t *testing.T) {
-	slow := group("a", 0)
-	slow.BootTime.Duration = 10 * time.Minute
-	inCluster(t, []sim.GroupConfig{slow, group("b", 0)}, func(t *testing.T, c *cluster) {
-		c.start(1)
-		stop := c.runRival(namespace)
-		pass(3 * time.Second)
-		c.demand(2)
-		check(t, c.cloud.Apply(t.Context(), "a", provider.Change{To: 2, Version: must(c.cloud.Read(t.Context(), "a")).Version}))
-		stop()
+	afterTheRivalBought(t, 1, func(t *testing.T, c *cluster, stopRival func()) {
+		stopRival()
 		pass(20 * time.Second)
 		c.start(2) // They would wait half a minute of their own.
 		pass(20 * time.Second)
