@@ -75,7 +75,7 @@ func (c *cloud) register(machine string, node *corev1.Node) {
 		return
 	}
 	if _, err := c.nodes.Create(context.Background(), node, metav1.CreateOptions{}); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 }
 
