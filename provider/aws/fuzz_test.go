@@ -60,7 +60,7 @@ func FuzzATemplateTagIsEitherStorableOrReported(f *testing.F) {
 
 func FuzzACloudConfigReadsTheSameFromWindows(f *testing.F) {
 	const good = "[ServiceOverride \"a\"]\nService = ec2\nRegion = r\nURL = http://127.0.0.1:1\n"
-	for _, seed := range []string{good, "[Global]\nZone = a ; why\n" + good, "[ServiceOverride]\nURL", "[a \"\\", "[global]\na=\"\\x\"", ""} {
+	for _, seed := range []string{good, "[Global]\nZone = a ; why\n" + good, "[ServiceOverride]\nURL", "[a \"\\", "[global]\na=\"\\x\"", "[global]\na=\\", "[global]\na=b\\\nc", "[global]\na=\\n", "[global]\na=\"\\b\"", "[global]\na=\\\"", "[a \"\\n\"]", ""} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
