@@ -8,32 +8,26 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime/debug"
 	"strings"
 	"syscall"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 
-	"github.com/shardscaler/shardscaler/cmd/internal/demo"
 	"github.com/shardscaler/shardscaler/cmd/internal/flags"
 	"github.com/shardscaler/shardscaler/cmd/internal/serve"
 )
 
-const usage = `shardscaler is a Kubernetes node autoscaler that runs as several active replicas.
-
-Usage:
-  shardscaler [flags]          run a replica
-  shardscaler demo             watch three replicas scale a simulated cluster
-  shardscaler validate FILE    check a live configuration; - is standard input
-
-Flags:
-`
+// kubectl runs a plugin, and asks it for completions, through files with these names.
+const pluginName, completerName = "kubectl-shardscaler", "kubectl_complete-shardscaler"
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
-	err := run(ctx, os.Args[1:], os.Stdin, os.Stdout)
+	err := runAs(ctx, filepath.Base(os.Args[0]), os.Args[1:], os.Stdin, os.Stdout)
 	klog.Flush()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "shardscaler:", strings.Join(strings.Fields(err.Error()), " "))
@@ -41,35 +35,41 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, args []string, stdin io.Reader, stdout io.Writer) error {
-	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
-		return subcommand(ctx, args[0], args[1:], stdin, stdout)
+// runAs never starts a replica as a plugin, where a forgotten command would do so on the user's cluster.
+func runAs(ctx context.Context, program string, args []string, stdin io.Reader, stdout io.Writer) error {
+	plugin := program == pluginName || program == completerName
+	command := func(args ...string) error {
+		root := newRoot(plugin)
+		root.SetArgs(append([]string{}, args...)) // With nil it would read os.Args.
+		root.SetIn(stdin)
+		root.SetOut(stdout)
+		return root.ExecuteContext(ctx)
+	}
+	if program == completerName {
+		return command(append([]string{cobra.ShellCompRequestCmd}, args...)...)
+	}
+	if plugin || len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		return command(args...)
 	}
 	settings, err := flags.Parse(args)
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
-		return subcommand(ctx, "help", nil, stdin, stdout)
+		return command("--help")
+	case err != nil && namesCommand(args):
+		return command(args...)
 	case err != nil:
 		return err
 	case settings.Version:
-		_, err = fmt.Fprintln(stdout, "shardscaler", version())
-		return err
+		return command("--version")
 	}
 	settings.Logging.Start(os.Stderr)
 	return serve.Run(ctx, settings)
 }
 
-func subcommand(ctx context.Context, name string, args []string, stdin io.Reader, stdout io.Writer) error {
-	switch name {
-	case "help":
-		_, err := fmt.Fprint(stdout, usage, flags.Usage())
-		return err
-	case "demo":
-		return demo.Run(ctx, args, stdout)
-	case "validate":
-		return validate(args, stdin, stdout)
-	}
-	return fmt.Errorf("unknown command %q: try shardscaler --help", name)
+// namesCommand lets flags come before a command, as kubectl does.
+func namesCommand(args []string) bool {
+	found, _, err := newRoot(false).Find(args)
+	return err == nil && found.HasParent()
 }
 
 func version() string {

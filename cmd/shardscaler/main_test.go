@@ -33,7 +33,7 @@ func TestCommandsThatSucceed(t *testing.T) {
 		"validate ../../docs/examples/config.yaml": "valid: ",
 	} {
 		var out strings.Builder
-		err := run(t.Context(), strings.Fields(args), strings.NewReader("shards:\r\n  blue: {mode: paused}\r\n"), &out)
+		err := runAs(t.Context(), "shardscaler", strings.Fields(args), strings.NewReader("shards:\r\n  blue: {mode: paused}\r\n"), &out)
 		if err != nil || !strings.Contains(out.String(), want) {
 			t.Errorf("%s: got %q and %v, want %q", args, out.String(), err, want)
 		}
@@ -63,7 +63,7 @@ func TestFaultsOfTheSetUpAreNamed(t *testing.T) {
 		cluster + sim:                                                     "cannot use the API server at " + stopped.URL,
 		"--kubeconfig=" + kubeconfig(t, bare.URL) + sim:                   `namespace "kube-system", for the shared state, does not exist`,
 	} {
-		err := run(t.Context(), strings.Fields(args), nil, nil)
+		err := runAs(t.Context(), "shardscaler", strings.Fields(args), nil, nil)
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", args, err, want)
 		}

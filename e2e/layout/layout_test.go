@@ -22,6 +22,7 @@ var repository = os.DirFS("../..")
 var deciders = []string{
 	"simulator", "shard",
 	"loop/internal/view", "loop/internal/drainrule", "loop/internal/headroom", "loop/internal/scaleup", "loop/internal/scaledown",
+	"loop/internal/explain", "loop/internal/printout",
 }
 
 type source struct {
@@ -99,8 +100,8 @@ func TestHeavyLibrariesStayInTheirPlaces(t *testing.T) {
 		"github.com/prometheus/":  {"loop/internal/report/", "e2e/"},
 		"github.com/aws/":         {"provider/aws/", "e2e/"},
 		"google.golang.org/grpc":  {"provider/externalgrpc/", "e2e/"},
-		"github.com/spf13/cobra":  {"cmd/"},
-		"k8s.io/cli-runtime/pkg/": {"cmd/"},
+		"github.com/spf13/cobra":  {"cmd/", "loop/commands/"},
+		"k8s.io/cli-runtime/pkg/": {"loop/commands/", "loop/internal/printout/"},
 	}
 	for _, s := range sources(t) {
 		for library, folders := range places {

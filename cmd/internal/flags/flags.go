@@ -40,8 +40,10 @@ type API struct {
 }
 
 // Parse reads the autoscaler's arguments. It returns pflag.ErrHelp when asked for Usage.
-func Parse(args []string) (*Settings, error) {
-	s := &Settings{Options: config.Defaults()}
+func Parse(args []string) (*Settings, error) { return parseOver(config.Defaults(), args) }
+
+func parseOver(base config.Options, args []string) (*Settings, error) {
+	s := &Settings{Options: base}
 	set := s.define()
 	if err := parseAll(set, args); err != nil {
 		return nil, err

@@ -1,6 +1,11 @@
 package observe
 
 import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -39,4 +44,19 @@ func (o *Observer) Follow(namespace, name string, handle func(*corev1.ConfigMap)
 		remove:  func(*corev1.ConfigMap) { deliver(nil) },
 		replace: func(configMaps []*corev1.ConfigMap, _, _ string) { deliver(append(configMaps, nil)[0]) },
 	})
+}
+
+// Entry reads a ConfigMap that may be nil. It takes other keys without the wanted one for a slip, not for an empty file.
+func Entry(configMap *corev1.ConfigMap, key string) (string, error) {
+	if configMap == nil {
+		return "", nil
+	}
+	if binary, found := configMap.BinaryData[key]; found {
+		return string(binary), nil
+	}
+	text, found := configMap.Data[key]
+	if others := slices.Sorted(maps.Keys(configMap.Data)); !found && len(others) > 0 {
+		return "", fmt.Errorf("it has no key %s, only %s", key, strings.Join(others, ", "))
+	}
+	return text, nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/shardscaler/shardscaler/loop/internal/view"
@@ -52,14 +53,21 @@ type Options struct {
 type watcher interface {
 	run(ctx context.Context)
 	status(patience time.Duration) (synced bool, err error)
+	origin() Source
+	load(objects []runtime.Object) (others []runtime.Object)
 }
 
 // New prepares the watches. Those on the shared state feed the store.
 func New(client kubernetes.Interface, interner *simulator.Interner, store *ledger.Store, options Options) *Observer {
+	o := ofCluster(client, interner, options)
+	o.watches = append(o.watches, o.stateWatch(store, options.StateNamespace))
+	return o
+}
+
+func ofCluster(client kubernetes.Interface, interner *simulator.Interner, options Options) *Observer {
 	o := &Observer{client: client, interner: interner, options: options, cluster: simulator.NewCluster(), workloads: newWorkloads()}
 	o.watches = append(o.clusterWatches(), o.workloadWatches()...)
 	o.watches = append(o.watches, o.claimWatches()...)
-	o.watches = append(o.watches, o.stateWatch(store, options.StateNamespace))
 	return o
 }
 

@@ -14,6 +14,12 @@ import (
 	yaml "go.yaml.in/yaml/v3"
 )
 
+// The ConfigMap that holds the Priorities, and its key.
+const (
+	PrioritiesName = "cluster-autoscaler-priority-expander"
+	PrioritiesKey  = "priorities"
+)
+
 // Priorities ranks groups by patterns on their IDs. The zero value ranks none.
 type Priorities struct {
 	// levels is sorted, highest first.

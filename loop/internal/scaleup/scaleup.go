@@ -3,6 +3,9 @@
 package scaleup
 
 import (
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -17,6 +20,14 @@ type Options struct {
 	MaxNodesPerScaleUp int
 	// Seed drives the random expander.
 	Seed uint64
+}
+
+// NewOptions picks scale-up's settings out of a replica's, for a plan at the given time.
+func NewOptions(o config.Options, expanders []Expander, priorities Priorities, now time.Time) Options {
+	return Options{
+		Expanders: expanders, Priorities: priorities, Balance: Balance(o.ScaleUp.Balance),
+		Limits: view.NewLimits(o.Limits), MaxNodesPerScaleUp: o.ScaleUp.MaxNodesAtOnce, Seed: uint64(now.UnixNano()),
+	}
 }
 
 // Demand is what needs room.

@@ -1,0 +1,26 @@
+// Package commands has the subcommands status, explain, snapshot, plan and validate. They
+// are here because they run the loop's own planners. None writes to a cluster.
+package commands
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+)
+
+// New returns the commands. replicaFlags adds a replica's flags to those of plan,
+// and returns a function that applies the ones given to some options.
+func New(replicaFlags func(*pflag.FlagSet) func(config.Options) (config.Options, error)) []*cobra.Command {
+	return []*cobra.Command{newStatus(), newExplain(), newSnapshot(), newPlan(replicaFlags), newValidate()}
+}
+
+func oneArgument(command *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return errors.New("usage: " + strings.TrimSuffix(command.UseLine(), " [flags]"))
+	}
+	return nil
+}

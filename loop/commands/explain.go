@@ -1,0 +1,97 @@
+package commands
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/shardscaler/shardscaler/loop/internal/explain"
+	"github.com/shardscaler/shardscaler/loop/internal/printout"
+	"github.com/shardscaler/shardscaler/loop/internal/snapshot"
+)
+
+func newExplain() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "explain",
+		Short: "Say why a pod is pending or a node stays, or how a group is set up",
+		Args:  cobra.ArbitraryArgs,
+	}
+	command.RunE = explainByPath
+	e := explainer{newTarget(command), newOutput(command, asJSON, asYAML, asWide), newInput(command)}
+	command.AddCommand(
+		about(e, topic[explain.Pod]{
+			names: []string{"pod", "pods", "po"}, short: "Show the order that serves a pending pod, or each group's reason for refusing it",
+			scope: snapshot.Whole, offer: e.target.pendingPods, word: printout.Pod,
+			ask: func(q *explain.Inquiry, namespace, name string) (explain.Pod, error) {
+				if before, after, qualified := strings.Cut(name, "/"); qualified { // As the other answers name pods.
+					namespace, name = before, after
+				}
+				return q.Pod(namespace, name)
+			},
+		}),
+		about(e, topic[explain.Node]{
+			names: []string{"node", "nodes", "no"}, short: "Show all that keeps a node, with remedies and the time left",
+			scope: snapshot.Whole, offer: e.target.nodes, word: printout.Node,
+			ask: func(q *explain.Inquiry, _, name string) (explain.Node, error) { return q.Node(name) },
+		}),
+		about(e, topic[explain.Group]{
+			names: []string{"group", "groups"}, short: "Show a group's options with their sources, and its recent purchases and removals",
+			scope: snapshot.Outline, offer: e.target.groups, word: printout.Group,
+			ask: func(q *explain.Inquiry, _, name string) (explain.Group, error) { return q.Group(name) },
+		}),
+	)
+	return command
+}
+
+// explainByPath takes pod/NAME, as kubectl get -o name prints it.
+func explainByPath(command *cobra.Command, args []string) error {
+	if len(args) == 1 {
+		kind, name, _ := strings.Cut(args[0], "/")
+		if found, _, err := command.Find([]string{kind}); err == nil && found != command && name != "" {
+			found.SetContext(command.Context())
+			return found.RunE(found, []string{name})
+		}
+	}
+	return fmt.Errorf("usage: %s pod|node|group NAME", command.CommandPath())
+}
+
+type explainer struct {
+	target *target
+	output *output
+	input  *input
+}
+
+// topic is one kind of thing that can be explained.
+type topic[T any] struct {
+	names []string
+	short string
+	scope snapshot.Scope
+	offer lister
+	ask   func(q *explain.Inquiry, namespace, name string) (T, error)
+	word  func(T, printout.Style) string
+}
+
+func about[T any](e explainer, t topic[T]) *cobra.Command {
+	return &cobra.Command{
+		Use: t.names[0] + " NAME", Aliases: t.names[1:], Short: t.short,
+		Args: oneArgument,
+		ValidArgsFunction: func(command *cobra.Command, args []string, begun string) ([]string, cobra.ShellCompDirective) {
+			if len(args) > 0 || len(e.input.files) > 0 {
+				return nil, cobra.ShellCompDirectiveNoFileComp
+			}
+			return t.offer.completion(command, args, begun)
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			q, namespace, err := e.input.inquire(command, e.target, t.scope)
+			if err != nil {
+				return err
+			}
+			answer, err := t.ask(q, namespace, args[0])
+			if err != nil {
+				return err
+			}
+			return show(command.OutOrStdout(), e.output, answer, t.word)
+		},
+	}
+}

@@ -1,0 +1,80 @@
+package commands
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/shardscaler/shardscaler/loop/internal/explain"
+	"github.com/shardscaler/shardscaler/loop/internal/snapshot"
+)
+
+// input is the files that stand in for a cluster.
+type input struct {
+	files     []string
+	stdinRead bool
+}
+
+func newInput(command *cobra.Command) *input {
+	in := &input{}
+	command.PersistentFlags().StringArrayVarP(&in.files, "filename", "f", nil, "Read this `FILE` instead of a cluster; - is standard input. May be repeated")
+	return in
+}
+
+// take reads the files, or without any the cluster. It also returns the namespace for objects that name none.
+func (in *input) take(command *cobra.Command, t *target, scope snapshot.Scope) (*snapshot.Snapshot, string, error) {
+	if len(in.files) == 0 {
+		return t.take(command.Context(), scope)
+	}
+	s, namespace := &snapshot.Snapshot{}, cmp.Or(*t.kube.Namespace, metav1.NamespaceDefault)
+	return s, namespace, in.read(command, s, in.files, snapshot.File{Namespace: namespace})
+}
+
+func (in *input) read(command *cobra.Command, into *snapshot.Snapshot, paths []string, like snapshot.File) error {
+	for _, path := range paths {
+		err := in.open(command, path, func(name string, text io.Reader) error {
+			like.Name, like.Text = name, text
+			return into.Read(like)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *input) open(command *cobra.Command, path string, use func(name string, text io.Reader) error) error {
+	if path == "-" {
+		if in.stdinRead {
+			return errors.New("standard input can be read only once")
+		}
+		in.stdinRead = true
+		return use("standard input", command.InOrStdin())
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return use(path, file)
+}
+
+// inquire needs the replicas' state, which of all files only a snapshot has.
+func (in *input) inquire(command *cobra.Command, t *target, scope snapshot.Scope) (*explain.Inquiry, string, error) {
+	s, namespace, err := in.take(command, t, scope)
+	if err == nil && s.Time.IsZero() {
+		err = errors.New("explain reads only snapshots; plan reads other files too")
+	}
+	if err == nil {
+		err = s.Admit()
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	q, err := t.open(s)
+	return q, namespace, err
+}

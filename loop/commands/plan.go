@@ -1,0 +1,102 @@
+package commands
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/explain"
+	"github.com/shardscaler/shardscaler/loop/internal/printout"
+	"github.com/shardscaler/shardscaler/loop/internal/snapshot"
+)
+
+const planHelp = `Run the planners on a cluster, on a snapshot, or on the output of kubectl get -o yaml or -o json
+together with --groups. Nothing is changed.
+
+Any flag of a replica may be given too, and overrides what the replicas run with.`
+
+const planExamples = `  shardscaler plan --add deployment.yaml
+  shardscaler plan -f snapshot.json --scale-down-utilization-threshold=0.7
+  kubectl get -A -o json nodes,pods,daemonsets,replicasets,pdb | shardscaler plan -f - --groups groups.yaml`
+
+// planner is the flags of plan.
+type planner struct {
+	target             *target
+	input              *input
+	added, bounds      []string
+	groups, live, time string
+	options            func(config.Options) (config.Options, error)
+}
+
+func newPlan(replicaFlags func(*pflag.FlagSet) func(config.Options) (config.Options, error)) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "plan [FILE...]",
+		Short: "Show what would be bought and removed, and why",
+		Long:  planHelp, Example: planExamples,
+	}
+	p, o := &planner{target: newTarget(command), input: newInput(command)}, newOutput(command, asJSON, asYAML, asWide)
+	flags := command.PersistentFlags()
+	flags.StringArrayVar(&p.added, "add", nil, "Suppose that the manifests in `FILE` were applied. May be repeated")
+	flags.StringVar(&p.groups, "groups", "", "Take node groups from `FILE`, which has the sim provider's format")
+	flags.StringVar(&p.live, "config", "", "Take the live configuration from `FILE`")
+	flags.StringArrayVar(&p.bounds, "nodes", nil, "Give a group other sizes, as `MIN:MAX:GROUP`. May be repeated")
+	flags.StringVar(&p.time, "at", "", "Plan at this `TIME`, such as 2026-03-02T08:45:00Z (default: the snapshot's, or now)")
+	p.options = replicaFlags(flags)
+	command.RunE = func(command *cobra.Command, files []string) error {
+		p.input.files = append(p.input.files, files...)
+		q, err := p.suppose(command)
+		if err != nil {
+			return err
+		}
+		return show(command.OutOrStdout(), o, q.Plan(), printout.Plan)
+	}
+	return command
+}
+
+func (p *planner) suppose(command *cobra.Command) (*explain.Inquiry, error) {
+	changes, err := p.changes(command)
+	if err != nil {
+		return nil, err
+	}
+	s, namespace, err := p.input.take(command, p.target, snapshot.Whole)
+	if err == nil {
+		err = p.input.read(command, s, p.added, snapshot.File{Namespace: namespace, Added: true})
+	}
+	if err == nil {
+		err = s.Admit()
+	}
+	if err != nil {
+		return nil, err
+	}
+	changes.Now = cmp.Or(changes.Now, s.Time, time.Now())
+	return explain.Suppose(s, changes)
+}
+
+// changes comes first, since a slip in a flag should not wait for a large cluster to be read.
+func (p *planner) changes(command *cobra.Command) (c explain.Changes, err error) {
+	c.Options = p.options
+	if _, err := p.options(config.Defaults()); err != nil {
+		return c, err
+	}
+	if p.time != "" {
+		if c.Now, err = time.Parse(time.RFC3339, p.time); err != nil {
+			return c, fmt.Errorf("--at is %q: give a time with its zone, such as 2026-03-02T08:45:00Z", p.time)
+		}
+	}
+	if c.Bounds, err = parseBounds(p.bounds); err != nil {
+		return c, err
+	}
+	if p.groups != "" {
+		if c.Groups, err = readGroups(command.Context(), p.groups); err != nil {
+			return c, fmt.Errorf("--groups: %w", err)
+		}
+	}
+	if p.live != "" {
+		c.Live, err = p.input.readLive(command, p.live)
+	}
+	return c, err
+}

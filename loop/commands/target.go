@@ -1,0 +1,69 @@
+package commands
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/shardscaler/shardscaler/loop/internal/explain"
+	"github.com/shardscaler/shardscaler/loop/internal/snapshot"
+)
+
+// target is the cluster that kubectl's flags name.
+type target struct {
+	kube           *genericclioptions.ConfigFlags
+	stateNamespace string
+}
+
+func newTarget(command *cobra.Command) *target {
+	t := &target{kube: genericclioptions.NewConfigFlags(true)}
+	t.kube.CacheDir = nil // Nothing here uses discovery.
+	flags := command.PersistentFlags()
+	t.kube.AddFlags(flags)
+	flags.StringVar(&t.stateNamespace, "state-namespace", "", "The namespace of the replicas' shared state. Without it, that is searched for")
+	complete(command, "context", t.contexts)
+	complete(command, "namespace", t.namespaces)
+	complete(command, "state-namespace", t.namespaces)
+	return t
+}
+
+func (t *target) connect() (snapshot.Cluster, error) {
+	c := snapshot.Cluster{StateNamespace: t.stateNamespace}
+	var err error
+	if c.API, err = t.kube.ToRESTConfig(); err != nil {
+		return c, err
+	}
+	if c.Namespace, _, err = t.kube.ToRawKubeConfigLoader().Namespace(); err != nil {
+		return c, err
+	}
+	// Requests go one at a time, so they need no other limit.
+	c.API.QPS, c.API.AcceptContentTypes = -1, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON
+	c.Client, err = kubernetes.NewForConfig(c.API)
+	return c, err
+}
+
+// take also returns the namespace that the flags or the context name.
+func (t *target) take(ctx context.Context, scope snapshot.Scope) (s *snapshot.Snapshot, namespace string, err error) {
+	c, err := t.connect()
+	if err == nil {
+		s, err = c.Take(ctx, scope)
+	}
+	return s, c.Namespace, err
+}
+
+// open refuses a cluster on which shardscaler has never run.
+func (t *target) open(s *snapshot.Snapshot) (*explain.Inquiry, error) {
+	q, err := explain.Open(s)
+	switch {
+	case err != nil || q.Namespace != "":
+		return q, err
+	case t.stateNamespace != "":
+		return nil, fmt.Errorf("shardscaler has no state in namespace %s", t.stateNamespace)
+	}
+	return nil, errors.New("shardscaler has no state in this cluster, so it has not run here; a dry run stores none")
+}

@@ -1,0 +1,37 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
+	"github.com/shardscaler/shardscaler/loop/internal/headroom"
+	"github.com/shardscaler/shardscaler/loop/internal/scaledown"
+	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
+	"github.com/shardscaler/shardscaler/loop/internal/view"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// scaleUp closes the groups of a view that is halted, where a replica would not plan at all.
+func (q *Inquiry) scaleUp(v *view.View, about *simulator.Pod) scaleup.Account {
+	if v.Halted != "" {
+		for _, g := range v.Groups {
+			g.Closed = cmp.Or(g.Closed, "scaling is halted")
+		}
+	}
+	pending, targets := q.demand(v)
+	demand := scaleup.Demand{Pods: slices.Concat(pending, scaledown.Evacuees(v, drainrule.NewOptions(q.Options))), Spare: headroom.Pods(targets)}
+	return scaleup.Explain(v, demand, scaleup.NewOptions(q.Options, q.expanders, q.priorities, q.now), about)
+}
+
+func (q *Inquiry) scaleDown(v *view.View, about string) scaledown.Account {
+	_, targets := q.demand(v)
+	return scaledown.Explain(v, targets, scaledown.NewOptions(q.Options), about)
+}
+
+func (q *Inquiry) demand(v *view.View) ([]*simulator.Pod, []headroom.Target) {
+	pending, _ := scaleup.Waiting(v, q.Options.Demand)
+	return pending, headroom.Targets(v, q.headroom, pending)
+}
+
+func nameOf(pod *simulator.Pod) string { return pod.Namespace() + "/" + pod.Name }

@@ -1,0 +1,120 @@
+package snapshot
+
+import (
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// admission plays the part of the API server and the controllers for manifests.
+type admission struct {
+	*Snapshot
+	// living has each namespace's pods that are neither finished nor terminating.
+	living     map[string][]*corev1.Pod
+	priorities map[string]int32
+	made       int
+}
+
+// Admit makes the manifests that were read take effect, and makes up for what kubectl was not asked for.
+func (s *Snapshot) Admit() error {
+	a := admission{Snapshot: s, living: map[string][]*corev1.Pod{}, priorities: map[string]int32{}}
+	for _, pod := range All[*corev1.Pod](s) {
+		if pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+			a.living[pod.Namespace] = append(a.living[pod.Namespace], pod)
+		}
+		if pod.Spec.Priority != nil {
+			a.priorities[pod.Spec.PriorityClassName] = *pod.Spec.Priority
+		}
+	}
+	for _, class := range All[*schedulingv1.PriorityClass](s) {
+		a.priorities[class.Name] = class.Value
+	}
+	if s.Time.IsZero() {
+		s.noteGaps()
+	}
+	manifests := slices.DeleteFunc(slices.Clone(s.Objects), func(o Object) bool { return !s.manifests[o] })
+	for _, step := range []func(Object) error{a.admit, a.judgeBudget} {
+		for _, o := range manifests {
+			if err := step(o); err != nil {
+				return fmt.Errorf("%s %s: %w", kindOf(o), o.GetName(), err)
+			}
+		}
+	}
+	s.manifests = nil
+	return nil
+}
+
+func (a *admission) admit(object Object) error {
+	switch o := object.(type) {
+	case *corev1.Pod:
+		a.admitPod(o)
+	case *appsv1.DaemonSet:
+		a.prioritize(&o.Spec.Template.Spec)
+	}
+	if w, is := workloadOf(object); is {
+		return a.makePods(object, w)
+	}
+	return nil
+}
+
+// admitPod leaves a new pod as the scheduler would if it found no room. The planners look for room first.
+func (a *admission) admitPod(pod *corev1.Pod) {
+	simulator.ApplyPodDefaults(pod)
+	a.prioritize(&pod.Spec)
+	if pod.Spec.NodeName == "" && len(pod.Status.Conditions) == 0 {
+		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
+	}
+}
+
+func (a *admission) prioritize(spec *corev1.PodSpec) {
+	if spec.Priority != nil {
+		return
+	}
+	priority, known := a.priorities[spec.PriorityClassName]
+	if !known && spec.PriorityClassName != "" {
+		a.notef("priority class %s counts as 0, because neither it nor a pod that has it is in the input", spec.PriorityClassName)
+		a.priorities[spec.PriorityClassName] = 0
+	}
+	spec.Priority = &priority
+}
+
+func (a *admission) selected(namespace string, by *metav1.LabelSelector) (count int, err error) {
+	selector, err := metav1.LabelSelectorAsSelector(by)
+	if err != nil {
+		return 0, err
+	}
+	for _, pod := range a.living[namespace] {
+		if selector.Matches(labels.Set(pod.Labels)) {
+			count++
+		}
+	}
+	return count, nil
+}
+
+// judgeBudget takes every pod to be healthy. A budget that comes with a status keeps it, unless it is meant to be added.
+func (a *admission) judgeBudget(object Object) error {
+	budget, is := object.(*policyv1.PodDisruptionBudget)
+	if !is || budget.ResourceVersion == "" && budget.Status.ExpectedPods+budget.Status.DisruptionsAllowed > 0 {
+		return nil
+	}
+	pods, err := a.selected(budget.Namespace, budget.Spec.Selector)
+	allowed := pods
+	if most := budget.Spec.MaxUnavailable; err == nil && most != nil {
+		allowed, err = intstr.GetScaledValueFromIntOrPercent(most, pods, true)
+	} else if least := budget.Spec.MinAvailable; err == nil && least != nil {
+		var needed int
+		needed, err = intstr.GetScaledValueFromIntOrPercent(least, pods, true)
+		allowed -= needed
+	}
+	budget.Status = policyv1.PodDisruptionBudgetStatus{ObservedGeneration: budget.Generation, DisruptionsAllowed: int32(max(0, allowed))}
+	return err
+}

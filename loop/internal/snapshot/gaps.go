@@ -1,0 +1,80 @@
+package snapshot
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// noteGaps tells of the kinds that kubectl was evidently not asked for. Missing
+// controllers are assumed to exist, or each of their pods would hold its node.
+func (s *Snapshot) noteGaps() {
+	present, nodes := map[string]bool{}, map[string]bool{}
+	for _, o := range s.Objects {
+		present[kindOf(o)] = present[kindOf(o)] || !s.manifests[o]
+	}
+	for _, node := range All[*corev1.Node](s) {
+		nodes[node.Name] = true
+	}
+	gaps, assumed, adrift := map[string]string{}, map[types.UID]*appsv1.ReplicaSet{}, 0
+	if _, given := present["PodDisruptionBudget"]; !given {
+		gaps["PodDisruptionBudget"] = "none holds a node"
+	}
+	for _, pod := range All[*corev1.Pod](s) {
+		if pod.Spec.NodeName != "" && !nodes[pod.Spec.NodeName] {
+			adrift++
+		}
+		if _, given := present["PersistentVolumeClaim"]; !given && slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil }) {
+			gaps["PersistentVolumeClaim"] = "pods with claims fit nowhere"
+		}
+		switch owner := metav1.GetControllerOfNoCopy(pod); {
+		case owner == nil || present[owner.Kind]:
+		case owner.Kind == "DaemonSet":
+			gaps[owner.Kind] = "new nodes seem to have more room than they would"
+		case slices.Contains([]string{"ReplicaSet", "ReplicationController", "StatefulSet", "Job"}, owner.Kind):
+			gaps[owner.Kind] = "those that pods name are taken to exist"
+			if assumed[owner.UID] == nil { // Views know a controller by its UID alone, so one kind can stand for all.
+				assumed[owner.UID] = &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Name: string(owner.UID), UID: owner.UID}, Spec: appsv1.ReplicaSetSpec{Replicas: new(int32)}}
+				s.put(assumed[owner.UID])
+			}
+			*assumed[owner.UID].Spec.Replicas++
+		}
+	}
+	for _, kind := range slices.Sorted(maps.Keys(gaps)) {
+		s.notef("the cluster's %ss are not in the input, so %s", kind, gaps[kind])
+	}
+	if adrift > 0 {
+		s.notef("pods on nodes that are not in the input are left out: %d", adrift)
+	}
+}
+
+// Unused tells of objects that are in no view, and have no other effect either.
+func (s *Snapshot) Unused(unviewed []runtime.Object) (notes []string) {
+	counts := map[string]int{}
+	maps.Copy(counts, s.foreign)
+	for _, o := range unviewed {
+		switch o.(type) {
+		case *corev1.ConfigMap, *coordinationv1.Lease, *appsv1.Deployment, *schedulingv1.PriorityClass:
+		default:
+			version, kind := o.GetObjectKind().GroupVersionKind().ToAPIVersionAndKind()
+			counts[version+" "+kind]++
+		}
+	}
+	var kinds []string
+	for _, kind := range slices.Sorted(maps.Keys(counts)) {
+		kinds = append(kinds, fmt.Sprintf("%s (%d)", kind, counts[kind]))
+	}
+	if len(kinds) > 0 {
+		notes = append(notes, "these kinds play no part: "+strings.Join(kinds, ", "))
+	}
+	return notes
+}

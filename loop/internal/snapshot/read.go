@@ -1,0 +1,163 @@
+package snapshot
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+	strictjson "sigs.k8s.io/json"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+)
+
+// File is a snapshot, the output of kubectl get, or manifests.
+type File struct {
+	Name string
+	Text io.Reader
+	// Namespace is for objects that name none.
+	Namespace string
+	// Added makes manifests of all its objects. Otherwise only those without a UID are.
+	Added bool
+}
+
+// absurdAmounts find the exponents that would keep a quantity's arithmetic busy for minutes.
+var absurdAmounts = func() (all []*regexp.Regexp) {
+	for _, list := range []string{"requests", "limits", "overhead", "capacity", "allocatable"} {
+		all = append(all, regexp.MustCompile(`"`+list+`"\s*:\s*\{[^{}]*:\s*"?([-+.\d]+[eE][-+]?\d{3,})`))
+	}
+	return all
+}()
+
+// Read adds a file's objects, each in place of any earlier one of its name.
+func (s *Snapshot) Read(file File) error {
+	r := reading{Snapshot: s, File: file}
+	err := eachDocument(file.Text, func(document []byte) error { return r.take(document, metav1.TypeMeta{}) })
+	if err == nil && r.documents == 0 {
+		err = errors.New("it is empty")
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", file.Name, err)
+	}
+	return nil
+}
+
+type reading struct {
+	*Snapshot
+	File
+	documents int
+}
+
+// take reads an object or a list. The API server's own lists imply their items' kind.
+func (r *reading) take(document []byte, implied metav1.TypeMeta) error {
+	var outline struct {
+		metav1.TypeMeta
+		Items []json.RawMessage `json:"items"`
+	}
+	var err error
+	switch document = bytes.TrimSpace(document); document[0] {
+	case 'n':
+		return nil
+	case '[':
+		outline.Kind, err = "List", json.Unmarshal(document, &outline.Items)
+	case '{':
+		err = json.Unmarshal(document, &outline)
+	default:
+		err = fmt.Errorf("expected Kubernetes objects, as from kubectl get -o yaml or -o json, but found %.60s", document)
+	}
+	if r.documents++; err != nil {
+		return err
+	}
+	kind := cmp.Or(outline.TypeMeta, implied)
+	switch itemKind, isList := strings.CutSuffix(kind.Kind, "List"); {
+	case kind.Kind == fileKind && strings.HasPrefix(kind.APIVersion, "shardscaler.dev/"):
+		implied, err = metav1.TypeMeta{}, r.takeHeader(document)
+	case isList && (itemKind == "" || outline.Items != nil):
+		implied = metav1.TypeMeta{APIVersion: kind.APIVersion, Kind: itemKind}
+	case kind.Kind == "" || kind.APIVersion == "":
+		return errors.New("an object needs apiVersion and kind; a groups file goes to --groups, and a live configuration to --config")
+	default:
+		return r.takeObject(document, kind)
+	}
+	for i := 0; err == nil && i < len(outline.Items); i++ {
+		if err = r.take(outline.Items[i], implied); err != nil {
+			err = fmt.Errorf("item %d: %w", i+1, err)
+		}
+		outline.Items[i] = nil
+	}
+	return err
+}
+
+func (r *reading) takeHeader(document []byte) error {
+	var h header
+	if err := json.Unmarshal(document, &h); h.APIVersion != format {
+		return fmt.Errorf("the snapshot has format %s, and this version reads %s", h.APIVersion, format)
+	} else if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(h.Buffers, func(b Buffer) bool { return b.Pod == nil || b.Count > config.MaxSpare }) {
+		return fmt.Errorf("a buffer needs a pod, and a count of %d at most", config.MaxSpare)
+	}
+	r.Time, r.Buffers, r.Notes = h.Time, h.Buffers, append(r.Notes, h.Notes...)
+	return nil
+}
+
+// takeObject refuses unknown fields only in manifests. There they are typos; a newer server's are not.
+func (r *reading) takeObject(document []byte, kind metav1.TypeMeta) error {
+	blank, _ := scheme.Scheme.New(kind.GroupVersionKind())
+	o, known := blank.(Object)
+	if !known {
+		if r.foreign == nil {
+			r.foreign = map[string]int{}
+		}
+		r.foreign[kind.APIVersion+" "+kind.Kind]++
+		return nil
+	}
+	for _, pattern := range absurdAmounts {
+		if found := pattern.FindSubmatch(document); found != nil {
+			return fmt.Errorf("%s: %.40s is not a usable amount", kind.Kind, found[1])
+		}
+	}
+	faults, err := strictjson.UnmarshalStrict(document, o)
+	manifest := r.Added || o.GetUID() == ""
+	if err == nil && manifest && len(faults) > 0 && o.GetResourceVersion() == "" {
+		err = faults[0]
+	}
+	if o.SetName(cmp.Or(o.GetName(), o.GetGenerateName())); err == nil && o.GetName() == "" {
+		err = errors.New("it has no metadata.name")
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %s", strings.TrimSpace(kind.Kind+" "+o.GetName()), strings.TrimPrefix(err.Error(), "json: "))
+	}
+	o.GetObjectKind().SetGroupVersionKind(kind.GroupVersionKind())
+	r.keep(o, manifest)
+	return nil
+}
+
+func (r *reading) keep(o Object, manifest bool) {
+	switch o.(type) {
+	case *corev1.Pod, *corev1.ReplicationController, *corev1.PersistentVolumeClaim, *policyv1.PodDisruptionBudget, *resourcev1.ResourceClaim,
+		*appsv1.Deployment, *appsv1.ReplicaSet, *appsv1.StatefulSet, *appsv1.DaemonSet, *batchv1.Job:
+		o.SetNamespace(cmp.Or(o.GetNamespace(), r.Namespace))
+	}
+	if !manifest {
+		scrub(o) // A real pod is mostly what no planner reads.
+	} else if r.manifests == nil {
+		r.manifests = map[Object]bool{o: true}
+	} else {
+		r.manifests[o] = true
+	}
+	r.put(o)
+}

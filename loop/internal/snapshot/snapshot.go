@@ -1,0 +1,92 @@
+// Package snapshot is the API objects that the planners need, at one moment: it
+// takes them from a cluster, and writes and reads them as files.
+package snapshot
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Object is a typed API object.
+type Object interface {
+	runtime.Object
+	metav1.Object
+}
+
+// Snapshot has one version of each object. The zero value is empty.
+type Snapshot struct {
+	// Time is zero if the objects did not come from a snapshot, and so may lack whole kinds.
+	Time    time.Time
+	Objects []Object
+	Buffers []Buffer
+	// Notes tell of what was left out or assumed.
+	Notes []string
+
+	positions map[identity]int
+	// manifests are the objects that no API server has seen, until Admit does its part.
+	manifests map[Object]bool
+	// foreign counts, by kind, what was read and is of no built-in type.
+	foreign map[string]int
+}
+
+// Buffer is a CapacityBuffer with its references resolved.
+type Buffer struct {
+	Name  string      `json:"name"`
+	Count int         `json:"count"`
+	Pod   *corev1.Pod `json:"pod"`
+}
+
+type identity struct {
+	kind            reflect.Type
+	namespace, name string
+}
+
+func identityOf(o Object) identity { return identity{reflect.TypeOf(o), o.GetNamespace(), o.GetName()} }
+
+// put replaces an earlier version. An object without a UID gets that one's, or else a new one.
+func (s *Snapshot) put(o Object) {
+	if s.positions == nil {
+		s.positions = map[identity]int{}
+	}
+	if i, known := s.positions[identityOf(o)]; known {
+		o.SetUID(cmp.Or(o.GetUID(), s.Objects[i].GetUID()))
+		s.Objects[i] = o
+		return
+	}
+	if o.GetUID() == "" {
+		o.SetUID(types.UID(kindOf(o) + "/" + o.GetNamespace() + "/" + o.GetName()))
+	}
+	s.positions[identityOf(o)], s.Objects = len(s.Objects), append(s.Objects, o)
+}
+
+func (s *Snapshot) remove(o Object) {
+	if i, known := s.positions[identityOf(o)]; known {
+		last := s.Objects[len(s.Objects)-1]
+		s.Objects[i], s.positions[identityOf(last)] = last, i
+		s.Objects = s.Objects[:len(s.Objects)-1]
+		delete(s.positions, identityOf(o))
+	}
+}
+
+func (s *Snapshot) notef(format string, args ...any) {
+	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+}
+
+// All returns the objects of one type.
+func All[T Object](s *Snapshot) (all []T) {
+	for _, o := range s.Objects {
+		if typed, is := o.(T); is {
+			all = append(all, typed)
+		}
+	}
+	return all
+}
+
+func kindOf(o runtime.Object) string { return reflect.TypeOf(o).Elem().Name() }

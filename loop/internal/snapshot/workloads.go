@@ -1,0 +1,82 @@
+package snapshot
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+)
+
+// maxMadePods is as many as Kubernetes supports in one cluster.
+const maxMadePods = 150_000
+
+// workload is what the kinds that make pods have in common.
+type workload struct {
+	replicas *int32
+	selector *metav1.LabelSelector
+	template *corev1.PodTemplateSpec
+	// claims says whether each pod gets volume claims of its own.
+	claims bool
+}
+
+func workloadOf(object Object) (workload, bool) {
+	switch o := object.(type) {
+	case *appsv1.Deployment:
+		return workload{replicas: o.Spec.Replicas, selector: o.Spec.Selector, template: &o.Spec.Template}, true
+	case *appsv1.ReplicaSet:
+		return workload{replicas: o.Spec.Replicas, selector: o.Spec.Selector, template: &o.Spec.Template}, true
+	case *appsv1.StatefulSet:
+		return workload{o.Spec.Replicas, o.Spec.Selector, &o.Spec.Template, len(o.Spec.VolumeClaimTemplates) > 0}, true
+	case *corev1.ReplicationController:
+		template := cmp.Or(o.Spec.Template, &corev1.PodTemplateSpec{})
+		return workload{replicas: o.Spec.Replicas, selector: metav1.SetAsLabelSelector(labels.Merge(template.Labels, o.Spec.Selector)), template: template}, true
+	case *batchv1.Job:
+		pods := ptr.Deref(o.Spec.Parallelism, 1)
+		pods = min(pods, ptr.Deref(o.Spec.Completions, pods))
+		return workload{replicas: &pods, selector: metav1.SetAsLabelSelector(labels.Set{batchv1.JobNameLabel: o.Name}), template: &o.Spec.Template}, true
+	}
+	return workload{}, false
+}
+
+// makePods adds the pods that a workload lacks. Those that it has stay as they are.
+func (a *admission) makePods(owner Object, w workload) error {
+	name, wanted := kindOf(owner)+" "+owner.GetName(), int(ptr.Deref(w.replicas, 1))
+	has, err := a.selected(owner.GetNamespace(), w.selector)
+	switch a.made += max(0, wanted-has); {
+	case err != nil:
+		return err
+	case wanted < 0:
+		return errors.New("its replicas cannot be negative")
+	case a.made > maxMadePods:
+		return fmt.Errorf("the manifests would add more than the limit of %d pods", maxMadePods)
+	case has > wanted:
+		a.notef("%s keeps its %d pods: manifests only add pods", name, has)
+	case has < wanted && len(w.template.Spec.Containers) == 0:
+		return errors.New("its pod template has no containers")
+	}
+	model := corev1.Pod{ObjectMeta: w.template.ObjectMeta, Spec: w.template.Spec}
+	model.Namespace = owner.GetNamespace()
+	model.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GetObjectKind().GroupVersionKind())}
+	model.Spec.Volumes = slices.DeleteFunc(model.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
+	if has < wanted && (w.claims || len(model.Spec.Volumes) < len(w.template.Spec.Volumes)) {
+		a.notef("the new pods of %s are planned without the volumes of their claim templates", name)
+	}
+	a.admitPod(&model)
+	for i := has; i < wanted; i++ {
+		pod := new(model)
+		pod.Name = fmt.Sprintf("%s-new-%d", owner.GetName(), i-has+1)
+		for _, taken := a.positions[identityOf(pod)]; taken; _, taken = a.positions[identityOf(pod)] {
+			pod.Name += "x"
+		}
+		a.put(pod)
+		a.living[pod.Namespace] = append(a.living[pod.Namespace], pod)
+	}
+	return nil
+}
