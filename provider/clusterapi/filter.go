@@ -40,7 +40,7 @@ func parseFilter(value string) (filter, error) {
 	f := filter{labels: labels.Everything()}
 	terms, ours := strings.CutPrefix(strings.TrimSpace(value), "clusterapi:")
 	if !ours {
-		return f, errors.New("want clusterapi:key=value,...")
+		return f, errors.New("want clusterapi:key=value, with commas between the terms")
 	}
 	for term := range entries(terms) {
 		key, wanted, paired := cutPair(term, "=")
