@@ -26,10 +26,28 @@ type workloads struct {
 	published   view.Workloads
 }
 
+// deletionsKept bounds a table's memory. Forgetting a controller only makes a drain wait out its deadline.
+const deletionsKept = 1024
+
 // table holds one value for each object of a resource.
 type table[T any] struct {
-	rows  map[types.UID]T
-	stale bool
+	rows    map[types.UID]T
+	deleted []types.UID
+	stale   bool
+}
+
+func (t *table[T]) remove(uid types.UID) {
+	delete(t.rows, uid)
+	t.deleted = append(t.deleted[max(0, len(t.deleted)+1-deletionsKept):], uid)
+}
+
+func (t *table[T]) replace(fresh map[types.UID]T) {
+	for uid := range t.rows {
+		if _, listed := fresh[uid]; !listed {
+			t.remove(uid)
+		}
+	}
+	t.rows = fresh
 }
 
 type row[T any] struct {
@@ -49,10 +67,11 @@ func (w *workloads) publish() view.Workloads {
 		}
 	}
 	if slices.ContainsFunc(slices.Collect(maps.Values(w.controllers)), func(t *table[int32]) bool { return t.stale }) {
-		w.published.Replicas = make(map[types.UID]int32, len(w.published.Replicas))
+		w.published.Replicas, w.published.Deleted = make(map[types.UID]int32, len(w.published.Replicas)), nil
 		for _, controllers := range w.controllers {
 			controllers.stale = false
 			maps.Copy(w.published.Replicas, controllers.rows)
+			w.published.Deleted = append(w.published.Deleted, controllers.deleted...)
 		}
 	}
 	return w.published
@@ -69,8 +88,16 @@ func (o *Observer) workloadWatches() []watcher {
 	}
 }
 
+var jobEndings = []batchv1.JobConditionType{batchv1.JobFailureTarget, batchv1.JobFailed, batchv1.JobSuccessCriteriaMet, batchv1.JobComplete}
+
 // jobPods returns how many pods a Job still wants at once.
 func jobPods(job *batchv1.Job) int32 {
+	over := func(c batchv1.JobCondition) bool {
+		return c.Status == corev1.ConditionTrue && slices.Contains(jobEndings, c.Type)
+	}
+	if ptr.Deref(job.Spec.Suspend, false) || slices.ContainsFunc(job.Status.Conditions, over) {
+		return 0
+	}
 	pods := ptr.Deref(job.Spec.Parallelism, 1)
 	if completions := job.Spec.Completions; completions != nil {
 		pods = min(pods, max(0, *completions-job.Status.Succeeded))
@@ -115,13 +142,13 @@ func tableWatch[O apiObject, T comparable](o *Observer, t *table[T], client cach
 				return !known || old != r.value
 			})
 		},
-		remove: func(object O) { edit(func() bool { delete(t.rows, object.GetUID()); return true }) },
+		remove: func(object O) { edit(func() bool { t.remove(object.GetUID()); return true }) },
 		replace: func(rows []row[T], _, _ string) {
 			fresh := make(map[types.UID]T, len(rows))
 			for _, r := range rows {
 				fresh[r.uid] = r.value
 			}
-			edit(func() bool { t.rows = fresh; return true })
+			edit(func() bool { t.replace(fresh); return true })
 		},
 	}
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -16,6 +17,8 @@ type Workloads struct {
 	Budgets map[string][]*Budget
 	// Replicas has an entry for each built-in controller: how many pods it wants.
 	Replicas map[types.UID]int32
+	// Deleted has the built-in controllers that were lately seen to go, in no order.
+	Deleted []types.UID
 }
 
 // Budget is a PodDisruptionBudget.
@@ -90,10 +93,14 @@ func (v *View) Owners() map[types.UID]Brood {
 }
 
 // Owed returns how many pods a controller that had so many should have again
-// after a drain. That is fewer if it has been scaled in meanwhile.
+// after a drain. That is fewer if it has been scaled in or deleted meanwhile.
+// Mere absence proves nothing: the controller may be a custom one, or newer than its watch.
 func (v *View) Owed(owner types.UID, had int) int {
 	if wanted, known := v.Workloads.Replicas[owner]; known {
 		return min(had, int(wanted))
+	}
+	if slices.Contains(v.Workloads.Deleted, owner) {
+		return 0
 	}
 	return had
 }
