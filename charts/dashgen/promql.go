@@ -12,8 +12,8 @@ func series(metric string, matchers ...string) string {
 	return fmt.Sprintf("%s{%s}", metric, strings.Join(append([]string{installation}, matchers...), ","))
 }
 
-func inShard(metric string, matchers ...string) string {
-	return series(metric, append(matchers, `shard="$shard"`)...)
+func inShard(metric string) string {
+	return series(metric, `shard="$shard"`)
 }
 
 // ofHolder keeps what comes from the replica that holds the shard at each moment.
