@@ -9,11 +9,14 @@ import (
 
 // checkCall judges a call as it leaves its replica.
 func (w *world) checkCall(g *group, c *call) {
+	if !w.fenced && g.resizedByHandAt.After(c.readAt.Add(-stalestReading)) {
+		g.racedUntil = time.Now().Add(settleTime)
+	}
 	// Of calls with one precondition at most one lands, so they count as one.
 	rivals := those(g.calls, func(other *call) bool {
 		return g.live(other) && g.live(c) && (!w.fenced || other.String() != c.String())
 	})
-	w.require(aloneInFlight, len(rivals) == 0, "%s %s was called for while %v could still land", g.id, c, rivals)
+	w.require(aloneInFlight, len(rivals) == 0 || ahead(g.racedUntil), "%s %s was called for while %v could still land", g.id, c, rivals)
 
 	// Work may begin until the renew deadline, and then has half the settle time to call.
 	longest, held := w.options.Election.RenewDeadline+w.options.Provider.SettleTime/2, false
@@ -31,9 +34,8 @@ func (w *world) checkLanding(g *group, c *call, victims []*machine) {
 		harmed := slices.IndexFunc(m.pods(), func(p *pod) bool { return !p.ending && p.intrudedAt.Before(c.readAt) })
 		w.require(deletedIsEmpty, harmed < 0, "machine %s was deleted with a pod on it", m.name)
 	}
-	// Without a precondition, a person's resize can come between the reading and the change.
 	size := g.target()
-	if !w.fenced && g.resizedByHandAt.After(c.readAt.Add(-stalestReading)) {
+	if ahead(g.racedUntil) {
 		size = c.To
 	}
 	limits := w.options.Limits

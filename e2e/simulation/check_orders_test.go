@@ -13,7 +13,7 @@ const startWithin, orderWithin = 5 * time.Second, 20 * time.Second
 // checkNeed holds an order against the nodes that one autoscaler would have counted on.
 func (w *world) checkNeed(by *process, p *pool) {
 	horizon, nodes := by.horizon(), 0
-	for _, g := range those(p.groups, func(g *group) bool { return g.evacuatedAt.Before(horizon) }) {
+	for _, g := range those(p.groups, func(g *group) bool { return g.evacuatedAt.Before(horizon) && g.racedUntil.Before(horizon) }) {
 		coming := 0
 		for _, c := range those(g.calls, g.live) {
 			coming = max(coming, c.To-c.From)

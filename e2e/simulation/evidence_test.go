@@ -29,6 +29,9 @@ type groupEvidence struct {
 	wanted int
 
 	resizedByHandAt, evacuatedAt, mayNotGrowAt time.Time
+	// racedUntil is when a call that crossed a person's resize has landed. Without a
+	// precondition, that resize can pass for the call's effect, or add to it.
+	racedUntil time.Time
 	// closedAt is when it was last no place for an order, and resizedAt when wanted changed.
 	closedAt, resizedAt time.Time
 	// excusedAt is when it last had no order waiting, or a reason of its own to let one wait.

@@ -27,6 +27,7 @@ var faults = []fault{
 	{"pause", ambush(pause)},
 	{"partition", ambush(partition)},
 	{"lagging watch", ambush(lagWatch)},
+	{"pod watches that miss a drain", func(w *world) { w.missUntil = w.spell("pod watches miss other replicas' drains") }},
 	{"lagging provider reads", lagReads},
 	{"lost replies", func(w *world) { w.lossUntil = w.spell("replies get lost") }},
 	{"late calls", func(w *world) { w.lateUntil = w.spell("calls to the cloud land late") }},
@@ -48,7 +49,7 @@ var faults = []fault{
 // would keep the replicas from doing anything that could go wrong.
 func (w *world) chooseFaults() func() {
 	percent := pick(w.dice, 10, 20, 50)
-	chosen := append(those(faults, func(fault) bool { return w.chance(percent) }), pick(w.dice, faults[:4]...))
+	chosen := append(those(faults, func(fault) bool { return w.chance(percent) }), pick(w.dice, faults[:5]...))
 	return func() {
 		f := pick(w.dice, chosen...)
 		w.tally[f.String()]++
@@ -110,6 +111,15 @@ func lagWatch(p *process) {
 	p.lags[resource] = lag{p.suffer("lags on " + resource), p.world.chance(70)}
 }
 
+// missDrain stalls the other replicas' pod watches just as pods are about to move.
+func (w *world) missDrain(by *process, drain ledger.Drain) {
+	if ahead(w.missUntil) && drain.Busy {
+		for _, p := range those(w.running(), func(p *process) bool { return p != by }) {
+			p.lags["pods"] = lag{p.suffer("lags on pods"), true}
+		}
+	}
+}
+
 func lagReads(w *world) {
 	until := w.spell("some replicas' readings of the cloud lag")
 	for _, p := range those(w.running(), func(*process) bool { return w.chance(70) }) {
@@ -143,7 +153,9 @@ func resize(w *world) {
 		m.unknown = true
 		w.addedByHand++
 	}
-	g.resizedByHandAt = time.Now()
+	if g.resizedByHandAt = time.Now(); !w.fenced && len(g.calls) > 0 {
+		g.racedUntil = time.Now().Add(settleTime)
+	}
 	g.changed()
 }
 

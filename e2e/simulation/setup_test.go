@@ -55,6 +55,9 @@ func (w *world) drawOptions() config.Options {
 	o.ScaleDown.DelayAfterFailure, o.ScaleDown.MaxDrains = 10*time.Second, w.between(1, 3)
 	o.Eviction.DelayAfterTaint = time.Second
 	o.Marks = config.Marks{Cordon: w.chance(50), SoftTaints: pick(w.dice, 0, 0, 10)}
+	if w.chance(90) { // These two decide nothing here, and make many requests.
+		o.Guard.Lease, o.Status.Write = "", false
+	}
 	return o
 }
 

@@ -50,8 +50,8 @@ type world struct {
 	shardModes map[string]shard.Mode
 
 	trap *trap
-	// Until these, replies get lost, calls land late, and pods ignore taints.
-	lossUntil, lateUntil, intrudeUntil time.Time
+	// Until these, replies get lost, calls land late, pods ignore taints, and watches miss drains.
+	lossUntil, lateUntil, intrudeUntil, missUntil time.Time
 	// addedByHand and removedByHand count machines that a person is to blame for.
 	addedByHand, removedByHand int
 	scheduling                 bool

@@ -142,6 +142,7 @@ func (w *world) drainsWritten(by *process, before *ledger.Drains) {
 		}
 		w.tell(by.name, "admits the drain of %s (%s), with moves to %v", drain.Node, drain.Reason, destinations)
 		w.checkAdmission(by, drain, before)
+		w.missDrain(by, drain)
 	}
 	for _, name := range slices.Sorted(maps.Keys(drains.Evacuations)) {
 		if old, e := before.Evacuations[name], drains.Evacuations[name]; old.Fenced != e.Fenced || !slices.Equal(old.Wave, e.Wave) {
