@@ -18,7 +18,8 @@ type Provider interface {
 	Groups(ctx context.Context) ([]Group, error)
 	// Describe returns what rarely changes about a group.
 	Describe(ctx context.Context, group string) (Description, error)
-	// Read returns a group's size and machines as they are now.
+	// Read returns a group's size and machines as they are now. The machines may
+	// lag by a sixth of the settle time, and so may a size that has no Version.
 	Read(ctx context.Context, group string) (Reading, error)
 	// Apply makes one attempt at a change and never retries it. An error that
 	// does not wrap ErrRefused means that the change may still take effect.
