@@ -16,7 +16,7 @@ absolute = $(if $(filter ~/%,$1),$(HOME)/$(patsubst ~/%,%,$1),$(if $(filter-out 
 
 .PHONY: build docs-flags test test-unit test-oracle test-e2e test-providers control-plane bench fuzz lint
 .PHONY: image test-chart test-release e2e-kind
-.PHONY: dashboards test-monitoring churn
+.PHONY: dashboards test-monitoring test-page churn
 .PHONY: simulation test-simulation soak test-safeguards
 .NOTPARALLEL:
 
@@ -98,6 +98,10 @@ e2e-kind: image
 	trap '$(KIND) delete cluster $(KIND_CLUSTER)' EXIT; trap 'exit 1' INT TERM; \
 		$(KIND) load image-archive bin/image.tar --name shardscaler-e2e && \
 		E2E_KUBECONFIG="$(CURDIR)/bin/kind.kubeconfig" go test -tags e2e -count=1 -timeout 30m -v $(TESTFLAGS) ./e2e/chart
+
+# SCREENSHOTS names a folder for pictures of what the browser saw.
+test-page:
+	SCREENSHOTS="$(call absolute,$(SCREENSHOTS))" go test -tags browser -count=1 $(TESTFLAGS) ./loop/internal/page
 
 test-release:
 	go test -tags e2e -count=1 -timeout 45m -v $(TESTFLAGS) ./e2e/release

@@ -24,5 +24,5 @@ jobs:
     - uses: actions/cache@v4
       with:
         path: ~/.cache/shardscaler
-        key: tools-${{ runner.os }}-${{ hashFiles('.ci/run', 'Makefile', 'e2e/**/go.sum') }}
+        key: tools-${{ runner.os }}-${{ hashFiles('.ci/*', 'Makefile', 'e2e/**/go.sum') }}
     - run: .ci/run
