@@ -65,6 +65,30 @@ func TestWhatEveryReleaseMayWrite(t *testing.T) {
 	}
 }
 
+func TestTheDocsListEveryPermission(t *testing.T) {
+	granted, listed := sets.New[string](), sets.New[string]()
+	add := func(to sets.Set[string], resources, verbs []string) {
+		for _, resource := range resources {
+			for _, verb := range verbs {
+				to.Insert(verb + " " + resource)
+			}
+		}
+	}
+	for _, role := range render(t, "--set=provider=none,rbac.prePull=true").roles(t) {
+		for _, rule := range role.Rules {
+			add(granted, rule.Resources, rule.Verbs)
+		}
+	}
+	_, section, _ := strings.Cut(string(read(t, "../../docs/running.md")), "## Permissions")
+	_, table, _ := strings.Cut(section, "|---|\n")
+	table, _, _ = strings.Cut(table, "\n\n")
+	for row := range strings.Lines(strings.ReplaceAll(table, "`", "")) {
+		cells := strings.Split(strings.TrimPrefix(row, "| "), " | ")
+		add(listed, strings.Split(cells[0], ", "), strings.Split(cells[1], ", "))
+	}
+	same(t, "the table in running.md", sets.List(listed), sets.List(granted))
+}
+
 func TestWhatEachProviderAdds(t *testing.T) {
 	common := grants(t, render(t, "--set=provider=none"), anyVerb)
 	// The providers' own tests run on these roles.
