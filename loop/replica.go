@@ -90,9 +90,7 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 
 	interner := simulator.NewInterner()
 	r.store = ledger.NewStore(client.CoreV1().ConfigMaps(o.Election.Namespace))
-	r.observer = observe.New(client, interner, r.store, observe.Options{
-		StateNamespace: o.Election.Namespace, ExpendableBelow: o.ExpendableBelow, Bypassed: o.Demand.Bypassed,
-	})
+	r.observer = observe.New(client, interner, r.store, observe.NewOptions(o))
 	if o.DryRun {
 		// The watch still feeds the store above, so that a live shardscaler's state stays out of this one.
 		r.store, r.dryRun = ledger.NewPrivateStore(), r.report.DryRun()
@@ -106,7 +104,7 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 	}
 	r.actuator = &actuate.Actuator{
 		Client: client, Provider: cloud, Store: r.store, Views: r.views, Interner: interner, Report: r.report, History: r.history,
-		Options: actuate.Options{ScanInterval: o.ScanInterval, Provider: o.Provider, Eviction: o.Eviction, Marks: o.Marks, Rules: r.drainRules()},
+		Options: actuate.Options{ScanInterval: o.ScanInterval, Provider: o.Provider, Eviction: o.Eviction, Marks: o.Marks, Rules: drainrule.NewOptions(o)},
 	}
 	r.statusWriter = status.NewWriter(client.CoreV1().ConfigMaps(o.Namespace), o.Status.ConfigMap)
 	leaseClient := clientAt(api, leaseQPS)
@@ -121,10 +119,6 @@ func clientAt(api *rest.Config, qps int) kubernetes.Interface {
 	api = rest.CopyConfig(api)
 	api.QPS, api.Burst, api.RateLimiter = float32(qps), qps, nil
 	return kubernetes.NewForConfigOrDie(api)
-}
-
-func (r *Replica) drainRules() drainrule.Options {
-	return drainrule.Options{Rules: r.options.Rules, ExpendableBelow: r.options.ExpendableBelow, Cordon: r.options.Marks.Cordon}
 }
 
 // Run works until ctx ends, then hands its shards over and waits for provider

@@ -12,7 +12,6 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/contain"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/scaledown"
-	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/view"
 	"github.com/shardscaler/shardscaler/loop/internal/wake"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -36,11 +35,7 @@ type scaleDown struct {
 }
 
 func newScaleDown(r *Replica) *scaleDown {
-	planning := scaledown.Options{ScaleDown: r.options.ScaleDown, Rules: r.drainRules(), Limits: view.NewLimits(r.options.Limits)}
-	if balance := scaleup.Balance(r.options.ScaleUp.Balance); balance.Enabled {
-		planning.Similar = func(a, b *view.Group) bool { return scaleup.Similar(a, b, balance) }
-	}
-	return &scaleDown{Replica: r, planning: planning}
+	return &scaleDown{Replica: r, planning: scaledown.NewOptions(r.options)}
 }
 
 func (s *scaleDown) run(ctx context.Context) {

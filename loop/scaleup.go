@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/contain"
+	"github.com/shardscaler/shardscaler/loop/internal/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/headroom"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/scaledown"
@@ -85,15 +86,12 @@ func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	if !s.mayPlan(v, &s.introduction) || v.Halted != "" || v.Shared.Orders == nil || v.Now.Before(v.Shared.Orders.QuietUntil) {
 		return v.Now.Add(time.Second), s.order(ctx, v, nil, nil)
 	}
-	options := scaleup.Options{
-		Expanders: s.expanders, Priorities: s.settings.current().priorities, Balance: scaleup.Balance(s.options.ScaleUp.Balance),
-		Limits: s.limits, MaxNodesPerScaleUp: s.options.ScaleUp.MaxNodesAtOnce, Seed: uint64(v.Now.UnixNano()),
-	}
+	options := scaleup.NewOptions(s.options, s.expanders, s.settings.current().priorities, v.Now)
 	d := s.demand(v)
 	if s.shunFutile(ctx, v, d.pending) {
 		return time.Time{}, nil // The write outdates the view.
 	}
-	pods := slices.Concat(d.pending, scaledown.Evacuees(v, s.drainRules()))
+	pods := slices.Concat(d.pending, scaledown.Evacuees(v, drainrule.NewOptions(s.options)))
 	components, homeless := scaleup.Split(v, scaleup.Demand{Pods: pods, Spare: headroom.Pods(d.targets)}, options)
 	coordinating := s.views.coordinating.Load()
 	var duty scaleup.Duty

@@ -3,9 +3,7 @@ package loop
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -22,11 +20,6 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/wake"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
-)
-
-const (
-	prioritiesName = "cluster-autoscaler-priority-expander"
-	prioritiesKey  = "priorities"
 )
 
 // settings follows what people can change while a replica runs.
@@ -74,7 +67,7 @@ func (s *settings) edit(change func(*values)) {
 // follow watches the priorities only if they are used, since only then need we be allowed to.
 func (s *settings) follow(ctx context.Context, observer *observe.Observer, namespace string, expanders []scaleup.Expander) {
 	observer.Follow(namespace, config.LiveName, func(configMap *corev1.ConfigMap) {
-		text, err := entry(configMap, config.LiveKey)
+		text, err := observe.Entry(configMap, config.LiveKey)
 		if err == nil {
 			err = s.adopt(ctx, text)
 		}
@@ -84,7 +77,7 @@ func (s *settings) follow(ctx context.Context, observer *observe.Observer, names
 		}
 	})
 	if slices.Contains(expanders, scaleup.Priority) {
-		observer.Follow(namespace, prioritiesName, func(configMap *corev1.ConfigMap) { s.takePriorities(ctx, configMap) })
+		observer.Follow(namespace, scaleup.PrioritiesName, func(configMap *corev1.ConfigMap) { s.takePriorities(ctx, configMap) })
 	}
 }
 
@@ -107,7 +100,7 @@ func (s *settings) adopt(ctx context.Context, text string) error {
 func (s *settings) takePriorities(ctx context.Context, configMap *corev1.ConfigMap) {
 	var priorities scaleup.Priorities
 	var from *corev1.ObjectReference
-	text, err := entry(configMap, prioritiesKey)
+	text, err := observe.Entry(configMap, scaleup.PrioritiesKey)
 	if err == nil && configMap != nil {
 		priorities, err = scaleup.ParsePriorities(text)
 		from = s.reference(configMap)
@@ -117,21 +110,6 @@ func (s *settings) takePriorities(ctx context.Context, configMap *corev1.ConfigM
 		return
 	}
 	s.edit(func(v *values) { v.priorities, v.prioritiesFrom = priorities, from })
-}
-
-// entry takes other keys without the wanted one for a slip, not for an empty file.
-func entry(configMap *corev1.ConfigMap, key string) (string, error) {
-	if configMap == nil {
-		return "", nil
-	}
-	if binary, found := configMap.BinaryData[key]; found {
-		return string(binary), nil
-	}
-	text, found := configMap.Data[key]
-	if others := slices.Sorted(maps.Keys(configMap.Data)); !found && len(others) > 0 {
-		return "", fmt.Errorf("it has no key %s, only %s", key, strings.Join(others, ", "))
-	}
-	return text, nil
 }
 
 func (s *settings) reference(configMap *corev1.ConfigMap) *corev1.ObjectReference {
