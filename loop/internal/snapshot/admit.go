@@ -31,7 +31,7 @@ func (s *Snapshot) Admit() error {
 		if pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
 			a.living[pod.Namespace] = append(a.living[pod.Namespace], pod)
 		}
-		if pod.Spec.Priority != nil {
+		if pod.Spec.Priority != nil && pod.Spec.PriorityClassName != "" {
 			a.priorities[pod.Spec.PriorityClassName] = *pod.Spec.Priority
 		}
 	}

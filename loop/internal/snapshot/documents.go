@@ -68,6 +68,8 @@ func convert(part []byte, take func([]byte) error) error {
 	}
 	document, err := yaml.YAMLToJSONStrict(part)
 	switch {
+	case err != nil && errors.Is(notJSON, io.ErrUnexpectedEOF):
+		return notJSON
 	case err != nil && strings.Contains(err.Error(), `key "apiVersion" already set`):
 		return errors.New("it has apiVersion twice: put a line with --- between YAML documents")
 	case err != nil:

@@ -40,6 +40,7 @@ func scrub(object Object) {
 			o.Status.Conditions[i].Message = ""
 		}
 	case *appsv1.DaemonSet:
+		o.Spec.Template.ObjectMeta = metav1.ObjectMeta{Labels: o.Spec.Template.Labels, Annotations: o.Spec.Template.Annotations}
 		scrubAnnotations(&o.Spec.Template)
 		scrubPodSpec(&o.Spec.Template.Spec)
 		o.Status = appsv1.DaemonSetStatus{}
@@ -77,6 +78,9 @@ func scrubClaimed(object Object) {
 		o.Spec.PersistentVolumeSource = corev1.PersistentVolumeSource{
 			AWSElasticBlockStore: from.AWSElasticBlockStore, AzureDisk: from.AzureDisk, Cinder: from.Cinder,
 			GCEPersistentDisk: from.GCEPersistentDisk, PortworxVolume: from.PortworxVolume,
+		}
+		if from.Cinder != nil {
+			from.Cinder.SecretRef = nil
 		}
 		if from.CSI != nil {
 			o.Spec.CSI = &corev1.CSIPersistentVolumeSource{Driver: from.CSI.Driver, VolumeHandle: from.CSI.VolumeHandle}

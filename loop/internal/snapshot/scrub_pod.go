@@ -35,8 +35,16 @@ func scrubVolumes(volumes []corev1.Volume) (kept []corev1.Volume) {
 	for _, v := range volumes {
 		source := corev1.VolumeSource{
 			PersistentVolumeClaim: v.PersistentVolumeClaim, EmptyDir: v.EmptyDir, HostPath: v.HostPath,
-			AWSElasticBlockStore: v.AWSElasticBlockStore, AzureDisk: v.AzureDisk, Cinder: v.Cinder,
-			GCEPersistentDisk: v.GCEPersistentDisk, PortworxVolume: v.PortworxVolume, ISCSI: v.ISCSI, RBD: v.RBD,
+			AWSElasticBlockStore: v.AWSElasticBlockStore, AzureDisk: v.AzureDisk, GCEPersistentDisk: v.GCEPersistentDisk, PortworxVolume: v.PortworxVolume,
+		}
+		if disk := v.Cinder; disk != nil {
+			source.Cinder = &corev1.CinderVolumeSource{VolumeID: disk.VolumeID}
+		}
+		if disk := v.ISCSI; disk != nil {
+			source.ISCSI = &corev1.ISCSIVolumeSource{IQN: disk.IQN, ReadOnly: disk.ReadOnly}
+		}
+		if disk := v.RBD; disk != nil {
+			source.RBD = &corev1.RBDVolumeSource{CephMonitors: disk.CephMonitors, RBDPool: disk.RBDPool, RBDImage: disk.RBDImage, ReadOnly: disk.ReadOnly}
 		}
 		if v.Ephemeral != nil {
 			source.Ephemeral = &corev1.EphemeralVolumeSource{}

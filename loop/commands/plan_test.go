@@ -1,0 +1,146 @@
+package commands
+
+import (
+	"encoding/binary"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"sigs.k8s.io/yaml"
+)
+
+func contents(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(paths.Replace(path))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func saved(t *testing.T, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func asJSONText(t *testing.T, text string) string {
+	t.Helper()
+	converted, err := yaml.YAMLToJSON([]byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(converted)
+}
+
+func TestEveryFormOfAFileGivesOnePlan(t *testing.T) {
+	const line = "plan -f - --groups GROUPS"
+	list := contents(t, "CLUSTER")
+	want := run(t, line, list)
+	expect(t, want, "Would buy 0 nodes, remove 1 and keep 2")
+
+	var documents, objects []string
+	for _, item := range strings.Split(list, "\n- ")[1:] {
+		documents = append(documents, strings.ReplaceAll(item, "\n  ", "\n"))
+		objects = append(objects, asJSONText(t, documents[len(documents)-1]))
+	}
+	wide, _ := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\ufeff"+list)))
+	var bare []string
+	for _, node := range objects[:3] {
+		bare = append(bare, strings.Replace(strings.Replace(node, `"apiVersion":"v1",`, "", 1), `"kind":"Node",`, "", 1))
+	}
+	for name, text := range map[string]string{
+		"CRLF and a BOM":       "\ufeff" + strings.ReplaceAll(list, "\n", "\r\n"),
+		"UTF-16":               string(wide),
+		"JSON with a BOM":      "\ufeff" + asJSONText(t, list),
+		"documents":            "---\n# nothing\n---\n" + strings.Join(documents, "\r\n--- # next\r\n") + "\n---\n",
+		"JSON objects":         strings.Join(objects, "\n"),
+		"a JSON array":         "[" + strings.Join(objects, ",") + "]",
+		"each object twice":    list + "---\n" + asJSONText(t, list),
+		"the server's list":    `{"apiVersion":"v1","kind":"NodeList","items":[` + strings.Join(bare, ",") + "]}" + strings.Join(objects[3:], ""),
+		"a newer server's":     strings.ReplaceAll(list, "    nodeName:", "    novelty: true\n    nodeName:"),
+		"without provider IDs": strings.ReplaceAll(list, "providerID:", "podCIDR:"),
+	} {
+		if got := run(t, line, text); got != want {
+			t.Errorf("%s: got\n%swant\n%s", name, got, want)
+		}
+	}
+}
+
+func TestBadInputIsNamed(t *testing.T) {
+	list, batch, snapshot := contents(t, "CLUSTER"), contents(t, "BATCH"), contents(t, "SNAPSHOT")
+	for text, want := range map[string]string{
+		"# nothing\n":                     "standard input: it is empty",
+		"NAME STATUS\nnode-1 Ready\n":     "as from kubectl get -o yaml or -o json",
+		list + list:                       "put a line with --- between",
+		batch + "---\na: [":               "document 2: yaml: line",
+		snapshot[:len(snapshot)-4]:        "invalid JSON: unexpected EOF",
+		asJSONText(t, list) + `{"kind": `: "invalid JSON",
+		strings.Replace(snapshot, "shardscaler.dev/v1", "shardscaler.dev/v2", 1): "has format shardscaler.dev/v2",
+		strings.Replace(list, "500m", "lots", 1):                                 "item 5: Pod web-2: quantities must match",
+		strings.Replace(list, "500m", `"1e-999999999"`, 1):                       "1e-999999999 is not a usable amount",
+		strings.Replace(batch, "replicas:", "replica:", 1):                       `Deployment render: unknown field "spec.replica"`,
+		strings.Replace(batch, "replicas: 5", "replicas: 150001", 1):             "more than the limit of 150000 pods",
+		strings.Replace(batch, "name: render", "{}", 1):                          "it has no metadata.name",
+		"a: " + strings.Repeat("b", 32<<20):                                      "32 MiB at most: use kubectl get -o json",
+	} {
+		expect(t, run(t, "plan -f - --groups GROUPS", text), "error: ", want)
+	}
+	expect(t, run(t, "plan -f - --add -", snapshot), "standard input can be read only once")
+
+	huge := saved(t, "")
+	if err := os.Truncate(huge, 512<<20+1); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, run(t, "plan "+huge, ""), "larger than the limit of 512 MiB")
+}
+
+func TestManifestsTakeEffect(t *testing.T) {
+	const (
+		budget = "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: all}, spec: {selector: {}, minAvailable: "
+		pods   = "template: {spec: {containers: [{name: a, resources: {requests: {cpu: 3}}}]"
+		web    = "{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: web}, spec: {selector: {}, " + pods + "}}, replicas: "
+		job    = "{apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {parallelism: 9, completions: 4, " + pods
+	)
+	for manifest, want := range map[string]string{
+		budget + "2}}":                       "remove 1",
+		budget + "100%}}":                    "allows no eviction: all",
+		web + "5}}":                          "Pending pods: 2 on existing nodes, 0 on upcoming ones, 0 on new ones",
+		web + "1}}":                          "ReplicaSet web keeps its 3 pods",
+		job + "}}}}":                         "general 2 3 -> 5 for 2 pending pods",
+		job + ", priorityClassName: low}}}}": "priority class low counts as 0",
+		job + ", priorityClassName: low}}}}\n---\n{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: low}, value: -50}": "4 ignored",
+		job + "}}}}\n---\n{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: d}, spec: {" + pods + "}}}}":                                "2 unserved",
+		"{apiVersion: v1, kind: Service, metadata: {name: s}}\n---\n{apiVersion: x.io/v1, kind: Thing}":                                       "play no part: v1 Service (1), x.io/v1 Thing (1)",
+		"{apiVersion: v1, kind: ConfigMap, metadata: {name: shardscaler-config}, data: {config.yaml: 'shrads: {}'}}":                          "the live configuration is invalid",
+	} {
+		expect(t, run(t, "plan CLUSTER --groups GROUPS -n shop --add -", manifest), want)
+	}
+}
+
+func TestAConfigurationIsTriedOut(t *testing.T) {
+	const line = "plan CLUSTER --groups GROUPS --config -"
+	expect(t, run(t, line, "headroom: [{name: spare, pod: {cpu: 3}, count: 3}]"), "general 1 3 -> 4 for headroom")
+	expect(t, run(t, line, "groups: [{match: general, scaleDownUtilizationThreshold: 5%}]"), "remove 0 and keep 3")
+	expect(t, run(t, line, "shrads: {}"), "error: standard input: line 1")
+
+	groups := saved(t, strings.Split(contents(t, "GROUPS"), "  taints:")[0])
+	got := run(t, "plan CLUSTER --config - --groups "+groups, "{shards: {blue: {mode: evacuate}}, groups: [{match: general, shard: blue}]}")
+	expect(t, got, "large 1 0 -> 1 for 2 pods of an evacuation", "node-1 general evacuated, with 1 pod to move room for its pods has yet to come", "safe-to-evict=false")
+}
+
+func TestWhatKubectlWasNotAskedForIsNoted(t *testing.T) {
+	nodesAndPods, _, _ := strings.Cut(contents(t, "CLUSTER"), "- apiVersion: apps/v1")
+	got := run(t, "plan -f - --groups GROUPS", strings.Replace(nodesAndPods, "nodeName: node-1", "nodeName: elsewhere", 1))
+	expect(t, got, "PodDisruptionBudgets are not in the input", "ReplicaSets are not in the input", "left out: 1", "remove 2")
+}
+
+func TestANodeCannotBeInTwoGroups(t *testing.T) {
+	groups := saved(t, strings.Replace(contents(t, "GROUPS"), "pool: large", "pool: general", 1))
+	expect(t, run(t, "plan CLUSTER --groups "+groups, ""), "node node-1 has the labels of both general and large")
+}
