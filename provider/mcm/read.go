@@ -24,7 +24,7 @@ func (p *Provider) Read(ctx context.Context, group string) (provider.Reading, er
 		return provider.Reading{}, err
 	}
 	members, listed := p.cached.machines.WithKey(group), d.deletions()
-	reading := provider.Reading{Target: d.Spec.Replicas, Version: d.version(), Hold: rollout(d, members)}
+	reading := provider.Reading{Target: d.Spec.Replicas, Version: d.version(), Hold: hold(d, members)}
 	for _, m := range members {
 		instance := provider.Instance{ID: nodelessPrefix + m.Name, State: provider.Creating}
 		if id := p.providerID(m); id != "" {
@@ -73,9 +73,26 @@ func runsOn(node *corev1.Node, m *machine) bool {
 	return cmp.Or(node.Labels[machineLabel], m.Name) == m.Name
 }
 
-// rollout says why the group must not shrink, if so. While it has two
-// MachineSets, MCM takes a decrease from both, whichever machine was named.
-func rollout(d *machineDeployment, members []*machine) string {
+// hold says why MCM would answer a lower size by removing a machine that was not named, if so.
+func hold(d *machineDeployment, members []*machine) string {
+	if rollingOut(d, members) {
+		return "its MachineDeployment is being rolled out"
+	}
+	var ahead []string
+	listed := d.deletions()
+	for _, m := range members {
+		if m.priority() < deletionPriority && !m.preserved() && !m.leaving() && !listed[m.Name] {
+			ahead = append(ahead, m.Name)
+		}
+	}
+	if len(ahead) > 0 {
+		return fmt.Sprintf("machine %s would be removed besides the chosen one: delete it, or raise its %s to 1 or more", slices.Min(ahead), priorityKey)
+	}
+	return ""
+}
+
+// rollingOut is true while the group may have two MachineSets. MCM takes a decrease from both.
+func rollingOut(d *machineDeployment, members []*machine) bool {
 	// The status lags the spec, and is silent on a paused rollout but for its counts.
 	rolling := d.Status.Replicas > d.Status.UpdatedReplicas
 	if d.Spec.Strategy.Type != "InPlaceUpdate" { // That leaves each machine its first class.
@@ -86,8 +103,5 @@ func rollout(d *machineDeployment, members []*machine) string {
 	for _, c := range d.Status.Conditions {
 		rolling = rolling || c.Type == "Progressing" && c.Reason != "NewMachineSetAvailable" && c.Reason != "DeploymentPaused"
 	}
-	if rolling {
-		return "its MachineDeployment is being rolled out"
-	}
-	return ""
+	return rolling
 }

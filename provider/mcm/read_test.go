@@ -115,6 +115,31 @@ func TestRolloutsHoldShrinkingButNotGrowth(t *testing.T) {
 	}
 }
 
+// A refusal alone would come only after the drain, and again after the next.
+func TestAMachineAheadOfAnyVictimHoldsTheGroup(t *testing.T) {
+	for name, c := range map[string]struct {
+		priority, status, listed string
+		held                     bool
+	}{
+		"ahead":       {"0", `{currentStatus: {phase: Running}}`, "", true},
+		"level":       {"1", `{currentStatus: {phase: Running}}`, "", false},
+		"preserved":   {"0", `{currentStatus: {` + preserved + `}}`, "", false},
+		"terminating": {"0", `{currentStatus: {phase: Terminating}}`, "", false},
+		"listed":      {"0", `{currentStatus: {phase: Running}}`, "b", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onSeed(t, func(s *seed) {
+				s.annotate(machines, "b", priorityKey, c.priority)
+				s.setStatus(machines, "b", c.status)
+				s.annotate(machineDeployments, "web", deletionsKey, c.listed)
+				if hold := s.read(s.open()).Hold; strings.Contains(hold, "machine b") != c.held {
+					s.Errorf("got hold %q", hold)
+				}
+			})
+		})
+	}
+}
+
 func TestScalingIsSuspendedWhileNoMachineCanBeMade(t *testing.T) {
 	onSeed(t, func(s *seed) {
 		p, deployments := s.open(), appsv1.SchemeGroupVersion.WithResource("deployments")

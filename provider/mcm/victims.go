@@ -22,7 +22,7 @@ func (p *Provider) checkShrinking(ctx context.Context, d *machineDeployment, cha
 	if err != nil {
 		return nil, err
 	}
-	if why := rollout(d, staying); why != "" {
+	if why := hold(d, staying); why != "" {
 		return nil, errors.New(why)
 	}
 	if len(change.Victims) == 0 {
@@ -42,11 +42,6 @@ func (p *Provider) checkShrinking(ctx context.Context, d *machineDeployment, cha
 	}
 	if names.Len() != change.From-change.To {
 		return nil, fmt.Errorf("%d machines are named, but %d would be removed", names.Len(), change.From-change.To)
-	}
-	for _, m := range staying {
-		if m.priority() < deletionPriority && !m.preserved() && !names.Has(m.Name) {
-			return nil, fmt.Errorf("machine %s would be removed as well, since its %s is %d", m.Name, priorityKey, m.priority())
-		}
 	}
 	return sets.List(names), nil
 }
