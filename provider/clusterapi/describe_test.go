@@ -41,6 +41,14 @@ func (c *cluster) expectTemplate(d provider.Description, manifest string) {
 	}
 }
 
+func TestTheDefaultArchitectureIsOneThatNodesHave(t *testing.T) {
+	for given, want := range map[string]string{"": "amd64", "x86_64": "amd64", "arm64": "arm64"} {
+		if got := knownArchitecture(given); got != want {
+			t.Errorf("got %q for %q, want %q", got, given, want)
+		}
+	}
+}
+
 func TestTemplateFromTheInfrastructure(t *testing.T) {
 	eachCase(t, map[string]string{"v1beta2": "apiGroup: " + infraAPI.Group, "v1beta1": "apiVersion: " + infraAPI.String()}, func(c *cluster, api string) {
 		c.addInfrastructure(api)

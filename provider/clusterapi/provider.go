@@ -20,6 +20,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
 
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/internal/kube"
@@ -60,7 +61,7 @@ type clusterAPI struct {
 func New(ctx context.Context, config Config) (provider.Provider, error) {
 	p := &clusterAPI{
 		api:          schema.GroupVersion{Group: cmp.Or(config.APIGroup, defaultAPIGroup), Version: config.APIVersion},
-		architecture: cmp.Or(config.Architecture, "amd64"),
+		architecture: knownArchitecture(config.Architecture),
 	}
 	var err error
 	if p.filters, err = parseFilters(config.AutoDiscovery); err != nil {
@@ -78,6 +79,18 @@ func New(ctx context.Context, config Config) (provider.Provider, error) {
 		return nil, fmt.Errorf("cannot use the API %s of the management cluster at %s: %w", strings.TrimSuffix(p.api.String(), "/"), config.Management.Host, err)
 	}
 	return p, p.startCaches(ctx, kinds, workload.Nodes())
+}
+
+// knownArchitecture falls back as Cluster Autoscaler does. No node is labelled x86_64, and no pod selects that.
+func knownArchitecture(name string) string {
+	known := []string{"amd64", "arm64", "ppc64le", "s390x"}
+	if slices.Contains(known, name) {
+		return name
+	}
+	if name != "" {
+		klog.Warningf("The default architecture %q is none of %s, so it is taken to be amd64", name, strings.Join(known, ", "))
+	}
+	return "amd64"
 }
 
 // discoverAPI settles the API's version, and returns the kinds of group that it has.

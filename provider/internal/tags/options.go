@@ -85,7 +85,7 @@ func setShare(option **float64, value string) error {
 }
 
 func setDuration(option **metav1.Duration, value string) error {
-	parsed, err := time.ParseDuration(value)
+	parsed, err := time.ParseDuration(strings.ToLower(value))
 	if err != nil || parsed < 0 {
 		return errors.New("want a duration, such as 90s or 1h30m")
 	}

@@ -28,6 +28,7 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 		"p/scale-down-utilization-threshold": "57 %",
 		"p/ignoreDaemonSetsUtilization":      "True",
 		"p/scaledownunneededtime":            " 1m30s\r\n",
+		"p/maxnodestartuptime":               "1H",
 		"p/scale-down-unready-time":          "",
 		"p/max-node-provision-time":          "15",
 		"p/scaledowngpuutilizationthreshold": "NaN",
@@ -36,7 +37,7 @@ func TestValuesAsPeopleTypeThem(t *testing.T) {
 	}, "p/")
 	want := provider.Options{
 		ScaleDownUtilizationThreshold: new(0.57), IgnoreDaemonSetsUtilization: new(true),
-		ScaleDownUnneededTime: &metav1.Duration{Duration: 90 * time.Second},
+		ScaleDownUnneededTime: &metav1.Duration{Duration: 90 * time.Second}, MaxNodeStartupTime: &metav1.Duration{Duration: time.Hour},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
