@@ -30,7 +30,7 @@ type resize struct {
 
 // Apply makes the whole change in one conditional write. A write that loses to
 // one of MCM's status updates certainly had no effect, so it is prepared again.
-func (p *Provider) Apply(ctx context.Context, group string, change provider.Change) error {
+func (p *gardener) Apply(ctx context.Context, group string, change provider.Change) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		patch, err := p.prepare(ctx, group, change)
 		if err != nil {
@@ -40,7 +40,7 @@ func (p *Provider) Apply(ctx context.Context, group string, change provider.Chan
 	})
 }
 
-func (p *Provider) prepare(ctx context.Context, group string, change provider.Change) ([]byte, error) {
+func (p *gardener) prepare(ctx context.Context, group string, change provider.Change) ([]byte, error) {
 	d, err := p.fetchDeployment(ctx, group)
 	if err != nil {
 		return nil, err

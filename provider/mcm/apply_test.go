@@ -27,7 +27,7 @@ func removal(r provider.Reading, ids ...string) provider.Change {
 	return change
 }
 
-func (s *seed) apply(p *Provider, change provider.Change) error {
+func (s *seed) apply(p provider.Provider, change provider.Change) error {
 	defer synctest.Wait()
 	return p.Apply(s.Context(), "web", change)
 }
@@ -41,7 +41,7 @@ func (s *seed) web() *machineDeployment {
 	return d
 }
 
-func (s *seed) refuses(p *Provider, change provider.Change, why string) {
+func (s *seed) refuses(p provider.Provider, change provider.Change, why string) {
 	s.Helper()
 	before := s.web()
 	if err := s.apply(p, change); !errors.Is(err, provider.ErrRefused) || !strings.Contains(err.Error(), why) {

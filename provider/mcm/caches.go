@@ -28,7 +28,7 @@ type caches struct {
 	nodes    *kube.Cache[*corev1.Node]
 }
 
-func (p *Provider) startCaches(ctx context.Context) error {
+func (p *gardener) startCaches(ctx context.Context) error {
 	control := func(resource schema.GroupVersionResource, selector fields.Selector) cache.SharedIndexInformer {
 		client := dynamic.New(p.control).Resource(resource).Namespace(p.namespace)
 		return kube.NewInformer(client.List, client.Watch, selector, &unstructured.Unstructured{})

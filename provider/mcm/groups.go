@@ -14,7 +14,7 @@ import (
 const optionPrefix = "autoscaler.gardener.cloud/"
 
 // Groups lists the groups that were named, but for those with a maximum of zero.
-func (p *Provider) Groups(ctx context.Context) ([]provider.Group, error) {
+func (p *gardener) Groups(ctx context.Context) ([]provider.Group, error) {
 	if err := p.cached.await(ctx); err != nil {
 		return nil, err
 	}
@@ -27,7 +27,7 @@ func (p *Provider) Groups(ctx context.Context) ([]provider.Group, error) {
 	return groups, nil
 }
 
-func (p *Provider) group(spec nodespec.Spec) provider.Group {
+func (p *gardener) group(spec nodespec.Spec) provider.Group {
 	name, inNamespace := strings.CutPrefix(spec.Name, p.namespace+".")
 	if !inNamespace {
 		return provider.Group{ID: spec.Name, Err: fmt.Errorf("--nodes must name it as %s.NAME: all groups share one namespace", p.namespace)}
@@ -41,7 +41,7 @@ func (p *Provider) group(spec nodespec.Spec) provider.Group {
 }
 
 // Describe makes no request.
-func (p *Provider) Describe(ctx context.Context, group string) (provider.Description, error) {
+func (p *gardener) Describe(ctx context.Context, group string) (provider.Description, error) {
 	if err := p.cached.await(ctx); err != nil {
 		return provider.Description{}, err
 	}
@@ -58,7 +58,7 @@ func (p *Provider) Describe(ctx context.Context, group string) (provider.Descrip
 }
 
 // lookUp fails for a group that cannot be scaled.
-func (p *Provider) lookUp(group string) (*machineDeployment, *nodeShape, error) {
+func (p *gardener) lookUp(group string) (*machineDeployment, *nodeShape, error) {
 	object, found := p.cached.deployments.Get(p.key(group))
 	if !found {
 		return nil, nil, fmt.Errorf("MachineDeployment %s does not exist", p.key(group))

@@ -21,7 +21,7 @@ func (s *seed) editPool(group, nodeTemplate string) {
 	s.edit(machineDeployments, group, "spec: {template: {spec: {nodeTemplate: "+nodeTemplate+"}}}")
 }
 
-func (s *seed) describe(p *Provider) provider.Description {
+func (s *seed) describe(p provider.Provider) provider.Description {
 	s.Helper()
 	description, err := p.Describe(s.Context(), "web")
 	s.must(err)

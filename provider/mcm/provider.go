@@ -12,6 +12,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/internal/nodespec"
 )
 
@@ -25,8 +26,8 @@ type Config struct {
 	Namespace string
 }
 
-// Provider implements provider.Provider. A group's ID is the name of its MachineDeployment.
-type Provider struct {
+// gardener names a group after its MachineDeployment.
+type gardener struct {
 	namespace string
 	specs     []nodespec.Spec
 	control   rest.Interface
@@ -35,12 +36,12 @@ type Provider struct {
 }
 
 // New starts watches that last until ctx ends. It does not wait for them: the methods do, and report their failure.
-func New(ctx context.Context, config Config) (*Provider, error) {
+func New(ctx context.Context, config Config) (provider.Provider, error) {
 	specs, err := nodespec.Parse(config.Nodes)
 	if err != nil {
 		return nil, err
 	}
-	p := &Provider{namespace: config.Namespace, specs: specs}
+	p := &gardener{namespace: config.Namespace, specs: specs}
 	for _, spec := range specs {
 		if namespace, _, found := strings.Cut(spec.Name, "."); found && p.namespace == "" {
 			p.namespace = namespace
@@ -61,8 +62,8 @@ func New(ctx context.Context, config Config) (*Provider, error) {
 }
 
 // key is the name of an object of the control cluster in its cache.
-func (p *Provider) key(name string) string { return p.namespace + "/" + name }
+func (p *gardener) key(name string) string { return p.namespace + "/" + name }
 
-func (p *Provider) locate(request *rest.Request, resource schema.GroupVersionResource) *rest.Request {
+func (p *gardener) locate(request *rest.Request, resource schema.GroupVersionResource) *rest.Request {
 	return request.AbsPath("/apis", resource.Group, resource.Version).Namespace(p.namespace).Resource(resource.Resource)
 }

@@ -18,7 +18,7 @@ const nodelessPrefix = "requested://"
 
 // Read costs one request. The size cannot come from a cache: after a handover that
 // could predate the last holder's purchase, which would then be made again.
-func (p *Provider) Read(ctx context.Context, group string) (provider.Reading, error) {
+func (p *gardener) Read(ctx context.Context, group string) (provider.Reading, error) {
 	d, err := p.fetchDeployment(ctx, group)
 	if err != nil {
 		return provider.Reading{}, err
@@ -47,7 +47,7 @@ func (p *Provider) Read(ctx context.Context, group string) (provider.Reading, er
 }
 
 // fetchDeployment also fails unless the caches are filled and MCM is running.
-func (p *Provider) fetchDeployment(ctx context.Context, group string) (*machineDeployment, error) {
+func (p *gardener) fetchDeployment(ctx context.Context, group string) (*machineDeployment, error) {
 	if err := p.cached.await(ctx); err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func (p *Provider) fetchDeployment(ctx context.Context, group string) (*machineD
 
 // providerID is that of the machine's Node, if it has one. A Machine's own is
 // written by its driver, and on the large clouds is spelt differently.
-func (p *Provider) providerID(m *machine) string {
+func (p *gardener) providerID(m *machine) string {
 	if node, found := p.cached.nodes.Get(m.Labels[nodeLabel]); found && runsOn(node, m) {
 		return node.Spec.ProviderID
 	}

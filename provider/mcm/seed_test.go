@@ -120,12 +120,12 @@ func (s *seed) config(server *memapi.Server) *rest.Config {
 }
 
 // open scales web, unless it is given groups.
-func (s *seed) open(groups ...string) *Provider {
+func (s *seed) open(groups ...string) provider.Provider {
 	s.Helper()
 	return s.openUntil(s.Context(), groups...)
 }
 
-func (s *seed) openUntil(ctx context.Context, groups ...string) *Provider {
+func (s *seed) openUntil(ctx context.Context, groups ...string) provider.Provider {
 	s.Helper()
 	if len(groups) == 0 {
 		groups = []string{"0:9:shoot.web"}
@@ -137,7 +137,7 @@ func (s *seed) openUntil(ctx context.Context, groups ...string) *Provider {
 }
 
 // openAndFreeze returns a provider whose caches will learn nothing more.
-func (s *seed) openAndFreeze() *Provider {
+func (s *seed) openAndFreeze() provider.Provider {
 	s.Helper()
 	ctx, freeze := context.WithCancel(s.Context())
 	p := s.openUntil(ctx)
@@ -147,7 +147,7 @@ func (s *seed) openAndFreeze() *Provider {
 	return p
 }
 
-func (s *seed) read(p *Provider) provider.Reading {
+func (s *seed) read(p provider.Provider) provider.Reading {
 	s.Helper()
 	reading, err := p.Read(s.Context(), "web")
 	s.must(err)

@@ -22,7 +22,7 @@ const (
 )
 
 // shapeOf is nil if the group's class does not describe its nodes.
-func (p *Provider) shapeOf(d *machineDeployment) (*nodeShape, error) {
+func (p *gardener) shapeOf(d *machineDeployment) (*nodeShape, error) {
 	name := d.Spec.Template.Spec.Class.Name
 	object, found := p.cached.classes.Get(p.key(name))
 	if !found {
@@ -38,7 +38,7 @@ func (p *Provider) shapeOf(d *machineDeployment) (*nodeShape, error) {
 	return class.Node, nil
 }
 
-func (p *Provider) template(d *machineDeployment, shape *nodeShape) *corev1.Node {
+func (p *gardener) template(d *machineDeployment, shape *nodeShape) *corev1.Node {
 	pool := d.Spec.Template.Spec.Node
 	node := &corev1.Node{Spec: corev1.NodeSpec{Taints: pool.Spec.Taints}}
 	node.Labels = templateLabels(pool.Metadata.Labels, shape)
@@ -68,7 +68,7 @@ func templateLabels(pool map[string]string, shape *nodeShape) map[string]string 
 }
 
 // sibling is the oldest node of this type in any zone of the pool. It shows what the kubelet reserves.
-func (p *Provider) sibling(pool, instanceType string) *corev1.Node {
+func (p *gardener) sibling(pool, instanceType string) *corev1.Node {
 	nodes := slices.DeleteFunc(p.cached.nodes.WithKey(pool), func(n *corev1.Node) bool {
 		return n.Labels[corev1.LabelInstanceTypeStable] != instanceType
 	})

@@ -17,7 +17,7 @@ import (
 
 // checkShrinking returns the names of the victims' Machines, unless MCM would
 // answer the lower size by removing a machine that is not among them.
-func (p *Provider) checkShrinking(ctx context.Context, d *machineDeployment, change provider.Change) ([]string, error) {
+func (p *gardener) checkShrinking(ctx context.Context, d *machineDeployment, change provider.Change) ([]string, error) {
 	staying, err := p.fetchStaying(ctx, d)
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (p *Provider) checkShrinking(ctx context.Context, d *machineDeployment, cha
 }
 
 // fetchStaying lists, from the server, the machines that the size still counts.
-func (p *Provider) fetchStaying(ctx context.Context, d *machineDeployment) ([]*machine, error) {
+func (p *gardener) fetchStaying(ctx context.Context, d *machineDeployment) ([]*machine, error) {
 	type machineList struct {
 		Items []*machine `json:"items"`
 	}
@@ -60,7 +60,7 @@ func (p *Provider) fetchStaying(ctx context.Context, d *machineDeployment) ([]*m
 }
 
 // identify finds machines by the ID that they have, and by the one that they had before their Node.
-func (p *Provider) identify(members []*machine) map[string]*machine {
+func (p *gardener) identify(members []*machine) map[string]*machine {
 	byID := map[string]*machine{}
 	for _, m := range members {
 		byID[nodelessPrefix+m.Name] = m
@@ -71,7 +71,7 @@ func (p *Provider) identify(members []*machine) map[string]*machine {
 	return byID
 }
 
-func (p *Provider) checkVictim(ctx context.Context, victim provider.Victim, m *machine) error {
+func (p *gardener) checkVictim(ctx context.Context, victim provider.Victim, m *machine) error {
 	switch {
 	case m == nil:
 		return fmt.Errorf("%w: %s is gone or already leaving", provider.ErrStale, victim.ID)

@@ -90,13 +90,6 @@ func (c *Cache[T]) Get(name string) (T, bool) {
 // WithKey returns the objects that have the key, in no order.
 func (c *Cache[T]) WithKey(key string) []T {
 	objects, _ := c.informer.GetIndexer().ByIndex(keyIndex, key) // The index exists.
-	return typed[T](objects)
-}
-
-// All returns every object, in no order.
-func (c *Cache[T]) All() []T { return typed[T](c.informer.GetStore().List()) }
-
-func typed[T metav1.Object](objects []any) []T {
 	found := make([]T, len(objects))
 	for i, object := range objects {
 		found[i] = object.(T)
