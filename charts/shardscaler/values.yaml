@@ -23,7 +23,7 @@ config: {}
 # For the priority expander, and live too: each priority has a list of regular expressions.
 expanderPriorities: {}
 
-# More flags, without their dashes. A list repeats the flag.
+# More flags, without their dashes. A list repeats the flag, and so do name_1 and name_2.
 extraArgs: {}
 #   expander: priority,least-waste
 #   startup-taint: [example.com/booting, example.com/driver]

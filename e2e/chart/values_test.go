@@ -4,6 +4,7 @@ package chart
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/shardscaler/shardscaler/e2e/internal/harness"
 	"github.com/shardscaler/shardscaler/loop/config"
@@ -39,10 +41,10 @@ func TestTheBinaryAcceptsTheRenderedFlags(t *testing.T) {
 		"mcm in a seed": {[]string{valuesOf("mcm"), "--set=mcm.namespace=", remote}, []string{"--nodes=0:10:scaling.workers-z1", "--nodes=1:10:scaling.workers-z2"}},
 		"every kind of extra flag": {
 			[]string{valuesOf("sim"), `--set-json=extraArgs={"max-nodes-total":1000000,"scale-down-enabled":false,"max-bulk-soft-taint-count":0,` +
-				`"scale-down-utilization-threshold":0.25,"status-taint":["a","b: \"#c\""],"scan-interval":null}`},
+				`"scale-down-utilization-threshold":0.25,"status-taint":["a","b: \"#c\""],"scan-interval":[],"balancing-label_1":"x","balancing-label_2":"y"}`},
 			[]string{
 				"--max-nodes-total=1000000", "--scale-down-enabled=false", "--max-bulk-soft-taint-count=0",
-				"--scale-down-utilization-threshold=0.25", "--status-taint=a", `--status-taint=b: "#c"`,
+				"--scale-down-utilization-threshold=0.25", "--status-taint=a", `--status-taint=b: "#c"`, "--balancing-label=x", "--balancing-label=y",
 			},
 		},
 	} {
@@ -82,12 +84,28 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		"other than kube-system":           {aws, "--namespace=kube-system"},
 		"remove extraArgs.state-namespace": {aws, "--set=extraArgs.state_namespace=kube-system"},
 		"remove extraArgs.leader-elect":    {aws, "--set=extraArgs.leader-elect=false"},
+		"give extraArgs.dry-run a value":   {aws, "--set=extraArgs.dry-run=null"},
+		"clusterAutoscalerNamespace":       {aws, "--set=clusterAutoscalerNamespace=null"},
 		"set serviceAccount.name":          {aws, "--set=serviceAccount.create=false"},
 		"are read in the workload cluster": {aws, "--set=workloadCluster.kubeconfigSecret=shoot,config.shards.blue.mode=paused"},
 		"the sim provider works only":      {"--set-json=sim.groups=" + `[{"name":"a","max":1,"cpu":1,"memory":"1Gi"}]`, "--set=provider=sim,workloadCluster.kubeconfigSecret=shoot"},
 	} {
 		if _, err := template(values...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("with %q: got error %v, want one with %q", values, err, want)
+		}
+	}
+}
+
+// A key is blank when all that stood under it has been commented out.
+func TestABlankValueIsEmptyOrRefusedByName(t *testing.T) {
+	var defaults map[string]any
+	must(t, yaml.Unmarshal(read(t, filepath.Join(chartDir, "values.yaml")), &defaults))
+	delete(defaults, "provider")
+	for key, value := range defaults {
+		_, err := template(valuesOf("aws"), "--set="+key+"=null")
+		empty := slices.Contains([]string{"map[]", "[]", "<nil>"}, fmt.Sprint(value))
+		if err != nil && (empty || !strings.Contains(err.Error(), "missing property '"+key+"'")) {
+			t.Errorf("without %s: %v", key, err)
 		}
 	}
 }

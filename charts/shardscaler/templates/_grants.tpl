@@ -46,5 +46,5 @@ grants:
 
 {{- define "shardscaler.prePulls" }}
 {{- if .Values.rbac.prePull }}true{{ end }}
-{{- range .Values.config.headroom }}{{ if .prePull }}true{{ end }}{{ end }}
+{{- range (.Values.config).headroom }}{{ if .prePull }}true{{ end }}{{ end }}
 {{- end }}

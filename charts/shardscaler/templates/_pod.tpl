@@ -13,7 +13,11 @@ shards: {{ int .Values.shardCount }}
 {{- define "shardscaler.extraArgs" }}
 {{- $args := dict }}
 {{- range $flag, $values := .Values.extraArgs }}
-  {{- if not (kindIs "invalid" $values) }}{{ $_ := set $args (replace "_" "-" $flag) $values }}{{ end }}
+  {{- if kindIs "invalid" $values }}
+    {{- /* Cluster Autoscaler's chart takes that for true, and Helm for a removal. */}}
+    {{- fail (printf "give extraArgs.%s a value, such as true, or [] to leave the flag out" $flag) }}
+  {{- end }}
+  {{- $_ := set $args (replace "_" "-" $flag) $values }}
 {{- end }}
 {{- toJson $args }}
 {{- end }}
@@ -29,6 +33,8 @@ shards: {{ int .Values.shardCount }}
 - {{ quote . }}
 {{- end }}
 {{- range $flag, $values := include "shardscaler.extraArgs" . | fromJson }}
+  {{- /* Cluster Autoscaler's chart repeats a flag as name_1, name_2. */}}
+  {{- $flag = regexReplaceAll "-[0-9]+$" $flag "" }}
   {{- if hasKey $own $flag }}
     {{- fail (printf "remove extraArgs.%s: the chart sets that flag from its other values" $flag) }}
   {{- end }}

@@ -14,10 +14,10 @@ spec:
     matchLabels: {{- toYaml $selector | nindent 6 }}
   template:
     metadata:
-      labels: {{- merge (dict) $selector .Values.podLabels | toYaml | nindent 8 }}
+      labels: {{- merge (dict) $selector (.Values.podLabels | default dict) | toYaml | nindent 8 }}
       annotations:
         {{- $checksum := dict "checksum/cloud-config" (toJson $provider.file | sha256sum) }}
-        {{- merge $checksum .Values.podAnnotations | toYaml | nindent 8 }}
+        {{- merge $checksum (.Values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ include "shardscaler.serviceAccount" . | quote }}
       enableServiceLinks: false
@@ -28,7 +28,7 @@ spec:
       {{- dict $key $value | toYaml | nindent 6 }}
       {{- end }}
       {{- end }}
-      {{- $affinity := deepCopy .Values.affinity }}
+      {{- $affinity := deepCopy (.Values.affinity | default dict) }}
       {{- if eq .Values.provider "sim" }}
         {{- $affinity = merge $affinity (include "shardscaler.offSimulatedNodes" . | fromYaml) }}
       {{- end }}
@@ -55,7 +55,7 @@ spec:
         {{- if not (contains `"name":"GOMEMLIMIT"` (toJson .Values.extraEnv)) }}
         - {name: GOMEMLIMIT, value: "$(MEMORY_LIMIT_MIB)000000"}
         {{- end }}
-        {{- with concat ($provider.env | default list) .Values.extraEnv }}
+        {{- with concat ($provider.env | default list) (.Values.extraEnv | default list) }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
         {{- with .Values.extraEnvFrom }}
