@@ -67,8 +67,8 @@ func (o *Options) Validate() error {
 		return errors.New("--scan-interval must be positive")
 	case o.Provider.SettleTime < time.Second:
 		return errors.New("--settle-time must be at least 1s")
-	case o.Provider.Backoff.Initial <= 0 || o.Provider.Backoff.Max < o.Provider.Backoff.Initial:
-		return errors.New("--initial-node-group-backoff-duration must be positive, and at most --max-node-group-backoff-duration")
+	case o.Provider.Backoff.Initial <= 0 || o.Provider.Backoff.Max <= 0:
+		return errors.New("--initial-node-group-backoff-duration and --max-node-group-backoff-duration must be positive")
 	case o.Group.MaxNodeProvisionTime.Value <= 0:
 		return errors.New("--max-node-provision-time must be positive")
 	case o.ScaleDown.MaxRemovals < 1:

@@ -21,7 +21,6 @@ type Settings struct {
 	CloudProvider, CloudConfig string
 	// Nodes and AutoDiscovery say which groups to scale, in words that are the provider's to read.
 	Nodes, AutoDiscovery []string
-	ClusterName          string
 	API                  API
 	AWS                  AWS
 	ClusterAPI           ClusterAPI
@@ -101,7 +100,6 @@ func (s *Settings) defineProcess(set *pflag.FlagSet) {
 	set.StringVar(&s.CloudConfig, "cloud-config", "", "The provider's configuration file.")
 	set.StringArrayVar(&s.Nodes, "nodes", nil, "A node group as min:max:name, for aws and mcm. May be repeated.")
 	set.StringArrayVar(&s.AutoDiscovery, "node-group-auto-discovery", nil, "Which groups to find, as asg:tag=... or clusterapi:... May be repeated.")
-	set.StringVar(&s.ClusterName, "cluster-name", "", "The cluster's name, for providers that ask for it.")
 	set.StringVar(&s.API.Kubeconfig, "kubeconfig", "", "The kubeconfig file. Without one, the pod's service account is used.")
 	set.StringVar(&s.API.Server, "kubernetes", "", "The API server's address, in place of the kubeconfig's.")
 	set.Float32Var(&s.API.QPS, "kube-client-qps", 500, "Requests a second to the API server, besides Leases and events.")

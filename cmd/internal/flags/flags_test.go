@@ -46,6 +46,7 @@ func TestFlagsReachTheirSettings(t *testing.T) {
 		"--max-total-unready-percentage=20%":       func(o *config.Options) { o.Health.MaxUnreadyPercent = 20 },
 		"--expendable-pods-priority-cutoff=-100":   func(o *config.Options) { o.ExpendableBelow = -100 },
 		"--max-graceful-termination-sec=45":        func(o *config.Options) { o.Eviction.Bands = []config.Band{{MaxGrace: 45 * time.Second}} },
+		"--max-node-group-backoff-duration=2m":     func(o *config.Options) { o.Provider.Backoff.Max = 2 * time.Minute },
 		"--unremovable-node-recheck-timeout=1s":    func(*config.Options) {},
 		"--stderrthreshold=info --logtostderr -v0": func(*config.Options) {},
 		"--drain-priority-config=1000:20,-5:300": func(o *config.Options) {
@@ -70,6 +71,7 @@ func TestWrongFlagsAreNamed(t *testing.T) {
 		"--scale-down-unneeded-time=-1m":                               "--scale-down-unneeded-time must not be negative",
 		"--max-nodes-total=-1":                                         "--max-nodes-total must not be negative",
 		"--max-node-provision-time=0":                                  "must be positive",
+		"--max-node-group-backoff-duration=0":                          "must be positive",
 		"--shards=0":                                                   "--shards must be between",
 		"--cores-total=64:8":                                           "rising order",
 		"--gpu-total=0:8":                                              "want type:min:max",

@@ -111,6 +111,7 @@ func defineWithoutCounterpart(set *pflag.FlagSet) {
 	set.Bool("record-duplicated-events", false, ignored("An event about something that lasts is repeated every five minutes."))
 	set.Bool("debugging-snapshot-enabled", false, ignored("There is no /snapshotz."))
 	set.String("leader-elect-resource-lock", "leases", ignored("Locks are always Leases."))
+	set.String("cluster-name", "", ignored("None of the providers reads it."))
 	set.String("feature-gates", "", ignored("The engine goes by the fields that the API server sends."))
 }
 
