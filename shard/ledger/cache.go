@@ -67,6 +67,7 @@ func (s *Store) take(objects map[string]object) {
 		s.objects[name] = o
 		next.load(name, o.configMap)
 	}
+	next.forgetRetired()
 	close(s.changed)
 	s.state, s.changed = &next, make(chan struct{})
 }

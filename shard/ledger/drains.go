@@ -100,16 +100,16 @@ func (d *Drains) Admit(drain Drain) {
 
 // Find returns the entry of the same attempt as drain, or nil when that is over.
 func (d *Drains) Find(drain Drain) *Drain {
-	i := slices.IndexFunc(d.Entries, drain.Same)
+	i := slices.IndexFunc(d.Entries, drain.same)
 	if i < 0 {
 		return nil
 	}
 	return &d.Entries[i]
 }
 
-// Same says whether two entries are one attempt. Serials start again when
+// same says whether two entries are one attempt. Serials start again when
 // Drains is recreated, hence the time.
-func (d Drain) Same(other Drain) bool {
+func (d Drain) same(other Drain) bool {
 	return d.Serial == other.Serial && d.Started.Equal(other.Started)
 }
 
@@ -130,8 +130,8 @@ func (d *Drains) Retire(drain Drain, seen Watermarks) bool {
 	if entry := d.Find(drain); entry == nil || entry.Phase != drain.Phase {
 		return false
 	}
-	d.Entries = slices.DeleteFunc(d.Entries, drain.Same)
-	d.Watermarks = d.Watermarks.Raise(seen)
+	d.Entries = slices.DeleteFunc(d.Entries, drain.same)
+	d.Watermarks = d.Watermarks.raise(seen)
 	return true
 }
 

@@ -4,6 +4,8 @@ package ledger
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 
 	"github.com/shardscaler/shardscaler/shard"
 )
@@ -37,6 +39,15 @@ type Settings struct {
 type Setup struct {
 	// Options is a config.Options.
 	Options json.RawMessage `json:"options"`
+}
+
+// forgetRetired drops the vanished records of groups that are gone too, or every
+// group that ever was would stay in memory. An operation in flight may still matter.
+func (s *State) forgetRetired() {
+	maps.DeleteFunc(s.Vanished, func(id string, last *Record) bool {
+		return s.Assignment != nil && last.Operation == nil &&
+			!slices.ContainsFunc(s.Assignment.Groups, func(g shard.Group) bool { return g.ID == id })
+	})
 }
 
 // Unstarted returns how many nodes are ordered for a group but not yet

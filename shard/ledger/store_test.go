@@ -2,7 +2,9 @@ package ledger
 
 import (
 	"errors"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,6 +20,7 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/shardscaler/shardscaler/provider/sim/memapi"
+	"github.com/shardscaler/shardscaler/shard"
 )
 
 // peer is one replica's store. It hears of others' writes only once it follows, or relists.
@@ -244,6 +247,26 @@ func TestARelistDropsWhatWasDeletedMeanwhile(t *testing.T) {
 		equal(t, "vanished", b.now().Vanished, map[string]*Record{"deleted": {Group: "deleted", Target: 1}})
 		check(t, b.grow("deleted"))
 		equal(t, "vanished once it is back", b.now().Vanished, map[string]*Record{})
+	})
+}
+
+func TestARetiredGroupsRecordIsForgotten(t *testing.T) {
+	withPeers(t, func(t *testing.T, a, _ *peer) {
+		a.follow()
+		check(t, errors.Join(a.grow("assigned"), a.grow("retired")))
+		check(t, a.UpdateRecord(t.Context(), "changing", func(_ *State, record *Record) error {
+			record.Operation = &Operation{}
+			return nil
+		}))
+		check(t, a.UpdateAssignment(t.Context(), func(_ *State, assignment *shard.Assignment) error {
+			assignment.Groups = []shard.Group{{ID: "assigned"}}
+			return nil
+		}))
+		for _, record := range a.now().Records {
+			check(t, a.DeleteRecord(t.Context(), record))
+		}
+		synctest.Wait()
+		equal(t, "vanished", slices.Sorted(maps.Keys(a.now().Vanished)), []string{"assigned", "changing"})
 	})
 }
 

@@ -70,7 +70,7 @@ func TestADrainMovesOnlyFromThePhaseItWasSeenIn(t *testing.T) {
 }
 
 func TestWatermarksCompareAsNumbers(t *testing.T) {
-	raised := Watermarks{Pods: "9", Nodes: "20"}.Raise(Watermarks{Pods: "10"})
+	raised := Watermarks{Pods: "9", Nodes: "20"}.raise(Watermarks{Pods: "10"})
 	equal(t, "raised", raised, Watermarks{Pods: "10", Nodes: "20"})
 	for other, want := range map[Watermarks]bool{{}: true, raised: true, {"9", "3"}: true, {"100", "3"}: false, {"", "21"}: false} {
 		if raised.Reach(other) != want {

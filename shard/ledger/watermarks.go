@@ -8,13 +8,13 @@ type Watermarks struct {
 	Nodes string `json:"nodes,omitempty"`
 }
 
-// Raise returns the later position in each watch.
-func (w Watermarks) Raise(other Watermarks) Watermarks {
+// raise returns the later position in each watch.
+func (w Watermarks) raise(other Watermarks) Watermarks {
 	return Watermarks{Pods: Later(w.Pods, other.Pods), Nodes: Later(w.Nodes, other.Nodes)}
 }
 
 // Reach says whether w is at or past other in both watches.
-func (w Watermarks) Reach(other Watermarks) bool { return w.Raise(other) == w }
+func (w Watermarks) Reach(other Watermarks) bool { return w.raise(other) == w }
 
 // Later returns the later of two resourceVersions of one resource. The empty
 // version is before all others.
