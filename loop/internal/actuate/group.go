@@ -58,7 +58,7 @@ func (w *groupWorker) handOver(ctx context.Context) {
 		if started := record.Operation.Started; started.Equal(w.reply.started) || started.Equal(w.uncalled) {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), handoverGrace)
 			defer cancel()
-			_, _ = w.turn(ctx, true) // Failing only costs the successor that wait.
+			_, _ = contain.Get(func() (bool, error) { return w.turn(ctx, true) }) // Failing only costs the successor that wait.
 		}
 	}
 }

@@ -73,6 +73,16 @@ func TestAStopDuringTheLastLookBeginsNoDeletion(t *testing.T) {
 	})
 }
 
+func TestAPanicInAHandoverLeavesTheOperationToTheSuccessor(t *testing.T) {
+	inRig(t, 1, func(t *testing.T, r *rig) {
+		op := &ledger.Operation{Change: provider.Change{From: 1, To: 2}, Started: time.Now()}
+		r.editRecord(func(record *ledger.Record) { record.Operation = op })
+		r.Provider = nil // Any reading now panics.
+		(&groupWorker{Actuator: r.Actuator, id: "g", calls: calls{uncalled: op.Started}}).handOver(t.Context())
+		equal(t, "operation", r.state().Records["g"].Operation, op)
+	})
+}
+
 func TestALostRecordIsBackAtOnceWithItsProfile(t *testing.T) {
 	inRig(t, 1, func(t *testing.T, r *rig) {
 		r.start()
