@@ -119,16 +119,6 @@ func (w *World) shapeOf(k *kind) *Shape {
 	return k.shape
 }
 
-// Provides says whether a new node would have the storage, devices and features that a pod needs.
-func (w *World) Provides(pod *Pod, t *Template) bool {
-	k := w.kindOf(pod)
-	if !k.needy {
-		return true
-	}
-	defer w.Rollback(w.Mark())
-	return w.unmet(k, w.AddNode(t)) == ""
-}
-
 // allowed returns the nodes that pass a checked kind's fixed filters. The result is good until the next call.
 func (w *World) allowed(k *kind) bitset {
 	nodes := k.checks.filter.allowed(w)

@@ -165,18 +165,28 @@ func TestVolumesOnAddedNodes(t *testing.T) {
 		"a sample without any disks": {bounded(s.capacity(local, "b", "capacity: 9")), false, true},
 	} {
 		w, pod := s.world(test.cluster...), interner.Pod(s.pod("p", "", mounting("v")))
-		sampled, fromScratch := w.Provides(pod, &Template{Node: NewNode(sample), Sample: "a"}), w.Provides(pod, &Template{Node: NewNode(zonedNode("", "1"))})
+		sampled, fromScratch := provides(w, pod, &Template{Node: NewNode(sample), Sample: "a"}), provides(w, pod, &Template{Node: NewNode(zonedNode("", "1"))})
 		if sampled != test.sampled || fromScratch != test.fromScratch {
 			t.Errorf("%s: %t with a sample and %t without", name, sampled, fromScratch)
 		}
 	}
 }
 
+// provides says whether a new node would have the storage, devices and features that a pod needs.
+func provides(w *World, pod *Pod, t *Template) bool {
+	k := w.kindOf(pod)
+	if !k.needy {
+		return true
+	}
+	defer w.Rollback(w.Mark())
+	return w.unmet(k, w.AddNode(t)) == ""
+}
+
 func TestAddedNodesHaveTheTemplatesAttachLimits(t *testing.T) {
 	s := stage{t}
 	w, pod := s.world(s.bound("v", ""), s.disk("v", ""), s.bound("w", ""), s.disk("w", "")), interner.Pod(s.pod("p", "", mounting("v", "w")))
 	for limit, want := range map[int]bool{1: false, 2: true} {
-		if got := w.Provides(pod, &Template{Node: NewNode(zonedNode("", "1")), AttachLimits: map[string]int{"disk": limit}}); got != want {
+		if got := provides(w, pod, &Template{Node: NewNode(zonedNode("", "1")), AttachLimits: map[string]int{"disk": limit}}); got != want {
 			t.Errorf("two volumes under a limit of %d: got %t", limit, got)
 		}
 	}
