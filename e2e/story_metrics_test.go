@@ -19,8 +19,11 @@ type scrape map[string]float64
 
 type scrapes map[*harness.Replica]scrape
 
+// scraper asks for no compression: each gzip writer in a replica's pool adds 0.8 MiB to the heap that it reports.
+var scraper = &http.Client{Timeout: time.Minute, Transport: &http.Transport{DisableCompression: true}}
+
 func get(r *harness.Replica, path string) (string, error) {
-	response, err := (&http.Client{Timeout: time.Minute}).Get("http://" + r.Address + path)
+	response, err := scraper.Get("http://" + r.Address + path)
 	if err != nil {
 		return "", err
 	}
