@@ -17,9 +17,14 @@ var errDryRun = fmt.Errorf("%w: this is a dry run", provider.ErrRefused)
 // part attempt one all the same, it gets no further than this process.
 func disarm(api *rest.Config, cloud provider.Provider, o config.Options) (*rest.Config, provider.Provider, config.Options) {
 	o.Election.Elect, o.Guard.Lease, o.Status.Write, o.Events.Record = false, "", false, false
+	return ReadOnly(api), readOnlyCloud{cloud}, o
+}
+
+// ReadOnly returns a copy whose clients refuse every write. Open a dry run's provider with it, since reading may write too.
+func ReadOnly(api *rest.Config) *rest.Config {
 	api = rest.CopyConfig(api)
 	api.Wrap(func(next http.RoundTripper) http.RoundTripper { return readOnlyAPI{next} })
-	return api, readOnlyCloud{cloud}, o
+	return api
 }
 
 type readOnlyAPI struct{ next http.RoundTripper }

@@ -1,6 +1,7 @@
 package loop_test
 
 import (
+	"regexp"
 	"testing"
 	"time"
 
@@ -32,5 +33,20 @@ func TestADryRunReportsAndWritesNothing(t *testing.T) {
 		r.wantOnPage(t, "/metrics",
 			`shardscaler_dry_run_nodes{action="buy",node_group="a"} 0`+"\n",
 			`shardscaler_dry_run_decided_nodes_total{action="buy",node_group="a"} 3`+"\n")
+	})
+}
+
+func TestADryRunCountsARandomChoiceOnce(t *testing.T) {
+	inCluster(t, twoEmptyGroups, func(t *testing.T, c *cluster) {
+		c.options.DryRun, c.options.ScaleUp.Expanders = true, "random"
+		c.start(1)
+		c.demand(3)
+		pass(5 * time.Minute)
+		_, text := c.replicas[0].get("/metrics")
+		var counts []string
+		for _, found := range regexp.MustCompile(`(?m)^shardscaler_dry_run_decided_nodes_total\S+ (.*)`).FindAllStringSubmatch(text, -1) {
+			counts = append(counts, found[1])
+		}
+		equal(t, "the counters", counts, []string{"3"})
 	})
 }

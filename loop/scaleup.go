@@ -87,6 +87,9 @@ func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 		return v.Now.Add(time.Second), s.order(ctx, v, nil, nil)
 	}
 	options := scaleup.NewOptions(s.options, s.expanders, s.settings.current().priorities, v.Now)
+	if s.dryRun != nil {
+		options.Seed = 0 // It makes the same decision at every pass, and each new draw would count as another purchase.
+	}
 	d := s.demand(v)
 	if s.shunFutile(ctx, v, d.pending) {
 		return time.Time{}, nil // The write outdates the view.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/shardscaler/shardscaler/cmd/internal/flags"
+	"github.com/shardscaler/shardscaler/loop"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/externalgrpc"
 	"github.com/shardscaler/shardscaler/provider/sim"
@@ -31,6 +32,9 @@ func openProvider(ctx context.Context, s *flags.Settings, api *rest.Config) (pro
 	open, known := providers[s.CloudProvider]
 	if !known {
 		return nil, fmt.Errorf("--cloud-provider is %q: use one of %s", s.CloudProvider, strings.Join(slices.Sorted(maps.Keys(providers)), ", "))
+	}
+	if s.DryRun {
+		api = loop.ReadOnly(api)
 	}
 	return open(ctx, s, api)
 }
