@@ -111,6 +111,8 @@ func TestManifestsTakeEffect(t *testing.T) {
 		budget + "2}}":                       "remove 1",
 		budget + "100%}}":                    "allows no eviction: all",
 		web + "5}}":                          "Pending pods: 2 on existing nodes, 0 on upcoming ones, 0 on new ones",
+		web + "3}}":                          "ReplicaSet web keeps its 3 pods as they are",
+		job + "}}, suspend: true}}":          "Would buy 0 nodes",
 		web + "1}}":                          "ReplicaSet web keeps its 3 pods",
 		job + "}}}}":                         "general 2 3 -> 5 for 2 pending pods",
 		job + ", priorityClassName: low}}}}": "priority class low counts as 0",
@@ -138,6 +140,10 @@ func TestWhatKubectlWasNotAskedForIsNoted(t *testing.T) {
 	nodesAndPods, _, _ := strings.Cut(contents(t, "CLUSTER"), "- apiVersion: apps/v1")
 	got := run(t, "plan -f - --groups GROUPS", strings.Replace(nodesAndPods, "nodeName: node-1", "nodeName: elsewhere", 1))
 	expect(t, got, "PodDisruptionBudgets are not in the input", "ReplicaSets are not in the input", "left out: 1", "remove 2")
+
+	nodes, _, _ := strings.Cut(nodesAndPods, "- apiVersion: v1\n  kind: Pod")
+	claim := "- {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, uid: data}, spec: {volumeName: disk}}"
+	expect(t, run(t, "plan -f - --groups GROUPS", nodes+claim), "Pods are not in the input", "PersistentVolumes are not in the input")
 }
 
 func TestANodeCannotBeInTwoGroups(t *testing.T) {

@@ -29,6 +29,13 @@ func (s *Snapshot) noteGaps() {
 	if _, given := present["PodDisruptionBudget"]; !given {
 		gaps["PodDisruptionBudget"] = "none holds a node"
 	}
+	if _, given := present["Pod"]; !given && len(nodes) > 0 {
+		gaps["Pod"] = "every node seems empty"
+	}
+	bound := func(claim *corev1.PersistentVolumeClaim) bool { return claim.Spec.VolumeName != "" }
+	if _, given := present["PersistentVolume"]; !given && slices.ContainsFunc(All[*corev1.PersistentVolumeClaim](s), bound) {
+		gaps["PersistentVolume"] = "pods with bound claims fit nowhere"
+	}
 	for _, pod := range All[*corev1.Pod](s) {
 		if pod.Spec.NodeName != "" && !nodes[pod.Spec.NodeName] {
 			adrift++

@@ -40,6 +40,9 @@ func workloadOf(object Object) (workload, bool) {
 	case *batchv1.Job:
 		pods := ptr.Deref(o.Spec.Parallelism, 1)
 		pods = min(pods, ptr.Deref(o.Spec.Completions, pods))
+		if ptr.Deref(o.Spec.Suspend, false) {
+			pods = 0
+		}
 		return workload{replicas: &pods, selector: metav1.SetAsLabelSelector(labels.Set{batchv1.JobNameLabel: o.Name}), template: &o.Spec.Template}, true
 	}
 	return workload{}, false
@@ -56,8 +59,8 @@ func (a *admission) makePods(owner Object, w workload) error {
 		return errors.New("its replicas cannot be negative")
 	case a.made > maxMadePods:
 		return fmt.Errorf("the manifests would add more than the limit of %d pods", maxMadePods)
-	case has > wanted:
-		a.notef("%s keeps its %d pods: manifests only add pods", name, has)
+	case has >= wanted && has > 0:
+		a.notef("%s keeps its %d pods as they are: manifests only add pods", name, has)
 	case has < wanted && len(w.template.Spec.Containers) == 0:
 		return errors.New("its pod template has no containers")
 	}
