@@ -26,6 +26,15 @@ type private struct {
 	versions map[string]string
 }
 
+// List has only the Drains, which are all that a Store asks for.
+func (p *private) List(context.Context, metav1.ListOptions) (*corev1.ConfigMapList, error) {
+	list := &corev1.ConfigMapList{}
+	if _, drains, _ := p.store.latest(drainsName); drains.configMap != nil {
+		list.Items = append(list.Items, *drains.configMap)
+	}
+	return list, nil
+}
+
 func (p *private) Create(_ context.Context, next *corev1.ConfigMap, _ metav1.CreateOptions) (*corev1.ConfigMap, error) {
 	return next, p.swap(next, p.keep)
 }

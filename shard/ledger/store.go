@@ -21,14 +21,15 @@ const swapTimeout = 10 * time.Second
 // ErrOutdated is for a change to return when the state has moved too far for it.
 var ErrOutdated = errors.New("the shared state has moved on")
 
-// ConfigMaps is the part of client-go's interface that a Store writes through.
+// ConfigMaps is the part of client-go's interface that a Store uses.
 type ConfigMaps interface {
+	List(context.Context, metav1.ListOptions) (*corev1.ConfigMapList, error)
 	Create(context.Context, *corev1.ConfigMap, metav1.CreateOptions) (*corev1.ConfigMap, error)
 	Update(context.Context, *corev1.ConfigMap, metav1.UpdateOptions) (*corev1.ConfigMap, error)
 	Delete(context.Context, string, metav1.DeleteOptions) error
 }
 
-// Store keeps the shared state in ConfigMaps. It reads nothing itself: one
+// Store keeps the shared state in ConfigMaps. It takes in no read of its own: one
 // watch feeds it through Seen, Gone and Relisted. So it never holds another
 // replica's write without all that were made before it.
 //
@@ -106,6 +107,26 @@ func (s *Store) DeleteRecord(ctx context.Context, seen *Record) error {
 		return ErrOutdated
 	}
 	return err
+}
+
+// CatchUp waits until the state has the Drains that are stored now, and so all that was written before them.
+func (s *Store) CatchUp(ctx context.Context) error {
+	stored, err := s.configMaps.List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + drainsName})
+	if err != nil {
+		return err
+	}
+	if len(stored.Items) == 0 {
+		return fmt.Errorf("%s is missing", drainsName)
+	}
+	for {
+		_, known, _ := s.latest(drainsName)
+		if Later(known.version, stored.Items[0].ResourceVersion) == known.version {
+			return nil
+		}
+		if !s.awaitSuccessor(ctx, drainsName, known) {
+			return fmt.Errorf("the watch on %s lags: %w", drainsName, ctx.Err())
+		}
+	}
 }
 
 func update[T any](ctx context.Context, s *Store, name string, change func(*State, *T) error) error {

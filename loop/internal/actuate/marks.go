@@ -62,7 +62,7 @@ func (a *Actuator) RunMarker(ctx context.Context) {
 		needed := remarks(v, a.Options.Marks.SoftTaints > 0)
 		// In a large cluster that churns, looking would otherwise take a tenth of a core.
 		rest := min(max(glance, 40*time.Since(v.Now)), busyPoll)
-		if err := m.markAll(ctx, needed); err != nil && ctx.Err() == nil {
+		if err := m.markAll(ctx, m.confirmed(ctx, needed)); err != nil && ctx.Err() == nil {
 			a.Report.Error(ctx, "api", err)
 		}
 		pause := a.Options.ScanInterval
@@ -73,6 +73,32 @@ func (a *Actuator) RunMarker(ctx context.Context) {
 			return
 		}
 	}
+}
+
+// confirmed keeps the remarks that open a node to pods only if the shared state, once it has
+// caught up, still calls for them. A taint may be a predecessor's, for a drain that we have not seen.
+func (m *marker) confirmed(ctx context.Context, needed []remark) []remark {
+	if !slices.ContainsFunc(needed, remark.opens) {
+		return needed
+	}
+	waiting, cancel := context.WithTimeout(ctx, echoTime)
+	defer cancel()
+	still := map[remark]bool{}
+	if err := m.Store.CatchUp(waiting); err == nil {
+		v, _ := m.Views.Latest()
+		for _, r := range remarks(v, m.Options.Marks.SoftTaints > 0) {
+			still[r] = true
+		}
+	} else if ctx.Err() == nil {
+		m.Report.Error(ctx, "api", fmt.Errorf("lifting taints: %w", err))
+	}
+	return slices.DeleteFunc(slices.Clone(needed), func(r remark) bool { return r.opens() && !still[r] })
+}
+
+// opens says whether a taint comes off that keeps pods away.
+func (r remark) opens() bool {
+	has := marksOf(r.node.Taints)
+	return has.draining && !r.want.draining || has.fenced && !r.want.fenced
 }
 
 func (m *marker) markAll(ctx context.Context, needed []remark) error {
