@@ -15,6 +15,7 @@ func (w *world) checkAdmission(by *process, drain ledger.Drain, before *ledger.D
 		to := w.machine(move.To)
 		w.require(destinationStays, drainOf(w.state.Drains, to) == nil && !to.deletedByUs, "the drain of %s counts on %s, which is doomed", drain.Node, to.name)
 	}
+	w.checkRoomStaysTaken(drain)
 	if drain.Reason == ledger.Evacuated && !drain.Busy {
 		return // No pod could have used it.
 	}
@@ -39,4 +40,27 @@ func (p *pool) seats(drains *ledger.Drains, horizon time.Time) int {
 		})
 		return stays && !m.deletedByUs && !m.usableAt.Before(horizon)
 	})
+}
+
+// vouch marks the pods that a drain's retirer has seen on their nodes.
+func (w *world) vouch(by *process, retired ledger.Drain) {
+	if retired.Phase == ledger.Deleted && !by.disturbed() {
+		for _, p := range w.group(retired.Group).pool.pods {
+			p.vouched = p.vouched || p.machine != nil && time.Since(p.boundAt) > 300*time.Millisecond
+		}
+	}
+}
+
+// checkRoomStaysTaken holds a new drain against the pods that earlier drains have moved.
+func (w *world) checkRoomStaysTaken(drain ledger.Drain) {
+	known := func(p *pod) bool { return p.vouched && !p.ending }
+	for _, p := range those(w.machine(drain.Node).pods(), func(p *pod) bool { return known(p) && p.replaces }) {
+		planned := slices.ContainsFunc(drain.Moves, func(move ledger.Move) bool { return move.Pod == p.uid })
+		w.require(roomStaysTaken, planned, "the drain of %s has no room for %s, which an earlier drain moved there", drain.Node, p.name)
+	}
+	for _, move := range drain.Moves {
+		to := w.machine(move.To)
+		pods := count(to.pods(), known) + count(drain.Moves, func(other ledger.Move) bool { return other.To == move.To })
+		w.require(roomStaysTaken, pods <= to.group.pool.podsPerNode, "the drain of %s counts on room on %s that is taken", drain.Node, to.name)
+	}
 }

@@ -38,6 +38,10 @@ type pod struct {
 	ending, unschedulable bool
 	// intrudedAt is set for a bare pod that was bound in spite of a taint.
 	intrudedAt time.Time
+	boundAt    time.Time
+	// replaces is true of a pod made for an evicted one, and vouched of one that was
+	// bound well before a drain was retired. Whoever plans without that entry must know it.
+	replaces, vouched bool
 }
 
 func (p *pool) wanted() int { return int(*p.set.Spec.Replicas) }
@@ -87,9 +91,10 @@ func (w *world) changeDemand() {
 
 // reconcile is the ReplicaSet's controller.
 func (w *world) reconcile(p *pool) {
+	replaces := len(p.evictedFrom) > 0
 	p.evictedFrom = nil
 	for len(p.replicas()) < p.wanted() {
-		w.create(&pod{pool: p})
+		w.create(&pod{pool: p, replaces: replaces})
 	}
 	for len(p.replicas()) > p.wanted() {
 		w.remove(pick(w.dice, p.replicas()...))
@@ -157,6 +162,7 @@ func (w *world) schedule() {
 		for _, p := range those(pool.pods, func(p *pod) bool { return p.machine == nil }) {
 			meta := metav1.ObjectMeta{Name: p.name}
 			if p.machine = pick(w.dice, those(pool.machines(), func(m *machine) bool { return !m.closed && m.hasRoom() })...); p.machine != nil {
+				p.boundAt = time.Now()
 				w.tell("scheduler", "binds %s to %s", p.name, p.machine.name)
 				w.require(noPodOnDeleted, !p.machine.deletedByUs, "%s went to node %s, which is deleted and has no taint", p.name, p.machine.name)
 				succeed(pods.Bind(context.Background(), &corev1.Binding{ObjectMeta: meta, Target: corev1.ObjectReference{Name: p.machine.name}}, metav1.CreateOptions{}))

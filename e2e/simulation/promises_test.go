@@ -36,6 +36,7 @@ var (
 	zonesStayEven  = newCheck(oneChoice, "no smaller zone had room")
 
 	destinationStays = newCheck(noneStranded, "no move goes to a doomed node")
+	roomStaysTaken   = newCheck(noneStranded, "a retired drain's pods keep their room")
 	roomRemains      = newCheck(noneStranded, "the nodes that stay hold every pod")
 	deletedIsEmpty   = newCheck(noneStranded, "a deleted machine runs no pod")
 	noPodOnDeleted   = newCheck(noneStranded, "a deleted machine takes no pod")

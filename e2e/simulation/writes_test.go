@@ -129,6 +129,7 @@ func (w *world) drainsWritten(by *process, before *ledger.Drains) {
 		drain := drains.Find(old)
 		if drain == nil {
 			w.tell(by.name, "retires the drain of %s, which was %s", old.Node, old.Phase)
+			w.vouch(by, old)
 		} else if drain.Phase != old.Phase {
 			w.tell(by.name, "moves the drain of %s on to %s", old.Node, drain.Phase)
 			w.intrude(w.machine(old.Node))
