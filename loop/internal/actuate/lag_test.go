@@ -54,3 +54,10 @@ func TestAFormerSizeIsBelievedOnceItCannotBeLag(t *testing.T) {
 	s.cloud.Target, s.cloud.Version = 1, "v3"
 	s.want("target 1")
 }
+
+func TestARecordThatWasSeenToVanishStillDoubtsALaggingReading(t *testing.T) {
+	s := grown(t)
+	s.record, s.vanished = nil, s.record
+	s.cloud.Target = 1
+	s.want("target 3")
+}

@@ -1,6 +1,7 @@
 package actuate
 
 import (
+	"maps"
 	"strings"
 	"time"
 
@@ -115,7 +116,8 @@ func takeTurn(f facts, state *ledger.State, record *ledger.Record, options confi
 }
 
 // create fills in a new record. If it replaces one that we saw vanish, it keeps
-// the operation that may still land, or those nodes would be bought elsewhere.
+// the operation that may still land, and a size that readings may not show yet,
+// or those nodes would be bought elsewhere.
 func (t *turn) create(state *ledger.State) {
 	r := t.record
 	r.Epoch, r.Applied = 1, t.bought
@@ -125,7 +127,11 @@ func (t *turn) create(state *ledger.State) {
 	if state.Touched(r.Group) {
 		r.QuietUntil = t.now.Add(t.options.SettleTime)
 	}
-	if last := state.Vanished[r.Group]; last != nil && last.Operation != nil && t.now.Sub(last.Operation.Started) <= t.options.SettleTime {
+	last := state.Vanished[r.Group]
+	if last != nil && t.readAt.Before(last.Former.Until) {
+		r.Target, r.Former, r.Instances, r.Deleted = last.Target, last.Former, last.Instances, maps.Clone(last.Deleted)
+	}
+	if last != nil && last.Operation != nil && t.now.Sub(last.Operation.Started) <= t.options.SettleTime {
 		r.Operation, r.Target = last.Operation, last.Target
 	}
 }
