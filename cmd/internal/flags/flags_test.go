@@ -43,6 +43,7 @@ func TestFlagsReachTheirSettings(t *testing.T) {
 		"--memory-total=0:9223372036854775807":     func(o *config.Options) { o.Limits.MemoryGiB.Max = maxBound },
 		"--ignore-taint=a --startup-taint=b":       func(o *config.Options) { o.Health.StartupTaints = []string{"a", "b"} },
 		"--scale-down-utilization-threshold=65%":   func(o *config.Options) { o.Group.ScaleDownUtilizationThreshold.Value = 0.65 },
+		"--scale-down-utilization-threshold=1.01":  func(o *config.Options) { o.Group.ScaleDownUtilizationThreshold.Value = 1 },
 		"--max-total-unready-percentage=20%":       func(o *config.Options) { o.Health.MaxUnreadyPercent = 20 },
 		"--expendable-pods-priority-cutoff=-100":   func(o *config.Options) { o.ExpendableBelow = -100 },
 		"--max-graceful-termination-sec=45":        func(o *config.Options) { o.Eviction.Bands = []config.Band{{MaxGrace: 45 * time.Second}} },

@@ -16,6 +16,7 @@ func (d definer) count(v *int, name, help string)              { d.IntVar(v, nam
 func (d definer) duration(v *time.Duration, name, help string) { d.DurationVar(v, name, *v, help) }
 func (d definer) repeated(v *[]string, name, help string)      { d.StringArrayVar(v, name, *v, help) }
 func (d definer) share(v *float64, name, help string)          { d.Var(&share{v, 1}, name, help) }
+func (d definer) threshold(v *float64, name, help string)      { d.Var(&threshold{share{v, 1}}, name, help) }
 
 func defineScaleUp(set *pflag.FlagSet, o *config.Options) {
 	d, up, backoff := definer{set}, &o.ScaleUp, &o.Provider.Backoff
@@ -57,8 +58,8 @@ func defineHealth(set *pflag.FlagSet, o *config.Options) {
 func defineScaleDown(set *pflag.FlagSet, o *config.Options) {
 	d, down, g := definer{set}, &o.ScaleDown, &o.Group
 	d.flag(&down.Enabled, "scale-down-enabled", "Remove unneeded nodes.")
-	d.share(&g.ScaleDownUtilizationThreshold.Value, "scale-down-utilization-threshold", "A node may go when at most this share of it is requested.")
-	d.share(&g.ScaleDownGPUUtilizationThreshold.Value, "scale-down-gpu-utilization-threshold", "The same for the GPUs of a node that has them.")
+	d.threshold(&g.ScaleDownUtilizationThreshold.Value, "scale-down-utilization-threshold", "A node may go when at most this share of it is requested.")
+	d.threshold(&g.ScaleDownGPUUtilizationThreshold.Value, "scale-down-gpu-utilization-threshold", "The same for the GPUs of a node that has them.")
 	d.flag(&g.IgnoreDaemonSetsUtilization.Value, "ignore-daemonsets-utilization", "Leave DaemonSet pods out of utilization.")
 	d.flag(&g.IgnoreMirrorPodsUtilization.Value, "ignore-mirror-pods-utilization", "Leave mirror pods out of utilization.")
 	d.duration(&g.ScaleDownUnneededTime.Value, "scale-down-unneeded-time", "How long a node must be unneeded.")

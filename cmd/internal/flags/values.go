@@ -34,6 +34,16 @@ func (s *share) Set(text string) error {
 	return nil
 }
 
+// threshold is a share of 1. People give Cluster Autoscaler a little more, such as 1.01, to mean every node.
+type threshold struct{ share }
+
+func (t *threshold) Set(text string) error {
+	if value, err := strconv.ParseFloat(text, 64); err == nil && value > 1 && value <= 2 {
+		text = "1"
+	}
+	return t.share.Set(text)
+}
+
 // negated is a true-or-false flag that stores its opposite.
 type negated bool
 

@@ -77,10 +77,11 @@ func setShare(option **float64, value string) error {
 		value = strings.TrimSpace(number) + "e-2" // Dividing would round twice.
 	}
 	parsed, err := strconv.ParseFloat(value, 64)
-	if inRange := parsed >= 0 && parsed <= 1; err != nil || !inRange {
+	// People give Cluster Autoscaler a little more than 1 to mean every node.
+	if inRange := parsed >= 0 && parsed <= 2; err != nil || !inRange {
 		return errors.New("want a share from 0 to 1, such as 0.6 or 60%")
 	}
-	*option = &parsed
+	*option = new(min(parsed, 1))
 	return nil
 }
 

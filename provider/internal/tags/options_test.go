@@ -49,6 +49,13 @@ p/scaledowngpuutilizationthreshold is "NaN": want a share from 0 to 1, such as 0
 	}
 }
 
+func TestAThresholdJustAboveOneMeansEveryNode(t *testing.T) {
+	got, err := Options(map[string]string{"scaledownutilizationthreshold": "1.01", "scaledowngpuutilizationthreshold": "50"}, "")
+	if diff := cmp.Diff(provider.Options{ScaleDownUtilizationThreshold: new(1.0)}, got); diff != "" || err == nil {
+		t.Errorf("want 1, and 50 refused as ambiguous: got %v\n%s", err, diff)
+	}
+}
+
 func FuzzAValueIsEitherStorableOrLeftOut(f *testing.F) {
 	f.Add("scaledownutilizationthreshold", "20%")
 	f.Add("max-node-startup-time", "1h")
