@@ -10,6 +10,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/coordinator"
 	"github.com/shardscaler/shardscaler/loop/internal/actuate"
+	"github.com/shardscaler/shardscaler/loop/internal/contain"
 	"github.com/shardscaler/shardscaler/loop/internal/prepull"
 	"github.com/shardscaler/shardscaler/loop/internal/wake"
 	"github.com/shardscaler/shardscaler/shard"
@@ -59,7 +60,10 @@ func (r *Replica) coordinate(ctx context.Context) {
 	janitor := actuate.Janitor{Actuator: r.actuator}
 	for {
 		changed := r.settings.changed.Next()
-		if err := errors.Join(r.shareVerdict(ctx), r.settings.remember(ctx, r.store), r.publishOptions(ctx), janitor.Sweep(ctx)); err != nil && ctx.Err() == nil {
+		err := contain.Do(func() error {
+			return errors.Join(r.shareVerdict(ctx), r.settings.remember(ctx, r.store), r.publishOptions(ctx), janitor.Sweep(ctx))
+		})
+		if err != nil && ctx.Err() == nil {
 			r.report.Standing(ctx, "StateNotWritten", err)
 		}
 		v := r.views.Recent()
