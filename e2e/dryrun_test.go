@@ -25,7 +25,7 @@ func TestADryRunNeedsOnlyReadAccessAndSaysWhatItWouldDo(t *testing.T) {
 	s.until(wouldBuy.is(2), metric("shardscaler_dry_run_nodes", `action="remove"`, ofGroup("idle")).is(1))
 	s.settles(wouldBuy.is(2), bought("*").is(0), everMarked("*").is(0), ended("*").is(0), func(*story) error {
 		page, err := get(shadow, "/")
-		if !strings.Contains(page, "for 8 pods") {
+		if !strings.Contains(page, "for 8 pending pods") {
 			err = errors.Join(err, fmt.Errorf("the page lacks the purchase:\n%s", page))
 		}
 		return err

@@ -20,7 +20,7 @@ func TestADryRunReportsAndWritesNothing(t *testing.T) {
 
 		equal(t, "writes", len(c.takeWrites("", true)), 0)
 		equal(t, "the cloud", []sim.Stats{c.stats("a"), c.stats("b")}, []sim.Stats{{}, {Size: 2}})
-		r.wantOnPage(t, "/", "dry run", "for 3 pods", c.nodes()[1].Name+", underutilized")
+		r.wantOnPage(t, "/", "dry run", "for 3 pending pods", c.nodes()[1].Name+", underutilized")
 		r.wantOnPage(t, "/metrics",
 			`shardscaler_dry_run_nodes{action="buy",node_group="a"} 3`+"\n",
 			`shardscaler_dry_run_nodes{action="remove",node_group="b"} 1`+"\n")

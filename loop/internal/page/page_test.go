@@ -80,7 +80,7 @@ func wantInOrder(t *testing.T, text string, parts ...string) {
 
 func TestNamesStayText(t *testing.T) {
 	dry := hostileContent()
-	intents := []report.Intent{{Action: hostile, Group: hostile, Node: hostile, Why: hostile}}
+	intents := []report.Intent{{Action: hostile, Group: hostile, Why: hostile}}
 	dry.DryRun = &DryRun{Now: intents, Lately: intents}
 	for _, content := range []Content{hostileContent(), dry} {
 		if text := render(t, content); strings.Contains(text, "<img") || !strings.Contains(text, "&lt;img") {

@@ -2,7 +2,6 @@ package report
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -12,6 +11,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/klog/v2"
 
+	"github.com/shardscaler/shardscaler/loop/internal/history"
+	"github.com/shardscaler/shardscaler/loop/internal/overview"
 	"github.com/shardscaler/shardscaler/loop/internal/scaleup"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -33,10 +34,8 @@ type Intent struct {
 	Since  time.Time
 	Action Action
 	Group  string
-	// Node is empty for a purchase.
-	Node  string
-	Count int
-	Why   string
+	Count  int
+	Why    string
 }
 
 // DryRun takes the decisions that are not committed. Each is made again at every
@@ -65,10 +64,7 @@ func (r *Reporter) DryRun() *DryRun {
 func (d *DryRun) WouldBuy(ctx context.Context, now time.Time, purchases []scaleup.Purchase) {
 	intents := map[string]Intent{}
 	for _, p := range purchases {
-		why := "for headroom or a minimum size"
-		if len(p.Pods) > 0 {
-			why = fmt.Sprintf("for %d pods, such as %s", len(p.Pods), klog.KRef(p.Pods[0].Namespace(), p.Pods[0].Name))
-		}
+		why := overview.Cause(history.OfPurchase(p))
 		intents[p.Group.ID] = Intent{Since: now, Action: Buy, Group: p.Group.ID, Count: p.Count, Why: why}
 	}
 	d.replace(ctx, Buy, intents)
@@ -78,8 +74,8 @@ func (d *DryRun) WouldBuy(ctx context.Context, now time.Time, purchases []scaleu
 func (d *DryRun) WouldRemove(ctx context.Context, now time.Time, drains []ledger.Drain) {
 	intents := map[string]Intent{}
 	for _, drain := range drains {
-		why := fmt.Sprintf("%s, with %d pods to move", drain.Reason, len(drain.Moves))
-		intents[drain.Node] = Intent{Since: now, Action: Remove, Group: drain.Group, Node: drain.Node, Count: 1, Why: why}
+		why := overview.Cause(ledger.Decision{Change: -1, Reason: drain.Reason, Pods: len(drain.Moves), Example: drain.Node})
+		intents[drain.Node] = Intent{Since: now, Action: Remove, Group: drain.Group, Count: 1, Why: why}
 	}
 	d.replace(ctx, Remove, intents)
 }
@@ -95,7 +91,7 @@ func (d *DryRun) replace(ctx context.Context, action Action, intents map[string]
 		intent := intents[key]
 		byGroup[intent.Group] += intent.Count
 		if more := intent.Count - before[key].Count; more > 0 {
-			klog.FromContext(ctx).Info("Dry run: would "+string(action), "group", intent.Group, "node", intent.Node, "count", intent.Count, "why", intent.Why)
+			klog.FromContext(ctx).Info("Dry run: would "+string(action), "group", intent.Group, "count", intent.Count, "why", intent.Why)
 			d.total.WithLabelValues(string(action), intent.Group).Add(float64(more))
 			d.past = append(d.past[max(0, len(d.past)+1-intentsKept):], intent)
 		} else {
