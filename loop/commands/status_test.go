@@ -53,7 +53,7 @@ func TestOnlyOurOwnColourReachesATerminal(t *testing.T) {
 func TestReplicasLiveByTheirLeasesUnlessThereIsOnlyOne(t *testing.T) {
 	late := []string{`"time":"2026-03-02T09:00:00Z"`, `"time":"2026-03-02T09:00:20Z"`}
 	expect(t, statusOf(t, fixture(t, late...), printout.Style{}), "Problem: no replica is running", "<none> (assigned to scaler-1)")
-	lone := append(late, `\"Elect\":true`, `\"Elect\":false`, "scaler-1", "scaler-0")
+	lone := append([]string{`\"Elect\":true`, `\"Elect\":false`, "scaler-1", "scaler-0"}, late...)
 	expect(t, statusOf(t, fixture(t, lone...), printout.Style{}), "scaler-0 coordinator 3")
 }
 

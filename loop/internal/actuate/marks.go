@@ -3,6 +3,7 @@ package actuate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -59,10 +60,10 @@ func (a *Actuator) RunMarker(ctx context.Context) {
 	m := marker{Actuator: a}
 	for {
 		v, changed := a.Views.Latest()
-		needed := remarks(v, a.Options.Marks.SoftTaints > 0)
+		needed, err := contain.Get(func() ([]remark, error) { return remarks(v, a.Options.Marks.SoftTaints > 0), nil })
 		// In a large cluster that churns, looking would otherwise take a tenth of a core.
 		rest := min(max(glance, 40*time.Since(v.Now)), busyPoll)
-		if err := m.markAll(ctx, m.confirmed(ctx, needed)); err != nil && ctx.Err() == nil {
+		if err := errors.Join(err, m.markAll(ctx, m.confirmed(ctx, needed))); err != nil && ctx.Err() == nil {
 			a.Report.Error(ctx, "api", err)
 		}
 		pause := a.Options.ScanInterval

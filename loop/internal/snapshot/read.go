@@ -152,11 +152,12 @@ func (r *reading) keep(o Object, manifest bool) {
 		*appsv1.Deployment, *appsv1.ReplicaSet, *appsv1.StatefulSet, *appsv1.DaemonSet, *batchv1.Job:
 		o.SetNamespace(cmp.Or(o.GetNamespace(), r.Namespace))
 	}
-	if !manifest {
+	switch {
+	case !manifest:
 		scrub(o) // A real pod is mostly what no planner reads.
-	} else if r.manifests == nil {
+	case r.manifests == nil:
 		r.manifests = map[Object]bool{o: true}
-	} else {
+	default:
 		r.manifests[o] = true
 	}
 	r.put(o)
