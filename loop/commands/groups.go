@@ -2,10 +2,7 @@ package commands
 
 import (
 	"context"
-	"fmt"
 	"maps"
-	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -43,17 +40,4 @@ func selectors(g sim.GroupConfig) []labels.Selector {
 		marks[corev1.LabelTopologyZone] = g.Zone
 	}
 	return append(all, labels.SelectorFromValidatedSet(marks))
-}
-
-func parseBounds(values []string) (all []provider.Group, err error) {
-	for _, value := range values {
-		parts := append(strings.SplitN(value, ":", 3), "", "")
-		least, errLeast := strconv.Atoi(parts[0])
-		most, errMost := strconv.Atoi(parts[1])
-		if errLeast != nil || errMost != nil || parts[2] == "" {
-			return nil, fmt.Errorf("--nodes is %q: give MIN:MAX:GROUP, such as 0:20:general", value)
-		}
-		all = append(all, provider.Group{ID: parts[2], Min: least, Max: most})
-	}
-	return all, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/explain"
 	"github.com/shardscaler/shardscaler/loop/internal/printout"
 	"github.com/shardscaler/shardscaler/loop/internal/snapshot"
+	"github.com/shardscaler/shardscaler/provider/nodespec"
 )
 
 const planHelp = `Run the planners on a cluster, on a snapshot, or on the output of kubectl get -o yaml or -o json
@@ -87,7 +88,7 @@ func (p *planner) changes(command *cobra.Command) (c explain.Changes, err error)
 			return c, fmt.Errorf("--at is %q: give a time with its zone, such as 2026-03-02T08:45:00Z", p.time)
 		}
 	}
-	if c.Bounds, err = parseBounds(p.bounds); err != nil {
+	if c.Bounds, err = nodespec.Parse(p.bounds); err != nil {
 		return c, err
 	}
 	if p.groups != "" {

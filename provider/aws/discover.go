@@ -15,7 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 
 	"github.com/shardscaler/shardscaler/provider"
-	"github.com/shardscaler/shardscaler/provider/internal/nodespec"
+	"github.com/shardscaler/shardscaler/provider/nodespec"
 )
 
 // maxNameLength is AWS's limit. A longer name would fail the call for every group in its batch.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/internal/kube"
-	"github.com/shardscaler/shardscaler/provider/internal/nodespec"
 	"github.com/shardscaler/shardscaler/provider/internal/tags"
+	"github.com/shardscaler/shardscaler/provider/nodespec"
 )
 
 const optionPrefix = "autoscaler.gardener.cloud/"

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/shardscaler/shardscaler/provider"
-	"github.com/shardscaler/shardscaler/provider/internal/nodespec"
+	"github.com/shardscaler/shardscaler/provider/nodespec"
 )
 
 // Config says which MachineDeployments to scale, and where.

@@ -14,6 +14,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/snapshot"
 	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/provider/nodespec"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -24,9 +25,9 @@ type Changes struct {
 	Options func(config.Options) (config.Options, error)
 	// Live is nil to keep the snapshot's.
 	Live *config.Live
-	// Groups are added, or replace those of their IDs. Of Bounds, only the ID and sizes count.
+	// Groups are added, or replace those of their IDs.
 	Groups []GivenGroup
-	Bounds []provider.Group
+	Bounds []nodespec.Spec
 }
 
 // GivenGroup is one that the user describes.
@@ -75,9 +76,9 @@ func (q *Inquiry) assign(changes Changes) error {
 		return errors.New("the input has no node groups: describe them with --groups, or take a snapshot where shardscaler runs")
 	}
 	for _, bounds := range changes.Bounds {
-		g, known := byID[bounds.ID]
+		g, known := byID[bounds.Name]
 		if !known {
-			return fmt.Errorf("--nodes: %w", noSuchGroup(bounds.ID, slices.Sorted(maps.Keys(byID))))
+			return fmt.Errorf("--nodes: %w", noSuchGroup(bounds.Name, slices.Sorted(maps.Keys(byID))))
 		}
 		g.Min, g.Max = bounds.Min, bounds.Max
 		byID[g.ID] = g
