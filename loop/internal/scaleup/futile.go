@@ -80,7 +80,8 @@ func (w *witness) spurned(g *view.Group) (pods []*simulator.Pod) {
 		promised.AddNode(stored)
 	}
 	for _, pod := range w.eldest {
-		if node.Created.Before(pod.Created) || len(promised.Suitable(pod)) == 0 {
+		// Creation times are whole seconds, and no machine comes in the second that it was asked for.
+		if !node.Created.After(pod.Created) || len(promised.Suitable(pod)) == 0 {
 			continue
 		}
 		// Topology is no fault of the node: it may keep a pod waiting for another zone.

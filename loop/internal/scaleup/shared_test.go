@@ -214,6 +214,10 @@ func TestPodsThatSpurnTheirNodeAreBackedOff(t *testing.T) {
 			f.cluster.SetDaemonSet(daemon(2000))
 			f.node(g, view.Ready, daemon(2000))
 		}},
+		"the node is as old as the pod": {arrange: func(f *fixture, g *view.Group) {
+			f.demand.Pods[0].Created = noon
+			f.node(g, view.Ready, daemon(2000))
+		}},
 		"other pods took the node": {arrange: func(f *fixture, g *view.Group) { f.node(g, view.Ready, replicas("x", 1, 2000)...) }, after: time.Hour},
 		"a sibling runs in the group": {after: time.Hour, arrange: func(f *fixture, g *view.Group) {
 			f.node(g, view.Ready, f.demand.Pods[0])
