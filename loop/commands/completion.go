@@ -32,7 +32,7 @@ func complete(command *cobra.Command, flag string, list lister) {
 }
 
 func (t *target) contexts(context.Context) []string {
-	kubeconfig, _ := t.kube.ToRawKubeConfigLoader().RawConfig()
+	kubeconfig, _ := t.kube.RawConfig()
 	return slices.Sorted(maps.Keys(kubeconfig.Contexts))
 }
 

@@ -30,7 +30,7 @@ func (in *input) take(command *cobra.Command, t *target, scope snapshot.Scope) (
 	if len(in.files) == 0 {
 		return t.take(command.Context(), scope)
 	}
-	s, namespace := &snapshot.Snapshot{}, cmp.Or(*t.kube.Namespace, metav1.NamespaceDefault)
+	s, namespace := &snapshot.Snapshot{}, cmp.Or(t.overrides.Context.Namespace, metav1.NamespaceDefault)
 	return s, namespace, in.read(command, s, in.files, snapshot.File{Namespace: namespace})
 }
 

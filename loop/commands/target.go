@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/shardscaler/shardscaler/loop/internal/explain"
 	"github.com/shardscaler/shardscaler/loop/internal/snapshot"
@@ -16,15 +16,19 @@ import (
 
 // target is the cluster that kubectl's flags name.
 type target struct {
-	kube           *genericclioptions.ConfigFlags
+	kube           clientcmd.ClientConfig
+	overrides      clientcmd.ConfigOverrides
 	stateNamespace string
 }
 
+// newTarget avoids cli-runtime's ConfigFlags. They import package plugin, with which the linker drops no unused method.
 func newTarget(command *cobra.Command) *target {
-	t := &target{kube: genericclioptions.NewConfigFlags(true)}
-	t.kube.CacheDir = nil // Nothing here uses discovery.
+	t, files, names := &target{}, clientcmd.NewDefaultClientConfigLoadingRules(), clientcmd.RecommendedConfigOverrideFlags("")
+	t.kube = clientcmd.NewNonInteractiveDeferredLoadingClientConfig(files, &t.overrides)
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
 	flags := command.PersistentFlags()
-	t.kube.AddFlags(flags)
+	flags.StringVar(&files.ExplicitPath, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file to use")
+	clientcmd.BindOverrideFlags(&t.overrides, flags, names)
 	flags.StringVar(&t.stateNamespace, "state-namespace", "", "The namespace of the replicas' shared state. Without it, that is searched for")
 	complete(command, "context", t.contexts)
 	complete(command, "namespace", t.namespaces)
@@ -35,10 +39,12 @@ func newTarget(command *cobra.Command) *target {
 func (t *target) connect() (snapshot.Cluster, error) {
 	c := snapshot.Cluster{StateNamespace: t.stateNamespace}
 	var err error
-	if c.API, err = t.kube.ToRESTConfig(); err != nil {
+	if c.API, err = t.kube.ClientConfig(); clientcmd.IsEmptyConfig(err) {
+		return c, errors.New("no cluster is configured: give --kubeconfig, or set KUBECONFIG")
+	} else if err != nil {
 		return c, err
 	}
-	if c.Namespace, _, err = t.kube.ToRawKubeConfigLoader().Namespace(); err != nil {
+	if c.Namespace, _, err = t.kube.Namespace(); err != nil {
 		return c, err
 	}
 	// Requests go one at a time, so they need no other limit.
