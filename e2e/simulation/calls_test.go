@@ -28,6 +28,8 @@ type call struct {
 	by *process
 	// readAt is when its maker last asked about the group.
 	readAt time.Time
+	// awaited is true while its maker waits for the answer.
+	awaited bool
 }
 
 func (c *call) String() string {
@@ -117,6 +119,8 @@ func (p *process) Apply(ctx context.Context, id string, change provider.Change) 
 		w.tell("FAULT", "%s is told of a broken connection, and its call goes on", p.name)
 		return errUnreachable
 	}
+	c.awaited = true
+	defer func() { c.awaited = false }()
 	select {
 	case err := <-outcome:
 		if p.losesReply(providerStep) || p.travel() != nil {

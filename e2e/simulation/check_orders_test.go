@@ -44,7 +44,9 @@ func (w *world) checkChoice(by *process, g *group) {
 
 // checkOrderIsStarted lets nothing but a group's own troubles delay it.
 func (w *world) checkOrderIsStarted(g *group) {
-	if record := w.record(g); w.state.Unstarted(g.id) == 0 || !w.wellHeld(g) || ahead(g.hungUntil.Add(w.options.ScanInterval)) ||
+	// A predecessor may end the operation while the holder's repeat of its call is still unanswered.
+	calling := slices.ContainsFunc(g.calls, func(c *call) bool { return c.awaited && c.by == w.holder(g) })
+	if record := w.record(g); w.state.Unstarted(g.id) == 0 || !w.wellHeld(g) || calling || ahead(g.hungUntil.Add(w.options.ScanInterval)) ||
 		record.Operation != nil || ahead(record.QuietUntil.Add(time.Second)) || !w.fenced && ahead(record.Former.Until) {
 		g.excusedAt = time.Now()
 		return

@@ -15,8 +15,8 @@ import (
 
 type machineEvidence struct {
 	deletedByUs bool
-	// unknown is true of a person's machine until a record has it.
-	unknown bool
+	// unknown is true of a machine added by hand until a record has it.
+	byHand, unknown bool
 	// usableAt is when it last had a Node, and doubtfulAt when a plan last had a reason not to count on it.
 	usableAt, doubtfulAt time.Time
 }
@@ -32,6 +32,9 @@ type groupEvidence struct {
 	// racedUntil is when a call that crossed a person's resize has landed. Without a
 	// precondition, that resize can pass for the call's effect, or add to it.
 	racedUntil time.Time
+	// unseenSizeUntil is how long a reading may show a size that a person replaced before any
+	// record had it. Nothing tells that reading from another resize.
+	unseenSizeUntil time.Time
 	// closedAt is when it was last no place for an order, and resizedAt when wanted changed.
 	closedAt, resizedAt time.Time
 	// excusedAt is when it last had no order waiting, or a reason of its own to let one wait.
@@ -101,7 +104,7 @@ func (w *world) surveyPool(p *pool) {
 
 func (w *world) surveyMachine(m *machine) {
 	record := w.record(m.group)
-	m.unknown = m.unknown && !record.Lists(m.name)
+	m.unknown = (m.unknown || m.byHand && ahead(m.group.unseenSizeUntil)) && !record.Lists(m.name)
 	stamp(&m.usableAt, m.registered)
 	stamp(&m.doubtfulAt, m.deleted || m.closed || m.unknown || m.flaw != "" || drainOf(w.state.Drains, m) != nil ||
 		record.Removes(m.name) || record.Awaited[m.name].Lost || record.Shortfall.Lost)

@@ -142,6 +142,7 @@ func hang(w *world) {
 
 func resize(w *world) {
 	g := pick(w.dice, w.groups...)
+	unseen := w.state.Records[g.id] == nil || w.record(g).Target != g.target()
 	if size := g.target(); size > g.min && w.chance(50) {
 		m := pick(w.dice, those(g.machines, func(m *machine) bool { return !m.deleted })...)
 		w.tell("FAULT", "a person deletes machine %s", m.name)
@@ -150,11 +151,14 @@ func resize(w *world) {
 	} else if size < g.max {
 		m := w.launch(g)
 		w.tell("FAULT", "a person adds machine %s", m.name)
-		m.unknown = true
+		m.byHand, m.unknown = true, true
 		w.addedByHand++
 	}
 	if g.resizedByHandAt = time.Now(); !w.fenced && len(g.calls) > 0 {
 		g.racedUntil = time.Now().Add(settleTime)
+	}
+	if unseen && !w.fenced {
+		g.unseenSizeUntil = time.Now().Add(stalestReading)
 	}
 	g.changed()
 }
