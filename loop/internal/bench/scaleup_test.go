@@ -38,7 +38,8 @@ func BenchmarkScaleUp(b *testing.B) {
 	b.Run("classes", func(b *testing.B) {
 		atEachSize(b, func(b *testing.B, nodes int) {
 			c := fullCluster(b, nodes, workload{28, distinct})
-			c.submit(workload{3, distinct}, nodes*burstPerNode)
+			const mostInOnePlan = 50000
+			c.submit(workload{max(3, nodes*burstPerNode/mostInOnePlan), distinct}, nodes*burstPerNode)
 			timeScaleUp(b, c)
 		})
 	})

@@ -64,7 +64,7 @@ func compareReplicas(b *testing.B, c *cluster, decide func(replica) (nodes int))
 	replicas := append(c.replicas(replicaCount), c.alone())
 	times, nodes := slices.Repeat([]time.Duration{time.Hour}, len(replicas)), make([]int, len(replicas))
 	for b.Loop() {
-		for range 5 {
+		for range 20 {
 			for i, r := range replicas {
 				runtime.GC()
 				start := cpuTime(b)
