@@ -142,8 +142,8 @@ func hang(w *world) {
 
 func resize(w *world) {
 	g := pick(w.dice, w.groups...)
-	unseen := w.state.Records[g.id] == nil || w.record(g).Target != g.target()
-	if size := g.target(); size > g.min && w.chance(50) {
+	size, record := g.target(), w.state.Records[g.id]
+	if size > g.min && w.chance(50) {
 		m := pick(w.dice, those(g.machines, func(m *machine) bool { return !m.deleted })...)
 		w.tell("FAULT", "a person deletes machine %s", m.name)
 		w.destroy(m)
@@ -157,7 +157,7 @@ func resize(w *world) {
 	if g.resizedByHandAt = time.Now(); !w.fenced && len(g.calls) > 0 {
 		g.racedUntil = time.Now().Add(settleTime)
 	}
-	if unseen && !w.fenced {
+	if !w.fenced && (record == nil || record.Target != size) {
 		g.unseenSizeUntil = time.Now().Add(stalestReading)
 	}
 	g.changed()
