@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaledown"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/wake"
@@ -79,7 +79,7 @@ func (s *scaleDown) pass(ctx context.Context, v *view.View) (time.Time, error) {
 }
 
 // saveTimers stores each change at once, so that not even a crash loses or revives a timer.
-func (s *scaleDown) saveTimers(ctx context.Context, v *view.View, decision scaledown.Decision) error {
+func (s *scaleDown) saveTimers(ctx context.Context, v *view.View, decision disrupt.Decision) error {
 	var saving errgroup.Group
 	saving.SetLimit(parallelRecords)
 	for id, timers := range decision.Unneeded {
@@ -94,7 +94,7 @@ func (s *scaleDown) saveTimers(ctx context.Context, v *view.View, decision scale
 	return saving.Wait()
 }
 
-func (s *scaleDown) saveDrains(ctx context.Context, v *view.View, decision scaledown.Decision) error {
+func (s *scaleDown) saveDrains(ctx context.Context, v *view.View, decision disrupt.Decision) error {
 	if s.dryRun != nil {
 		s.dryRun.WouldRemove(ctx, v.Now, decision.Admit)
 		return nil

@@ -16,8 +16,8 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaledown"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -75,10 +75,10 @@ func planOn(t *testing.T, state *ledger.State, live *config.Live) {
 	in := view.Inputs{Shared: state, Cluster: sampleCluster(), Live: live, Holders: map[string]string{"blue": "us"}, Held: map[string]bool{"blue": true}}
 	v := view.Build(in, view.Options{Group: o.Group, Health: o.Health}, time.Date(2040, 1, 1, 0, 0, 0, 0, time.UTC))
 	rules := drainrule.Options{Rules: o.Rules}
-	scaledown.Plan(v, nil, scaledown.Options{ScaleDown: o.ScaleDown, Rules: rules})
+	disrupt.Plan(v, nil, disrupt.Options{ScaleDown: o.ScaleDown, Rules: rules})
 
 	options := scaleup.Options{Expanders: []scaleup.Expander{scaleup.LeastWaste}}
-	components, _ := scaleup.Split(v, scaleup.Demand{Pods: slices.Concat(v.Cluster.Pending, scaledown.Evacuees(v, rules, nil))}, options)
+	components, _ := scaleup.Split(v, scaleup.Demand{Pods: slices.Concat(v.Cluster.Pending, disrupt.Evacuees(v, rules, nil))}, options)
 	for _, p := range scaleup.Plan(v, components, options).Purchases {
 		if p.Count <= 0 || p.Count > p.Group.Max-p.Group.Wanted {
 			t.Errorf("ordered %d nodes of a group that has %d of %d", p.Count, p.Group.Wanted, p.Group.Max)

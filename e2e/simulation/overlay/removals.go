@@ -28,19 +28,19 @@ var removals = map[string][]edit{
 	},
 	// A drain starts if its pods fit as planned, whatever else the scheduler might choose.
 	"drain-search": {
-		{"loop/internal/plan/scaledown/risk.go", "if len(c.Moved) == 0 {", "if true {"},
+		{"loop/internal/plan/disrupt/risk.go", "if len(c.Moved) == 0 {", "if true {"},
 	},
 	// A drain evicts all its pods at once.
 	"eviction-pacing": {
-		{"loop/internal/plan/scaledown/step.go", "case len(own.remaining) > 0 && every(assured) && !refused:", "case len(own.remaining) > 0 || false && refused:"},
+		{"loop/internal/plan/disrupt/step.go", "case len(own.remaining) > 0 && every(assured) && !refused:", "case len(own.remaining) > 0 || false && refused:"},
 	},
 	// No taint is lifted for a pending pod.
 	"lifted-taints": {
-		{"loop/internal/plan/scaledown/untaint.go", "if len(unplaced)+len(refused) == 0 {", "if true {"},
+		{"loop/internal/plan/disrupt/untaint.go", "if len(unplaced)+len(refused) == 0 {", "if true {"},
 	},
 	// A drain that evicted in vain is forgotten.
 	"drain-backoff": {
-		{"loop/internal/plan/scaledown/candidates.go", "keep := p.backedOff(c); keep", "keep := (Keep{}); keep"},
+		{"loop/internal/plan/disrupt/candidates.go", "keep := p.backedOff(c); keep", "keep := (Keep{}); keep"},
 	},
 	// A purchase that did not help is forgotten.
 	"futile-purchases": {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaledown"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 )
 
@@ -53,7 +53,7 @@ func (r replica) scaleUp() scaleup.Decision {
 	v := r.view()
 	options := scaleup.Options{Expanders: []scaleup.Expander{scaleup.LeastWaste}, Balance: scaleup.Balance(r.options.ScaleUp.Balance)}
 	pending, _ := scaleup.Waiting(v, r.options.Demand)
-	demand := scaleup.Demand{Pods: slices.Concat(pending, scaledown.Evacuees(v, r.rules(), nil)), Headroom: headroom.Pods(headroom.Targets(v, nil, pending))}
+	demand := scaleup.Demand{Pods: slices.Concat(pending, disrupt.Evacuees(v, r.rules(), nil)), Headroom: headroom.Pods(headroom.Targets(v, nil, pending))}
 	components, homeless := scaleup.Split(v, demand, options)
 	duty, _ := scaleup.FallbackState{}.Assign(v, components, false)
 	d := scaleup.Plan(v, duty.Components, options)
@@ -61,12 +61,12 @@ func (r replica) scaleUp() scaleup.Decision {
 	return d
 }
 
-func (r replica) scaleDown() scaledown.Decision {
+func (r replica) scaleDown() disrupt.Decision {
 	v := r.view()
-	options := scaledown.Options{ScaleDown: r.options.ScaleDown, Rules: r.rules()}
+	options := disrupt.Options{ScaleDown: r.options.ScaleDown, Rules: r.rules()}
 	if balance := scaleup.Balance(r.options.ScaleUp.Balance); balance.Enabled {
 		options.Similar = func(a, b *view.Group) bool { return scaleup.Similar(a, b, balance) }
 	}
 	pending, _ := scaleup.Waiting(v, r.options.Demand)
-	return scaledown.Plan(v, headroom.Targets(v, nil, pending), options)
+	return disrupt.Plan(v, headroom.Targets(v, nil, pending), options)
 }

@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaledown"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 )
 
@@ -59,14 +59,14 @@ func (c *cluster) startTimers(ago time.Duration) {
 	}
 }
 
-func countUnneeded(d scaledown.Decision) (nodes int) {
+func countUnneeded(d disrupt.Decision) (nodes int) {
 	for _, timers := range d.Unneeded {
 		nodes += len(timers)
 	}
 	return nodes
 }
 
-func checkUnneeded(b *testing.B, candidates int, d scaledown.Decision) {
+func checkUnneeded(b *testing.B, candidates int, d disrupt.Decision) {
 	got, want := countUnneeded(d), candidates*3/4
 	if got != want {
 		b.Errorf("%d nodes are unneeded, want %d", got, want)
@@ -80,7 +80,7 @@ func BenchmarkIdle(b *testing.B) {
 	atEachSize(b, func(b *testing.B, nodes int) {
 		r := fullCluster(b, nodes, deployments(spreadOverZones)).alone()
 		var up scaleup.Decision
-		down := measure(b, func() scaledown.Decision {
+		down := measure(b, func() disrupt.Decision {
 			up = r.scaleUp()
 			return r.scaleDown()
 		})

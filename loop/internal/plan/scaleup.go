@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaledown"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -93,7 +93,7 @@ func (p Planner) ExplainScaleUp(v *view.View, about *simulator.Pod) scaleup.Expl
 
 // scaleUpDemand adds the pods that evacuations are about to move.
 func (p Planner) scaleUpDemand(v *view.View, d demand) scaleup.Demand {
-	evacuees := scaledown.Evacuees(v, drainrule.NewOptions(p.Options), view.NewLimits(p.Options.Limits))
+	evacuees := disrupt.Evacuees(v, drainrule.NewOptions(p.Options), view.NewLimits(p.Options.Limits))
 	return scaleup.Demand{Pods: slices.Concat(d.pending, evacuees), Headroom: headroom.Pods(d.headroom)}
 }
 

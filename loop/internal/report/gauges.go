@@ -7,8 +7,8 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaledown"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -34,7 +34,7 @@ type Gauges struct {
 	// ProviderFailingSince is zero unless the provider fails the whole cluster.
 	ProviderFailingSince time.Time
 	// Kept says why nodes stay, in all shards.
-	Kept map[string]scaledown.Keep
+	Kept map[string]disrupt.Keep
 }
 
 type gauge func(name, help string, value int64, labels ...string)

@@ -2,8 +2,8 @@ package report
 
 import (
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaledown"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 )
 
@@ -28,7 +28,7 @@ func (r *Reporter) AtCeiling(v *view.View, components []scaleup.Component, unser
 }
 
 // AtFloor counts the nodes that a plan kept for the cluster's cores or memory.
-func (r *Reporter) AtFloor(v *view.View, kept map[string]scaledown.Keep, limits view.Limits) {
+func (r *Reporter) AtFloor(v *view.View, kept map[string]disrupt.Keep, limits view.Limits) {
 	var left view.Totals
 	for name, keep := range kept {
 		if keep.Reason != reason.AtClusterFloor {

@@ -15,8 +15,8 @@ import (
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaledown"
 	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/wake"
@@ -218,7 +218,7 @@ func (c *Controller) end(ctx context.Context, transition ending, v *view.View, f
 	err := access.UpdateDrains(context.WithoutCancel(ctx), c.Store, func(drains *ledger.Drains) {
 		ended = ctx.Err() == nil && transition(drains, c.Drain, v.Position.Changed)
 		if ended {
-			scaledown.ReviewDrain(drains, c.Drain, v, failure)
+			disrupt.ReviewDrain(drains, c.Drain, v, failure)
 		}
 	})
 	if err == nil && ended {

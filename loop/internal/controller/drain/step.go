@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaledown"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -29,27 +29,27 @@ type blockage struct {
 }
 
 // nextStep asks what the drain may do. It waits while the view is behind the live read, or it would plan an eviction twice.
-func (c *Controller) nextStep(live access.LiveNode) scaledown.Step {
+func (c *Controller) nextStep(live access.LiveNode) disrupt.Step {
 	if live.Node == nil { // We have deleted it, so nothing can come back.
-		return scaledown.Step{Evict: live.Returned, Done: len(live.Returned) == 0}
+		return disrupt.Step{Evict: live.Returned, Done: len(live.Returned) == 0}
 	}
 	if slices.ContainsFunc(live.Ending, (*simulator.Pod).Terminating) {
 		c.lastEnding = time.Now()
 	}
 	if !c.Drain.Busy {
-		return scaledown.Step{Done: true}
+		return disrupt.Step{Done: true}
 	}
 	v := c.Views.Recent()
 	node := v.Node(c.Drain.Node)
 	if node == nil || node.Drain == nil {
-		return scaledown.Step{}
+		return disrupt.Step{}
 	}
 	rules := drainrule.Rules{Options: c.Nodes.Rules, Workloads: v.Workloads, Now: v.Now}
 	cached := rules.ClassifyDraining(node.Node, node.Pods, c.Drain)
 	if !slices.Equal(uids(cached.Moved, cached.Returned), uids(live.Moved, live.Returned)) {
-		return scaledown.Step{}
+		return disrupt.Step{}
 	}
-	return scaledown.NextStep(v, c.Drain, scaledown.StepOptions{
+	return disrupt.NextStep(v, c.Drain, disrupt.StepOptions{
 		Rules: c.Nodes.Rules, Bands: c.Options.Eviction.Bands, RetryFor: c.Options.Eviction.RetryFor,
 		AwaitCreation: time.Since(c.lastEnding) < creationTime,
 	})
@@ -64,7 +64,7 @@ func uids(lists ...[]*simulator.Pod) (all []types.UID) {
 }
 
 // blockedTooLong times the step's obstacle, and says whether its timeout has passed.
-func (c *Controller) blockedTooLong(step scaledown.Step) bool {
+func (c *Controller) blockedTooLong(step disrupt.Step) bool {
 	if step.Obstacle == nil {
 		c.blockage = blockage{}
 		return false

@@ -10,7 +10,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaledown"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -139,7 +139,7 @@ func prune(drains *ledger.Drains, v *view.View) {
 	for _, drain := range slices.Clone(drains.Entries) {
 		groupGone := v.Group(drain.Group) == nil
 		if drains.Expire(drain, groupGone, v.Now, v.Position.Changed) {
-			scaledown.ReviewDrain(drains, drain, v, nil)
+			disrupt.ReviewDrain(drains, drain, v, nil)
 		}
 	}
 	exists := func(shard string) bool {

@@ -17,7 +17,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaledown"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/report/history"
@@ -184,7 +184,7 @@ func (c *Controller) advanceDeletingDrains(ctx context.Context) error {
 		removed = nil
 		for _, drain := range due {
 			if drains.CancelDeletion(drain, record, v.Position.Changed) {
-				scaledown.ReviewDrain(drains, drain, v, nil)
+				disrupt.ReviewDrain(drains, drain, v, nil)
 			} else if drains.ConfirmDeletion(drain, record, time.Now()) {
 				removed = append(removed, drain)
 			}

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaledown"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -85,14 +85,14 @@ func removalMessage(o overview.Overview, node string) string {
 	return "it is being deleted, or has the taint " + view.DrainTaint
 }
 
-func causeOf(p scaledown.NodeVerdict) string {
+func causeOf(p disrupt.NodeVerdict) string {
 	if p.Reason == ledger.Empty || p.Moves == 0 {
 		return string(p.Reason)
 	}
 	return fmt.Sprintf("%s, with %s to move", p.Reason, overview.Count(p.Moves, "pod"))
 }
 
-func (e *Explainer) blocker(v *view.View, g *view.Group, keep scaledown.Keep) Finding {
+func (e *Explainer) blocker(v *view.View, g *view.Group, keep disrupt.Keep) Finding {
 	found := finding(keep.Reason, keep.String())
 	if keep.Blocker != nil {
 		found = e.podBlocker(v, keep.Blocker)
@@ -130,7 +130,7 @@ func (e *Explainer) podBlocker(v *view.View, b *drainrule.Blocker) Finding {
 }
 
 // waits also returns when the last of those that a clock ends is over.
-func waits(p scaledown.NodeVerdict) (all []Finding, last time.Time) {
+func waits(p disrupt.NodeVerdict) (all []Finding, last time.Time) {
 	for _, wait := range p.Waits {
 		found := finding(wait.Reason, wait.Reason.Message)
 		found.Until = wait.Until.UTC()

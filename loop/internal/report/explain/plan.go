@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaledown"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report/history"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
@@ -94,7 +94,7 @@ func (e Explainer) Plan() Plan {
 	return plan
 }
 
-func withWaves(state *ledger.State, d scaledown.Decision) *ledger.State {
+func withWaves(state *ledger.State, d disrupt.Decision) *ledger.State {
 	state = new(*state)
 	state.Drains = new(*state.Drains)
 	state.Drains.Evacuations = map[string]ledger.Evacuation{}

@@ -1,0 +1,105 @@
+package disrupt
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// ReviewDrain backs off the node or the controllers of a drain that has just ended, if its evictions were in vain.
+// Call it in the write that ends the drain, so that they are not simply made again. The failure may be nil.
+func ReviewDrain(drains *ledger.Drains, drain ledger.Drain, v *view.View, failure error) {
+	if blocker, ok := errors.AsType[*drainrule.Blocker](failure); ok && blocker.Reason == reason.ReplacementRefused {
+		drains.BackOffOwner(blocker.Pod.Traits.Owner.UID, v.Now)
+	}
+	switch {
+	case drain.Phase == ledger.Deleted:
+		backOffAfterRemoval(drains, drain, v)
+	case !evictedAny(drain, v):
+	case drain.Reason == ledger.Evacuated:
+		backOffAfterEvacuation(drains, drain, v)
+	default:
+		drains.BackOffNode(drain.Node, v.Now)
+	}
+}
+
+// backOffAfterEvacuation backs off the controllers whose replacements are back on the node, or have no
+// other and may now be let back. The other evictions were not in vain: those pods have left for good.
+func backOffAfterEvacuation(drains *ledger.Drains, drain ledger.Drain, v *view.View) {
+	for _, pod := range slices.Concat(v.Cluster.Pending, v.Node(drain.Node).Pods) {
+		owner := pod.Traits.Owner.UID
+		stranded := pod.Node == "" && pod.Unschedulable
+		returned := pod.Node != "" && !drain.Plans(pod.UID) && drain.MayReplace(owner, pod.Created)
+		if _, moved := drain.Replicas[owner]; moved && (stranded || returned) && !drains.OwnerBackoff[owner].Active(v.Now) {
+			drains.BackOffOwner(owner, v.Now)
+		}
+	}
+}
+
+func evictedAny(drain ledger.Drain, v *view.View) bool {
+	node := v.Node(drain.Node)
+	if drain.Phase == ledger.Tainting || node == nil {
+		return false
+	}
+	if len(drain.Moves) == 0 {
+		return drain.Busy // Pods that need no room are not listed, and go at once.
+	}
+	return slices.ContainsFunc(drain.Moves, func(move ledger.Move) bool {
+		return !slices.ContainsFunc(node.Pods, func(pod *simulator.Pod) bool { return pod.UID == move.Pod && !pod.Terminating() })
+	})
+}
+
+// backOffAfterRemoval backs off the controllers whose replacements did not get the room that was
+// there: they are still unschedulable, or run on a node that came after them.
+func backOffAfterRemoval(drains *ledger.Drains, drain ledger.Drain, v *view.View) {
+	if drain.Reason == ledger.Evacuated || len(drain.Replicas) == 0 {
+		return
+	}
+	stranded := map[types.UID]bool{}
+	for _, pod := range v.Cluster.Pending {
+		if pod.Unschedulable && drain.MayReplace(pod.Traits.Owner.UID, pod.Created) {
+			stranded[pod.Traits.Owner.UID] = true
+		}
+	}
+	for _, node := range v.Nodes {
+		if !node.Created.After(drain.Started) {
+			continue
+		}
+		for _, pod := range node.Pods {
+			if node.Created.After(pod.Created) && drain.MayReplace(pod.Traits.Owner.UID, pod.Created) {
+				stranded[pod.Traits.Owner.UID] = true
+			}
+		}
+	}
+	for _, owner := range slices.Sorted(maps.Keys(drain.Replicas)) {
+		scaledOut := v.Owners()[owner].Count > drain.Replicas[owner]
+		if stranded[owner] && !scaledOut {
+			drains.BackOffOwner(owner, v.Now)
+		} else {
+			drains.ResetOwnerBackoff(owner, v.Now)
+		}
+	}
+}
+
+// backedOff says why a node's pods are not to be evicted again yet. An empty node may always go.
+func (p *planner) backedOff(c *candidate) Keep {
+	drains := p.view.Drains()
+	if backoff := drains.NodeBackoff[c.Name]; c.busy() && backoff.Active(p.view.Now) && !evacuated(c.Node) {
+		return Keep{Reason: reason.DrainFailed, Until: backoff.Until}
+	}
+	for _, pod := range c.Moved {
+		if backoff := drains.OwnerBackoff[pod.Traits.Owner.UID]; backoff.Active(p.view.Now) {
+			blocker := &drainrule.Blocker{Pod: pod, Reason: reason.FailedToMove}
+			return Keep{Reason: reason.PodBlocks, Blocker: blocker, Until: backoff.Until}
+		}
+	}
+	return Keep{}
+}

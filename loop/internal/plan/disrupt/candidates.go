@@ -1,0 +1,176 @@
+package disrupt
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
+	"github.com/shardscaler/shardscaler/shard"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// clockSkew is how far the API server's clock may be ahead of ours.
+const clockSkew = time.Minute
+
+// candidate is a node that could go if its pods found room.
+type candidate struct {
+	*view.Node
+	drainrule.DrainSet
+	index                  int
+	utilization, threshold float64
+	// since is when the node was first found unneeded, or zero.
+	since time.Time
+	// rank is the size that its group would have before it went, when groups are balanced.
+	rank int
+	// destinations has a node for each pod in Moved, once they have found room.
+	destinations []int
+	// notAdmitted says why the node was not admitted although its waits were over.
+	notAdmitted reason.Reason
+}
+
+// busy says whether the node has pods to evict.
+func (c *candidate) busy() bool { return len(c.Moved)+len(c.Dropped) > 0 }
+
+// candidates returns the nodes to try, best first. Besides those of the held
+// groups it has those that other holders already count on losing, and those of
+// groups balanced against ours: every replica then picks the same ones.
+func (p *planner) candidates() (all []*candidate) {
+	// representatives has one of each set of similar groups in which we have candidates.
+	var representatives []*view.Group
+	balanced := func(g *view.Group) bool {
+		return slices.ContainsFunc(representatives, func(other *view.Group) bool { return p.options.Similar(g, other) })
+	}
+	for _, g := range p.view.Groups {
+		if g.Held && g.Mode != shard.Evacuate {
+			found := p.candidatesIn(g, true)
+			all = append(all, found...)
+			if p.options.Similar != nil && len(found) > 0 && !balanced(g) {
+				representatives = append(representatives, g)
+			}
+		}
+	}
+	for _, g := range p.view.Groups {
+		if len(all) > 0 && !g.Held && g.Mode != shard.Evacuate && !g.Unresponsive && g.Staying > g.Min {
+			all = append(all, p.candidatesIn(g, balanced(g))...)
+		}
+	}
+	slices.SortFunc(all, betterCandidate)
+	p.minimums.zones.alternate(all)
+	return all
+}
+
+// candidatesIn returns a group's candidates. Nodes whose unneeded timer is not running count only with includeUntimed.
+func (p *planner) candidatesIn(g *view.Group, includeUntimed bool) (found []*candidate) {
+	for _, i := range g.Nodes {
+		_, timed := g.Record.Timers.Unneeded[p.view.Nodes[i].Name]
+		if p.view.Nodes[i].State == view.Removing || !timed && !includeUntimed {
+			continue
+		}
+		if c, keep := p.evaluate(i); keep.Reason == reason.None {
+			found = append(found, c)
+		} else {
+			p.recordKept(c, keep)
+		}
+	}
+	if p.options.Similar != nil {
+		slices.SortFunc(found, betterCandidate)
+		for k, c := range found {
+			c.rank = g.Staying - k
+		}
+	}
+	return found
+}
+
+// betterCandidate puts nodes with running timers first, so that a new candidate never takes their place. Ties go to the
+// last node by name, because first-fit fills nodes from the first.
+func betterCandidate(a, b *candidate) int {
+	return cmp.Or(
+		falseFirst(a.since.IsZero(), b.since.IsZero()),
+		falseFirst(a.busy(), b.busy()),
+		cmp.Compare(b.rank, a.rank),
+		a.since.Compare(b.since),
+		cmp.Compare(a.utilization, b.utilization),
+		cmp.Compare(b.index, a.index),
+	)
+}
+
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}
+
+// evaluate returns a node as a candidate, and the first reason to keep it, if there is one.
+func (p *planner) evaluate(i int) (c *candidate, first Keep) {
+	c = p.newCandidate(i)
+	p.checkCandidate(c, func(keep Keep) bool {
+		first = keep
+		return false
+	})
+	return c, first
+}
+
+func (p *planner) newCandidate(i int) *candidate {
+	c := &candidate{Node: &p.view.Nodes[i], index: i}
+	// An older timer was for an earlier node of the same name.
+	if since := c.Group.Record.Timers.Unneeded[c.Name]; since.After(c.Created.Add(-clockSkew)) {
+		c.since = since
+	}
+	return c
+}
+
+// checkCandidate applies the checks that need no simulation, cheapest first, and fills in the candidate's utilization
+// and pods. It passes each failure to more, and stops when that returns false. An evacuation ignores utilization, and
+// checks the minimums when it chooses a wave.
+func (p *planner) checkCandidate(c *candidate, more func(Keep) bool) {
+	node, g := c.Node, c.Group
+	ends := func(why reason.Reason, applies bool) bool { return applies && !more(Keep{Reason: why}) }
+	if ends(reason.ScaleDownOff, !p.options.Enabled || !g.Mode.Shrinks()) ||
+		ends(reason.OnHold, g.Record.ScaleDownBlocked != "") ||
+		ends(reason.Annotated, drainrule.Disabled(node.Node)) ||
+		ends(reason.NodeUnreadable, node.Unreadable) ||
+		ends(reason.DuplicateProviderID, node.DuplicateProviderID) ||
+		ends(reason.NotStarted, node.State == view.Starting) ||
+		ends(reason.UnreadyKept, node.State == view.Unready && !p.options.UnreadyEnabled) {
+		return
+	}
+	if g.Mode != shard.Evacuate {
+		c.utilization, c.threshold = utilization(p.view.Cluster, node, p.view.Now)
+		if ends(reason.Utilized, c.utilization > c.threshold && !g.HalfBuilt) {
+			return
+		}
+		if minimum := p.minimums.check(node); ends(minimum, minimum != reason.None) {
+			return
+		}
+	}
+	c.DrainSet = p.rules.Classify(node.Pods)
+	if c.Blocker != nil && !more(Keep{Reason: reason.PodBlocks, Blocker: c.Blocker}) {
+		return
+	}
+	if g.HalfBuilt {
+		c.DrainSet = c.Dropping(func(pod *simulator.Pod) bool { return !p.needsReplacement(g, pod) })
+	}
+	if keep := p.backedOff(c); keep.Reason != reason.None && !more(keep) {
+		return
+	}
+	for _, pod := range c.Evicted() {
+		if p.blockedByPDB(c, pod) &&
+			!more(Keep{Reason: reason.PodBlocks, Blocker: &drainrule.Blocker{Pod: pod, Reason: reason.PDBExhausted}}) {
+			return
+		}
+	}
+}
+
+// recordKept puts into the decision why a node stays, if its group is held.
+func (p *planner) recordKept(c *candidate, keep Keep) {
+	if c.Group.Held {
+		p.decision.Kept[c.Name] = keep
+	}
+}

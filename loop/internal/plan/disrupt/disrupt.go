@@ -1,0 +1,182 @@
+package disrupt
+
+import (
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// Options are the settings that scale-down depends on.
+type Options struct {
+	config.ScaleDown
+	Rules  drainrule.Options
+	Limits view.Limits
+	// Bands is the order in which pods are evicted.
+	Bands []config.Band
+	// Similar says whether two groups are kept at like sizes. It is nil without balancing.
+	Similar func(a, b *view.Group) bool
+}
+
+// NewOptions picks scale-down's settings out of a replica's.
+func NewOptions(o config.Options) Options {
+	options := Options{
+		ScaleDown: o.ScaleDown,
+		Rules:     drainrule.NewOptions(o),
+		Limits:    view.NewLimits(o.Limits),
+		Bands:     o.Eviction.Bands,
+	}
+	if balance := scaleup.Balance(o.ScaleUp.Balance); balance.Enabled {
+		options.Similar = func(a, b *view.Group) bool { return scaleup.Similar(a, b, balance) }
+	}
+	return options
+}
+
+// Decision is what the holder of some groups should write down.
+type Decision struct {
+	// Unneeded has the timers of every held group.
+	Unneeded map[string]map[string]time.Time
+	// Kept says why each of the other nodes of the held groups stays.
+	Kept map[string]Keep
+
+	// Admit and Cancel are drains to start and to cancel.
+	Admit, Cancel []ledger.Drain
+	// Waiting and Evacuations have an entry for every held shard, nil where it has none.
+	Waiting     map[string]*ledger.Waiter
+	Evacuations map[string]*ledger.Evacuation
+
+	// Next is when a timer runs out, or zero.
+	Next time.Time
+}
+
+// Keep is why a node stays.
+type Keep struct {
+	Reason reason.Reason
+	// Blocker is the pod at fault, if there is one.
+	Blocker *drainrule.Blocker
+	// Until is when a back-off ends.
+	Until time.Time
+}
+
+// sameAs ignores when the two end, and why a blocker was looked at.
+func (k Keep) sameAs(other Keep) bool {
+	if k.Blocker != nil && other.Blocker != nil {
+		return *k.Blocker == *other.Blocker
+	}
+	return k.Reason == other.Reason
+}
+
+func (k Keep) String() string {
+	if k.Blocker != nil {
+		return k.Blocker.Error()
+	}
+	return k.Reason.Message
+}
+
+// planner holds the state of one plan. The package comment lists its stages.
+type planner struct {
+	view    *view.View
+	options Options
+	rules   *drainrule.Rules
+	world   *simulator.World
+
+	pdbs     pdbTracker
+	minimums minimums
+	risk     *riskCheck
+	// isDestination marks the nodes that pods are planned onto.
+	isDestination []bool
+	// pendingPlacements has the pending pods that have room.
+	pendingPlacements []placement
+	// reserved marks the nodes where a drain holds room that no pod in the world takes up.
+	reserved []bool
+	// inWave has the names in the stored waves.
+	inWave map[string]bool
+	// movingPods is the pods that drains and evacuations are about to move.
+	movingPods []*simulator.Pod
+	// drainingPods is those of them whose drains are stored or admitted.
+	drainingPods []*simulator.Pod
+	// replacing has the drains with a replacement that is not bound yet.
+	replacing []ledger.Drain
+	// admittedNodes is the nodes whose drains this plan starts.
+	admittedNodes []int
+	// neededByPending has the nodes that pending pods need in spite of our taints.
+	neededByPending map[int]bool
+	// halfBuiltEvictions caches, for each half-built group, how many of its pods each PDB covers.
+	halfBuiltEvictions map[*view.Group]map[*view.PDB]int
+
+	decision Decision
+}
+
+// Plan decides for the held groups, with destinations anywhere. The view must
+// have reached the watermarks of its drains.
+func Plan(v *view.View, targets []headroom.Target, o Options) Decision {
+	p := newPlanner(v, o)
+	if len(p.decision.Unneeded) == 0 {
+		return p.decision
+	}
+	p.admit(p.findRemovable(targets))
+	return p.decision
+}
+
+// findRemovable runs every stage before admission. It returns the nodes that evacuations can drain, and the unneeded
+// ones.
+func (p *planner) findRemovable(targets []headroom.Target) (inEvacuation, unneeded []*candidate) {
+	expected := p.simulateDrains()
+	candidates := p.candidates()
+	p.neededByPending = p.neededNodes(p.placePending(expected, candidates))
+	for i := range p.view.Nodes {
+		if drain := p.view.Nodes[i].Drain; drain != nil && p.neededByPending[i] {
+			p.cancel(*drain)
+		}
+	}
+	inEvacuation = p.evacuate()
+	return inEvacuation, p.findUnneeded(candidates, targets)
+}
+
+func newPlanner(v *view.View, o Options) *planner {
+	rules := &drainrule.Rules{Options: o.Rules, Workloads: v.Workloads, Now: v.Now}
+	p := &planner{
+		view: v, options: o, rules: rules,
+		world:              closedWorld(v),
+		pdbs:               newPDBTracker(rules),
+		minimums:           newMinimums(v, o.Limits),
+		risk:               &riskCheck{view: v, rules: rules, bands: o.Bands},
+		isDestination:      make([]bool, len(v.Nodes)),
+		reserved:           make([]bool, len(v.Nodes)),
+		halfBuiltEvictions: map[*view.Group]map[*view.PDB]int{},
+		inWave:             map[string]bool{},
+		decision: Decision{
+			Unneeded: map[string]map[string]time.Time{}, Kept: map[string]Keep{},
+			Waiting: map[string]*ledger.Waiter{}, Evacuations: map[string]*ledger.Evacuation{},
+		},
+	}
+	for _, g := range v.Groups {
+		if g.Held {
+			p.decision.Unneeded[g.ID] = map[string]time.Time{}
+			p.decision.Waiting[g.Shard] = nil
+			p.decision.Evacuations[g.Shard] = nil
+		}
+	}
+	for _, evacuation := range v.Drains().Evacuations {
+		for _, name := range evacuation.Wave {
+			p.inWave[name] = true
+		}
+	}
+	deleteRemovingNodes(p.world, v)
+	return p
+}
+
+// requeueIfAhead says whether a time is still ahead, and if so asks for another plan by then.
+func (p *planner) requeueIfAhead(until time.Time) bool {
+	ahead := until.After(p.view.Now)
+	if ahead && (p.decision.Next.IsZero() || until.Before(p.decision.Next)) {
+		p.decision.Next = until
+	}
+	return ahead
+}

@@ -1,0 +1,36 @@
+// Package disrupt decides which nodes the cluster can do without, which of those go now, and in which order the pods
+// of a running drain are evicted. It is pure: the same view and options give the same result. docs/guide/scale-down.md,
+// drains.md and blue-green.md describe the behaviour.
+//
+// # One plan
+//
+// [Plan] runs these stages on one simulator.World. Each sees the pods that the earlier ones have placed.
+//
+//  1. simulateDrains (running.go) places the pods of every stored drain, and cancels our drains that cannot finish.
+//  2. candidates (candidates.go) lists the nodes that pass the checks which need no simulation, best first.
+//  3. placePending (pending.go) places the pending pods. neededNodes (untaint.go) finds the tainted nodes that the
+//     rest of them need, and those drains are cancelled.
+//  4. evacuate (evacuate.go, wave.go, destinations.go, retain.go) chooses and places each evacuation's next wave.
+//  5. findUnneeded (unneeded.go) finds the candidates that can all go together, and starts their timers.
+//  6. admit (admit.go) starts drains for the nodes whose waits are over (waits.go), as far as the parallelism
+//     allows (slots.go).
+//
+// [Decision.Apply] (commit.go) then writes the result into the stored drains. [Explain] (explain.go) runs the same
+// stages and keeps the reasons.
+//
+// The stages share these rules: utilization.go, minimums.go (group and cluster sizes), zones.go (groups whose provider
+// keeps zones even), pdbs.go (PodDisruptionBudgets), batch.go (groups that go whole), move.go (placing a node's pods)
+// and risk.go (whether the scheduler could strand a pod).
+//
+// # One drain
+//
+// [NextStep] (step.go) says which pods a running drain may evict now. It reads how far each drain has come
+// (progress.go) and follows one eviction order (order.go). A plan tries that same order against the scheduler's worst
+// choices (search.go) before the drain starts. [ReviewDrain] (backoff.go) backs off what failed in a drain.
+//
+// # Terms
+//
+// A group is held if this replica holds its shard's Lease; a plan decides only for held groups. A node is busy if it
+// has pods to evict. A closed node keeps its pods in the World but takes no more. A pod is assured if it is certain to
+// find a node wherever the scheduler puts the other moving pods (simulator.World.Assured).
+package disrupt

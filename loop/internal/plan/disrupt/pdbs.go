@@ -1,0 +1,92 @@
+package disrupt
+
+import (
+	"slices"
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// pdbRecoveryTime is how long a new pod may take to become ready, and give its PDB back an eviction.
+const pdbRecoveryTime = 5 * time.Minute
+
+// pdbTracker counts the evictions that are decided, but that the PDBs do not show yet.
+type pdbTracker struct {
+	rules *drainrule.Rules
+	// charged has an entry, perhaps zero, for each PDB that a drain is drawing on.
+	charged map[*view.PDB]int
+}
+
+func newPDBTracker(rules *drainrule.Rules) pdbTracker {
+	return pdbTracker{rules: rules, charged: map[*view.PDB]int{}}
+}
+
+// charge counts the pods' evictions against their PDBs.
+func (t pdbTracker) charge(pods []*simulator.Pod) {
+	for _, pod := range pods {
+		for _, pdb := range t.rules.ChargedPDBs(pod) {
+			t.charged[pdb]++
+		}
+	}
+}
+
+// markInUse notes that a drain draws on the pod's PDBs, with evictions that they already show.
+func (t pdbTracker) markInUse(pod *simulator.Pod) {
+	for _, pdb := range t.rules.PDBsOf(pod) {
+		t.charged[pdb] += 0
+	}
+}
+
+// exhausted says whether one of the pod's PDBs allows no eviction, although no drain of ours draws on it.
+func (t pdbTracker) exhausted(pod *simulator.Pod) bool {
+	return slices.ContainsFunc(t.rules.ChargedPDBs(pod), func(pdb *view.PDB) bool {
+		_, ours := t.charged[pdb]
+		return pdb.Allowed <= 0 && !ours
+	})
+}
+
+// blockedByPDB says whether the pod's PDB is exhausted. A PDB that is about to recover
+// must not cost a node its timer or its place in a wave, or every drain would restart the others' wait.
+func (p *planner) blockedByPDB(c *candidate, pod *simulator.Pod) bool {
+	waiting := !c.since.IsZero() || p.inWave[c.Name]
+	return p.pdbs.exhausted(pod) &&
+		(!waiting || p.view.Now.Sub(p.view.Owners()[pod.Traits.Owner.UID].Newest) > pdbRecoveryTime)
+}
+
+// allow says whether the pods' drain can start now, and finish. A node may have
+// more pods than a PDB allows at once, if no other drain draws on that PDB
+// and their replacements restore it: they then go one after another.
+func (t pdbTracker) allow(pods []*simulator.Pod) bool {
+	wanted, notReplaced := map[*view.PDB]int{}, map[*view.PDB]bool{}
+	for _, pod := range pods {
+		for _, pdb := range t.rules.ChargedPDBs(pod) {
+			wanted[pdb]++
+			notReplaced[pdb] = notReplaced[pdb] || pod.Traits.Owner.UID == ""
+			charged, shared := t.charged[pdb]
+			if pdb.Allowed <= 0 || (shared || notReplaced[pdb]) && charged+wanted[pdb] > pdb.Allowed {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// needsReplacement says whether a pod of a half-built group may go only if it has room elsewhere. That is
+// so if its PDB does not allow all of the group's evictions at once: the drain would stall halfway.
+func (p *planner) needsReplacement(g *view.Group, pod *simulator.Pod) bool {
+	if p.halfBuiltEvictions[g] == nil {
+		p.halfBuiltEvictions[g] = map[*view.PDB]int{}
+		for _, i := range g.Nodes {
+			for _, evicted := range p.rules.Classify(p.view.Nodes[i].Pods).Evicted() {
+				for _, pdb := range p.rules.PDBsOf(evicted) {
+					p.halfBuiltEvictions[g][pdb]++
+				}
+			}
+		}
+	}
+	return slices.ContainsFunc(p.rules.PDBsOf(pod), func(pdb *view.PDB) bool {
+		return p.halfBuiltEvictions[g][pdb] > pdb.Allowed
+	})
+}

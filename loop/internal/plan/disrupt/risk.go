@@ -1,0 +1,116 @@
+package disrupt
+
+import (
+	"slices"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// maxChecks bounds how many nodes a plan searches ahead of their drains, and how many it tries to start beside others.
+const maxChecks = 32
+
+// maxAtRisk bounds the searches of a plan that find a risk. Each visits every node, so one for every node would be quadratic.
+const maxAtRisk = 128
+
+// riskCheck asks whether a drain could strand a pod. That its pods fit as planned is not enough, because the scheduler
+// does not know the plan.
+type riskCheck struct {
+	view  *view.View
+	rules *drainrule.Rules
+	bands []config.Band
+	// world is built on first use, by schedulersWorld.
+	world *simulator.World
+	// refusals counts the batches that canStart has refused.
+	refusals int
+}
+
+// schedulersWorld returns the cluster as the scheduler will find it: no pod is where the plan has put it.
+func (r *riskCheck) schedulersWorld() *simulator.World {
+	if r.world == nil {
+		r.world = closedWorld(r.view)
+		deleteRemovingNodes(r.world, r.view)
+	}
+	return r.world
+}
+
+// mayStrand returns a pod that might be left without a node if the candidate were drained alone, or nil.
+func (r *riskCheck) mayStrand(c *candidate) *drainrule.Blocker {
+	if len(c.Moved) == 0 {
+		return nil
+	}
+	w := r.schedulersWorld()
+	defer w.Rollback(w.Checkpoint())
+	w.CloseNode(c.index)
+	s := strandingSearch{
+		evictionOrder: evictionOrder{view: r.view, rules: r.rules, bands: r.bands, world: w, node: c.index},
+		evacuating:    evacuated(c.Node),
+	}
+	if blocker := s.findStranded(c.Moved); blocker != nil {
+		return blocker
+	}
+	// The scheduler likes a draining node, which is the emptiest, so assume that every pod that can come back does.
+	var others []*simulator.Pod
+	for _, pod := range c.Moved {
+		if r.rules.ToleratesDrain(pod, c.Node.Node) {
+			s.returning = append(s.returning, pod)
+		} else {
+			others = append(others, pod)
+		}
+	}
+	if len(s.returning) == 0 {
+		return nil
+	}
+	// The drain may start even if a PDB would not let them all go at once. They may
+	// well not come back, they run if they do, and to refuse would keep the node for ever.
+	return s.findStranded(others)
+}
+
+// notAssured returns a pod that is not assured of a node, or nil. It is cheaper than mayStrand, but also refuses some
+// drains that are safe.
+func (r *riskCheck) notAssured(c *candidate) *drainrule.Blocker {
+	w := r.schedulersWorld()
+	defer w.Rollback(w.Checkpoint())
+	w.CloseNode(c.index)
+	if i := slices.Index(w.Assured(c.Moved), false); i >= 0 {
+		return &drainrule.Blocker{Pod: c.Moved[i], Reason: reason.MayStrand}
+	}
+	return nil
+}
+
+// canStart says whether a batch's drains can start. Beside other drains that compete for the same nodes,
+// every pod must be assured of one, since nobody decides in which order they reach the scheduler.
+func (r *riskCheck) canStart(b batch, admittedNodes []int, drainingPods []*simulator.Pod) bool {
+	var pods []*simulator.Pod
+	for _, c := range b {
+		pods = append(pods, c.Moved...)
+	}
+	if len(pods) == 0 {
+		return true
+	}
+	if r.refusals >= maxChecks {
+		return false
+	}
+	w := r.schedulersWorld()
+	defer w.Rollback(w.Checkpoint())
+	for _, node := range admittedNodes {
+		w.DeleteNode(node)
+	}
+	for _, c := range b {
+		w.CloseNode(c.index)
+	}
+	safe := !slices.ContainsFunc(b, func(c *candidate) bool { return r.mayStrand(c) != nil })
+	if safe && w.ShareNodes(pods, drainingPods) {
+		for _, c := range b {
+			w.DeleteNode(c.index)
+		}
+		safe = every(w.Assured(slices.Concat(pods, drainingPods)))
+	}
+	if !safe {
+		r.refusals++
+	}
+	return safe
+}
