@@ -16,7 +16,6 @@ import (
 const Label = "shardscaler.dev/state"
 
 const (
-	format    = "1"
 	formatKey = "format"
 	stateKey  = "state.json"
 
@@ -43,6 +42,15 @@ func recordName(group string) string {
 	return recordPrefix + strings.TrimPrefix(name, "-")
 }
 
+// formatOf returns the format in which an object is written. Each object has its own, because
+// a replica stops the work that depends on an object whose format it does not know.
+func formatOf(name string) string {
+	if name == drainsName {
+		return "2"
+	}
+	return "1"
+}
+
 func encode[T any](name string, value *T) (*corev1.ConfigMap, error) {
 	text, err := json.Marshal(value)
 	if err != nil {
@@ -53,16 +61,23 @@ func encode[T any](name string, value *T) (*corev1.ConfigMap, error) {
 	}
 	return &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{Label: "true"}},
-		Data:       map[string]string{formatKey: format, stateKey: string(text)},
+		Data:       map[string]string{formatKey: formatOf(name), stateKey: string(text)},
 	}, nil
 }
 
 func decode[T any](stored *corev1.ConfigMap) (*T, error) {
-	if found := stored.Data[formatKey]; found != format {
-		return nil, fmt.Errorf("ConfigMap %s has format %q, and this version reads %q", stored.Name, found, format)
-	}
+	format, text := stored.Data[formatKey], []byte(stored.Data[stateKey])
 	value := new(T)
-	if err := json.Unmarshal([]byte(stored.Data[stateKey]), value); err != nil {
+	var err error
+	switch drains, isDrains := any(value).(*Drains); {
+	case format == formatOf(stored.Name):
+		err = json.Unmarshal(text, value)
+	case format == "1" && isDrains:
+		err = migrateDrains(text, drains)
+	default:
+		return nil, fmt.Errorf("ConfigMap %s has format %q, and this version writes %q", stored.Name, format, formatOf(stored.Name))
+	}
+	if err != nil {
 		return nil, fmt.Errorf("ConfigMap %s is corrupt: %w", stored.Name, err)
 	}
 	if record, ok := any(value).(*Record); ok && record.ReadError == standbyReadError {

@@ -107,6 +107,26 @@ func format1Record() *Record {
 	}
 }
 
+func TestOnlyTheDrainsAreRewrittenInFormat2(t *testing.T) {
+	store := NewMemoryStore()
+	for _, name := range []string{drainsName, ordersName} {
+		text, err := os.ReadFile("testdata/format-1/" + name + ".json")
+		expect.NoError(t, err)
+		_, err = store.configMaps.Create(t.Context(), &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{"format": "1", "state.json": string(text)},
+		}, metav1.CreateOptions{})
+		expect.NoError(t, err)
+	}
+	expect.NoError(t, store.UpdateDrains(t.Context(), func(*State, *Drains) error { return nil }))
+	expect.NoError(t, store.UpdateOrders(t.Context(), func(*State, *Orders) error { return nil }))
+
+	state, drains, _ := store.latest(drainsName)
+	_, orders, _ := store.latest(ordersName)
+	expect.Equal(t, "format of the drains", drains.configMap.Data["format"], "2")
+	expect.Equal(t, "format of the orders", orders.configMap.Data["format"], "1")
+	expect.Equal(t, "drains", state.Drains, format1Drains())
+}
+
 func TestFormat1Words(t *testing.T) {
 	expect.Equal(t, "phases", []Phase{Tainting, Evicting, Deleting, Deleted}, []Phase{"tainting", "evicting", "deleting", "deleted"})
 	expect.Equal(t, "reasons", []Reason{Empty, Underutilized, Unready, Evacuated}, []Reason{"empty", "underutilized", "unready", "evacuated"})

@@ -181,8 +181,8 @@ func TestAnUnreadableObjectIsReportedAndLeftAlone(t *testing.T) {
 	for want, data := range map[string]map[string]string{
 		`has format "2"`:          {formatKey: "2", stateKey: `{"group":"g"}`},
 		`has format ""`:           nil,
-		"is corrupt":              {formatKey: format, stateKey: `{"group":`},
-		`another group, "copied"`: {formatKey: format, stateKey: `{"group":"copied","applied":9}`},
+		"is corrupt":              {formatKey: "1", stateKey: `{"group":`},
+		`another group, "copied"`: {formatKey: "1", stateKey: `{"group":"copied","applied":9}`},
 	} {
 		t.Run(want, func(t *testing.T) {
 			withPeers(t, func(t *testing.T, a, _ *peer) {
