@@ -16,15 +16,17 @@ import (
 // Options say who a replica is and how it keeps time.
 type Options struct {
 	// Name is the replica's name on the ring.
-	Name string
+	Name string `json:"Name"`
 	// Namespace is where the Leases live.
-	Namespace string
+	Namespace string `json:"Namespace"`
 	// Elect is false for a lone replica, which holds everything and writes no Leases.
-	Elect bool
+	Elect bool `json:"Elect"`
 	// These have leaderelection's meanings.
-	LeaseDuration, RenewDeadline, RetryPeriod time.Duration
+	LeaseDuration time.Duration `json:"LeaseDuration"`
+	RenewDeadline time.Duration `json:"RenewDeadline"`
+	RetryPeriod   time.Duration `json:"RetryPeriod"`
 	// DiscoveryInterval is the time between listings of the node groups.
-	DiscoveryInterval time.Duration
+	DiscoveryInterval time.Duration `json:"DiscoveryInterval"`
 }
 
 // Validate returns the first fault, in terms of the command line.

@@ -9,22 +9,22 @@ import (
 // Guard says where a Cluster Autoscaler would hold its Lease. While one does, a replica stands by.
 type Guard struct {
 	// Lease is its name. Empty turns the guard off.
-	Lease string
+	Lease string `json:"Lease"`
 	// Namespace is a second place to look, besides Options.Namespace.
-	Namespace string
+	Namespace string `json:"Namespace"`
 }
 
 // Status says what becomes of Cluster Autoscaler's status ConfigMap.
 type Status struct {
-	Write bool
+	Write bool `json:"Write"`
 	// ConfigMap is its name, which events about groups refer to even if it is not written.
-	ConfigMap string
+	ConfigMap string `json:"ConfigMap"`
 }
 
 // Events says what becomes of Kubernetes events.
 type Events struct {
 	// Record is false for a replica that must write none.
-	Record bool
+	Record bool `json:"Record"`
 }
 
 func (o *Options) validateNames() error {

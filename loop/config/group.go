@@ -10,23 +10,23 @@ import (
 
 // Group is the settings that may differ from group to group.
 type Group struct {
-	IgnoreDaemonSetsUtilization      Setting[bool]
-	IgnoreMirrorPodsUtilization      Setting[bool]
-	ScaleDownUtilizationThreshold    Setting[float64]
-	ScaleDownGPUUtilizationThreshold Setting[float64]
-	ScaleDownUnneededTime            Setting[time.Duration]
-	ScaleDownUnreadyTime             Setting[time.Duration]
-	ScaleDownDelayAfterAdd           Setting[time.Duration]
-	MaxNodeProvisionTime             Setting[time.Duration]
-	MaxNodeStartupTime               Setting[time.Duration]
-	ZeroOrMaxNodeScaling             Setting[bool]
+	IgnoreDaemonSetsUtilization      Setting[bool]          `json:"IgnoreDaemonSetsUtilization"`
+	IgnoreMirrorPodsUtilization      Setting[bool]          `json:"IgnoreMirrorPodsUtilization"`
+	ScaleDownUtilizationThreshold    Setting[float64]       `json:"ScaleDownUtilizationThreshold"`
+	ScaleDownGPUUtilizationThreshold Setting[float64]       `json:"ScaleDownGPUUtilizationThreshold"`
+	ScaleDownUnneededTime            Setting[time.Duration] `json:"ScaleDownUnneededTime"`
+	ScaleDownUnreadyTime             Setting[time.Duration] `json:"ScaleDownUnreadyTime"`
+	ScaleDownDelayAfterAdd           Setting[time.Duration] `json:"ScaleDownDelayAfterAdd"`
+	MaxNodeProvisionTime             Setting[time.Duration] `json:"MaxNodeProvisionTime"`
+	MaxNodeStartupTime               Setting[time.Duration] `json:"MaxNodeStartupTime"`
+	ZeroOrMaxNodeScaling             Setting[bool]          `json:"ZeroOrMaxNodeScaling"`
 }
 
 // Setting is a value and where it came from.
 type Setting[T bool | float64 | time.Duration] struct {
-	Value T
+	Value T `json:"Value"`
 	// Source is empty for a flag or its default.
-	Source string
+	Source string `json:"Source"`
 }
 
 // With returns g overridden by the options that are set, which came from source.

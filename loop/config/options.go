@@ -12,139 +12,154 @@ import (
 )
 
 // Options are the settings that are fixed at start, grouped by the part that reads them.
+// The coordinator stores them in shardscaler-setup for the commands of any version, so no JSON key may change.
 type Options struct {
 	// Namespace holds the ConfigMaps that people write. The shared state is in Election.Namespace.
-	Namespace string
-	Election  coordinator.Options
-	Shards    int
+	Namespace string              `json:"Namespace"`
+	Election  coordinator.Options `json:"Election"`
+	Shards    int                 `json:"Shards"`
 	// ScanInterval is the longest that any loop sleeps.
-	ScanInterval time.Duration
+	ScanInterval time.Duration `json:"ScanInterval"`
 	// Pods below this priority neither add nor hold nodes.
-	ExpendableBelow int
+	ExpendableBelow int `json:"ExpendableBelow"`
 	// PrePullImage is the helper image of the DaemonSets that keep images on nodes. Empty means the built-in one.
-	PrePullImage string
+	PrePullImage string `json:"PrePullImage"`
 	// PerGroupMetrics adds Cluster Autoscaler's series for each group.
-	PerGroupMetrics bool
+	PerGroupMetrics bool `json:"PerGroupMetrics"`
 	// DryRun makes a lone replica that writes nothing, and reports what it would do.
-	DryRun bool
+	DryRun bool `json:"DryRun"`
 
-	Group     Group
-	Limits    Limits
-	Health    Health
-	Demand    Demand
-	ScaleUp   ScaleUp
-	ScaleDown ScaleDown
-	Rules     Rules
-	Eviction  Eviction
-	Marks     Marks
-	Provider  Provider
-	Liveness  Liveness
-	Guard     Guard
-	Status    Status
-	Events    Events
+	Group     Group     `json:"Group"`
+	Limits    Limits    `json:"Limits"`
+	Health    Health    `json:"Health"`
+	Demand    Demand    `json:"Demand"`
+	ScaleUp   ScaleUp   `json:"ScaleUp"`
+	ScaleDown ScaleDown `json:"ScaleDown"`
+	Rules     Rules     `json:"Rules"`
+	Eviction  Eviction  `json:"Eviction"`
+	Marks     Marks     `json:"Marks"`
+	Provider  Provider  `json:"Provider"`
+	Liveness  Liveness  `json:"Liveness"`
+	Guard     Guard     `json:"Guard"`
+	Status    Status    `json:"Status"`
+	Events    Events    `json:"Events"`
 }
 
 // Limits bound the cluster as a whole.
 type Limits struct {
 	// MaxNodes is unlimited when zero.
-	MaxNodes         int
-	Cores, MemoryGiB Range
+	MaxNodes  int   `json:"MaxNodes"`
+	Cores     Range `json:"Cores"`
+	MemoryGiB Range `json:"MemoryGiB"`
 	// GPUs is keyed by the type of GPU.
-	GPUs map[string]Range
+	GPUs map[string]Range `json:"GPUs"`
 }
 
 // Range is inclusive at both ends.
-type Range struct{ Min, Max int64 }
+type Range struct {
+	Min int64 `json:"Min"`
+	Max int64 `json:"Max"`
+}
 
 // Health says which nodes are usable, and how many may not be.
 type Health struct {
 	// A node with one of these taints is still starting.
-	StartupTaints, StartupTaintPrefixes []string
+	StartupTaints        []string `json:"StartupTaints"`
+	StartupTaintPrefixes []string `json:"StartupTaintPrefixes"`
 	// StatusTaints come and go on a working node, and say nothing about new ones.
-	StatusTaints []string
+	StatusTaints []string `json:"StatusTaints"`
 	// Scaling halts when unready nodes exceed both of these.
-	OKUnreadyCount    int
-	MaxUnreadyPercent float64
+	OKUnreadyCount    int     `json:"OKUnreadyCount"`
+	MaxUnreadyPercent float64 `json:"MaxUnreadyPercent"`
 	// NeedsReadyNode halts it too while no node is ready.
-	NeedsReadyNode bool
+	NeedsReadyNode bool `json:"NeedsReadyNode"`
 }
 
 // Demand says which pending pods may cause a purchase.
 type Demand struct {
-	NewPodDelay time.Duration
+	NewPodDelay time.Duration `json:"NewPodDelay"`
 	// Schedulers restricts demand to their pods, unless it is empty.
-	Schedulers []string
+	Schedulers []string `json:"Schedulers"`
 	// Bypassed are the schedulers whose pods are demand before they have been tried.
-	Bypassed []string
+	Bypassed []string `json:"Bypassed"`
 }
 
 // ScaleUp says how groups are chosen.
 type ScaleUp struct {
 	// Expanders is a comma-separated chain.
-	Expanders      string
-	Balance        Balance
-	MaxNodesAtOnce int
-	EnforceMinSize bool
+	Expanders      string  `json:"Expanders"`
+	Balance        Balance `json:"Balance"`
+	MaxNodesAtOnce int     `json:"MaxNodesAtOnce"`
+	EnforceMinSize bool    `json:"EnforceMinSize"`
 }
 
 // Balance says which groups are similar, and so kept at like sizes.
 type Balance struct {
-	Enabled                                  bool
-	IgnoreLabels, OnlyLabels                 []string
-	MemoryRatio, AllocatableRatio, FreeRatio float64
+	Enabled          bool     `json:"Enabled"`
+	IgnoreLabels     []string `json:"IgnoreLabels"`
+	OnlyLabels       []string `json:"OnlyLabels"`
+	MemoryRatio      float64  `json:"MemoryRatio"`
+	AllocatableRatio float64  `json:"AllocatableRatio"`
+	FreeRatio        float64  `json:"FreeRatio"`
 }
 
 // ScaleDown says when and how many nodes may go.
 type ScaleDown struct {
-	Enabled, UnreadyEnabled             bool
-	DelayAfterDelete, DelayAfterFailure time.Duration
+	Enabled           bool          `json:"Enabled"`
+	UnreadyEnabled    bool          `json:"UnreadyEnabled"`
+	DelayAfterDelete  time.Duration `json:"DelayAfterDelete"`
+	DelayAfterFailure time.Duration `json:"DelayAfterFailure"`
 	// DelayPerGroup confines DelayAfterDelete to the group that shrank.
-	DelayPerGroup bool
+	DelayPerGroup bool `json:"DelayPerGroup"`
 	// MaxRemovals bounds the nodes on their way out, and MaxDrains those of them with pods to move.
-	MaxRemovals, MaxDrains int
+	MaxRemovals int `json:"MaxRemovals"`
+	MaxDrains   int `json:"MaxDrains"`
 }
 
 // Rules says which pods must not be moved.
 type Rules struct {
-	SkipSystemPods, SkipLocalStorage, SkipCustomControllers bool
+	SkipSystemPods        bool `json:"SkipSystemPods"`
+	SkipLocalStorage      bool `json:"SkipLocalStorage"`
+	SkipCustomControllers bool `json:"SkipCustomControllers"`
 	// SystemPodTimeout is the age at which SkipSystemPods stops protecting a pod.
-	SystemPodTimeout time.Duration
-	MinReplicas      int
+	SystemPodTimeout time.Duration `json:"SystemPodTimeout"`
+	MinReplicas      int           `json:"MinReplicas"`
 }
 
 // Eviction says how a node is emptied.
 type Eviction struct {
-	DelayAfterTaint time.Duration
+	DelayAfterTaint time.Duration `json:"DelayAfterTaint"`
 	// RetryFor is how long a refused eviction is tried again.
-	RetryFor time.Duration
+	RetryFor time.Duration `json:"RetryFor"`
 	// Bands is sorted by priority, and has at least one entry.
-	Bands                             []Band
-	DaemonsFromEmpty, DaemonsFromBusy bool
+	Bands            []Band `json:"Bands"`
+	DaemonsFromEmpty bool   `json:"DaemonsFromEmpty"`
+	DaemonsFromBusy  bool   `json:"DaemonsFromBusy"`
 	// MaxDeletionDelay bounds the wait for a node's delay-deletion annotations.
-	MaxDeletionDelay time.Duration
+	MaxDeletionDelay time.Duration `json:"MaxDeletionDelay"`
 }
 
 // Band is the pods from one priority up to the next band's. They are evicted
 // together, after those of the bands below.
 type Band struct {
-	Priority int32
-	MaxGrace time.Duration
+	Priority int32         `json:"Priority"`
+	MaxGrace time.Duration `json:"MaxGrace"`
 }
 
 // Marks says what is written on nodes that are to go.
 type Marks struct {
-	Cordon bool
+	Cordon bool `json:"Cordon"`
 	// SoftTaints is how many soft taints a replica may add or remove in one scan interval.
-	SoftTaints int
+	SoftTaints int `json:"SoftTaints"`
 }
 
 // Provider says how far a provider is trusted.
 type Provider struct {
 	// SettleTime is how long after its start a call may still take effect.
-	SettleTime time.Duration
+	SettleTime time.Duration `json:"SettleTime"`
 	// CallTimeout is the limit on one call that the provider's own configuration sets, or zero.
-	CallTimeout time.Duration `json:",omitempty"`
-	Backoff     ledger.BackoffPolicy
+	CallTimeout time.Duration        `json:"CallTimeout,omitempty"`
+	Backoff     ledger.BackoffPolicy `json:"Backoff"`
 }
 
 // MaxLag is how old a reading without a version may be.
@@ -157,8 +172,10 @@ func (p *Provider) AllowCallsOf(timeout time.Duration) {
 
 // Liveness says when the health check fails.
 type Liveness struct {
-	MaxInactivity, MaxFailing, MaxStartup time.Duration
+	MaxInactivity time.Duration `json:"MaxInactivity"`
+	MaxFailing    time.Duration `json:"MaxFailing"`
+	MaxStartup    time.Duration `json:"MaxStartup"`
 	// StartNeedsProvider is true if the process exits at its start while the provider is away.
 	// The check then passes during an outage, since a restart would begin a crash loop.
-	StartNeedsProvider bool `json:",omitempty"`
+	StartNeedsProvider bool `json:"StartNeedsProvider,omitempty"`
 }

@@ -17,9 +17,10 @@ type Backoff struct {
 
 // BackoffPolicy says how long a group is backed off after failures.
 type BackoffPolicy struct {
-	Initial, Max time.Duration
+	Initial time.Duration `json:"Initial"`
+	Max     time.Duration `json:"Max"`
 	// Reset is how long a group must do well before it starts from Initial again.
-	Reset time.Duration
+	Reset time.Duration `json:"Reset"`
 }
 
 // Active says whether the group is backed off.

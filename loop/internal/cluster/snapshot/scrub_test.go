@@ -107,7 +107,6 @@ func TestScrubbingChangesNothingForTheEngine(t *testing.T) {
 	}
 }
 
-// The stored options go by the names of config.Options' fields, so none of those may change.
 func TestTheOptionsOfFormat1StillDecode(t *testing.T) {
 	file, err := os.Open("../../../commands/testdata/format-1/snapshot.json")
 	expect.NoError(t, err)
