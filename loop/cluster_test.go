@@ -227,8 +227,7 @@ func (c *cluster) state() *ledger.State {
 	for _, configMap := range c.stateObjects() {
 		store.OnUpdate(&configMap)
 	}
-	state, _ := store.State()
-	return state
+	return store.State()
 }
 
 func (c *cluster) stateObjects() []corev1.ConfigMap {

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/recovery"
-	"github.com/shardscaler/shardscaler/loop/internal/wake"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -188,7 +188,7 @@ func (r *Replica) checkContact(ctx context.Context, round int) error {
 // shareDiscoveryError runs on the coordinator. What the previous one stored is kept until discovery has an outcome.
 func (r *Replica) shareDiscoveryError(ctx context.Context) error {
 	text, known := r.contact.discoveryError(time.Now())
-	if state, _ := r.store.State(); !known || state.Setup == nil || state.Setup.DiscoveryError == text {
+	if state := r.store.State(); !known || state.Setup == nil || state.Setup.DiscoveryError == text {
 		return nil
 	}
 	return r.store.UpdateSetup(ctx, func(_ *ledger.State, setup *ledger.Setup) error {

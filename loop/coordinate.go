@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/coordinator"
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/controller"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/prepull"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/recovery"
-	"github.com/shardscaler/shardscaler/loop/internal/wake"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -112,13 +112,13 @@ type assignmentStore struct {
 }
 
 func (a assignmentStore) Assignment() (shard.Assignment, <-chan struct{}) {
-	state, changed := a.store.State()
-	return *cmp.Or(state.Assignment, &shard.Assignment{}), changed
+	changed := a.store.Changed.Next()
+	return *cmp.Or(a.store.State().Assignment, &shard.Assignment{}), changed
 }
 
 // Publish creates the other objects first, so that their absence beside an assignment always means a loss.
 func (a assignmentStore) Publish(ctx context.Context, change func(shard.Assignment) shard.Assignment) error {
-	if state, _ := a.store.State(); state.Assignment == nil {
+	if state := a.store.State(); state.Assignment == nil {
 		if err := a.controllers.Janitor().EnsureObjects(ctx); err != nil {
 			return err
 		}

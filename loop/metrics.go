@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
-	"github.com/shardscaler/shardscaler/loop/internal/wake"
 )
 
 // metricsPlanPauseFactor keeps the plans that are made only for metrics to 2% of a core.

@@ -17,10 +17,10 @@ func TestAPlanOnAnOldViewLeavesAnotherHoldersTimersAlone(t *testing.T) {
 		if err := r.store.UpdateRecord(t.Context(), "g", func(*ledger.State, *ledger.Record) error { return nil }); err != nil {
 			t.Fatal(err)
 		}
-		old, _ := r.store.State()
+		old := r.store.State()
 		first := r.editRecord(t.Context(), old.Records["g"], edit)
 		second := r.editRecord(t.Context(), old.Records["g"], edit)
-		latest, _ := r.store.State()
+		latest := r.store.State()
 		third := r.editRecord(t.Context(), latest.Records["g"], edit)
 		if !first || second || !third {
 			t.Errorf("%s: written on a current, an old and a current view: %t, %t, %t", name, first, second, third)

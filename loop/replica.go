@@ -181,6 +181,6 @@ func (r *Replica) Handler() http.Handler {
 // Status returns who holds what and the shared state, as this replica sees them.
 func (r *Replica) Status() (coordinator.Ownership, *ledger.State) {
 	ownership, _ := r.ring.Ownership()
-	state, _ := r.store.State()
+	state := r.store.State()
 	return ownership, state
 }

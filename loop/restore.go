@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
-	"github.com/shardscaler/shardscaler/loop/internal/wake"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -25,7 +25,7 @@ const (
 // resetAfterRestores runs on every replica, since only one that knew the later state can tell that etcd was restored.
 func (r *Replica) resetAfterRestores(ctx context.Context) {
 	for {
-		_, changed := r.store.State()
+		changed := r.store.Changed.Next()
 		deleted, err := r.store.DeleteRolledBack(ctx)
 		if len(deleted) > 0 {
 			r.report.Warn(ctx, "StateReset", errors.New("etcd was restored from a backup: scaling pauses for the settle time, and goes on from the providers' sizes"))

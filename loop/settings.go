@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/plan"
@@ -18,7 +19,6 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom/buffers"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
-	"github.com/shardscaler/shardscaler/loop/internal/wake"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -149,7 +149,7 @@ func (s *settings) followBuffers(ctx context.Context, api *rest.Config, interval
 
 // loadLastValid falls back on the stored configuration if the ConfigMap was already invalid at the start.
 func (s *settings) loadLastValid(ctx context.Context, store *ledger.Store) {
-	if state, _ := store.State(); s.current().text == nil && state.Settings != nil {
+	if state := store.State(); s.current().text == nil && state.Settings != nil {
 		if err := s.adopt(ctx, state.Settings.Config); err != nil {
 			s.report.Warn(ctx, "ConfigInvalid", fmt.Errorf("the last valid configuration cannot be used either: %w", err))
 		}
@@ -159,7 +159,7 @@ func (s *settings) loadLastValid(ctx context.Context, store *ledger.Store) {
 // storeLastValid stores the last valid configuration for loadLastValid.
 func (s *settings) storeLastValid(ctx context.Context, store *ledger.Store) error {
 	text := s.current().text
-	state, _ := store.State()
+	state := store.State()
 	if text == nil || state.Settings == nil && *text == "" || state.Settings != nil && state.Settings.Config == *text {
 		return nil
 	}

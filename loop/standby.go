@@ -23,7 +23,7 @@ const (
 func newStandbyDetector(client kubernetes.Interface, store *ledger.Store, o config.Options) *standby.Detector {
 	namespaces := []string{o.Namespace, cmp.Or(o.Guard.Namespace, o.Namespace)}
 	return standby.New(client, o.Guard.Lease, namespaces, func() []string {
-		state, _ := store.State()
+		state := store.State()
 		return standbyOf(state).Lapsed
 	})
 }
@@ -33,7 +33,7 @@ func standbyOf(state *ledger.State) ledger.Standby { return *cmp.Or(state.Standb
 // shareVerdict runs on the coordinator. It tells people and peers what its detector has found.
 func (r *Replica) shareVerdict(ctx context.Context) error {
 	verdict, _ := r.standby.Verdict()
-	state, _ := r.store.State()
+	state := r.store.State()
 	stored := standbyOf(state)
 	next := ledger.Standby{Reason: verdict.Reason, Lapsed: verdict.Lapsed}
 	if verdict.Reason != "" {

@@ -48,7 +48,7 @@ func FuzzThePlannersSurviveAnyStoredState(f *testing.F) {
 			}
 			store.OnUpdate(sample)
 		}
-		state, _ := store.State()
+		state := store.State()
 		for _, mode := range []string{"both", "evacuate"} {
 			planOn(t, state, must(config.Parse([]byte("shards: {blue: {mode: "+mode+"}}"))))
 		}

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/coordinator"
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/loop/internal/wake"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -70,7 +70,7 @@ func (s *views) rebuild() {
 	s.outdated = s.observer.Changed.Next()
 	ownership, _ := s.ring.Ownership()
 	in := view.Inputs{Live: s.settings.current().live, Holders: ownership.Holders, Held: ownership.Held}
-	in.Shared, _ = s.store.State()
+	in.Shared = s.store.State()
 	s.observer.Fill(&in)
 	s.last = s.salvager.view(in, time.Now())
 }
@@ -78,7 +78,7 @@ func (s *views) rebuild() {
 // relay makes changes of the shared state and of ownership outdate views too.
 func (s *views) relay(ctx context.Context) {
 	for ctx.Err() == nil {
-		_, stored := s.store.State()
+		stored := s.store.Changed.Next()
 		_, owned := s.ring.Ownership()
 		s.observer.Changed.Fire()
 		select {

@@ -234,7 +234,7 @@ func (w *world) deleteState(part string) {
 			w.tell("FAULT", "ConfigMap %s is deleted", configMap.Name)
 			succeed(configMaps.Delete(context.Background(), configMap.Name, metav1.DeleteOptions{}))
 			w.store.OnDelete(&configMap)
-			w.state, _ = w.store.State()
+			w.state = w.store.State()
 		}
 	}
 }

@@ -70,7 +70,7 @@ func newWorld(seed uint64, lateness time.Duration) *world {
 		store: ledger.NewStore(nil), leases: map[string]lease{}, shardModes: map[string]shard.Mode{},
 	}
 	w.api = kubernetes.NewForConfigOrDie(w.connection())
-	w.state, _ = w.store.State()
+	w.state = w.store.State()
 	w.populate()
 	return w
 }

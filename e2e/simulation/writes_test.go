@@ -79,7 +79,7 @@ func (w *world) stateWritten(by *process, configMap *corev1.ConfigMap) {
 	}
 	before := w.state
 	w.store.OnUpdate(configMap)
-	w.state, _ = w.store.State()
+	w.state = w.store.State()
 	if before.Assignment != w.state.Assignment {
 		w.tell(by.name, "assigns %v, %v", w.state.Assignment.Groups, w.state.Assignment.Replicas)
 	}

@@ -6,11 +6,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// State returns the latest state, and a channel that closes when there is a later one.
-func (s *Store) State() (*State, <-chan struct{}) {
+// State returns the latest state.
+func (s *Store) State() *State {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.state, s.changed
+	return s.state
 }
 
 // OnUpdate takes in a ConfigMap that was added or changed.
@@ -111,7 +111,9 @@ func (s *Store) publish(objects map[string]object) {
 		next.load(name, o.configMap)
 	}
 	next.forgetRemovedGroups()
-	close(s.changed)
+	if next.Assignment != s.state.Assignment {
+		s.Reassigned.Fire()
+	}
 	s.state = &next
-	s.changed = make(chan struct{})
+	s.Changed.Fire()
 }

@@ -32,7 +32,7 @@ func TestFormat1StillDecodes(t *testing.T) {
 			Data:       map[string]string{"format": "1", "state.json": string(text)},
 		})
 	}
-	got, _ := store.State()
+	got := store.State()
 	expect.Equal(t, "state", got, &State{
 		Assignment: &shard.Assignment{
 			Groups:   []shard.Group{{ID: "pool/A", Shard: "blue", Min: 1, Max: 9, Mode: shard.DownOnly}},
@@ -120,8 +120,8 @@ func TestOnlyTheDrainsAreRewrittenInFormat2(t *testing.T) {
 	expect.NoError(t, store.UpdateDrains(t.Context(), func(*State, *Drains) error { return nil }))
 	expect.NoError(t, store.UpdateOrders(t.Context(), func(*State, *Orders) error { return nil }))
 
-	state, drains, _ := store.latest(drainsName)
-	_, orders, _ := store.latest(ordersName)
+	state, drains := store.latest(drainsName)
+	_, orders := store.latest(ordersName)
 	expect.Equal(t, "format of the drains", drains.configMap.Data["format"], "2")
 	expect.Equal(t, "format of the orders", orders.configMap.Data["format"], "1")
 	expect.Equal(t, "drains", state.Drains, format1Drains())

@@ -29,7 +29,7 @@ type memoryConfigMaps struct {
 // List has only the Drains, which are all that a Store asks for.
 func (p *memoryConfigMaps) List(context.Context, metav1.ListOptions) (*corev1.ConfigMapList, error) {
 	list := &corev1.ConfigMapList{}
-	if _, drains, _ := p.store.latest(drainsName); drains.configMap != nil {
+	if _, drains := p.store.latest(drainsName); drains.configMap != nil {
 		list.Items = append(list.Items, *drains.configMap)
 	}
 	return list, nil

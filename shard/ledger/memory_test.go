@@ -18,11 +18,11 @@ func TestAPrivateStoreLosesNoUpdate(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	state, _ := store.State()
+	state := store.State()
 	expect.Equal(t, "target", state.Records["g"].Target, 20)
 
 	expect.NoError(t, store.DeleteRecord(t.Context(), state.Records["g"]))
 	expect.NoError(t, store.UpdateRecord(t.Context(), "g", func(_ *State, record *Record) error { record.Target++; return nil }))
-	state, _ = store.State()
+	state = store.State()
 	expect.Equal(t, "target after starting over", state.Records["g"].Target, 1)
 }

@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/shard"
 )
 
@@ -37,12 +38,14 @@ type ConfigMaps interface {
 // the object, zero if it is missing. It writes the copy by a conditional update if
 // that differs, and starts again on a conflict. An error from change ends it.
 type Store struct {
+	// Changed fires when there is a later State, and Reassigned only when that has another Assignment.
+	Changed, Reassigned wake.Signal
+
 	configMaps ConfigMaps
 
 	mu      sync.Mutex
 	objects map[string]object
 	state   *State
-	changed chan struct{}
 	// beforeList is what objects was when the list now under way was requested.
 	beforeList map[string]object
 	// rolledBack has the versions of the objects that count as lost but are still stored.
@@ -56,7 +59,6 @@ func NewStore(configMaps ConfigMaps) *Store {
 		objects:    map[string]object{},
 		rolledBack: map[string]string{},
 		state:      &State{Records: map[string]*Record{}, DeletedRecords: map[string]*Record{}, Unreadable: map[string]error{}},
-		changed:    make(chan struct{}),
 	}
 }
 
@@ -106,7 +108,7 @@ func (s *Store) UpdateRecord(ctx context.Context, group string, change func(*Sta
 // DeleteRecord removes a group's Record, or returns ErrOutdated if it has changed since it was seen.
 func (s *Store) DeleteRecord(ctx context.Context, seen *Record) error {
 	name := recordName(seen.Group)
-	state, known, _ := s.latest(name)
+	state, known := s.latest(name)
 	if state.Records[seen.Group] != seen {
 		return ErrOutdated
 	}
@@ -133,7 +135,7 @@ func (s *Store) CatchUp(ctx context.Context) error {
 		return fmt.Errorf("%s is missing", drainsName)
 	}
 	for {
-		_, known, _ := s.latest(drainsName)
+		_, known := s.latest(drainsName)
 		if known.configMap != nil && Later(known.version, stored.Items[0].ResourceVersion) == known.version {
 			return nil
 		}
@@ -150,7 +152,7 @@ func update[T any](ctx context.Context, s *Store, name string, change func(*Stat
 	ctx, cancel := context.WithTimeout(ctx, updateTimeout)
 	defer cancel()
 	for {
-		state, known, _ := s.latest(name)
+		state, known := s.latest(name)
 		next, err := applyChange(state, name, known.configMap, change)
 		if err != nil {
 			return err
@@ -202,21 +204,14 @@ func (s *Store) write(ctx context.Context, current, next *corev1.ConfigMap) (err
 
 // awaitNewer waits for the watch to deliver the write that ours conflicted with.
 func (s *Store) awaitNewer(ctx context.Context, name string, outdated object) bool {
-	for {
-		_, known, changed := s.latest(name)
-		if known != outdated {
-			return true
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return false
-		}
-	}
+	return s.Changed.Until(ctx, func() bool {
+		_, known := s.latest(name)
+		return known != outdated
+	})
 }
 
-func (s *Store) latest(name string) (*State, object, <-chan struct{}) {
+func (s *Store) latest(name string) (*State, object) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.state, s.objects[name], s.changed
+	return s.state, s.objects[name]
 }

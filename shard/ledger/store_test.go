@@ -88,8 +88,7 @@ func (p *peer) stored(name string) *corev1.ConfigMap {
 }
 
 func (p *peer) now() *State {
-	state, _ := p.State()
-	return state
+	return p.State()
 }
 
 func (p *peer) grow(group string) error {
@@ -216,7 +215,7 @@ func TestOwnWritesRunAheadOfTheWatch(t *testing.T) {
 		expect.NoError(t, a.grow("g"))
 		older, olderAt := a.list()
 		expect.NoError(t, a.grow("g"))
-		state, changed := a.State()
+		state, changed := a.State(), a.Changed.Next()
 		expect.Equal(t, "target", state.Records["g"].Target, 2)
 
 		a.Replace(nil, emptyAt)

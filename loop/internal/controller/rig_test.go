@@ -27,12 +27,12 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/shardscaler/shardscaler/internal/expect"
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
-	"github.com/shardscaler/shardscaler/loop/internal/wake"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/sim"
 	"github.com/shardscaler/shardscaler/provider/sim/memapi"
@@ -109,7 +109,7 @@ func inRig(t *testing.T, size int, test func(t *testing.T, r *rig), faults ...si
 
 func (r *rig) relay() {
 	for r.t.Context().Err() == nil {
-		_, changed := r.Store.State()
+		changed := r.Store.Changed.Next()
 		r.observer.Changed.Fire()
 		select {
 		case <-changed:
@@ -191,8 +191,7 @@ func pass(duration time.Duration) {
 }
 
 func (r *rig) state() *ledger.State {
-	state, _ := r.Store.State()
-	return state
+	return r.Store.State()
 }
 
 func (r *rig) assign(groups ...shard.Group) {

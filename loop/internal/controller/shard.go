@@ -4,8 +4,8 @@ import (
 	"context"
 	"sync"
 
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/nodegroup"
-	"github.com/shardscaler/shardscaler/loop/internal/wake"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -15,7 +15,8 @@ func (m *Manager) RunShard(ctx context.Context, name string) {
 	groups, drains := newWorkerSet[string](), newWorkerSet[drainKey]()
 	var last ledger.State
 	for ctx.Err() == nil {
-		state, changed := m.Store.State()
+		changed := m.Store.Changed.Next()
+		state := m.Store.State()
 		if state.Assignment != nil && (state.Assignment != last.Assignment || state.Drains != last.Drains) {
 			groupWorkers, drainWorkers := m.shardWorkers(state, name)
 			groups.sync(ctx, groupWorkers)

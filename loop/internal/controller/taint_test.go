@@ -157,7 +157,7 @@ type laggingViews struct {
 func (l laggingViews) Latest() (*view.View, <-chan struct{}) {
 	changed := l.observer.Changed.Next()
 	in := view.Inputs{Live: &config.Live{}, Held: map[string]bool{"s": true}}
-	in.Shared, _ = l.store.State()
+	in.Shared = l.store.State()
 	l.observer.Fill(&in)
 	return view.Build(in, view.Options{Group: config.Defaults().Group}, time.Now()), changed
 }

@@ -26,8 +26,8 @@ import (
 	"k8s.io/klog/v2/ktesting"
 
 	"github.com/shardscaler/shardscaler/internal/expect"
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/loop/internal/wake"
 	"github.com/shardscaler/shardscaler/provider/sim/memapi"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -309,7 +309,7 @@ func TestConfigMaps(t *testing.T) {
 		expect.NoError(t, configMaps.Delete(t.Context(), "followed", metav1.DeleteOptions{}))
 		synctest.Wait()
 		expect.Equal(t, "versions that exist", []bool{<-followed, <-followed, <-followed}, []bool{false, true, false})
-		state, _ := r.store.State()
+		state := r.store.State()
 		expect.Equal(t, "orders", state.Orders, &ledger.Orders{})
 	})
 }

@@ -38,7 +38,7 @@ func (s *Snapshot) Installation() (Installation, error) {
 	}
 	store := ledger.NewStore(nil)
 	store.Replace(stored, "")
-	found.State, _ = store.State()
+	found.State = store.State()
 	if found.State.Setup != nil {
 		if err := json.Unmarshal(found.State.Setup.Options, &found.Options); err != nil {
 			return found, fmt.Errorf("the replicas' stored options cannot be read: %w", err)

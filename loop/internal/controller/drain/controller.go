@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
 
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
@@ -19,7 +20,6 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
-	"github.com/shardscaler/shardscaler/loop/internal/wake"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -62,7 +62,7 @@ func (c *Controller) Run(ctx context.Context) {
 	ctx = klog.NewContext(ctx, klog.FromContext(ctx).WithValues("node", c.Drain.Node))
 	c.began, c.lastEnding = time.Now(), time.Now()
 	for pause := time.Duration(0); wake.Sleep(ctx, pause); {
-		state, _ := c.Store.State()
+		state := c.Store.State()
 		pause = access.PollInterval
 		if state.Drains != nil && state.Drains.Find(c.Drain) != nil {
 			c.Drain = *state.Drains.Find(c.Drain)

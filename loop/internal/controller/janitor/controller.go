@@ -57,7 +57,7 @@ func (c *Controller) EnsureObjects(ctx context.Context) error {
 		return time.Now().Add(c.Options.SettleTime)
 	}
 	var errs []error
-	if state, _ := c.Store.State(); state.Orders == nil {
+	if state := c.Store.State(); state.Orders == nil {
 		errs = append(errs, c.Store.UpdateOrders(ctx, func(state *ledger.State, orders *ledger.Orders) error {
 			if state.Orders == nil {
 				*orders = state.FreshOrders()
@@ -66,7 +66,7 @@ func (c *Controller) EnsureObjects(ctx context.Context) error {
 			return nil
 		}))
 	}
-	if state, _ := c.Store.State(); state.Drains == nil {
+	if state := c.Store.State(); state.Drains == nil {
 		errs = append(errs, c.Store.UpdateDrains(ctx, func(state *ledger.State, drains *ledger.Drains) error {
 			if state.Drains == nil {
 				drains.QuietUntil = quietUntil(state)

@@ -15,13 +15,13 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
 
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/report/history"
-	"github.com/shardscaler/shardscaler/loop/internal/wake"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -70,7 +70,7 @@ type trigger struct {
 func (c *Controller) Run(ctx context.Context) {
 	ctx = klog.NewContext(ctx, klog.FromContext(ctx).WithValues("group", c.ID))
 	for ctx.Err() == nil {
-		state, _ := c.Store.State()
+		state := c.Store.State()
 		again, err := recovery.Get(func() (bool, error) { return c.Reconcile(ctx) })
 		if err != nil && ctx.Err() == nil && !errors.Is(err, ledger.ErrOutdated) {
 			c.Report.Error(ctx, "group", err)
@@ -85,7 +85,7 @@ func (c *Controller) Run(ctx context.Context) {
 // handOver writes down what only we know of the operation in flight, which
 // saves the successor from waiting out the settle time.
 func (c *Controller) handOver(ctx context.Context) {
-	state, _ := c.Store.State()
+	state := c.Store.State()
 	if record := state.Records[c.ID]; record != nil && record.Operation != nil {
 		if started := record.Operation.Started; started.Equal(c.reply.started) || started.Equal(c.uncalled) {
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), HandoverGrace)
@@ -102,7 +102,7 @@ func (c *Controller) Reconcile(ctx context.Context) (again bool, err error) {
 }
 
 func (c *Controller) reconcile(ctx context.Context, handingOver bool) (again bool, err error) {
-	before, _ := c.Store.State()
+	before := c.Store.State()
 	obs, err := c.observe(ctx, before, handingOver)
 	if err != nil {
 		return false, err
@@ -172,7 +172,7 @@ func (c *Controller) call(ctx context.Context, op *ledger.Operation, earlier ret
 
 // advanceDeletingDrains moves Deleting drains on, as far as the record has decided them.
 func (c *Controller) advanceDeletingDrains(ctx context.Context) error {
-	state, _ := c.Store.State()
+	state := c.Store.State()
 	record := state.Records[c.ID]
 	due := c.deleting(state)
 	if record == nil || len(due) == 0 {
@@ -217,9 +217,11 @@ func (c *Controller) trigger(state *ledger.State) trigger {
 
 // sleep waits for the next read, or for more to be asked than was handled.
 func (c *Controller) sleep(ctx context.Context, handled trigger, retry bool) {
-	state, changed := c.Store.State()
+	changed := c.Store.Changed.Next()
+	state := c.Store.State()
 	until := time.Now().Add(c.pause(state, retry))
 	for c.trigger(state) == handled && time.Now().Before(until) && wake.Wait(ctx, changed, time.Until(until)) {
-		state, changed = c.Store.State()
+		changed = c.Store.Changed.Next()
+		state = c.Store.State()
 	}
 }

@@ -36,6 +36,6 @@ func TestAPanicInAHandoverLeavesTheOperationToTheSuccessor(t *testing.T) {
 		return nil
 	}))
 	c.handOver(t.Context())
-	state, _ := c.Store.State()
+	state := c.Store.State()
 	equal(t, "operation", state.Records["g"].Operation, op)
 }

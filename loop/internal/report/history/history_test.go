@@ -66,7 +66,7 @@ func TestNeitherAnOutageNorAStopLosesADecision(t *testing.T) {
 		stop()
 		synctest.Wait()
 
-		state, _ := w.Store.State()
+		state := w.Store.State()
 		if got := state.History.Decisions; len(got) != 2 || got[0].Change != -2 || got[1].Example != "n3" || !failed.Load() {
 			t.Errorf("stored %+v, and a failure was reported: %v", got, failed.Load())
 		}
