@@ -78,7 +78,8 @@ func planOn(t *testing.T, state *ledger.State, live *config.Live) {
 	disrupt.Plan(v, nil, disrupt.Options{ScaleDown: o.ScaleDown, Rules: rules})
 
 	options := scaleup.Options{Expanders: []scaleup.Expander{scaleup.LeastWaste}}
-	components, _ := scaleup.Split(v, scaleup.Demand{Pods: slices.Concat(v.Cluster.Pending, disrupt.Evacuees(v, rules, nil))}, options)
+	moving, _ := disrupt.Demand(v, rules, nil).Pods()
+	components, _ := scaleup.Split(v, scaleup.Demand{Pods: slices.Concat(v.Cluster.Pending, moving)}, options)
 	for _, p := range scaleup.Plan(v, components, options).Purchases {
 		if p.Count <= 0 || p.Count > p.Group.Max-p.Group.Wanted {
 			t.Errorf("ordered %d nodes of a group that has %d of %d", p.Count, p.Group.Wanted, p.Group.Max)

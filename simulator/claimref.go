@@ -26,7 +26,7 @@ type use uint8
 const (
 	usesVolumeClaim use = iota
 	ownsVolumeClaim
-	// recreatesVolumeClaim is a claim that goes with its pod, whose replacement gets a new one.
+	// recreatesVolumeClaim is a claim that goes with its pod, whose replacement pod gets a new one.
 	recreatesVolumeClaim
 	usesDeviceClaim
 	ownsDeviceClaim

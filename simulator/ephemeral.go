@@ -6,7 +6,7 @@ import (
 )
 
 // ephemeralRef refers to the claim of a generic ephemeral volume. A pending pod waits for its own
-// claim. A bound pod is asked about only for its replacement, which gets a new one from the template.
+// claim. A bound pod is asked about only for its replacement pod, which gets a new one from the template.
 func ephemeralRef(pod *corev1.Pod, v *corev1.Volume) ref {
 	name := ephemeral.VolumeClaimName(pod, v)
 	template := v.Ephemeral.VolumeClaimTemplate
@@ -58,7 +58,7 @@ func (s objectStore) defaultClass() string {
 	return newest.name
 }
 
-// resolveEphemeralClaim notes what the replacement's new claim needs. The old volume's attachment stands for the new one's.
+// resolveEphemeralClaim notes what the replacement pod's new claim needs. The old volume's attachment stands for the new one's.
 func (w *World) resolveEphemeralClaim(res *claimResolver, name claimKey, r ref) {
 	objects := w.snapshot.objects
 	template := w.claimTemplateOf(r)

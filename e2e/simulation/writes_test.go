@@ -155,8 +155,9 @@ func (w *world) drainsWritten(by *process, before *ledger.Drains) {
 		w.missDrain(by, drain)
 	}
 	for _, name := range slices.Sorted(maps.Keys(drains.Evacuations)) {
-		if old, e := before.Evacuations[name], drains.Evacuations[name]; old.Tainted != e.Tainted || !slices.Equal(old.Wave, e.Wave) {
-			w.tell(by.name, "evacuates %v: wave %v, fenced %t", e.Groups, e.Wave, e.Tainted)
+		e, wave := drains.Evacuations[name], drains.Wave(name).Nodes
+		if before.Evacuations[name].Tainted != e.Tainted || !slices.Equal(before.Wave(name).Nodes, wave) {
+			w.tell(by.name, "evacuates %v: wave %v, tainted %t", e.Groups, wave, e.Tainted)
 		}
 	}
 }

@@ -20,7 +20,7 @@ func (d *Drains) BackOffNode(node string, now time.Time) {
 	backOff(&d.NodeBackoff, node, now, "nodeStayed")
 }
 
-// BackOffOwner remembers that a controller's replacement did not get the room that was planned for it.
+// BackOffOwner remembers that a controller's replacement pod did not get the room that was planned for it.
 func (d *Drains) BackOffOwner(owner types.UID, now time.Time) {
 	backOff(&d.OwnerBackoff, owner, now, "podStranded")
 }

@@ -22,11 +22,13 @@ type Drains struct {
 	Watermarks Watermarks `json:"watermarks,omitzero"`
 	// Waiting holds, by name, the shards that have a node to remove and no slot.
 	Waiting map[string]Waiter `json:"waiting,omitempty"`
+	// Replacements is keyed by the shard whose holder keeps them up to date.
+	Replacements map[string][]Replacement `json:"replacements,omitempty"`
 	// Evacuations is keyed by shard.
 	Evacuations map[string]Evacuation `json:"evacuations,omitempty"`
 	// NodeBackoff holds, by name, the nodes that stayed although pods were evicted from them.
 	NodeBackoff map[string]Backoff `json:"nodeBackoff,omitempty"`
-	// OwnerBackoff holds the controllers whose replacements did not get the room that was planned.
+	// OwnerBackoff holds the controllers whose replacement pods did not get the room that was planned.
 	OwnerBackoff map[types.UID]Backoff `json:"ownerBackoff,omitempty"`
 	// QuietUntil forbids admissions after the object had to be recreated.
 	QuietUntil time.Time `json:"quietUntil,omitzero"`
@@ -60,13 +62,13 @@ func (d Drain) Plans(pod types.UID) bool {
 	return slices.ContainsFunc(d.Moves, func(m Move) bool { return m.Pod == pod })
 }
 
-// MayReplace says whether a controller's pod could be the replacement of one in Moves.
+// MayReplace says whether a controller's pod could be the replacement pod for one in Moves.
 func (d Drain) MayReplace(owner types.UID, created time.Time) bool {
 	_, moves := d.Replicas[owner]
 	return moves && !created.Before(d.Started.Truncate(time.Second)) // The API server stores whole seconds.
 }
 
-// Move says where a pod, or rather its replacement, should find room.
+// Move says where a pod, or rather its replacement pod, should find room.
 type Move struct {
 	Pod types.UID `json:"pod"`
 	To  string    `json:"to"`

@@ -7,18 +7,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Evacuation is the emptying of a shard's groups. It owns the taints that
-// keep new pods off their nodes.
+// Evacuation is the emptying of a shard's groups. It is a source of replacements, one wave of nodes after
+// another, and owns the taints that keep new pods off all the groups' nodes.
 type Evacuation struct {
 	Groups  []string  `json:"groups"`
 	Started time.Time `json:"started"`
 	// Tainted means that the groups' nodes are to take no new pod.
 	Tainted bool `json:"fenced,omitempty"`
-	// Wave names the nodes that go next. Their pods are demand for scale-up,
-	// and hold their future room against scale-down.
-	Wave []string `json:"wave,omitempty"`
-	// WaitingSince is when the wave began to wait for room, or zero if it has some.
-	WaitingSince time.Time `json:"waitingSince,omitzero"`
 	// Deferred names nodes whose room failed to come. Others get their turn first.
 	Deferred []string `json:"passed,omitempty"`
 	// Untainted has the nodes that are left without the taint, because a pending pod fits nowhere else.
@@ -38,13 +33,13 @@ type Retention struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
-// maxExceptions bounds Open and Retained each, so that an evacuation in which every node is blocked can still be stored.
+// maxExceptions bounds Untainted and Retained each, so that an evacuation in which every node is blocked can still be stored.
 const maxExceptions = 500
 
 // maxRetainedOwners bounds the owners in Retained to about 100 KiB.
 const maxRetainedOwners = 2500
 
-// KeepUntainted adds a node to Open, unless that is full.
+// KeepUntainted adds a node to Untainted, unless that is full.
 func (e *Evacuation) KeepUntainted(node string, until time.Time) {
 	if len(e.Untainted) < maxExceptions {
 		setEntry(&e.Untainted, node, &until)
@@ -84,8 +79,28 @@ func (d *Drains) SetEvacuation(shard string, evacuation *Evacuation) {
 		other.Groups = slices.DeleteFunc(other.Groups, func(group string) bool { return slices.Contains(evacuation.Groups, group) })
 		d.Evacuations[name] = other
 		if len(other.Groups) == 0 {
-			delete(d.Evacuations, name)
+			d.EndEvacuation(name)
 		}
 	}
 	setEntry(&d.Evacuations, shard, evacuation)
+}
+
+// EndEvacuation removes a shard's evacuation and its wave.
+func (d *Drains) EndEvacuation(shard string) {
+	delete(d.Evacuations, shard)
+	d.SetReplacements(shard, slices.DeleteFunc(slices.Clone(d.Replacements[shard]), isWave))
+}
+
+// WaveOf returns the replacement for the nodes that go next, or none if there is nothing to store.
+func (e Evacuation) WaveOf(nodes []string, waitingSince time.Time) []Replacement {
+	if len(nodes) == 0 && waitingSince.IsZero() {
+		return nil
+	}
+	wave := Replacement{Reason: Evacuated, Nodes: nodes, WaitingSince: waitingSince}
+	for _, node := range nodes {
+		if slices.Contains(e.Deferred, node) {
+			wave.Retried = append(wave.Retried, node)
+		}
+	}
+	return []Replacement{wave}
 }

@@ -39,7 +39,7 @@ type Record struct {
 	Upcoming map[string]Wait `json:"awaited,omitempty"`
 	// Unfulfilled is the wait for the part of Target that has no instance yet.
 	Unfulfilled Wait `json:"shortfall,omitzero"`
-	// InheritedWaits holds the waits for instances that went before they were usable. Their replacements continue them.
+	// InheritedWaits holds the waits for instances that went before they were usable. The instances after them continue them.
 	InheritedWaits []Wait `json:"vacancies,omitempty"`
 	// Stalled is how much of Target gets no instance until somebody else's deletions have ended.
 	Stalled int `json:"stalled,omitempty"`

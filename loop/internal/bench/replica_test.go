@@ -6,6 +6,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/demand"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
@@ -52,9 +53,9 @@ func (r replica) rules() drainrule.Options {
 func (r replica) scaleUp() scaleup.Decision {
 	v := r.view()
 	options := scaleup.Options{Expanders: []scaleup.Expander{scaleup.LeastWaste}, Balance: scaleup.Balance(r.options.ScaleUp.Balance)}
-	pending, _ := scaleup.Waiting(v, r.options.Demand)
-	demand := scaleup.Demand{Pods: slices.Concat(pending, disrupt.Evacuees(v, r.rules(), nil)), Headroom: headroom.Pods(headroom.Targets(v, nil, pending))}
-	components, homeless := scaleup.Split(v, demand, options)
+	pending, _ := demand.Pending(v, r.options.Demand)
+	all := slices.Concat(demand.List{pending}, disrupt.Demand(v, r.rules(), nil), headroom.Demand(headroom.Targets(v, nil, pending.Pods)))
+	components, homeless := scaleup.Split(v, scaleup.NewDemand(all), options)
 	duty, _ := scaleup.FallbackState{}.Assign(v, components, false)
 	d := scaleup.Plan(v, duty.Components, options)
 	d.Unserved = append(d.Unserved, homeless...)
@@ -67,6 +68,6 @@ func (r replica) scaleDown() disrupt.Decision {
 	if balance := scaleup.Balance(r.options.ScaleUp.Balance); balance.Enabled {
 		options.Similar = func(a, b *view.Group) bool { return scaleup.Similar(a, b, balance) }
 	}
-	pending, _ := scaleup.Waiting(v, r.options.Demand)
-	return disrupt.Plan(v, headroom.Targets(v, nil, pending), options)
+	pending, _ := demand.Pending(v, r.options.Demand)
+	return disrupt.Plan(v, headroom.Targets(v, nil, pending.Pods), options)
 }

@@ -9,9 +9,9 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/demand"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
-	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // Planner holds the settings that a plan depends on besides its view.
@@ -23,19 +23,19 @@ type Planner struct {
 	Headroom []headroom.Rule
 }
 
-// demand is what scale-up buys room for, and scale-down leaves room for.
-type demand struct {
-	pending  []*simulator.Pod
+// standingDemand is what scale-up buys room for, and scale-down leaves room for.
+type standingDemand struct {
+	pending  demand.Demand
 	headroom []headroom.Target
 	// next is when it changes by time alone, or zero.
 	next time.Time
 }
 
-func (p Planner) demand(v *view.View) demand {
-	pending, nextOldEnough := scaleup.Waiting(v, p.Options.Demand)
-	return demand{
+func (p Planner) standingDemand(v *view.View) standingDemand {
+	pending, nextOldEnough := demand.Pending(v, p.Options.Demand)
+	return standingDemand{
 		pending:  pending,
-		headroom: headroom.Targets(v, p.Headroom, pending),
+		headroom: headroom.Targets(v, p.Headroom, pending.Pods),
 		next:     Earliest(nextOldEnough, headroom.NextChange(p.Headroom, v.Now)),
 	}
 }

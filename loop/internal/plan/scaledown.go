@@ -15,7 +15,7 @@ type ScaleDown struct {
 
 // ScaleDown decides which nodes are unneeded, and which of them go now.
 func (p Planner) ScaleDown(v *view.View) ScaleDown {
-	d := p.demand(v)
+	d := p.standingDemand(v)
 	decision := disrupt.Plan(v, d.headroom, disrupt.NewOptions(p.Options))
 	decision.Next = Earliest(d.next, decision.Next)
 	return ScaleDown{Decision: decision, Headroom: d.headroom}
@@ -23,5 +23,5 @@ func (p Planner) ScaleDown(v *view.View) ScaleDown {
 
 // ExplainScaleDown is ScaleDown with the reasons. The name of the node asked about may be empty.
 func (p Planner) ExplainScaleDown(v *view.View, about string) disrupt.Explanation {
-	return disrupt.Explain(v, p.demand(v).headroom, disrupt.NewOptions(p.Options), about)
+	return disrupt.Explain(v, p.standingDemand(v).headroom, disrupt.NewOptions(p.Options), about)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/demand"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
@@ -44,8 +45,9 @@ type ScaleUp struct {
 // demand, one node to try a template on, and the top-up of groups that are too small.
 func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp {
 	var up ScaleUp
-	d := p.demand(v)
-	wanted, options := p.scaleUpDemand(v, d), p.scaleUpOptions(v)
+	d := p.standingDemand(v)
+	all := p.allDemand(v, d)
+	wanted, options := scaleup.NewDemand(all), p.scaleUpOptions(v)
 	if p.Options.DryRun {
 		options.Seed = 0 // It makes the same decision at every pass, and each new draw would count as another purchase.
 	}
@@ -63,16 +65,14 @@ func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp 
 	up.Decision, up.Panic = recovery.SkipPanicking(up.Basis, func(components []scaleup.Component) scaleup.Decision {
 		return scaleup.Plan(v, components, options)
 	})
-	if len(up.Purchases) > 0 {
-		return up
+	if len(up.Purchases) == 0 {
+		if basis, trial := scaleup.Trial(v, slices.Concat(up.Unserved, up.Unassigned), options); len(trial) > 0 {
+			up.Basis = basis
+			up.Decision = scaleup.Decision{Purchases: trial}
+			up.Unassigned = nil
+		}
 	}
-	if basis, trial := scaleup.Trial(v, slices.Concat(up.Unserved, up.Unassigned), options); len(trial) > 0 {
-		up.Basis = basis
-		up.Decision = scaleup.Decision{Purchases: trial}
-		up.Unassigned = nil
-		return up
-	}
-	up.Purchases = p.topUp(v)
+	up.Purchases = p.complete(v, up.Purchases, all)
 	return up
 }
 
@@ -82,25 +82,31 @@ func (p Planner) ExplainScaleUp(v *view.View, about *simulator.Pod) scaleup.Expl
 	if v.Halted != "" {
 		v = v.WithGroups(func(g *view.Group) { g.ScaleUpBlocked = cmp.Or(g.ScaleUpBlocked, "scaling is halted") })
 	}
-	wanted, options := p.scaleUpDemand(v, p.demand(v)), p.scaleUpOptions(v)
+	all := p.allDemand(v, p.standingDemand(v))
+	wanted, options := scaleup.NewDemand(all), p.scaleUpOptions(v)
 	options.Unrecorded, _ = scaleup.UnusedNodeDetector{}.Detect(v, wanted, p.Options.Provider.Backoff)
 	explanation := scaleup.Explain(v, wanted, options, about)
-	if len(explanation.Purchases) == 0 {
-		explanation.Purchases = p.topUp(v)
-	}
+	explanation.Purchases = p.complete(v, explanation.Purchases, all)
 	return explanation
 }
 
-// scaleUpDemand adds the pods that evacuations are about to move.
-func (p Planner) scaleUpDemand(v *view.View, d demand) scaleup.Demand {
-	evacuees := disrupt.Evacuees(v, drainrule.NewOptions(p.Options), view.NewLimits(p.Options.Limits))
-	return scaleup.Demand{Pods: slices.Concat(d.pending, evacuees), Headroom: headroom.Pods(d.headroom)}
+// allDemand adds the pods that replacements are about to move.
+func (p Planner) allDemand(v *view.View, d standingDemand) demand.List {
+	moving := disrupt.Demand(v, drainrule.NewOptions(p.Options), view.NewLimits(p.Options.Limits))
+	return slices.Concat(demand.List{d.pending}, moving, headroom.Demand(d.headroom))
 }
 
 func (p Planner) scaleUpOptions(v *view.View) scaleup.Options {
 	return scaleup.NewOptions(p.Options, p.Expanders, p.Priorities, v.Now)
 }
 
-func (p Planner) topUp(v *view.View) []scaleup.Purchase {
-	return scaleup.TopUp(v, view.NewLimits(p.Options.Limits), p.Options.ScaleUp.EnforceMinSize)
+// complete says what each purchase is for. If there is none, it tops up the groups that are too small.
+func (p Planner) complete(v *view.View, purchases []scaleup.Purchase, all demand.List) []scaleup.Purchase {
+	if len(purchases) == 0 {
+		return scaleup.TopUp(v, view.NewLimits(p.Options.Limits), p.Options.ScaleUp.EnforceMinSize)
+	}
+	for i := range purchases {
+		purchases[i].For = all.Behind(purchases[i].Pods)
+	}
+	return purchases
 }

@@ -3,8 +3,6 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/config"
@@ -53,6 +51,7 @@ func Build(in Inputs, o Options, now time.Time) *View {
 	v.classifyNodes(o)
 	v.indexInstances()
 	v.indexEvacuations()
+	v.indexReplacements()
 	v.buildTemplates()
 	for _, g := range v.Groups {
 		v.countNodes(g)
@@ -152,17 +151,6 @@ func (v *View) indexInstances() {
 		}
 		if node.ProviderID != "" && (duplicate == nil || !node.Created.Before(duplicate.Created)) {
 			v.byInstance[node.ProviderID] = i
-		}
-	}
-}
-
-func (v *View) indexEvacuations() {
-	evacuations := v.Drains().Evacuations
-	for _, name := range slices.Sorted(maps.Keys(evacuations)) {
-		for _, id := range evacuations[name].Groups {
-			if g := v.Group(id); g != nil && g.Evacuable() {
-				g.Evacuation = name
-			}
 		}
 	}
 }

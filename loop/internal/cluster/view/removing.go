@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -32,11 +31,11 @@ func (v *View) YieldsToPendingPods(n *Node) bool {
 	if n.State != Removing || !n.Ready || n.Deleting || g == nil {
 		return false
 	}
-	if g.Unresponsive || g.AllOrNothing || g.Mode == shard.Evacuate || g.Record.Removes(n.ProviderID) {
+	if g.Unresponsive || g.AllOrNothing || n.ReplaceFor.Mandatory() || g.Record.Removes(n.ProviderID) {
 		return false
 	}
 	if n.Drain != nil {
-		return n.Drain.Cancellable() && n.Drain.Reason != ledger.Evacuated
+		return n.Drain.Cancellable() && !n.Drain.Reason.Mandatory()
 	}
 	return v.Shared.Drains != nil && !v.Now.Before(v.Drains().QuietUntil) && !v.Now.Before(g.Record.QuietUntil)
 }
@@ -64,7 +63,7 @@ func (v *View) WithoutOurTaints(lift func(*Node) bool) *simulator.Snapshot {
 }
 
 // FinishEvictions takes the terminating pods off the draining nodes of a world of this view. Until they
-// have ended they can keep their own replacements from a node, and no purchase or other node would help.
+// have ended they can keep their own replacement pods from a node, and no purchase or other node would help.
 // Evicted DaemonSet pods keep their room, since they come back if the drain is cancelled.
 func (v *View) FinishEvictions(w *simulator.World) {
 	for i := range v.Nodes {

@@ -96,20 +96,6 @@ func (v *View) NodeOf(instance string) *Node {
 	return &v.Nodes[i]
 }
 
-// EvacuationTainted says whether an evacuation keeps new pods off the group's nodes.
-func (v *View) EvacuationTainted(g *Group) bool {
-	return g.Evacuation != "" && v.Drains().Evacuations[g.Evacuation].Tainted
-}
-
-// WantsEvacuationTaint says whether a node is to have its evacuation's taint.
-func (v *View) WantsEvacuationTaint(n *Node) bool {
-	if n.Group == nil || !v.EvacuationTainted(n.Group) {
-		return false
-	}
-	_, open := v.Drains().Evacuations[n.Group.Evacuation].Untainted[n.Name]
-	return !open
-}
-
 // Drains returns the drains, which are none while their object is missing.
 func (v *View) Drains() *ledger.Drains {
 	if v.Shared.Drains == nil {
@@ -126,6 +112,10 @@ type Node struct {
 	State NodeState
 	// Drain is nil unless the node is being drained.
 	Drain *ledger.Drain
+	// ReplaceFor is why the node is to be replaced, now or in a later wave. It is empty for a node that may stay.
+	ReplaceFor ledger.Reason
+	// Replacement is the stored one that has the node, or nil.
+	Replacement *ledger.Replacement
 	// DuplicateProviderID means that another Node names the same instance, so that removing it could harm that one's pods.
 	DuplicateProviderID bool
 	// lacksResources means that a device plugin may still be on its way.
@@ -134,7 +124,7 @@ type Node struct {
 
 // TakesPods says whether a plan may count on the node's free room.
 func (n *Node) TakesPods() bool {
-	return n.State == Ready && (n.Group == nil || n.Group.Mode != shard.Evacuate && !n.Group.HalfBuilt)
+	return n.State == Ready && n.ReplaceFor == "" && (n.Group == nil || !n.Group.HalfBuilt)
 }
 
 // OnlyPerNodePods says whether the node runs nothing but what every node of its kind does.

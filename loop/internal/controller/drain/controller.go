@@ -20,7 +20,6 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
-	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -146,19 +145,8 @@ func (c *Controller) awaitTaint(ctx context.Context) (time.Duration, error) {
 
 // taintsSet says whether the taints are there that keep evicted pods from being scheduled where they must not.
 func taintsSet(v *view.View, drain ledger.Drain) bool {
-	if !view.HasTaint(v.Node(drain.Node).Taints, view.DrainTaint) {
-		return false
-	}
-	if drain.Reason != ledger.Evacuated || !drain.Busy {
-		return true
-	}
-	return !slices.ContainsFunc(v.Nodes, func(n view.Node) bool {
-		if n.Group == nil || n.Group.Mode != shard.Evacuate || n.State == view.Removing {
-			return false
-		}
-		open := v.EvacuationTainted(n.Group) && !v.WantsEvacuationTaint(&n)
-		return !open && !view.HasTaint(n.Taints, view.EvacuationTaint)
-	})
+	node := v.Node(drain.Node)
+	return view.HasTaint(node.Taints, view.DrainTaint) && (node.ReplaceFor == "" || !drain.Busy || v.ReplacedNodesTainted(node.ReplaceFor))
 }
 
 // revalidate returns what the plan did not foresee, such as a pod that was bound just before the taint.

@@ -72,7 +72,7 @@ func podsDue(set drainrule.DrainSet, bands []config.Band) []*simulator.Pod {
 		lowest = min(lowest, drainrule.BandOf(pod, bands))
 	}
 	pods := set.Evicted()
-	// An expendable pod's replacement could take the room of a pod that never preempts, so that one goes first.
+	// An expendable pod's replacement pod could take the room of a pod that never preempts, so that one goes first.
 	goesFirst := func(pod *simulator.Pod) bool {
 		return pod.Shape.NeverPreempts && drainrule.BandOf(pod, bands) == lowest
 	}
@@ -166,7 +166,7 @@ func (c *Controller) evictPod(ctx context.Context, pod *simulator.Pod) error {
 	return err
 }
 
-// requestEviction names the pod's UID, so that it can never hit a replacement of the same name.
+// requestEviction names the pod's UID, so that it can never hit a replacement pod of the same name.
 func (c *Controller) requestEviction(ctx context.Context, pod *simulator.Pod, dryRun ...string) error {
 	if time.Now().After(c.Drain.Deadline) {
 		return errors.New("the drain is overdue, and may have been cancelled") // The process was frozen.

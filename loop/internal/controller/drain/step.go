@@ -18,7 +18,7 @@ import (
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// creationTime is how long a controller gets to make a replacement, once the evicted pods have ended.
+// creationTime is how long a controller gets to make a replacement pod, once the evicted pods have ended.
 const creationTime = 5 * time.Second
 
 // blockage is since when one pod has blocked the drain for one cause.

@@ -146,11 +146,12 @@ func prune(drains *ledger.Drains, v *view.View) {
 		return slices.ContainsFunc(v.Groups, func(g *view.Group) bool { return g.Shard == shard })
 	}
 	maps.DeleteFunc(drains.Waiting, func(shard string, _ ledger.Waiter) bool { return !exists(shard) })
-	maps.DeleteFunc(drains.Evacuations, func(shard string, evacuation ledger.Evacuation) bool {
-		return !exists(shard) && !slices.ContainsFunc(evacuation.Groups, func(id string) bool {
-			return v.Group(id) != nil && v.Group(id).Evacuable()
-		})
-	})
+	evacuable := func(id string) bool { return v.Group(id) != nil && v.Group(id).Evacuable() }
+	for shard, evacuation := range drains.Evacuations {
+		if !exists(shard) && !slices.ContainsFunc(evacuation.Groups, evacuable) {
+			drains.EndEvacuation(shard)
+		}
+	}
 }
 
 func (c *Controller) deleteOrphanedRecords(ctx context.Context, v *view.View) error {

@@ -86,7 +86,7 @@ func (c *Controller) heldNodeUpdates(v *view.View) []update {
 	return append(first, last...)
 }
 
-// hasTolerantPod says whether a replacement could come back to a draining node. The soft taint steers most such pods away.
+// hasTolerantPod says whether a replacement pod could come back to a draining node. The soft taint steers most such pods away.
 func hasTolerantPod(node *view.Node) bool {
 	return slices.ContainsFunc(node.Pods, func(pod *simulator.Pod) bool {
 		return !pod.Traits.Daemon && !pod.Traits.Mirror && drainrule.Options{}.ToleratesDrain(pod, node.Node)

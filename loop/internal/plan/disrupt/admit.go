@@ -8,14 +8,13 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
-	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// admit starts as many drains as the slots allow. The evacuated nodes' pods are
+// admit starts as many drains as the slots allow. The replaced nodes' pods are
 // already placed in the world; those of the unneeded nodes are not.
-func (p *planner) admit(inEvacuation, unneeded []*candidate) {
+func (p *planner) admit(replaced, unneeded []*candidate) {
 	if p.view.Halted != "" || p.view.Shared.Drains == nil || p.requeueIfAhead(p.view.Drains().QuietUntil) {
 		return
 	}
@@ -29,7 +28,7 @@ func (p *planner) admit(inEvacuation, unneeded []*candidate) {
 	}
 	p.minimums.zones = newZoneRemovals(p.view) // Without the waves: from here on, only drains count.
 	ready := map[string][]batch{}
-	whole, _ := batches(p.eligible(slices.Concat(inEvacuation, unneeded)))
+	whole, _ := batches(p.eligible(slices.Concat(replaced, unneeded)))
 	for _, b := range whole {
 		name := b[0].Group.Shard
 		ready[name] = append(ready[name], b)
@@ -112,8 +111,8 @@ func (p *planner) placeBatch(b batch) bool {
 		planned := map[*simulator.Pod]int{}
 		for i, pod := range c.Moved {
 			planned[pod] = c.destinations[i]
-			if c.Group.Mode == shard.Evacuate {
-				// The wave may have placed it on a reserved node, so it has to be placed again.
+			if c.ReplaceFor != "" {
+				// Its replacement may have placed it on a reserved node, so it has to be placed again.
 				p.world.Unplace(pod, c.destinations[i])
 				p.world.Place(pod, c.index)
 			}
@@ -147,8 +146,8 @@ func (p *planner) startDrain(c *candidate) {
 
 func reasonFor(c *candidate) ledger.Reason {
 	switch {
-	case c.Group.Mode == shard.Evacuate:
-		return ledger.Evacuated
+	case c.ReplaceFor != "":
+		return c.ReplaceFor
 	case c.Group.HalfBuilt:
 		return ledger.HalfBuilt
 	case c.State == view.Unready:

@@ -24,16 +24,16 @@ func ReviewDrain(drains *ledger.Drains, drain ledger.Drain, v *view.View, failur
 	case drain.Phase == ledger.Deleted:
 		backOffAfterRemoval(drains, drain, v)
 	case !evictedAny(drain, v):
-	case drain.Reason == ledger.Evacuated:
-		backOffAfterEvacuation(drains, drain, v)
+	case drain.Reason.Mandatory():
+		backOffAfterMandatoryDrain(drains, drain, v)
 	default:
 		drains.BackOffNode(drain.Node, v.Now)
 	}
 }
 
-// backOffAfterEvacuation backs off the controllers whose replacements are back on the node, or have no
+// backOffAfterMandatoryDrain backs off the controllers whose replacement pods are back on the node, or have no
 // other and may now be let back. The other evictions were not in vain: those pods have left for good.
-func backOffAfterEvacuation(drains *ledger.Drains, drain ledger.Drain, v *view.View) {
+func backOffAfterMandatoryDrain(drains *ledger.Drains, drain ledger.Drain, v *view.View) {
 	for _, pod := range slices.Concat(v.Cluster.Pending, v.Node(drain.Node).Pods) {
 		owner := pod.Traits.Owner.UID
 		stranded := pod.Node == "" && pod.Unschedulable
@@ -57,10 +57,10 @@ func evictedAny(drain ledger.Drain, v *view.View) bool {
 	})
 }
 
-// backOffAfterRemoval backs off the controllers whose replacements did not get the room that was
+// backOffAfterRemoval backs off the controllers whose replacement pods did not get the room that was
 // there: they are still unschedulable, or run on a node that came after them.
 func backOffAfterRemoval(drains *ledger.Drains, drain ledger.Drain, v *view.View) {
-	if drain.Reason == ledger.Evacuated || len(drain.Replicas) == 0 {
+	if drain.Reason.Mandatory() || len(drain.Replicas) == 0 {
 		return
 	}
 	stranded := map[types.UID]bool{}
@@ -92,7 +92,7 @@ func backOffAfterRemoval(drains *ledger.Drains, drain ledger.Drain, v *view.View
 // backedOff says why a node's pods are not to be evicted again yet. An empty node may always go.
 func (p *planner) backedOff(c *candidate) Keep {
 	drains := p.view.Drains()
-	if backoff := drains.NodeBackoff[c.Name]; c.busy() && backoff.Active(p.view.Now) && !evacuated(c.Node) {
+	if backoff := drains.NodeBackoff[c.Name]; c.busy() && backoff.Active(p.view.Now) && !c.ReplaceFor.Mandatory() {
 		return Keep{Reason: reason.DrainFailed, Until: backoff.Until}
 	}
 	for _, pod := range c.Moved {

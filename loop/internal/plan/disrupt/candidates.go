@@ -8,7 +8,6 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
-	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -44,7 +43,7 @@ func (p *planner) candidates() (all []*candidate) {
 		return slices.ContainsFunc(representatives, func(other *view.Group) bool { return p.options.Similar(g, other) })
 	}
 	for _, g := range p.view.Groups {
-		if g.Held && g.Mode != shard.Evacuate {
+		if g.Held {
 			found := p.candidatesIn(g, true)
 			all = append(all, found...)
 			if p.options.Similar != nil && len(found) > 0 && !balanced(g) {
@@ -53,7 +52,7 @@ func (p *planner) candidates() (all []*candidate) {
 		}
 	}
 	for _, g := range p.view.Groups {
-		if len(all) > 0 && !g.Held && g.Mode != shard.Evacuate && !g.Unresponsive && g.Staying > g.Min {
+		if len(all) > 0 && !g.Held && !g.Unresponsive && g.Staying > g.Min {
 			all = append(all, p.candidatesIn(g, balanced(g))...)
 		}
 	}
@@ -66,7 +65,7 @@ func (p *planner) candidates() (all []*candidate) {
 func (p *planner) candidatesIn(g *view.Group, includeUntimed bool) (found []*candidate) {
 	for _, i := range g.Nodes {
 		_, timed := g.Record.Timers.Unneeded[p.view.Nodes[i].Name]
-		if p.view.Nodes[i].State == view.Removing || !timed && !includeUntimed {
+		if p.view.Nodes[i].State == view.Removing || p.view.Nodes[i].ReplaceFor != "" || !timed && !includeUntimed {
 			continue
 		}
 		if c, keep := p.evaluate(i); keep.Reason == reason.None {
@@ -127,8 +126,8 @@ func (p *planner) newCandidate(i int) *candidate {
 }
 
 // checkCandidate applies the checks that need no simulation, cheapest first, and fills in the candidate's utilization
-// and pods. It passes each failure to more, and stops when that returns false. An evacuation ignores utilization, and
-// checks the minimums when it chooses a wave.
+// and pods. It passes each failure to more, and stops when that returns false. A replacement ignores utilization, and
+// its source checks the minimums when it chooses the nodes.
 func (p *planner) checkCandidate(c *candidate, more func(Keep) bool) {
 	node, g := c.Node, c.Group
 	ends := func(why reason.Reason, applies bool) bool { return applies && !more(Keep{Reason: why}) }
@@ -141,7 +140,7 @@ func (p *planner) checkCandidate(c *candidate, more func(Keep) bool) {
 		ends(reason.UnreadyKept, node.State == view.Unready && !p.options.UnreadyEnabled) {
 		return
 	}
-	if g.Mode != shard.Evacuate {
+	if c.ReplaceFor == "" {
 		c.utilization, c.threshold = utilization(p.view.Cluster, node, p.view.Now)
 		if ends(reason.Utilized, c.utilization > c.threshold && !g.HalfBuilt) {
 			return
@@ -155,7 +154,7 @@ func (p *planner) checkCandidate(c *candidate, more func(Keep) bool) {
 		return
 	}
 	if g.HalfBuilt {
-		c.DrainSet = c.Dropping(func(pod *simulator.Pod) bool { return !p.needsReplacement(g, pod) })
+		c.DrainSet = c.Dropping(func(pod *simulator.Pod) bool { return !p.needsDestination(g, pod) })
 	}
 	if keep := p.backedOff(c); keep.Reason != reason.None && !more(keep) {
 		return

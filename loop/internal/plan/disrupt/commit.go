@@ -26,6 +26,7 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger
 	}
 	for shard := range d.Evacuations {
 		if !reflect.DeepEqual(drains.Evacuations[shard], seen.Evacuations[shard]) ||
+			!reflect.DeepEqual(drains.Replacements[shard], seen.Replacements[shard]) ||
 			!reflect.DeepEqual(drains.Waiting[shard], seen.Waiting[shard]) {
 			return cancelled, false
 		}
@@ -36,8 +37,14 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger
 	for _, shard := range slices.Sorted(maps.Keys(d.Waiting)) {
 		drains.SetWaiter(shard, d.Waiting[shard])
 	}
-	for _, shard := range slices.Sorted(maps.Keys(d.Evacuations)) {
+	d.StoreReplacements(drains)
+	return cancelled, true
+}
+
+// StoreReplacements writes the held shards' replacements, and what their sources remember.
+func (d Decision) StoreReplacements(drains *ledger.Drains) {
+	for _, shard := range slices.Sorted(maps.Keys(d.Replacements)) {
+		drains.SetReplacements(shard, d.Replacements[shard])
 		drains.SetEvacuation(shard, d.Evacuations[shard])
 	}
-	return cancelled, true
 }

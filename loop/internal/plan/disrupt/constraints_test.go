@@ -99,7 +99,7 @@ func (c *cluster) evicting() ledger.Drain {
 // recreate deletes a pod, and returns its replacement, which the scheduler has not tried yet.
 func (c *cluster) recreate(pod *simulator.Pod) *simulator.Pod {
 	c.delete(pod)
-	next := replacementOf(pod)
+	next := replacementPodOf(pod)
 	next.Name, next.Created = c.name("web"), c.now.Truncate(time.Second)
 	next.UID = types.UID(next.Name)
 	c.objects.SetPod(next)

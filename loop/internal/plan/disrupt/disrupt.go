@@ -47,9 +47,10 @@ type Decision struct {
 
 	// Admit and Cancel are drains to start and to cancel.
 	Admit, Cancel []ledger.Drain
-	// Waiting and Evacuations have an entry for every held shard, nil where it has none.
-	Waiting     map[string]*ledger.Waiter
-	Evacuations map[string]*ledger.Evacuation
+	// These have an entry for every held shard, nil where it has none.
+	Replacements map[string][]ledger.Replacement
+	Waiting      map[string]*ledger.Waiter
+	Evacuations  map[string]*ledger.Evacuation
 
 	// Next is when a timer runs out, or zero.
 	Next time.Time
@@ -95,14 +96,12 @@ type planner struct {
 	pendingPlacements []placement
 	// reserved marks the nodes where a drain holds room that no pod in the world takes up.
 	reserved []bool
-	// inWave has the names in the stored waves.
-	inWave map[string]bool
-	// movingPods is the pods that drains and evacuations are about to move.
+	// movingPods is the pods that drains and replacements are about to move.
 	movingPods []*simulator.Pod
 	// drainingPods is those of them whose drains are stored or admitted.
 	drainingPods []*simulator.Pod
-	// replacing has the drains with a replacement that is not bound yet.
-	replacing []ledger.Drain
+	// rescheduling has the drains with a replacement pod that is not bound yet.
+	rescheduling []ledger.Drain
 	// admittedNodes is the nodes whose drains this plan starts.
 	admittedNodes []int
 	// neededByPending has the nodes that pending pods need in spite of our taints.
@@ -124,9 +123,9 @@ func Plan(v *view.View, targets []headroom.Target, o Options) Decision {
 	return p.decision
 }
 
-// findRemovable runs every stage before admission. It returns the nodes that evacuations can drain, and the unneeded
+// findRemovable runs every stage before admission. It returns the nodes that replacements can drain, and the unneeded
 // ones.
-func (p *planner) findRemovable(targets []headroom.Target) (inEvacuation, unneeded []*candidate) {
+func (p *planner) findRemovable(targets []headroom.Target) (replaced, unneeded []*candidate) {
 	expected := p.simulateDrains()
 	candidates := p.candidates()
 	p.neededByPending = p.neededNodes(p.placePending(expected, candidates))
@@ -135,8 +134,8 @@ func (p *planner) findRemovable(targets []headroom.Target) (inEvacuation, unneed
 			p.cancel(*drain)
 		}
 	}
-	inEvacuation = p.evacuate()
-	return inEvacuation, p.findUnneeded(candidates, targets)
+	replaced = p.replace()
+	return replaced, p.findUnneeded(candidates, targets)
 }
 
 func newPlanner(v *view.View, o Options) *planner {
@@ -150,22 +149,18 @@ func newPlanner(v *view.View, o Options) *planner {
 		isDestination:      make([]bool, len(v.Nodes)),
 		reserved:           make([]bool, len(v.Nodes)),
 		halfBuiltEvictions: map[*view.Group]map[*view.PDB]int{},
-		inWave:             map[string]bool{},
 		decision: Decision{
 			Unneeded: map[string]map[string]time.Time{}, Kept: map[string]Keep{},
 			Waiting: map[string]*ledger.Waiter{}, Evacuations: map[string]*ledger.Evacuation{},
+			Replacements: map[string][]ledger.Replacement{},
 		},
 	}
 	for _, g := range v.Groups {
 		if g.Held {
 			p.decision.Unneeded[g.ID] = map[string]time.Time{}
 			p.decision.Waiting[g.Shard] = nil
+			p.decision.Replacements[g.Shard] = nil
 			p.decision.Evacuations[g.Shard] = nil
-		}
-	}
-	for _, evacuation := range v.Drains().Evacuations {
-		for _, name := range evacuation.Wave {
-			p.inWave[name] = true
 		}
 	}
 	deleteRemovingNodes(p.world, v)

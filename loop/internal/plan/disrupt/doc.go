@@ -10,17 +10,18 @@
 //  2. candidates (candidates.go) lists the nodes that pass the checks which need no simulation, best first.
 //  3. placePending (pending.go) places the pending pods. neededNodes (untaint.go) finds the tainted nodes that the
 //     rest of them need, and those drains are cancelled.
-//  4. evacuate (evacuate.go, wave.go, destinations.go, retain.go) chooses and places each evacuation's next wave.
+//  4. replace (replace.go) reserves room for the pods of every replacement. It asks the sources of replacements which
+//     nodes go next. The one source is evacuate (evacuate.go, wave.go, retain.go).
 //  5. findUnneeded (unneeded.go) finds the candidates that can all go together, and starts their timers.
 //  6. admit (admit.go) starts drains for the nodes whose waits are over (waits.go), as far as the parallelism
 //     allows (slots.go).
 //
 // [Decision.Apply] (commit.go) then writes the result into the stored drains. [Explain] (explain.go) runs the same
-// stages and keeps the reasons.
+// stages and keeps the reasons. [Demand] (demand.go) tells scale-up what the stored replacements need.
 //
 // The stages share these rules: utilization.go, minimums.go (group and cluster sizes), zones.go (groups whose provider
-// keeps zones even), pdbs.go (PodDisruptionBudgets), batch.go (groups that go whole), move.go (placing a node's pods)
-// and risk.go (whether the scheduler could strand a pod).
+// keeps zones even), pdbs.go (PodDisruptionBudgets), batch.go (groups that go whole), move.go (placing a node's pods),
+// destinations.go (whether a pod could run elsewhere at all) and risk.go (whether the scheduler could strand a pod).
 //
 // # One drain
 //

@@ -45,7 +45,7 @@ func (c *cluster) expectEvacuation(when string, want evacuation) {
 	v := c.view("me")
 	entry := v.Drains().Evacuations[c.group("blue").Shard]
 	expect(c, when, evacuation{
-		strings.Join(entry.Wave, " "), nodesOf(v.Drains().Entries), v.EvacuationTainted(v.Group("blue")), len(Evacuees(v, c.options.Rules, nil)), entry.Progress.Blockers,
+		strings.Join(v.Drains().Wave(c.group("blue").Shard).Nodes, " "), nodesOf(v.Drains().Entries), v.EvacuationTainted(v.Group("blue")), len(movingPods(v, c.options)), entry.Progress.Blockers,
 	}, want)
 }
 

@@ -7,7 +7,6 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
-	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -26,15 +25,15 @@ type NodeVerdict struct {
 	// Reason is what it would go for, and Moves how many pods would then need room.
 	Reason ledger.Reason
 	Moves  int
-	// Threshold and Utilization are zero in an evacuation.
+	// Threshold and Utilization are zero for a node that is to be replaced.
 	Threshold, Utilization float64
 }
 
 // Explain is Plan that tells why. For the node asked about, if any, it finds every Keep and not just the first.
 func Explain(v *view.View, targets []headroom.Target, o Options, about string) Explanation {
 	p := newPlanner(v, o)
-	inEvacuation, unneeded := p.findRemovable(targets)
-	removable := slices.Concat(inEvacuation, unneeded)
+	replaced, unneeded := p.findRemovable(targets)
+	removable := slices.Concat(replaced, unneeded)
 	var waiting []*candidate
 	verdicts := map[string]NodeVerdict{}
 	lastDelete := p.lastDelete()
@@ -48,13 +47,13 @@ func Explain(v *view.View, targets []headroom.Target, o Options, about string) E
 			keeps := p.everyKeep(c, first)
 			c.since = v.Now
 			verdicts[about] = c.verdict(keeps, p.waits(c, lastDelete))
-		} else if !kept && evacuated(node) && !slices.ContainsFunc(inEvacuation, func(c *candidate) bool { return c.index == i }) {
+		} else if !kept && node.ReplaceFor != "" && !slices.ContainsFunc(replaced, func(c *candidate) bool { return c.index == i }) {
 			c, _ := p.evaluate(i)
-			c.notAdmitted = p.evacuationDelay(c)
+			c.notAdmitted = p.replacementDelay(c)
 			waiting = append(waiting, c)
 		}
 	}
-	p.admit(inEvacuation, unneeded)
+	p.admit(replaced, unneeded)
 	for _, c := range slices.Concat(removable, waiting) {
 		waits := p.waits(c, lastDelete)
 		if admitted := slices.ContainsFunc(p.decision.Admit, func(d ledger.Drain) bool { return d.Node == c.Name }); !admitted {
@@ -87,7 +86,7 @@ func (p *planner) everyKeep(c *candidate, first Keep) (all []Keep) {
 	for _, blocker := range p.rules.Blockers(c.Evicted()) {
 		add(Keep{Reason: reason.PodBlocks, Blocker: blocker})
 	}
-	if c.Group.Mode == shard.Evacuate { // It buys the room that it lacks.
+	if c.ReplaceFor != "" { // It buys the room that it lacks.
 		return all
 	}
 	defer p.world.Rollback(p.world.Checkpoint())
@@ -103,12 +102,13 @@ func (p *planner) everyKeep(c *candidate, first Keep) (all []Keep) {
 	}
 }
 
-// evacuationDelay says what an evacuated node waits for, if it is neither kept nor ready to go.
-func (p *planner) evacuationDelay(c *candidate) reason.Reason {
-	switch e := p.decision.Evacuations[c.Group.Shard]; {
+// replacementDelay says what a node that is to be replaced waits for, if it is neither kept nor ready to go.
+func (p *planner) replacementDelay(c *candidate) reason.Reason {
+	hasNode := func(r ledger.Replacement) bool { return slices.Contains(r.Nodes, c.Name) }
+	switch {
 	case c.busy() && p.options.MaxDrains == 0:
 		return reason.NoSlot
-	case e != nil && slices.Contains(e.Wave, c.Name):
+	case slices.ContainsFunc(p.decision.Replacements[c.Group.Shard], hasNode):
 		return reason.RoomToCome
 	}
 	return reason.LaterWave

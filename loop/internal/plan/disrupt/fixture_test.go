@@ -284,3 +284,9 @@ func expect[T any](t testing.TB, what string, got, want T) {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
+
+// movingPods returns the pods that the stored replacements ask scale-up to buy for.
+func movingPods(v *view.View, o Options) []*simulator.Pod {
+	pods, _ := Demand(v, o.Rules, nil).Pods()
+	return pods
+}

@@ -57,7 +57,7 @@ func (o *evictionOrder) next(pods []*simulator.Pod, assured []bool) []*simulator
 	return together
 }
 
-// feasibleNodes returns up to limit nodes that the pod's replacement would fit now.
+// feasibleNodes returns up to limit nodes that the pod's replacement pod would fit now.
 func (o *evictionOrder) feasibleNodes(pod *simulator.Pod, limit int) (nodes []int) {
 	defer o.world.Rollback(o.world.Checkpoint())
 	o.unplace(pod)
@@ -70,7 +70,7 @@ func (o *evictionOrder) feasibleNodes(pod *simulator.Pod, limit int) (nodes []in
 	return nodes
 }
 
-// unplace takes a pod off the node, unless it is a replacement that is not bound yet.
+// unplace takes a pod off the node, unless it is a replacement pod that is not bound yet.
 func (o *evictionOrder) unplace(pod *simulator.Pod) {
 	if pod.Node != "" {
 		o.world.Unplace(pod, o.node)
@@ -83,8 +83,8 @@ func largerFirst(a, b *simulator.Pod) int {
 	return cmp.Compare(b.Shape.Requests.WeightedSize(), a.Shape.Requests.WeightedSize())
 }
 
-// replacementOf returns a pending pod like the one given.
-func replacementOf(pod *simulator.Pod) *simulator.Pod {
+// replacementPodOf returns a pending pod like the one given.
+func replacementPodOf(pod *simulator.Pod) *simulator.Pod {
 	replacement := *pod
 	replacement.Node, replacement.DeletionTime, replacement.Unschedulable = "", time.Time{}, false
 	return &replacement

@@ -48,16 +48,16 @@ func (t pdbTracker) exhausted(pod *simulator.Pod) bool {
 }
 
 // blockedByPDB says whether the pod's PDB is exhausted. A PDB that is about to recover
-// must not cost a node its timer or its place in a wave, or every drain would restart the others' wait.
+// must not cost a node its timer or its place in a replacement, or every drain would restart the others' wait.
 func (p *planner) blockedByPDB(c *candidate, pod *simulator.Pod) bool {
-	waiting := !c.since.IsZero() || p.inWave[c.Name]
+	waiting := !c.since.IsZero() || c.Replacement != nil
 	return p.pdbs.exhausted(pod) &&
 		(!waiting || p.view.Now.Sub(p.view.Owners()[pod.Traits.Owner.UID].Newest) > pdbRecoveryTime)
 }
 
 // allow says whether the pods' drain can start now, and finish. A node may have
 // more pods than a PDB allows at once, if no other drain draws on that PDB
-// and their replacements restore it: they then go one after another.
+// and their replacement pods restore it: they then go one after another.
 func (t pdbTracker) allow(pods []*simulator.Pod) bool {
 	wanted, notReplaced := map[*view.PDB]int{}, map[*view.PDB]bool{}
 	for _, pod := range pods {
@@ -73,9 +73,9 @@ func (t pdbTracker) allow(pods []*simulator.Pod) bool {
 	return true
 }
 
-// needsReplacement says whether a pod of a half-built group may go only if it has room elsewhere. That is
+// needsDestination says whether a pod of a half-built group may go only if it has room elsewhere. That is
 // so if its PDB does not allow all of the group's evictions at once: the drain would stall halfway.
-func (p *planner) needsReplacement(g *view.Group, pod *simulator.Pod) bool {
+func (p *planner) needsDestination(g *view.Group, pod *simulator.Pod) bool {
 	if p.halfBuiltEvictions[g] == nil {
 		p.halfBuiltEvictions[g] = map[*view.PDB]int{}
 		for _, i := range g.Nodes {

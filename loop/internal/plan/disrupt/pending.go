@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -18,10 +17,9 @@ const untriedTimeout = 2 * time.Minute
 // taints tell the scheduler to. Of the unschedulable pods, it returns those that are left without room, and those that
 // the scheduler has been seen to refuse the room that they fit.
 func (p *planner) placePending(expected []*simulator.Pod, candidates []*candidate) (unplaced, refused []*simulator.Pod) {
-	evacuating := slices.ContainsFunc(p.view.Groups, func(g *view.Group) bool {
-		return g.Mode == shard.Evacuate || g.Evacuation != ""
-	})
-	if len(candidates)+len(p.view.Drains().Entries) == 0 && !evacuating {
+	drains := p.view.Drains()
+	replacing := slices.ContainsFunc(p.view.Nodes, func(n view.Node) bool { return n.ReplaceFor != "" })
+	if len(candidates)+len(drains.Entries)+len(drains.Evacuations) == 0 && !replacing {
 		return nil, nil
 	}
 	pods := slices.Clone(expected)

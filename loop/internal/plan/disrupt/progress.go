@@ -26,9 +26,9 @@ type drainProgress struct {
 	evicted []ledger.Move
 	// returned are those of onNode's Returned pods that need room elsewhere, as their predecessors did.
 	returned []*simulator.Pod
-	// pending are the replacements that wait for the scheduler.
+	// pending are the replacement pods that wait for the scheduler.
 	pending []*simulator.Pod
-	// awaitsCreation means that controllers have yet to make some replacements.
+	// awaitsCreation means that controllers have yet to make some replacement pods.
 	awaitsCreation bool
 	// expected are virtual pods for those, copied from other pods of their controllers.
 	expected []*simulator.Pod
@@ -39,7 +39,7 @@ func (d *drainProgress) unplaced() []*simulator.Pod {
 	return slices.Concat(d.remaining, d.returned, d.pending, d.expected)
 }
 
-// progressOfDrains returns every replica's drains, oldest first. A replacement
+// progressOfDrains returns every replica's drains, oldest first. A replacement pod
 // does not say which pod it is for, so drains that share a controller each list its pending ones.
 func progressOfDrains(v *view.View, rules *drainrule.Rules) []*drainProgress {
 	// wanted is how many pods each controller should have, less the expected pods so far.
@@ -53,7 +53,7 @@ func progressOfDrains(v *view.View, rules *drainrule.Rules) []*drainProgress {
 	for _, drain := range v.Drains().Entries {
 		d := newDrainProgress(v, rules, drain)
 		if len(d.evicted) > 0 {
-			d.findReplacements(v, wanted)
+			d.findReplacementPods(v, wanted)
 		}
 		all = append(all, d)
 	}
@@ -81,7 +81,7 @@ func newDrainProgress(v *view.View, rules *drainrule.Rules, drain ledger.Drain) 
 	return d
 }
 
-func (d *drainProgress) findReplacements(v *view.View, wanted map[types.UID]int) {
+func (d *drainProgress) findReplacementPods(v *view.View, wanted map[types.UID]int) {
 	for _, pod := range v.Cluster.Pending {
 		if len(d.pending) < len(d.evicted) && d.MayReplace(pod.Traits.Owner.UID, pod.Created) {
 			d.pending = append(d.pending, pod)
@@ -91,7 +91,7 @@ func (d *drainProgress) findReplacements(v *view.View, wanted map[types.UID]int)
 		pods := v.Owners()[owner]
 		d.awaitsCreation = d.awaitsCreation || pods.Count < v.ExpectedReplicas(owner, d.Replicas[owner])
 		for pods.Example != nil && pods.Count < wanted[owner] && len(d.expected) < len(d.evicted) {
-			d.expected = append(d.expected, replacementOf(pods.Example))
+			d.expected = append(d.expected, replacementPodOf(pods.Example))
 			wanted[owner]--
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -152,7 +153,7 @@ func (r *race) converge() {
 	}
 	v := r.view("")
 	expect(r, "pending pods", len(v.Cluster.Pending), 0)
-	expect(r, "headroom pods without room", len(simulator.NewWorld(v.Cluster).PlaceAll(headroom.Pods(targetsOf(v)))), 0)
+	expect(r, "headroom pods without room", len(simulator.NewWorld(v.Cluster).PlaceAll(scaleup.NewDemand(headroom.Demand(targetsOf(v))).Headroom)), 0)
 }
 
 func eachSeed(t *testing.T, test func(t *testing.T, seed uint64)) {

@@ -68,7 +68,7 @@ func TestNoRoomIsBoughtForANodeThatAntiAffinityKeeps(t *testing.T) {
 			c.pod("fixed-0", 6, app(test.neighbour))
 			c.pass()
 			var got []string
-			for _, pod := range Evacuees(c.view("me"), c.options.Rules, nil) {
+			for _, pod := range movingPods(c.view("me"), c.options) {
 				got = append(got, pod.Name)
 			}
 			expect(t, "evacuees", got, test.want)
@@ -86,7 +86,7 @@ func TestRoomForSomeOfANodesPodsIsBoughtOnlyOnce(t *testing.T) {
 	evacuees := func() int {
 		c.pass()
 		c.pass()
-		return len(Evacuees(c.view("me"), c.options.Rules, nil))
+		return len(movingPods(c.view("me"), c.options))
 	}
 	expect(t, "at first", evacuees(), 2)
 	c.wait(provisionTime)

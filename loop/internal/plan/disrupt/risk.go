@@ -47,7 +47,7 @@ func (r *riskCheck) mayStrand(c *candidate) *drainrule.Blocker {
 	w.CloseNode(c.index)
 	s := strandingSearch{
 		evictionOrder: evictionOrder{view: r.view, rules: r.rules, bands: r.bands, world: w, node: c.index},
-		evacuating:    evacuated(c.Node),
+		buysRoom:      c.ReplaceFor.Mandatory(),
 	}
 	if blocker := s.findStranded(c.Moved); blocker != nil {
 		return blocker

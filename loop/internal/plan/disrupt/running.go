@@ -11,18 +11,18 @@ import (
 )
 
 // simulateDrains makes the moves that every replica's drains have committed to, and cancels those of our own that can no
-// longer be made. It returns virtual pods for the replacements that controllers have yet to make.
+// longer be made. It returns virtual pods for the replacement pods that controllers have yet to make.
 func (p *planner) simulateDrains() (expected []*simulator.Pod) {
 	all := progressOfDrains(p.view, p.rules)
 	for _, d := range all {
-		// The remaining pods may need to follow a replacement that is not bound yet. Until it is, NextStep checks them.
+		// The remaining pods may need to follow a replacement pod that is not bound yet. Until it is, NextStep checks them.
 		feasible := p.simulateDrain(d) || d.awaitsCreation || len(d.pending) > 0
 		if g := p.view.Group(d.Group); g != nil && (!feasible || !p.stillWanted(d.Drain, g)) {
 			p.cancel(d.Drain)
 		}
-		p.reserveForReplacements(d)
+		p.reserveForReplacementPods(d)
 		if d.awaitsCreation || len(d.pending) > 0 {
-			p.replacing = append(p.replacing, d.Drain)
+			p.rescheduling = append(p.rescheduling, d.Drain)
 		}
 		expected = append(expected, d.expected...)
 	}
@@ -65,8 +65,8 @@ func (p *planner) simulateDrain(d *drainProgress) (feasible bool) {
 	return unplaced == nil
 }
 
-// reserveForReplacements keeps a drain's hold on the room and the PDBs of pods that it has evicted.
-func (p *planner) reserveForReplacements(d *drainProgress) {
+// reserveForReplacementPods keeps a drain's hold on the room and the PDBs of pods that it has evicted.
+func (p *planner) reserveForReplacementPods(d *drainProgress) {
 	if len(d.evicted) == 0 {
 		return
 	}

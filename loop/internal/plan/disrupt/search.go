@@ -29,8 +29,8 @@ const (
 // each eviction.
 type strandingSearch struct {
 	evictionOrder
-	// evacuating means that room is bought for the pods that are left, so that only their affinity can strand them.
-	evacuating bool
+	// buysRoom means that room is bought for the pods that are left, so that only their affinity can strand them.
+	buysRoom bool
 	// returning are pods that tolerate the drain and come back. They stay until the Node is deleted.
 	returning  []*simulator.Pod
 	placements int
@@ -59,7 +59,7 @@ func (s *strandingSearch) deepen(run func(discrepancies int) *drainrule.Blocker)
 
 // oneByOne searches the steps in which single pods leave while the node stays.
 func (s *strandingSearch) oneByOne(pods []*simulator.Pod, discrepancies int, first bool) *drainrule.Blocker {
-	if s.evacuating && !first && !slices.ContainsFunc(pods, func(pod *simulator.Pod) bool { return pod.Shape.HasPodAffinity() }) {
+	if s.buysRoom && !first && !slices.ContainsFunc(pods, func(pod *simulator.Pod) bool { return pod.Shape.HasPodAffinity() }) {
 		return nil
 	}
 	all := slices.Concat(pods, s.returning)
@@ -87,7 +87,7 @@ func (s *strandingSearch) allAtOnce(pods []*simulator.Pod, discrepancies int) *d
 	replacements := make([]*simulator.Pod, len(pods))
 	for i, pod := range pods {
 		s.unplace(pod)
-		replacements[i] = replacementOf(pod)
+		replacements[i] = replacementPodOf(pod)
 	}
 	s.world.DeleteNode(s.node)
 	return s.inAnyOrder(replacements, discrepancies)

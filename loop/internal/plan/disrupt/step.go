@@ -12,14 +12,14 @@ import (
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// schedulerRetryTimeout is how long the scheduler gets to try a replacement again: twice its longest back-off.
+// schedulerRetryTimeout is how long the scheduler gets to try a replacement pod again: twice its longest back-off.
 const schedulerRetryTimeout = 20 * time.Second
 
 // Step is what a drain may do now about the pods that need a new node. The zero Step waits for
 // something that ends by itself.
 type Step struct {
 	Evict []*simulator.Pod
-	// DeleteNode asks for the Node to be deleted before the evictions, as nothing else keeps their replacements off it.
+	// DeleteNode asks for the Node to be deleted before the evictions, as nothing else keeps their replacement pods off it.
 	DeleteNode bool
 	// Done means that no pod needs the node any more, not even to go back to.
 	Done bool
@@ -34,12 +34,12 @@ type StepOptions struct {
 	Bands []config.Band
 	// RetryFor is how long evictions may be impossible.
 	RetryFor time.Duration
-	// AwaitCreation is false once controllers have had their time to make the replacements. Some never do.
+	// AwaitCreation is false once controllers have had their time to make the replacement pods. Some never do.
 	AwaitCreation bool
 }
 
-// NextStep paces a drain that is evicting: a pod goes only when its replacement has a node to go to,
-// and the node stays until every replacement is bound.
+// NextStep paces a drain that is evicting: a pod goes only when its replacement pod has a node to go to,
+// and the node stays until every replacement pod is bound.
 func NextStep(v *view.View, drain ledger.Drain, o StepOptions) Step {
 	rules := &drainrule.Rules{Options: o.Rules, Workloads: v.Workloads, Now: v.Now}
 	all := progressOfDrains(v, rules)
@@ -109,7 +109,7 @@ func (p *stepPlanner) yieldsToOlder(competing []*simulator.Pod) bool {
 	return !every(p.world.Assured(competing))
 }
 
-// awaitScheduler waits for the replacements that have a node to go to. Those that
+// awaitScheduler waits for the replacement pods that have a node to go to. Those that
 // have none may be waiting for the remaining pods to leave, or for the node's deletion.
 func (p *stepPlanner) awaitScheduler() Step {
 	for _, pod := range p.own.pending {
@@ -124,7 +124,7 @@ func (p *stepPlanner) awaitScheduler() Step {
 	deleteRemovingNodes(p.world, p.view)
 	if p.findStrandedTogether(slices.Concat(p.own.remaining, p.own.returned, p.own.pending)) != nil {
 		timeout := schedulerRetryTimeout
-		if g := p.view.Group(p.own.Group); g != nil && p.own.Reason == ledger.Evacuated {
+		if g := p.view.Group(p.own.Group); g != nil && p.own.Reason.Mandatory() {
 			timeout = g.Options.MaxNodeProvisionTime.Value // Room is being bought.
 		}
 		return p.blockedBy(&drainrule.Blocker{Pod: p.own.pending[0], Reason: reason.NoRoom}, timeout)

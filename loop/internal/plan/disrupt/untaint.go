@@ -6,7 +6,6 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
-	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -25,7 +24,7 @@ func (p *planner) neededNodes(unplaced, refused []*simulator.Pod) map[int]bool {
 		switch node := &p.view.Nodes[i]; {
 		case p.view.YieldsToPendingPods(node):
 			draining = append(draining, i)
-		case node.Group == nil || node.Group.Mode != shard.Evacuate && !p.view.EvacuationTainted(node.Group):
+		case node.Group == nil || node.ReplaceFor == "" && !p.view.EvacuationTainted(node.Group):
 		case node.State == view.Ready:
 			evacuating = append(evacuating, i)
 		case node.Drain != nil && node.Drain.Cancellable() && node.Ready && !node.Deleting:
@@ -38,7 +37,7 @@ func (p *planner) neededNodes(unplaced, refused []*simulator.Pod) map[int]bool {
 	t := newUntaintedCluster(p)
 	upcoming := p.fitUpcomingNodes(unplaced)
 	cancels := func(pod *simulator.Pod) bool {
-		return !upcoming[pod] && !p.waitsForReplacements(pod) && p.mayCancelDrain(pod)
+		return !upcoming[pod] && !p.waitsForReplacementPods(pod) && p.mayCancelDrain(pod)
 	}
 	mayNotCancel := slices.DeleteFunc(slices.Clone(unplaced), cancels)
 	mayCancel := slices.DeleteFunc(unplaced, func(pod *simulator.Pod) bool { return !cancels(pod) })
@@ -51,7 +50,7 @@ func (p *planner) neededNodes(unplaced, refused []*simulator.Pod) map[int]bool {
 }
 
 // fitUpcomingNodes returns the pods that a node is already on its way for. Cancelling a drain for them would save nothing.
-// An evicted pod's replacement is never among them, since it should not stay down until then.
+// An evicted pod's replacement pod is never among them, since it should not stay down until then.
 func (p *planner) fitUpcomingNodes(pods []*simulator.Pod) map[*simulator.Pod]bool {
 	if !slices.ContainsFunc(p.view.Drains().Entries, func(d ledger.Drain) bool { return d.Phase == ledger.Evicting }) {
 		return nil
@@ -69,10 +68,10 @@ func (p *planner) fitUpcomingNodes(pods []*simulator.Pod) map[*simulator.Pod]boo
 	return fit
 }
 
-// waitsForReplacements is true of a pod that was pending before a drain began, and so can only want the room that its
-// evictions have freed. Until the replacements are bound elsewhere, they could go back and take that room again.
-func (p *planner) waitsForReplacements(pod *simulator.Pod) bool {
-	return !p.replacesEvictedPod(pod) && slices.ContainsFunc(p.replacing, func(drain ledger.Drain) bool {
+// waitsForReplacementPods is true of a pod that was pending before a drain began, and so can only want the room that its
+// evictions have freed. Until the replacement pods are bound elsewhere, they could go back and take that room again.
+func (p *planner) waitsForReplacementPods(pod *simulator.Pod) bool {
+	return !p.replacesEvictedPod(pod) && slices.ContainsFunc(p.rescheduling, func(drain ledger.Drain) bool {
 		return pod.Created.Before(drain.Started)
 	})
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
-	"github.com/shardscaler/shardscaler/shard"
 )
 
 // Wait is why a node that can go does not go yet.
@@ -40,7 +39,7 @@ func (p *planner) lastDelete() (last time.Time) {
 	return last
 }
 
-// waits returns a node's waits that are not over. An evacuation or a half-built group skips the unneeded time and
+// waits returns a node's waits that are not over. A node that must go, or is of a half-built group, skips the unneeded time and
 // the delays after scaling.
 func (p *planner) waits(c *candidate, lastDelete time.Time) (all []Wait) {
 	while := func(why reason.Reason, applies bool) {
@@ -58,7 +57,7 @@ func (p *planner) waits(c *candidate, lastDelete time.Time) (all []Wait) {
 	while(reason.PodsEnding, len(c.Ending) > 0)
 	until(reason.Settling, g.Record.QuietUntil, 0)
 	until(reason.AfterFailure, timers.LastFailedRemoval, p.options.DelayAfterFailure)
-	if g.Mode == shard.Evacuate || g.HalfBuilt {
+	if c.ReplaceFor.Mandatory() || g.HalfBuilt {
 		return all
 	}
 	while(reason.OrderPending, p.view.Shared.Unstarted(g.ID) > 0)

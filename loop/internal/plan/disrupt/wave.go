@@ -55,7 +55,7 @@ func (e *evacuationUpdate) chooseWave(groups []*view.Group) []*candidate {
 		return cmp.Or(
 			falseFirst(a.busy(), b.busy()),
 			falseFirst(deferredRank[a.Name] > 0, deferredRank[b.Name] > 0),
-			falseFirst(!e.planner.inWave[a.Name], !e.planner.inWave[b.Name]),
+			falseFirst(a.Replacement == nil, b.Replacement == nil),
 			cmp.Compare(deferredRank[a.Name], deferredRank[b.Name]),
 		)
 	})

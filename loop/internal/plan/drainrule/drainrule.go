@@ -38,7 +38,7 @@ type DrainSet struct {
 	// Ending pods end by themselves.
 	Ending  []*simulator.Pod
 	Daemons []*simulator.Pod
-	// Returned pods are replacements that landed on the node again, in spite of its drain.
+	// Returned pods are replacement pods that landed on the node again, in spite of its drain.
 	Returned []*simulator.Pod
 	// Blocker is the first pod that must not be evicted, or nil.
 	Blocker *Blocker

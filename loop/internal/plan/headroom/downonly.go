@@ -52,7 +52,7 @@ func unplacedAtMaxSize(w *simulator.World, v *view.View, targets []Target) (unpl
 		}
 		return 0, false
 	}
-	classes := w.Classify(Pods(targets))
+	classes := w.Classify(virtualPods(targets))
 	w.Order(classes)
 	for _, class := range w.Pack(classes, simulator.PackHooks{Grow: grow}) {
 		unplaced += len(class.Pods)

@@ -101,7 +101,7 @@ func (c *overlapCheck) unplaced(extra func(int, *slotCount) int) []int {
 		unplaced[i] = max(pods-s.total, 0)
 		targets = append(targets, Target{Pod: s.pod, Count: pods - unplaced[i]})
 	}
-	for _, pod := range c.world.PlaceAll(Pods(targets)) {
+	for _, pod := range c.world.PlaceAll(virtualPods(targets)) {
 		unplaced[positions[pod]]++
 	}
 	return unplaced

@@ -13,7 +13,7 @@ import (
 func (c *cluster) grow(rules []Rule) (bought int) {
 	for ; ; bought++ {
 		v := c.view()
-		if len(simulator.NewWorld(v.Cluster).PlaceAll(Pods(Targets(v, rules, nil)))) == 0 {
+		if len(simulator.NewWorld(v.Cluster).PlaceAll(virtualPods(Targets(v, rules, nil)))) == 0 {
 			return bought
 		}
 		c.add(user)

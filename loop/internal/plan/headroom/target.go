@@ -6,6 +6,8 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/demand"
+	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -22,14 +24,14 @@ type Target struct {
 // Targets returns what the rules want at v.Now, leaving out those that want nothing.
 func Targets(v *view.View, rules []Rule, pending []*simulator.Pod) []Target {
 	var targets []Target
-	demand := demandMeter{view: v, pending: pending}
+	meter := demandMeter{view: v, pending: pending}
 	for _, rule := range rules {
 		if !rule.appliesAt(v.Now) {
 			continue
 		}
 		count := rule.Count
 		if rule.FreeBasisPoints > 0 {
-			count = podsForPercentage(rule, demand.of(rule.Pod))
+			count = podsForPercentage(rule, meter.of(rule.Pod))
 		}
 		if count > 0 {
 			targets = append(targets, Target{Rule: rule.Name, Pod: rule.Pod, Count: count})
@@ -39,23 +41,25 @@ func Targets(v *view.View, rules []Rule, pending []*simulator.Pod) []Target {
 	return targets
 }
 
-// Pods returns every target's pod, as often as it is wanted.
-func Pods(targets []Target) []*simulator.Pod {
-	pods := slices.Grow([]*simulator.Pod(nil), total(targets))
+// Demand returns every target's pod, as often as it is wanted.
+func Demand(targets []Target) (all demand.List) {
 	for _, t := range targets {
-		for range t.Count {
-			pods = append(pods, t.Pod)
-		}
+		all = append(all, demand.Demand{Source: ledger.Headroom, ID: t.Rule, Pods: slices.Repeat([]*simulator.Pod{t.Pod}, t.Count)})
 	}
+	return all
+}
+
+func virtualPods(targets []Target) []*simulator.Pod {
+	_, pods := Demand(targets).Pods()
 	return pods
 }
 
-// podsForPercentage is demand × free ÷ (100 − free) in whole pods, for the resource that needs the most.
-func podsForPercentage(rule Rule, demand simulator.Resources) int {
+// podsForPercentage is used × free ÷ (100 − free) in whole pods, for the resource that needs the most.
+func podsForPercentage(rule Rule, used simulator.Resources) int {
 	product := func(a int64, b int) *big.Int { return new(big.Int).Mul(big.NewInt(a), big.NewInt(int64(b))) }
 	most := 0
 	for _, name := range requested(rule.Pod) {
-		wanted := product(demand.Get(name), rule.FreeBasisPoints)
+		wanted := product(used.Get(name), rule.FreeBasisPoints)
 		each := product(rule.Pod.Shape.Requests.Get(name), 10_000-rule.FreeBasisPoints)
 		pods, rest := new(big.Int).QuoRem(wanted, each, new(big.Int))
 		if pods.Cmp(big.NewInt(config.MaxSpare)) >= 0 {

@@ -57,7 +57,7 @@ func TestFreePercent(t *testing.T) {
 			cluster := newCluster()
 			c.setUp(cluster)
 			rules := parseRules(t, "{name: a, nodeSelector: {pool: user}, pod: {cpu: 1, memory: 1Gi}, freePercent: "+c.percent+"}")
-			if got := len(Pods(Targets(cluster.view(), rules, c.pending))); got != c.want {
+			if got := len(virtualPods(Targets(cluster.view(), rules, c.pending))); got != c.want {
 				t.Errorf("%d headroom pods, want %d", got, c.want)
 			}
 		})

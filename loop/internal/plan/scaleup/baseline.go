@@ -27,7 +27,7 @@ func newBaseline(v *view.View, pods, noGroupFits []*simulator.Pod) (*simulator.W
 		}
 	}
 	v.FinishEvictions(w)
-	unplaceEvacuees(w, v, slices.Concat(pods, noGroupFits))
+	unplaceBound(w, v, slices.Concat(pods, noGroupFits))
 	nominatedNode := func(pod *simulator.Pod) (node int, ok bool) {
 		if pod.NominatedNode == "" {
 			return 0, false
@@ -48,9 +48,9 @@ func newBaseline(v *view.View, pods, noGroupFits []*simulator.Pod) (*simulator.W
 	return w, slices.DeleteFunc(pods, nominated)
 }
 
-// unplaceEvacuees takes the bound ones among some pods off their nodes. Pods with affinity to each
+// unplaceBound takes the bound ones among some pods off their nodes. Pods with affinity to each
 // other stay, unless they can all leave at once: moving one by one, they need room near where they are.
-func unplaceEvacuees(w *simulator.World, v *view.View, pods []*simulator.Pod) {
+func unplaceBound(w *simulator.World, v *view.View, pods []*simulator.Pod) {
 	selfAffine := map[int][]*simulator.Pod{}
 	for _, pod := range pods {
 		if pod.Node == "" {

@@ -10,7 +10,7 @@ import (
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// setDemandTimes lets the holder tell how long pods waited for its call. Headroom and evacuations set no time.
+// setDemandTimes lets the holder tell how long pods waited for its call. Headroom and bound pods set no time.
 func setDemandTimes(orders, seen *ledger.Orders, components []Component, purchases []Purchase) {
 	forPods := map[*view.Group]bool{}
 	for _, p := range purchases {
@@ -52,5 +52,5 @@ func oldestPending(pods []*simulator.Pod, from time.Time) (oldest time.Time) {
 	return oldest
 }
 
-// unbound is false for a pod that an evacuation is about to move.
+// unbound is false for a pod that a replacement is about to move.
 func unbound(pod *simulator.Pod) bool { return pod.Node == "" }

@@ -3,7 +3,7 @@
 //
 // A pending pod goes through these steps:
 //
-//  1. Waiting says whether it may cause a purchase (demand.go).
+//  1. demand.Pending says whether it may cause a purchase.
 //  2. Split puts it in a component with the node groups that it fits (split.go).
 //  3. FallbackState.Assign says which replica plans that component (assign.go).
 //  4. Plan simulates the demand on the nodes that exist or are upcoming (baseline.go, simulation.go),
@@ -16,6 +16,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/demand"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -41,13 +42,19 @@ func NewOptions(o config.Options, expanders []Expander, priorities Priorities, n
 	}
 }
 
-// Demand is what needs room.
+// Demand is the pods of a demand.List, whatever their sources.
 type Demand struct {
 	// Pods are pending, or bound to a node that they must leave.
 	Pods []*simulator.Pod
 	// Headroom are virtual headroom pods; one may be listed many times. They are placed
 	// last, and get only what the limits leave.
 	Headroom []*simulator.Pod
+}
+
+// NewDemand drops the sources.
+func NewDemand(all demand.List) Demand {
+	pods, headroom := all.Pods()
+	return Demand{Pods: pods, Headroom: headroom}
 }
 
 // Component is a part of the demand that can be planned apart from the rest.
@@ -73,6 +80,8 @@ type Purchase struct {
 	// Pods are those planned onto the new nodes, and Headroom counts the headroom pods there.
 	Pods     []*simulator.Pod
 	Headroom int
+	// For is the demand behind the Pods. The caller fills it in, since scale-up does not know the sources.
+	For demand.Demand
 	// Unlike has the first groups that only labels keep from being balanced against this one.
 	Unlike []Unlike
 }

@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -214,7 +213,7 @@ func (d *detection) unsuitedNodes() map[*view.Group][]failure {
 }
 
 // boughtFor says whether the node may have been bought for the pod. Creation times are whole seconds, and no
-// machine comes in the second that it was asked for. Headroom and evacuations do not say since when they wait.
+// machine comes in the second that it was asked for. Headroom and bound pods do not say since when they wait.
 func (d *detection) boughtFor(node *view.Node, pod *simulator.Pod) bool {
 	return node.Created.After(pod.Created) && (pod.Unschedulable || !d.Mature(node.Node))
 }
@@ -317,17 +316,14 @@ func waitsLonger(a, b *simulator.Pod) bool {
 	return a.Created.Before(b.Created)
 }
 
-// oldestOf returns nil if no pod with that fingerprint waits. A pod in an evacuated group waits
-// all the time, though it is demand only while its node is in a wave.
+// oldestOf returns nil if no pod with that fingerprint waits. A pod on a node that must go waits
+// all the time, though it is demand only while a stored replacement has the node.
 func (d *detection) oldestOf(fingerprint string) *simulator.Pod {
 	if d.byFingerprint == nil {
 		d.byFingerprint = map[string]*simulator.Pod{}
 		waiting := slices.Clone(d.oldestPods())
-		for _, g := range d.Groups {
-			if g.Mode != shard.Evacuate {
-				continue
-			}
-			for _, i := range g.Nodes {
+		for i := range d.Nodes {
+			if d.Nodes[i].ReplaceFor.Mandatory() {
 				waiting = append(waiting, d.Nodes[i].Pods...)
 			}
 		}

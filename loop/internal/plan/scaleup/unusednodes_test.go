@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -137,12 +136,12 @@ func TestNobodyBuysAgainBeforeTheHolderHasStoredAFailure(t *testing.T) {
 func TestABackoffLastsWhileItsPodsWait(t *testing.T) {
 	policy := ledger.BackoffPolicy{Initial: time.Minute, Max: time.Minute, Reset: time.Hour}
 	for name, c := range map[string]struct {
-		mode              shard.Mode
+		replaceFor        ledger.Reason
 		headroom, lasting bool
 	}{
-		"an evacuated pod outside the wave": {mode: shard.Evacuate, lasting: true},
-		"headroom":                          {mode: shard.UpOnly, headroom: true, lasting: true},
-		"a pod that stays where it is":      {mode: shard.UpOnly},
+		"an evacuated pod outside the wave": {replaceFor: ledger.Evacuated, lasting: true},
+		"headroom":                          {headroom: true, lasting: true},
+		"a pod that stays where it is":      {},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture()
@@ -152,10 +151,10 @@ func TestABackoffLastsWhileItsPodsWait(t *testing.T) {
 			if c.headroom {
 				f.demand.Headroom = replicas("web", 1, 3000)
 			}
-			f.sharedView(noon)
-			blue.Mode, green.Held = c.mode, true
+			v := f.sharedView(noon.Add(time.Hour))
+			v.Nodes[0].ReplaceFor, green.Held = c.replaceFor, true
 			green.Record.ShapeBackoffs = map[string]ledger.ShapeBackoff{pod.Shape.Fingerprint(): {NodeCreated: noon, Lasting: true}}
-			changes, _ := UnusedNodeDetector{}.Detect(f.sharedView(noon.Add(time.Hour)), f.demand, policy)
+			changes, _ := UnusedNodeDetector{}.Detect(v, f.demand, policy)
 			if _, ended := changes[green.ID]; ended == c.lasting {
 				t.Errorf("the changes are %v, and lasting should be %v", changes, c.lasting)
 			}

@@ -11,7 +11,6 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
-	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -61,7 +60,7 @@ func (e *Explainer) Node(name string) (Node, error) {
 		return answer, nil
 	}
 	verdict := e.planner.ExplainScaleDown(v, name).Verdicts[name]
-	if node.Group.Mode != shard.Evacuate {
+	if node.ReplaceFor == "" {
 		answer.Utilization = &Utilization{verdict.Utilization, verdict.Threshold}
 	}
 	for _, keep := range verdict.Keeps {

@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -73,7 +72,7 @@ type Kept struct {
 	Finding
 }
 
-// Plan runs scale-down first, because an evacuation's wave is demand for scale-up.
+// Plan runs scale-down first, because the pods of its replacements are demand for scale-up.
 func (e Explainer) Plan() Plan {
 	v := e.view()
 	plan := Plan{Preface: e.preface(v), Buy: []Purchase{}, Unserved: []Shortage{}, Remove: []Removal{}, Keep: []Kept{}}
@@ -89,18 +88,16 @@ func (e Explainer) Plan() Plan {
 			plan.Remove = append(plan.Remove, removal)
 		}
 	}
-	e.in.Shared = withWaves(e.in.Shared, down.Decision)
+	e.in.Shared = withReplacements(e.in.Shared, down.Decision)
 	e.planPurchases(e.view(), &plan)
 	return plan
 }
 
-func withWaves(state *ledger.State, d disrupt.Decision) *ledger.State {
+func withReplacements(state *ledger.State, d disrupt.Decision) *ledger.State {
 	state = new(*state)
 	state.Drains = new(*state.Drains)
-	state.Drains.Evacuations = map[string]ledger.Evacuation{}
-	for _, name := range slices.Sorted(maps.Keys(d.Evacuations)) {
-		state.Drains.SetEvacuation(name, d.Evacuations[name])
-	}
+	state.Drains.Evacuations, state.Drains.Replacements = nil, nil
+	d.StoreReplacements(state.Drains)
 	return state
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/demand"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
@@ -87,7 +88,7 @@ func (e *Explainer) explainPending(v *view.View, pod *simulator.Pod, answer *Pod
 	if placement.Group != nil {
 		answer.Group = placement.Group.ID
 	}
-	switch why, due := scaleup.WhyIgnored(pod, e.Options.Demand, e.now); {
+	switch why, due := demand.WhyIgnored(pod, e.Options.Demand, e.now); {
 	case why != reason.None:
 		answer.Outcome = finding(why, "nothing is bought: the pod "+why.Message)
 		answer.Outcome.Until = due.UTC()

@@ -35,28 +35,18 @@ func (w *Writer) Ordered(purchases []scaleup.Purchase) {
 	w.add(decisions)
 }
 
-// OfPurchase finds a purchase's cause. Pending pods count before evacuated ones, and those before headroom.
+// OfPurchase finds a purchase's cause. Real pods count before headroom.
 func OfPurchase(p scaleup.Purchase) ledger.Decision {
-	d := ledger.Decision{Group: p.Group.ID, Change: p.Count, Reason: ledger.MinimumSize}
-	if p.Group.AllOrNothing && p.Group.Wanted > 0 {
-		d.Reason = ledger.HalfBuilt
-	}
-	if p.Headroom > 0 {
+	d := ledger.Decision{Group: p.Group.ID, Change: p.Count, Reason: p.For.Source, Pods: len(p.For.Pods)}
+	switch {
+	case d.Pods > 0:
+		d.Example = p.For.Pods[0].Namespace() + "/" + p.For.Pods[0].Name
+	case p.Headroom > 0:
 		d.Reason = ledger.Headroom
-	}
-	for _, pod := range p.Pods {
-		reason := ledger.PendingPods
-		if pod.Node != "" {
-			reason = ledger.Evacuated
-		}
-		if d.Reason != reason && d.Reason != ledger.PendingPods {
-			d.Reason = reason
-			d.Pods = 0
-			d.Example = pod.Namespace() + "/" + pod.Name
-		}
-		if d.Reason == reason {
-			d.Pods++
-		}
+	case p.Group.AllOrNothing && p.Group.Wanted > 0:
+		d.Reason = ledger.HalfBuilt
+	default:
+		d.Reason = ledger.MinimumSize
 	}
 	return d
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/demand"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/provider/sim/memapi"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -24,8 +25,8 @@ func TestTheCauseOfAPurchase(t *testing.T) {
 	for want, p := range map[ledger.Decision]scaleup.Purchase{
 		{Reason: ledger.MinimumSize}:                               {},
 		{Reason: ledger.Headroom}:                                  {Headroom: 2},
-		{Reason: ledger.Evacuated, Pods: 2, Example: "shop/old"}:   {Headroom: 2, Pods: []*simulator.Pod{leaving, leaving}},
-		{Reason: ledger.PendingPods, Pods: 2, Example: "shop/new"}: {Pods: []*simulator.Pod{leaving, pending, leaving, pending}},
+		{Reason: ledger.Evacuated, Pods: 2, Example: "shop/old"}:   {Headroom: 2, For: demand.Demand{Source: ledger.Evacuated, Pods: []*simulator.Pod{leaving, leaving}}},
+		{Reason: ledger.PendingPods, Pods: 2, Example: "shop/new"}: {For: demand.Demand{Source: ledger.PendingPods, Pods: []*simulator.Pod{pending, pending}}},
 	} {
 		p.Group = &view.Group{}
 		if got := OfPurchase(p); got != want {

@@ -36,7 +36,10 @@ func Build(v *view.View, members []string, coordinator string) Overview {
 	evacuations := v.Drains().Evacuations
 	for _, name := range slices.Sorted(maps.Keys(evacuations)) {
 		e := evacuations[name]
-		o.Evacuations = append(o.Evacuations, Evacuation{Shard: name, Groups: e.Groups, Started: e.Started, Tainted: e.Tainted, Wave: e.Wave, Progress: e.Progress})
+		o.Evacuations = append(o.Evacuations, Evacuation{
+			Shard: name, Groups: e.Groups, Started: e.Started, Tainted: e.Tainted,
+			Wave: v.Drains().Wave(name).Nodes, Progress: e.Progress,
+		})
 	}
 	return o
 }

@@ -1,4 +1,4 @@
-package scaleup
+package demand
 
 import (
 	"slices"
@@ -8,23 +8,25 @@ import (
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
+	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// Waiting returns the pending pods that may cause a purchase, and when the next
+// Pending returns the pending pods that may cause a purchase, and when the next
 // one that is too young will be old enough, or zero.
-func Waiting(v *view.View, o config.Demand) (pods []*simulator.Pod, next time.Time) {
+func Pending(v *view.View, o config.Demand) (d Demand, next time.Time) {
+	d.Source = ledger.PendingPods
 	for _, pod := range v.Cluster.Pending {
 		if why, due := WhyIgnored(pod, o, v.Now); why == reason.None {
-			pods = append(pods, pod)
+			d.Pods = append(d.Pods, pod)
 		} else if why == reason.TooYoung && (next.IsZero() || due.Before(next)) {
 			next = due
 		}
 	}
-	return pods, next
+	return d, next
 }
 
-// WhyIgnored says why a pending pod causes no purchase, or None if it is Waiting.
+// WhyIgnored says why a pending pod causes no purchase, or None if it is demand.
 // The time is when one that is TooYoung will be.
 func WhyIgnored(pod *simulator.Pod, o config.Demand, now time.Time) (reason.Reason, time.Time) {
 	switch {

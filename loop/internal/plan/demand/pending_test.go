@@ -1,4 +1,4 @@
-package scaleup
+package demand
 
 import (
 	"slices"
@@ -8,16 +8,23 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-func TestWaiting(t *testing.T) {
-	f := newFixture()
+func TestPending(t *testing.T) {
+	type tweak func(*corev1.Pod)
+	noon := time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
+	cluster, interner := simulator.NewCluster(), simulator.NewInterner()
 	add := func(name string, age time.Duration, unschedulable bool, tweaks ...tweak) {
-		pod := replicas(name, 1, 100, tweaks...)[0]
+		whole := &corev1.Pod{}
+		for _, tweak := range tweaks {
+			tweak(whole)
+		}
+		pod := interner.Pod(whole)
 		pod.Name, pod.Created, pod.Unschedulable = name, noon.Add(-age), unschedulable
-		f.cluster.SetPod(pod)
+		cluster.SetPod(pod)
 	}
 	delay := func(text string) tweak {
 		return func(p *corev1.Pod) {
@@ -32,9 +39,10 @@ func TestWaiting(t *testing.T) {
 	add("misspelt", time.Minute, true, delay("soon"))
 	add("foreign", time.Minute, true, func(p *corev1.Pod) { p.Spec.SchedulerName = "other" })
 
-	pods, next := Waiting(f.sharedView(noon), config.Demand{NewPodDelay: 10 * time.Second, Schedulers: []string{corev1.DefaultSchedulerName}})
+	v := &view.View{Cluster: cluster.Snapshot(), Now: noon}
+	pending, next := Pending(v, config.Demand{NewPodDelay: 10 * time.Second, Schedulers: []string{corev1.DefaultSchedulerName}})
 	var names []string
-	for _, pod := range pods {
+	for _, pod := range pending.Pods {
 		names = append(names, pod.Name)
 	}
 	if !slices.Equal(names, []string{"misspelt", "old"}) || !next.Equal(noon.Add(3*time.Second)) {

@@ -1,0 +1,68 @@
+package view
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/shardscaler/shardscaler/shard"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// indexEvacuations tells each group which stored evacuation has it, and marks the nodes that evacuations are to replace.
+func (v *View) indexEvacuations() {
+	evacuations := v.Drains().Evacuations
+	for _, name := range slices.Sorted(maps.Keys(evacuations)) {
+		for _, id := range evacuations[name].Groups {
+			if g := v.Group(id); g != nil && g.Evacuable() {
+				g.Evacuation = name
+			}
+		}
+	}
+	for _, g := range v.Groups {
+		if g.Mode == shard.Evacuate {
+			for _, i := range g.Nodes {
+				v.Nodes[i].ReplaceFor = ledger.Evacuated
+			}
+		}
+	}
+}
+
+// indexReplacements tells each node which stored replacement has it. One whose reason has lapsed does not count.
+func (v *View) indexReplacements() {
+	stored := v.Drains().Replacements
+	for _, holder := range slices.Sorted(maps.Keys(stored)) {
+		for i, r := range stored[holder] {
+			for _, name := range r.Nodes {
+				if node := v.Node(name); node != nil && node.ReplaceFor == r.Reason {
+					node.Replacement = &stored[holder][i]
+				}
+			}
+		}
+	}
+}
+
+// EvacuationTainted says whether an evacuation keeps new pods off the group's nodes.
+func (v *View) EvacuationTainted(g *Group) bool {
+	return g.Evacuation != "" && v.Drains().Evacuations[g.Evacuation].Tainted
+}
+
+// WantsEvacuationTaint says whether a node is to have its evacuation's taint.
+func (v *View) WantsEvacuationTaint(n *Node) bool {
+	if n.Group == nil || !v.EvacuationTainted(n.Group) {
+		return false
+	}
+	_, open := v.Drains().Evacuations[n.Group.Evacuation].Untainted[n.Name]
+	return !open
+}
+
+// ReplacedNodesTainted says whether evicted pods are kept off every node that is to be replaced for a reason,
+// other than those which are left untainted for a pending pod.
+func (v *View) ReplacedNodesTainted(why ledger.Reason) bool {
+	return !slices.ContainsFunc(v.Nodes, func(n Node) bool {
+		if n.ReplaceFor != why || n.State == Removing {
+			return false
+		}
+		leftUntainted := v.EvacuationTainted(n.Group) && !v.WantsEvacuationTaint(&n)
+		return !leftUntainted && !HasTaint(n.Taints, EvacuationTaint)
+	})
+}

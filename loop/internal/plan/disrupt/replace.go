@@ -1,0 +1,106 @@
+package disrupt
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// orderTimeout is ample for scale-up to order a replacement's room, if it can.
+const orderTimeout = 10 * time.Second
+
+// replace reserves room for every shard's replacements, in the same order in every replica. For the held shards it
+// asks the sources, which bring theirs up to date. It returns the nodes whose room is there.
+//
+// A source chooses nodes, calls placeReplacement for them, and adds a ledger.Replacement to the decision.
+func (p *planner) replace() (ready []*candidate) {
+	shards := map[string][]*view.Group{}
+	for _, g := range p.view.Groups {
+		shards[g.Shard] = append(shards[g.Shard], g)
+	}
+	for _, name := range slices.Sorted(maps.Keys(shards)) {
+		if groups := shards[name]; groups[0].Held {
+			ready = append(ready, p.evacuate(name, groups)...)
+			continue
+		}
+		for _, r := range p.view.Drains().Replacements[name] {
+			p.placeReplacement(p.remainingNodes(r, name), r.WaitingSince)
+		}
+	}
+	p.keepRepinned()
+	return ready
+}
+
+// remainingNodes returns the nodes of a shard's stored replacement that have yet to go, and can.
+func (p *planner) remainingNodes(r ledger.Replacement, shard string) (nodes []*candidate) {
+	for _, name := range r.Nodes {
+		i, exists := p.view.Cluster.Index(name)
+		if !exists {
+			continue
+		}
+		if node := &p.view.Nodes[i]; node.ReplaceFor != r.Reason || node.State == view.Removing || node.Group.Shard != shard {
+			continue
+		}
+		if c, keep := p.evaluate(i); keep.Reason == reason.None {
+			p.minimums.remove(c.Node)
+			nodes = append(nodes, c)
+		}
+	}
+	return nodes
+}
+
+// placeReplacement moves a replacement's pods, and sorts its nodes by whether all of theirs found
+// room. Pods of the waiting nodes keep what is left, while the rest is on its way.
+func (p *planner) placeReplacement(nodes []*candidate, waitingSince time.Time) (placed, waiting []*candidate) {
+	for _, c := range nodes {
+		p.movingPods = append(p.movingPods, c.Moved...)
+	}
+	// Scale-up packs with more care, and buys nothing for pods that it can arrange.
+	arranged := sync.OnceValue(func() nodeFinder { return preferring(p.world, scaleup.Arrange(p.view, p.movingPods)) })
+	for _, c := range nodes {
+		to, unplaced := movePods(p.world, c.index, c.Moved, p.world.FirstFit)
+		if unplaced != nil {
+			to, unplaced = movePods(p.world, c.index, c.Moved, arranged())
+		}
+		// Pods that fit only once their Node is deleted are down until then, so buying comes first.
+		if unplaced != nil && p.noRoomOrdered(waitingSince) {
+			to, unplaced = simulateRemoval(p.world, c, p.world.FirstFit)
+		}
+		if unplaced != nil {
+			waiting = append(waiting, c)
+		} else {
+			c.destinations = to
+			placed = append(placed, c)
+			p.markDestinations(to)
+		}
+	}
+	for _, c := range waiting {
+		for pod := range slices.Chunk(c.Moved, 1) {
+			to, _ := movePods(p.world, c.index, pod, p.world.FirstFit)
+			p.markDestinations(to)
+		}
+	}
+	return placed, waiting
+}
+
+// noRoomOrdered says whether a replacement has waited long enough to conclude that no room will be bought for it.
+func (p *planner) noRoomOrdered(waitingSince time.Time) bool {
+	return !waitingSince.IsZero() && !p.anyUpcoming() && !p.requeueIfAhead(waitingSince.Add(orderTimeout))
+}
+
+func (p *planner) anyUpcoming() bool {
+	return slices.ContainsFunc(p.view.Groups, func(g *view.Group) bool { return g.Upcoming > 0 })
+}
+
+func namesOf(candidates []*candidate) (all []string) {
+	for _, c := range candidates {
+		all = append(all, c.Name)
+	}
+	return all
+}
