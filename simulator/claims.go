@@ -161,10 +161,8 @@ func (w *World) refusalOnEveryNode(claims *resolvedClaims) Refusal {
 	if claims.refusal != "" {
 		return claims.refusal
 	}
-	for _, claim := range claims.readWriteOncePod {
-		if w.podsUsing(claim) > 0 {
-			return RefusedClaimInUse
-		}
+	if slices.ContainsFunc(claims.readWriteOncePod, func(claim claimKey) bool { return w.podsUsing(claim) > 0 }) {
+		return RefusedClaimInUse
 	}
 	return ""
 }
@@ -196,7 +194,7 @@ const entriesPerClaim = 4
 // podsUsing counts the pods on nodes that refer to a claim or disk.
 func (w *World) podsUsing(name claimKey) int {
 	if w.refCounts == nil {
-		w.refCounts = make(map[uint64]int32, w.snapshot.objects.Len()/entriesPerClaim)
+		w.refCounts = make(map[uint64]int32, w.snapshot.objects.entries/entriesPerClaim)
 		for i := range w.nodes {
 			for _, pod := range w.nodes[i].bound {
 				w.addRefCounts(podSetKey{pod.Shape, pod.Labels}, 1)
@@ -223,17 +221,4 @@ func (w *World) countRefs(m move) {
 	if mounted := w.mounts[int(m.node)]; mounted != nil {
 		mounted.count(w.resolveClaims(m.podSet), int32(m.delta))
 	}
-}
-
-// reserveClaims binds and allocates what a pod still lacks, as far as the node can provide it, like the scheduler's
-// Reserve step.
-func (w *World) reserveClaims(ps *podSet, node int) {
-	w.bindVolumes(w.resolveClaims(ps), node)
-	w.allocateDevices(ps, node)
-}
-
-// unreserveClaims gives up what only a pod that just left was holding.
-func (w *World) unreserveClaims(ps *podSet, node int) {
-	w.unbindVolumes(w.resolveClaims(ps))
-	w.releaseDevices(ps, node)
 }

@@ -171,8 +171,8 @@ func TestBatchesOfClaimsAgreeWithSinglePlacements(t *testing.T) {
 }
 
 func contents(store objectStore) (entries []string) {
-	for entry := range store.All() {
-		entries = append(entries, fmt.Sprintf("%d %p", entry.Hash, entry.Value))
+	for _, entry := range slices.Concat(store.buckets...) {
+		entries = append(entries, fmt.Sprintf("%d %p", entry.hash, entry.object))
 	}
 	return entries
 }

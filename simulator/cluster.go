@@ -146,14 +146,11 @@ func (c *Cluster) ReplaceDaemonSets(pods []*Pod) bool {
 	return replace(c.daemonSets, pods, nameOf, c.SetDaemonSet, remove)
 }
 
-// ReplaceNamespaces makes these the only namespaces.
+// ReplaceNamespaces makes these the only namespaces. The map must not be nil.
 func (c *Cluster) ReplaceNamespaces(namespaces map[string]map[string]string) bool {
 	changed := !maps.EqualFunc(c.namespaces, namespaces, maps.Equal)
-	if changed {
-		clear(c.namespaces)
-		maps.Copy(c.namespaces, namespaces)
-		c.staleNamespaces = true
-	}
+	c.namespaces = maps.Clone(namespaces)
+	c.staleNamespaces = c.staleNamespaces || changed
 	return changed
 }
 
@@ -177,11 +174,11 @@ func replace[K comparable, V any](current map[K]V, items []V, keyOf func(V) K, s
 // Snapshot publishes the cluster as it is now. What did not change is shared with
 // the previous Snapshot, which is itself returned if nothing did.
 func (c *Cluster) Snapshot() *Snapshot {
-	if len(c.staleNames) == 0 && !c.staleDaemonSets && !c.staleNamespaces && !c.objects.Changed() {
+	if len(c.staleNames) == 0 && !c.staleDaemonSets && !c.staleNamespaces && c.objects.copied == nil {
 		return c.last
 	}
 	next := *c.last
-	next.objects = objectStore{c.objects.Publish()}
+	next.objects = c.objects.publish()
 	if c.staleNames[""] {
 		next.Pending = c.publishPodList("")
 		delete(c.staleNames, "")

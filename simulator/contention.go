@@ -1,14 +1,12 @@
 package simulator
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shardscaler/shardscaler/simulator/internal/bitset"
-	"github.com/shardscaler/shardscaler/simulator/internal/intern"
 )
 
 // Assured takes pods that are about to be scheduled afresh, and says of each whether it is certain
@@ -220,7 +218,7 @@ func (c *contention) leavesOneOf(nodes []int, pod *Pod, conflicts int) bool {
 	// Amounts are shares of one node, so that resources can be compared.
 	request := pod.Shape.Requests
 	unit := c.world.nodes[nodes[0]].node.Allocatable
-	names := slices.DeleteFunc(request.names(), func(name corev1.ResourceName) bool { return unit.Get(name) == 0 })
+	names := slices.DeleteFunc(request.Names(), func(name corev1.ResourceName) bool { return unit.Get(name) == 0 })
 	share := func(r Resources, name corev1.ResourceName) float64 {
 		return float64(r.Get(name)) / float64(unit.Get(name))
 	}
@@ -254,17 +252,8 @@ func (c *contention) leavesOneOf(nodes []int, pod *Pod, conflicts int) bool {
 	return sumOfLeast(podsToFill, kept) >= int64(len(c.podSets)) || sumOfLeast(amountToFill, kept) >= amount-own
 }
 
-// names lists the resources of which there is some.
-func (r Resources) names() []corev1.ResourceName {
-	standard := []corev1.ResourceName{
-		corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage, corev1.ResourcePods,
-	}
-	all := slices.Concat(standard, intern.SortedKeys(nil, r.Extended))
-	return slices.DeleteFunc(all, func(name corev1.ResourceName) bool { return r.Get(name) == 0 })
-}
-
 func sumOfLeast[T int64 | float64](values []T, n int) (sum T) {
-	slices.SortFunc(values, cmp.Compare)
+	slices.Sort(values)
 	for _, value := range values[:n] {
 		sum += value
 	}

@@ -1,6 +1,8 @@
 package simulator
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/storage/ephemeral"
 )
@@ -46,16 +48,11 @@ func (w *World) claimTemplateOf(r ref) *claimTemplate {
 
 // defaultClass names the newest of the default storage classes, as admission does. It is empty if there is none.
 func (s objectStore) defaultClass() string {
-	var newest *storageClass
-	for _, class := range byIndex[*storageClass](s, defaultStorageClasses, "") {
-		if newest == nil || class.created.After(newest.created) {
-			newest = class
-		}
-	}
-	if newest == nil {
+	classes := byIndex[*storageClass](s, defaultStorageClasses, "")
+	if len(classes) == 0 {
 		return ""
 	}
-	return newest.name
+	return slices.MaxFunc(classes, func(a, b *storageClass) int { return a.created.Compare(b.created) }).name
 }
 
 // resolveEphemeralClaim notes what the replacement pod's new claim needs. The old volume's attachment stands for the new one's.

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
 
@@ -79,12 +80,7 @@ func (r *nodeRules) selects(node *Node) bool {
 
 func (r *nodeRules) tolerates(taint *corev1.Taint) bool {
 	const comparisons = true // The API server only admits Gt and Lt where they are enabled.
-	for i := range r.tolerations {
-		if r.tolerations[i].ToleratesTaint(klog.Logger{}, taint, comparisons) {
-			return true
-		}
-	}
-	return false
+	return corev1helpers.TolerationsTolerateTaint(klog.Logger{}, r.tolerations, taint, comparisons)
 }
 
 func (r *nodeRules) toleratesAll(taints []corev1.Taint) bool {

@@ -80,7 +80,7 @@ func (in *Interner) Object(object metav1.Object) *Object {
 
 // SetObject adds or updates an object.
 func (c *Cluster) SetObject(object *Object) bool {
-	if old := c.objects.current().find(object.objectKey); old != nil {
+	if old := c.objects.find(object.objectKey); old != nil {
 		if reflect.DeepEqual(old.body, object.body) {
 			return false
 		}
@@ -92,7 +92,7 @@ func (c *Cluster) SetObject(object *Object) bool {
 
 // DeleteObject removes an object.
 func (c *Cluster) DeleteObject(kind ObjectKind, namespace, name string) bool {
-	old := c.objects.current().find(objectKey{kind, namespace, name})
+	old := c.objects.find(objectKey{kind, namespace, name})
 	if old != nil {
 		c.objects.remove(old)
 	}
@@ -101,7 +101,7 @@ func (c *Cluster) DeleteObject(kind ObjectKind, namespace, name string) bool {
 
 // ReplaceObjects makes these the only objects of their kind.
 func (c *Cluster) ReplaceObjects(kind ObjectKind, objects []*Object) bool {
-	return replace(c.objects.current().all(kind), objects, func(o *Object) objectKey { return o.objectKey }, c.SetObject,
+	return replace(c.objects.all(kind), objects, func(o *Object) objectKey { return o.objectKey }, c.SetObject,
 		func(k objectKey) bool { return c.DeleteObject(k.kind, k.namespace, k.name) })
 }
 

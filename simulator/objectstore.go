@@ -3,16 +3,36 @@ package simulator
 import (
 	"cmp"
 	"hash/maphash"
-
-	"github.com/shardscaler/shardscaler/simulator/internal/multimap"
+	"slices"
 )
 
 // objectStore holds Objects by name and by secondary indexes, like an informer's cache, but is never changed.
 // Each object is stored under the hash of its objectKey and of each of its indexKeys. The zero value is empty.
-type objectStore struct{ *multimap.Map[*Object] }
+const bucketCount = 1024
 
-// objectStoreBuilder collects changes, and publishes objectStores that share what did not change.
-type objectStoreBuilder struct{ multimap.Builder[*Object] }
+// objectStore holds Objects by name and by secondary indexes, like an informer's cache. Each object is stored under
+// the hash of its objectKey and of each of its indexKeys. The zero value is empty.
+//
+// It is a copy-on-write hash table with sorted buckets, so a lookup is a binary search in one bucket. A published store
+// is never written again, and a new version costs only the buckets that changed. A copy-on-write B-tree is
+// slower to read, and planners read far more often than objects change.
+type objectStore struct {
+	buckets [][]storeEntry
+	entries int
+}
+
+type storeEntry struct {
+	hash   uint64
+	object *Object
+}
+
+func compareEntries(a, b storeEntry) int {
+	if a.hash != b.hash {
+		return cmp.Compare(a.hash, b.hash)
+	}
+	x, y := a.object, b.object
+	return cmp.Or(cmp.Compare(x.name, y.name), cmp.Compare(x.namespace, y.namespace), cmp.Compare(x.kind, y.kind))
+}
 
 // indexKey names a list of objects, such as the attachments of one node.
 type indexKey struct {
@@ -40,10 +60,24 @@ var hashSeed = maphash.MakeSeed()
 
 func hashOf[K objectKey | indexKey | claimKey](k K) uint64 { return maphash.Comparable(hashSeed, k) }
 
+// get returns the entries with a hash, by name. The caller must not change them.
+func (s objectStore) get(hash uint64) []storeEntry {
+	if s.entries == 0 {
+		return nil
+	}
+	bucket := s.buckets[hash%bucketCount]
+	start, _ := slices.BinarySearchFunc(bucket, hash, func(e storeEntry, hash uint64) int { return cmp.Compare(e.hash, hash) })
+	end := start
+	for end < len(bucket) && bucket[end].hash == hash {
+		end++
+	}
+	return bucket[start:end]
+}
+
 func (s objectStore) find(k objectKey) *Object {
-	for _, entry := range s.Get(hashOf(k)) {
-		if entry.Value.objectKey == k {
-			return entry.Value
+	for _, entry := range s.get(hashOf(k)) {
+		if entry.object.objectKey == k {
+			return entry.object
 		}
 	}
 	return nil
@@ -59,8 +93,8 @@ func getObject[B body](s objectStore, kind ObjectKind, namespace, name string) (
 
 // byIndex returns the bodies under an index key, by name.
 func byIndex[B body](s objectStore, index indexName, value string) (bodies []B) {
-	for _, entry := range s.Get(hashOf(indexKey{index, value})) {
-		if b, ok := entry.Value.body.(B); ok {
+	for _, entry := range s.get(hashOf(indexKey{index, value})) {
+		if b, ok := entry.object.body.(B); ok {
 			bodies = append(bodies, b)
 		}
 	}
@@ -69,39 +103,66 @@ func byIndex[B body](s objectStore, index indexName, value string) (bodies []B) 
 
 func (s objectStore) all(kind ObjectKind) map[objectKey]*Object {
 	objects := map[objectKey]*Object{}
-	for entry := range s.All() {
-		if object := entry.Value; object.kind == kind {
-			objects[object.objectKey] = object
+	for _, bucket := range s.buckets {
+		for _, entry := range bucket {
+			if entry.object.kind == kind {
+				objects[entry.object.objectKey] = entry.object
+			}
 		}
 	}
 	return objects
 }
 
-// current returns the store as it is now. The result is valid until the next change.
-func (b *objectStoreBuilder) current() objectStore { return objectStore{b.Current()} }
+// objectStoreBuilder makes one version of a store after another. The zero value is empty.
+type objectStoreBuilder struct {
+	objectStore
+	// copied marks the buckets that no published store shares. It is nil while nothing has changed since the last.
+	copied []bool
+}
+
+// publish returns the store with all changes so far. Later changes leave it as it is.
+func (b *objectStoreBuilder) publish() objectStore {
+	b.copied = nil
+	return b.objectStore
+}
 
 func (b *objectStoreBuilder) add(object *Object) {
-	for _, hash := range object.hashes() {
-		b.Insert(hash, object, compareObjects)
+	for _, entry := range object.entries() {
+		bucket, i := b.locate(entry)
+		*bucket = slices.Insert(*bucket, i, entry)
+		b.entries++
 	}
 }
 
 func (b *objectStoreBuilder) remove(object *Object) {
-	for _, hash := range object.hashes() {
-		b.Delete(hash, object, compareObjects)
+	for _, entry := range object.entries() {
+		bucket, i := b.locate(entry)
+		*bucket = slices.Delete(*bucket, i, i+1)
+		b.entries--
 	}
 }
 
-func (o *Object) hashes() []uint64 {
-	hashes := []uint64{hashOf(o.objectKey)}
+// locate returns the entry's bucket, ready to be changed, and its position there.
+func (b *objectStoreBuilder) locate(entry storeEntry) (*[]storeEntry, int) {
+	if b.copied == nil {
+		published := b.buckets
+		b.buckets, b.copied = make([][]storeEntry, bucketCount), make([]bool, bucketCount)
+		copy(b.buckets, published)
+	}
+	n := entry.hash % bucketCount
+	if !b.copied[n] {
+		b.buckets[n], b.copied[n] = slices.Clone(b.buckets[n]), true
+	}
+	i, _ := slices.BinarySearchFunc(b.buckets[n], entry, compareEntries)
+	return &b.buckets[n], i
+}
+
+func (o *Object) entries() []storeEntry {
+	entries := []storeEntry{{hashOf(o.objectKey), o}}
 	for _, k := range o.body.indexKeys() {
-		hashes = append(hashes, hashOf(k))
+		entries = append(entries, storeEntry{hashOf(k), o})
 	}
-	return hashes
-}
-
-func compareObjects(a, b *Object) int {
-	return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.kind, b.kind))
+	return entries
 }
 
 // notIndexed is embedded in bodies that are only ever looked up by name.

@@ -11,10 +11,13 @@ type PackHooks struct {
 }
 
 // PlaceAll packs pods onto the open nodes, and returns those that found no room.
-func (w *World) PlaceAll(pods []*Pod) (left []*Pod) {
+func (w *World) PlaceAll(pods []*Pod) (left []*Pod) { return w.PlaceAllWith(pods, PackHooks{}) }
+
+// PlaceAllWith is PlaceAll with the caller's part in packing.
+func (w *World) PlaceAllWith(pods []*Pod, hooks PackHooks) (left []*Pod) {
 	classes := w.Classify(pods)
 	w.Order(classes)
-	for _, class := range w.Pack(classes, PackHooks{}) {
+	for _, class := range w.Pack(classes, hooks) {
 		left = append(left, class.Pods...)
 	}
 	return left

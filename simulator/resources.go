@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -56,6 +57,13 @@ func (r Resources) Get(name corev1.ResourceName) int64 {
 	default:
 		return r.Extended[name]
 	}
+}
+
+// Names lists the resources of which there is some, the extended ones last.
+func (r Resources) Names() []corev1.ResourceName {
+	standard := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage, corev1.ResourcePods}
+	all := slices.Concat(standard, slices.Sorted(maps.Keys(r.Extended)))
+	return slices.DeleteFunc(all, func(name corev1.ResourceName) bool { return r.Get(name) <= 0 })
 }
 
 // Plus returns r with n times other added; n may be negative.

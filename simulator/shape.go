@@ -42,11 +42,13 @@ func (in *Interner) shape(k intern.Key, pod *corev1.Pod, daemon, expendable bool
 		Requests:  requests(pod),
 		Priority:  ptr.Deref(pod.Spec.Priority, 0),
 		Scheduler: cmp.Or(pod.Spec.SchedulerName, corev1.DefaultSchedulerName),
-		Unknown:   unknownField(&pod.Spec),
 		features:  requiredFeatures(&pod.Spec),
 		ports:     hostPorts(&pod.Spec),
 	}
 	s.NeverPreempts = ptr.Deref(pod.Spec.PreemptionPolicy, corev1.PreemptLowerPriority) == corev1.PreemptNever
+	if pod.Spec.SchedulingGroup != nil {
+		s.Unknown = "spec.schedulingGroup"
+	}
 	if expendable {
 		s.Preemptible, s.Requests = s.Requests, Resources{Pods: 1}
 		s.Preemptible.Pods = 0
@@ -126,14 +128,6 @@ func pinnedByName(nodes *corev1.NodeSelector) bool {
 
 // Fingerprint is a short name for the shape, the same in every process of one version.
 func (s *Shape) Fingerprint() string { return strconv.FormatUint(xxhash.Sum64String(s.id), 36) }
-
-// unknownField names the first field that bears on scheduling and is not modelled.
-func unknownField(spec *corev1.PodSpec) string {
-	if spec.SchedulingGroup != nil {
-		return "spec.schedulingGroup"
-	}
-	return ""
-}
 
 // requiredFeatures lists what a node must declare to run the pod.
 func requiredFeatures(spec *corev1.PodSpec) (names []string) {

@@ -167,16 +167,20 @@ func (w *World) Place(pod *Pod, node int) { w.move(w.podSetOf(pod), pod, node, 1
 // Unplace takes a pod off the node that it is on, and frees the claims that no other pod holds.
 func (w *World) Unplace(pod *Pod, node int) { w.move(w.podSetOf(pod), pod, node, -1) }
 
+// move also binds and allocates what an arriving pod lacks, as far as the node can provide it, like the scheduler's
+// Reserve step. It gives up what only a leaving pod was holding.
 func (w *World) move(ps *podSet, pod *Pod, node int, delta int8) {
 	if delta > 0 {
 		w.deleteNomination(pod)
 		if ps.hasClaimsOrFeatures {
-			w.reserveClaims(ps, node)
+			w.bindVolumes(w.resolveClaims(ps), node)
+			w.allocateDevices(ps, node)
 		}
 	}
 	w.recordMove(ps, pod, node, delta)
 	if delta < 0 && ps.hasClaimsOrFeatures {
-		w.unreserveClaims(ps, node)
+		w.unbindVolumes(w.resolveClaims(ps))
+		w.releaseDevices(ps, node)
 	}
 }
 
