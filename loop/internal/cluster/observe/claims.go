@@ -13,34 +13,25 @@ import (
 func (o *Observer) claimWatches() []watcher {
 	core, storage, devices := o.client.CoreV1().RESTClient(), o.client.StorageV1().RESTClient(), o.client.ResourceV1().RESTClient()
 	return []watcher{
-		o.objectWatch(core, "persistentvolumeclaims", &corev1.PersistentVolumeClaim{}, simulator.PersistentVolumeClaim),
-		o.objectWatch(core, "persistentvolumes", &corev1.PersistentVolume{}, simulator.PersistentVolume),
-		o.objectWatch(storage, "storageclasses", &storagev1.StorageClass{}, simulator.StorageClass),
-		o.objectWatch(storage, "csinodes", &storagev1.CSINode{}, simulator.CSINode),
-		o.objectWatch(storage, "csidrivers", &storagev1.CSIDriver{}, simulator.CSIDriver),
-		o.objectWatch(storage, "csistoragecapacities", &storagev1.CSIStorageCapacity{}, simulator.CSIStorageCapacity),
-		o.objectWatch(storage, "volumeattachments", &storagev1.VolumeAttachment{}, simulator.VolumeAttachment),
-		o.objectWatch(devices, "resourceclaims", &resourcev1.ResourceClaim{}, simulator.ResourceClaim),
-		o.objectWatch(devices, "resourceslices", &resourcev1.ResourceSlice{}, simulator.ResourceSlice),
-		o.objectWatch(devices, "deviceclasses", &resourcev1.DeviceClass{}, simulator.DeviceClass),
-		o.objectWatch(devices, "devicetaintrules", &resourcev1.DeviceTaintRule{}, simulator.DeviceTaintRule),
+		objectWatch[*corev1.PersistentVolumeClaim](o, core, "persistentvolumeclaims", simulator.PersistentVolumeClaim),
+		objectWatch[*corev1.PersistentVolume](o, core, "persistentvolumes", simulator.PersistentVolume),
+		objectWatch[*storagev1.StorageClass](o, storage, "storageclasses", simulator.StorageClass),
+		objectWatch[*storagev1.CSINode](o, storage, "csinodes", simulator.CSINode),
+		objectWatch[*storagev1.CSIDriver](o, storage, "csidrivers", simulator.CSIDriver),
+		objectWatch[*storagev1.CSIStorageCapacity](o, storage, "csistoragecapacities", simulator.CSIStorageCapacity),
+		objectWatch[*storagev1.VolumeAttachment](o, storage, "volumeattachments", simulator.VolumeAttachment),
+		objectWatch[*resourcev1.ResourceClaim](o, devices, "resourceclaims", simulator.ResourceClaim),
+		objectWatch[*resourcev1.ResourceSlice](o, devices, "resourceslices", simulator.ResourceSlice),
+		objectWatch[*resourcev1.DeviceClass](o, devices, "deviceclasses", simulator.DeviceClass),
+		objectWatch[*resourcev1.DeviceTaintRule](o, devices, "devicetaintrules", simulator.DeviceTaintRule),
 	}
 }
 
-func (o *Observer) objectWatch(client cache.Getter, resource string, example apiObject, kind simulator.ObjectKind) watcher {
-	return &reflectorStore[apiObject, *simulator.Object]{
-		watchHealth: watchHealth{resource: resource},
-		source:      optionalAPI{allNamespaces(client, resource)},
-		example:     example,
-		convert:     func(full apiObject) *simulator.Object { return o.interner.Object(full) },
-		set: func(_ apiObject, object *simulator.Object) {
-			o.edit(func() bool { return o.cluster.SetObject(object) })
-		},
-		remove: func(full apiObject) {
-			o.edit(func() bool { return o.cluster.DeleteObject(kind, full.GetNamespace(), full.GetName()) })
-		},
-		replace: func(objects []*simulator.Object, _, _ string) {
-			o.edit(func() bool { return o.cluster.ReplaceObjects(kind, objects) })
-		},
-	}
+func objectWatch[O Object](o *Observer, client cache.Getter, resource string, kind simulator.ObjectKind) watcher {
+	return newWatch(o, Source{resource, optionalAPI{allNamespaces(client, resource)}}, handlers[O, *simulator.Object]{
+		convert: func(full O) *simulator.Object { return o.interner.Object(full) },
+		set:     func(_ O, object *simulator.Object) bool { return o.cluster.SetObject(object) },
+		remove:  func(full O) bool { return o.cluster.DeleteObject(kind, full.GetNamespace(), full.GetName()) },
+		replace: func(objects []*simulator.Object) bool { return o.cluster.ReplaceObjects(kind, objects) },
+	})
 }

@@ -5,7 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/fields"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
@@ -15,14 +15,53 @@ import (
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// Our annotations on nodes. Compact nodes keep them.
-const (
-	// MarkedByAnnotation names, by its state namespace, the shardscaler whose taints a node has.
-	MarkedByAnnotation = "shardscaler.dev/marked-by"
-)
+// MarkedByAnnotation names, by its state namespace, the shardscaler whose taints a node has. Compact nodes keep it.
+const MarkedByAnnotation = "shardscaler.dev/marked-by"
 
-func (o *Observer) clusterWatches() []watcher {
-	return []watcher{o.podWatch(), o.nodeWatch(), o.daemonSetWatch(), o.namespaceWatch()}
+// handlers say how the objects of one resource change what the observer holds. They run under its lock, and report
+// whether they had an effect.
+type handlers[O Object, T any] struct {
+	// convert and standIn are those of a reflectorStore, and run outside the lock.
+	convert, standIn func(O) T
+	set              func(O, T) bool
+	remove           func(O) bool
+	replace          func([]T) bool
+	// changed and reached, if set, are the resource's entries in the observer's position.
+	changed, reached *string
+}
+
+func newWatch[O Object, T any](o *Observer, source Source, h handlers[O, T]) watcher {
+	edit := func(changed, reached string, change func() bool) {
+		o.edit(func() bool {
+			if h.reached != nil {
+				*h.changed, *h.reached = lastChange(*h.changed, changed, reached), reached
+			}
+			return change()
+		})
+	}
+	store := &reflectorStore[O, T]{
+		watchHealth: watchHealth{resource: source.Resource},
+		source:      source,
+		convert:     h.convert,
+		standIn:     h.standIn,
+		set: func(full O, value T) {
+			edit(full.GetResourceVersion(), full.GetResourceVersion(), func() bool { return h.set(full, value) })
+		},
+		remove: func(full O) {
+			edit(full.GetResourceVersion(), full.GetResourceVersion(), func() bool { return h.remove(full) })
+		},
+		replace: func(values []T, newest, listed string) {
+			edit(newest, listed, func() bool { return h.replace(values) })
+		},
+	}
+	if h.reached != nil {
+		store.bookmark = func(version string) {
+			o.mu.Lock()
+			defer o.mu.Unlock()
+			*h.reached = version
+		}
+	}
+	return store
 }
 
 // lastChange forgets a change that is ahead of where the watch now is: a restore of etcd has undone it.
@@ -33,54 +72,33 @@ func lastChange(before, changed, reached string) string {
 	return ledger.Later(before, changed)
 }
 
-func allNamespaces(client cache.Getter, resource string) cache.ListerWatcherWithContext {
-	return cache.NewListWatchFromClient(client, resource, corev1.NamespaceAll, fields.Everything())
+func allNamespaces(client cache.Getter, resource string) Source {
+	return NewSource(client, resource, corev1.NamespaceAll, metav1.ListOptions{})
 }
 
 func (o *Observer) podWatch() watcher {
-	unfinished := fields.ParseSelectorOrDie("status.phase!=Succeeded,status.phase!=Failed")
-	// editAt also advances the watch's position.
-	editAt := func(changed, reached string, change func() bool) {
-		o.edit(func() bool {
-			o.position.Changed.Pods = lastChange(o.position.Changed.Pods, changed, reached)
-			o.position.Reached.Pods = reached
-			return change()
-		})
-	}
-	remove := func(pod *corev1.Pod) {
-		editAt(pod.ResourceVersion, pod.ResourceVersion, func() bool { return o.cluster.DeletePod(pod.Namespace, pod.Name) })
-	}
-	return &reflectorStore[*corev1.Pod, *simulator.Pod]{
-		watchHealth: watchHealth{resource: "pods"},
-		source:      cache.NewListWatchFromClient(o.client.CoreV1().RESTClient(), "pods", corev1.NamespaceAll, unfinished),
-		example:     &corev1.Pod{},
-		convert:     o.convertPod,
-		standIn:     func(pod *corev1.Pod) *simulator.Pod { return StandInPod(o.interner, pod) },
-		set: func(full *corev1.Pod, pod *simulator.Pod) {
+	unfinished := metav1.ListOptions{FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}
+	source := NewSource(o.client.CoreV1().RESTClient(), "pods", corev1.NamespaceAll, unfinished)
+	return newWatch(o, source, handlers[*corev1.Pod, *simulator.Pod]{
+		convert: o.convertPod,
+		standIn: func(pod *corev1.Pod) *simulator.Pod { return StandInPod(o.interner, pod) },
+		set: func(full *corev1.Pod, pod *simulator.Pod) bool {
 			if pod == nil {
-				remove(full)
-				return
+				return o.cluster.DeletePod(full.Namespace, full.Name)
 			}
-			editAt(full.ResourceVersion, full.ResourceVersion, func() bool {
-				changed := o.cluster.SetPod(pod)
-				if changed && pod.Unschedulable {
-					o.Demanded.Fire()
-				}
-				return changed
-			})
+			changed := o.cluster.SetPod(pod)
+			if changed && pod.Unschedulable {
+				o.Demanded.Fire()
+			}
+			return changed
 		},
-		remove: remove,
-		replace: func(pods []*simulator.Pod, newest, listed string) {
-			pods = slices.DeleteFunc(pods, func(pod *simulator.Pod) bool { return pod == nil })
-			editAt(newest, listed, func() bool { return o.cluster.ReplacePods(pods) })
+		remove: func(pod *corev1.Pod) bool { return o.cluster.DeletePod(pod.Namespace, pod.Name) },
+		replace: func(pods []*simulator.Pod) bool {
+			return o.cluster.ReplacePods(slices.DeleteFunc(pods, func(pod *simulator.Pod) bool { return pod == nil }))
 		},
-		bookmark: func(version string) {
-			o.edit(func() bool {
-				o.position.Reached.Pods = version
-				return false
-			})
-		},
-	}
+		changed: &o.position.Changed.Pods,
+		reached: &o.position.Reached.Pods,
+	})
 }
 
 func (o *Observer) convertPod(pod *corev1.Pod) *simulator.Pod {
@@ -102,36 +120,15 @@ func (o *Observer) bypasses(pod *corev1.Pod) bool {
 }
 
 func (o *Observer) nodeWatch() watcher {
-	// editAt also advances the watch's position.
-	editAt := func(changed, reached string, change func() bool) {
-		o.edit(func() bool {
-			o.position.Changed.Nodes = lastChange(o.position.Changed.Nodes, changed, reached)
-			o.position.Reached.Nodes = reached
-			return change()
-		})
-	}
-	return &reflectorStore[*corev1.Node, *simulator.Node]{
-		watchHealth: watchHealth{resource: "nodes"},
-		source:      allNamespaces(o.client.CoreV1().RESTClient(), "nodes"),
-		example:     &corev1.Node{},
-		convert:     convertNode,
-		standIn:     standInNode,
-		set: func(full *corev1.Node, node *simulator.Node) {
-			editAt(full.ResourceVersion, full.ResourceVersion, func() bool { return o.cluster.SetNode(node) })
-		},
-		remove: func(node *corev1.Node) {
-			editAt(node.ResourceVersion, node.ResourceVersion, func() bool { return o.cluster.DeleteNode(node.Name) })
-		},
-		replace: func(nodes []*simulator.Node, newest, listed string) {
-			editAt(newest, listed, func() bool { return o.cluster.ReplaceNodes(nodes) })
-		},
-		bookmark: func(version string) {
-			o.edit(func() bool {
-				o.position.Reached.Nodes = version
-				return false
-			})
-		},
-	}
+	return newWatch(o, allNamespaces(o.client.CoreV1().RESTClient(), "nodes"), handlers[*corev1.Node, *simulator.Node]{
+		convert: convertNode,
+		standIn: standInNode,
+		set:     func(_ *corev1.Node, node *simulator.Node) bool { return o.cluster.SetNode(node) },
+		remove:  func(node *corev1.Node) bool { return o.cluster.DeleteNode(node.Name) },
+		replace: o.cluster.ReplaceNodes,
+		changed: &o.position.Changed.Nodes,
+		reached: &o.position.Reached.Nodes,
+	})
 }
 
 func convertNode(full *corev1.Node) *simulator.Node {
@@ -145,44 +142,30 @@ func convertNode(full *corev1.Node) *simulator.Node {
 }
 
 func (o *Observer) daemonSetWatch() watcher {
-	return &reflectorStore[*appsv1.DaemonSet, *simulator.Pod]{
-		watchHealth: watchHealth{resource: "daemonsets"},
-		source:      allNamespaces(o.client.AppsV1().RESTClient(), "daemonsets"),
-		example:     &appsv1.DaemonSet{},
-		convert:     o.interner.DaemonSet,
-		set: func(_ *appsv1.DaemonSet, pod *simulator.Pod) {
-			o.edit(func() bool { return o.cluster.SetDaemonSet(pod) })
-		},
-		remove: func(set *appsv1.DaemonSet) {
-			o.edit(func() bool { return o.cluster.DeleteDaemonSet(set.Namespace, set.Name) })
-		},
-		replace: func(pods []*simulator.Pod, _, _ string) {
-			o.edit(func() bool { return o.cluster.ReplaceDaemonSets(pods) })
-		},
-	}
+	return newWatch(o, allNamespaces(o.client.AppsV1().RESTClient(), "daemonsets"), handlers[*appsv1.DaemonSet, *simulator.Pod]{
+		convert: o.interner.DaemonSet,
+		set:     func(_ *appsv1.DaemonSet, pod *simulator.Pod) bool { return o.cluster.SetDaemonSet(pod) },
+		remove:  func(set *appsv1.DaemonSet) bool { return o.cluster.DeleteDaemonSet(set.Namespace, set.Name) },
+		replace: o.cluster.ReplaceDaemonSets,
+	})
 }
 
 func (o *Observer) namespaceWatch() watcher {
-	return &reflectorStore[*corev1.Namespace, *corev1.Namespace]{
-		watchHealth: watchHealth{resource: "namespaces"},
-		source:      allNamespaces(o.client.CoreV1().RESTClient(), "namespaces"),
-		example:     &corev1.Namespace{},
-		convert:     identity[*corev1.Namespace],
-		set: func(namespace, _ *corev1.Namespace) {
-			o.edit(func() bool { return o.cluster.SetNamespace(namespace.Name, namespace.Labels) })
+	return newWatch(o, allNamespaces(o.client.CoreV1().RESTClient(), "namespaces"), handlers[*corev1.Namespace, *corev1.Namespace]{
+		convert: identity[*corev1.Namespace],
+		set: func(namespace, _ *corev1.Namespace) bool {
+			return o.cluster.SetNamespace(namespace.Name, namespace.Labels)
 		},
-		remove: func(namespace *corev1.Namespace) {
-			o.edit(func() bool { return o.cluster.DeleteNamespace(namespace.Name) })
-		},
-		replace: func(namespaces []*corev1.Namespace, _, _ string) {
+		remove: func(namespace *corev1.Namespace) bool { return o.cluster.DeleteNamespace(namespace.Name) },
+		replace: func(namespaces []*corev1.Namespace) bool {
 			byName := map[string]map[string]string{}
 			for _, namespace := range namespaces {
 				byName[namespace.Name] = namespace.Labels
 			}
-			o.edit(func() bool { return o.cluster.ReplaceNamespaces(byName) })
+			return o.cluster.ReplaceNamespaces(byName)
 		},
-	}
+	})
 }
 
 // identity is the conversion for objects that are few or small.
-func identity[O apiObject](object O) O { return object }
+func identity[O Object](object O) O { return object }

@@ -8,19 +8,14 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/client-go/tools/cache"
 
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
 func (o *Observer) stateWatch(store *ledger.Store, namespace string) watcher {
-	ours := func(options *metav1.ListOptions) { options.LabelSelector = ledger.Label }
 	return &reflectorStore[*corev1.ConfigMap, *corev1.ConfigMap]{
 		watchHealth: watchHealth{resource: "the shared state's configmaps"},
-		source:      cache.NewFilteredListWatchFromClient(o.client.CoreV1().RESTClient(), "configmaps", namespace, ours),
-		example:     &corev1.ConfigMap{},
+		source:      StateSource(o.client, namespace),
 		convert:     identity[*corev1.ConfigMap],
 		set:         func(configMap, _ *corev1.ConfigMap) { store.OnUpdate(configMap) },
 		remove:      store.OnDelete,
@@ -36,11 +31,10 @@ func (o *Observer) Follow(namespace, name string, handle func(*corev1.ConfigMap)
 		handle(configMap)
 		o.Changed.Fire()
 	}
-	named := fields.OneTermEqualSelector("metadata.name", name)
+
 	o.watches = append(o.watches, &reflectorStore[*corev1.ConfigMap, *corev1.ConfigMap]{
 		watchHealth: watchHealth{resource: "configmap " + namespace + "/" + name},
-		source:      cache.NewListWatchFromClient(o.client.CoreV1().RESTClient(), "configmaps", namespace, named),
-		example:     &corev1.ConfigMap{},
+		source:      ConfigMapSource(o.client, namespace, name),
 		convert:     identity[*corev1.ConfigMap],
 		set:         func(configMap, _ *corev1.ConfigMap) { deliver(configMap) },
 		remove:      func(*corev1.ConfigMap) { deliver(nil) },

@@ -4,14 +4,15 @@ package observe
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/shardscaler/shardscaler/internal/wake"
+	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -56,7 +57,7 @@ type watcher interface {
 	run(ctx context.Context, unreadable func(error))
 	status(failingFor time.Duration) (synced bool, err error)
 	asSource() Source
-	load(objects []runtime.Object) (others []runtime.Object)
+	load(objects []Object) (others []Object)
 }
 
 // New prepares the watches. Those on the shared state feed the store.
@@ -67,9 +68,9 @@ func New(client kubernetes.Interface, interner *simulator.Interner, store *ledge
 }
 
 func newClusterObserver(client kubernetes.Interface, interner *simulator.Interner, options Options) *Observer {
-	o := &Observer{client: client, interner: interner, options: options, cluster: simulator.NewCluster(), workloads: newWorkloads()}
-	o.watches = append(o.clusterWatches(), o.workloadWatches()...)
-	o.watches = append(o.watches, o.claimWatches()...)
+	o := &Observer{client: client, interner: interner, options: options, cluster: simulator.NewCluster()}
+	cluster := []watcher{o.podWatch(), o.nodeWatch(), o.daemonSetWatch(), o.namespaceWatch()}
+	o.watches = slices.Concat(cluster, o.workloadWatches(), o.claimWatches())
 	return o
 }
 
@@ -124,4 +125,42 @@ func (o *Observer) edit(change func() bool) {
 	if changed {
 		o.Changed.Fire()
 	}
+}
+
+// NewOptions picks the watches' settings out of a replica's.
+func NewOptions(o config.Options) Options {
+	return Options{StateNamespace: o.Election.Namespace, ExpendableBelow: o.ExpendableBelow, Bypassed: o.Demand.Bypassed}
+}
+
+// Sources returns all that a replica watches, but for ConfigMaps.
+func Sources(client kubernetes.Interface) (all []Source) {
+	for _, w := range newClusterObserver(client, simulator.NewInterner(), Options{}).watches {
+		all = append(all, w.asSource())
+	}
+	return all
+}
+
+// Load fills the inputs as watches would that had listed these objects. It returns those of other types.
+func Load(in *view.Inputs, objects []Object, interner *simulator.Interner, options Options) (others []Object) {
+	o := newClusterObserver(kubernetes.New(nil), interner, options)
+	for _, w := range o.watches {
+		objects = w.load(objects)
+	}
+	o.Fill(in)
+	return objects
+}
+
+func (m *reflectorStore[O, T]) asSource() Source { return Source{m.resource, m.source} }
+
+func (m *reflectorStore[O, T]) load(objects []Object) (others []Object) {
+	var values []T
+	for _, object := range objects {
+		if typed, ours := object.(O); !ours {
+			others = append(others, object)
+		} else if value, present := m.read(typed); present {
+			values = append(values, value)
+		}
+	}
+	m.replace(values, "", "")
+	return others
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -12,7 +11,6 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/tools/pager"
 	"k8s.io/klog/v2"
 
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -21,17 +19,17 @@ import (
 // everyRequest is the verbosity at which client-go logs each request.
 const everyRequest = 6
 
-type apiObject interface {
+// Object is a typed API object.
+type Object interface {
 	runtime.Object
 	metav1.Object
 }
 
 // reflectorStore follows one resource with a reflector. Unlike an informer it keeps no
 // objects, converts lists page by page, and hands a relist over in one piece.
-type reflectorStore[O apiObject, T any] struct {
+type reflectorStore[O Object, T any] struct {
 	watchHealth
 	source  cache.ListerWatcherWithContext
-	example O
 	convert func(O) T
 	set     func(object O, value T)
 	remove  func(object O)
@@ -54,7 +52,8 @@ func (m *reflectorStore[O, T]) run(ctx context.Context, unreadable func(error)) 
 	source := &cache.ListWatch{ListWithContextFunc: m.list, WatchFuncWithContext: m.watch}
 	// The reflector would log every retry. watchHealth logs a failure once.
 	silent := klog.Logger{}
-	reflector := cache.NewReflectorWithOptions(source, m.example, m, cache.ReflectorOptions{Name: m.resource, Logger: &silent})
+	var example O // The reflector reads only its type.
+	reflector := cache.NewReflectorWithOptions(source, example, m, cache.ReflectorOptions{Name: m.resource, Logger: &silent})
 	if !m.logger.V(everyRequest).Enabled() {
 		ctx = klog.NewContext(ctx, silent)
 	}
@@ -90,30 +89,22 @@ func (m *reflectorStore[O, T]) beginList() {
 func (m *reflectorStore[O, T]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 	m.beginList()
 	list := &metainternalversion.List{}
-	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		page, err := m.source.ListWithContext(ctx, options)
-		if ctx.Err() == nil {
-			m.noteList(err)
-		}
-		if err != nil {
-			return nil, err
-		}
-		header, err := meta.ListAccessor(page)
-		if err == nil {
-			list.ResourceVersion = header.GetResourceVersion()
-		}
-		return page, err
-	})
-	pages.PageBufferSize = 1
-	err := pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(object runtime.Object) error {
-		list.Items = append(list.Items, m.toListItem(object.(O)))
-		return nil
-	})
+	source := Source{m.resource, &cache.ListWatch{ListWithContextFunc: m.listPage}}
+	version, err := source.Each(ctx, func(object Object) { list.Items = append(list.Items, m.toListItem(object.(O))) })
 	if err != nil {
 		return nil, err
 	}
+	list.ResourceVersion = version
 	m.resume.justListed = true
 	return list, nil
+}
+
+func (m *reflectorStore[O, T]) listPage(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	page, err := m.source.ListWithContext(ctx, options)
+	if ctx.Err() == nil {
+		m.noteList(err)
+	}
+	return page, err
 }
 
 // listItem stands for an object while a list is being gathered.

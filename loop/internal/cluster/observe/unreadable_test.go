@@ -17,7 +17,7 @@ import (
 )
 
 // panicOnBad breaks the conversion of a resource's objects that are named "bad".
-func panicOnBad[O apiObject, T any](r *rig, resource string) {
+func panicOnBad[O Object, T any](r *rig, resource string) {
 	for _, w := range r.watches {
 		if m, is := w.(*reflectorStore[O, T]); is && m.resource == resource {
 			convert := m.convert

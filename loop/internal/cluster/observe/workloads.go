@@ -21,8 +21,8 @@ import (
 // workloads holds the PDBs and controllers, and their last published form.
 type workloads struct {
 	pdbs table[*view.PDB]
-	// controllers is keyed by resource.
-	controllers map[string]*table[int32]
+	// controllers has a table for each resource.
+	controllers []*table[int32]
 	published   view.Workloads
 }
 
@@ -30,33 +30,44 @@ type workloads struct {
 const deletionsKept = 1024
 
 // table holds one value for each object of a resource.
-type table[T any] struct {
+type table[T comparable] struct {
 	rows    map[types.UID]T
 	deleted []types.UID
 	stale   bool
 }
 
-func (t *table[T]) remove(uid types.UID) {
-	delete(t.rows, uid)
-	t.deleted = append(t.deleted[max(0, len(t.deleted)+1-deletionsKept):], uid)
+func (t *table[T]) set(r row[T]) bool {
+	old, known := t.rows[r.uid]
+	t.rows[r.uid] = r.value
+	changed := !known || old != r.value
+	t.stale = t.stale || changed
+	return changed
 }
 
-func (t *table[T]) replace(fresh map[types.UID]T) {
+func (t *table[T]) remove(uid types.UID) bool {
+	delete(t.rows, uid)
+	t.deleted = append(t.deleted[max(0, len(t.deleted)+1-deletionsKept):], uid)
+	t.stale = true
+	return true
+}
+
+func (t *table[T]) replace(rows []row[T]) bool {
+	fresh := make(map[types.UID]T, len(rows))
+	for _, r := range rows {
+		fresh[r.uid] = r.value
+	}
 	for uid := range t.rows {
 		if _, listed := fresh[uid]; !listed {
 			t.remove(uid)
 		}
 	}
-	t.rows = fresh
+	t.rows, t.stale = fresh, true
+	return true
 }
 
 type row[T any] struct {
 	uid   types.UID
 	value T
-}
-
-func newWorkloads() workloads {
-	return workloads{controllers: map[string]*table[int32]{}}
 }
 
 func (w *workloads) publish() view.Workloads {
@@ -68,7 +79,7 @@ func (w *workloads) publish() view.Workloads {
 			w.published.PDBs[pdb.Namespace] = append(w.published.PDBs[pdb.Namespace], pdb)
 		}
 	}
-	if slices.ContainsFunc(slices.Collect(maps.Values(w.controllers)), func(t *table[int32]) bool { return t.stale }) {
+	if slices.ContainsFunc(w.controllers, func(t *table[int32]) bool { return t.stale }) {
 		w.published.Replicas = make(map[types.UID]int32, len(w.published.Replicas))
 		w.published.Deleted = nil
 		for _, controllers := range w.controllers {
@@ -82,18 +93,15 @@ func (w *workloads) publish() view.Workloads {
 
 func (o *Observer) workloadWatches() []watcher {
 	apps, core := o.client.AppsV1().RESTClient(), o.client.CoreV1().RESTClient()
-	pdbs := tableWatch(o, &o.workloads.pdbs, o.client.PolicyV1().RESTClient(), "poddisruptionbudgets",
-		&policyv1.PodDisruptionBudget{}, newPDB)
+	pdbs := tableHandlers(&o.workloads.pdbs, newPDB)
 	pdbs.standIn = standInPDB
 	return []watcher{
-		pdbs,
-		controllerWatch(o, apps, "replicasets", &appsv1.ReplicaSet{},
-			func(s *appsv1.ReplicaSet) int32 { return ptr.Deref(s.Spec.Replicas, 1) }),
-		controllerWatch(o, core, "replicationcontrollers", &corev1.ReplicationController{},
+		newWatch(o, allNamespaces(o.client.PolicyV1().RESTClient(), "poddisruptionbudgets"), pdbs),
+		controllerWatch(o, apps, "replicasets", func(s *appsv1.ReplicaSet) int32 { return ptr.Deref(s.Spec.Replicas, 1) }),
+		controllerWatch(o, core, "replicationcontrollers",
 			func(c *corev1.ReplicationController) int32 { return ptr.Deref(c.Spec.Replicas, 1) }),
-		controllerWatch(o, apps, "statefulsets", &appsv1.StatefulSet{},
-			func(s *appsv1.StatefulSet) int32 { return ptr.Deref(s.Spec.Replicas, 1) }),
-		controllerWatch(o, o.client.BatchV1().RESTClient(), "jobs", &batchv1.Job{}, jobPods),
+		controllerWatch(o, apps, "statefulsets", func(s *appsv1.StatefulSet) int32 { return ptr.Deref(s.Spec.Replicas, 1) }),
+		controllerWatch(o, o.client.BatchV1().RESTClient(), "jobs", jobPods),
 	}
 }
 
@@ -134,40 +142,17 @@ func exemptsUnready(pdb *policyv1.PodDisruptionBudget) bool {
 	return pdb.Status.DesiredHealthy > 0 && pdb.Status.CurrentHealthy >= pdb.Status.DesiredHealthy
 }
 
-func controllerWatch[O apiObject](o *Observer, client cache.Getter, resource string, example O, replicas func(O) int32) watcher {
-	o.workloads.controllers[resource] = &table[int32]{}
-	return tableWatch(o, o.workloads.controllers[resource], client, resource, example, replicas)
+func controllerWatch[O Object](o *Observer, client cache.Getter, resource string, replicas func(O) int32) watcher {
+	t := &table[int32]{}
+	o.workloads.controllers = append(o.workloads.controllers, t)
+	return newWatch(o, allNamespaces(client, resource), tableHandlers(t, replicas))
 }
 
-func tableWatch[O apiObject, T comparable](
-	o *Observer, t *table[T], client cache.Getter, resource string, example O, convert func(O) T,
-) *reflectorStore[O, row[T]] {
-	edit := func(change func() bool) {
-		o.edit(func() bool {
-			changed := change()
-			t.stale = t.stale || changed
-			return changed
-		})
-	}
-	return &reflectorStore[O, row[T]]{
-		watchHealth: watchHealth{resource: resource},
-		source:      allNamespaces(client, resource),
-		example:     example,
-		convert:     func(object O) row[T] { return row[T]{object.GetUID(), convert(object)} },
-		set: func(_ O, r row[T]) {
-			edit(func() bool {
-				old, known := t.rows[r.uid]
-				t.rows[r.uid] = r.value
-				return !known || old != r.value
-			})
-		},
-		remove: func(object O) { edit(func() bool { t.remove(object.GetUID()); return true }) },
-		replace: func(rows []row[T], _, _ string) {
-			fresh := make(map[types.UID]T, len(rows))
-			for _, r := range rows {
-				fresh[r.uid] = r.value
-			}
-			edit(func() bool { t.replace(fresh); return true })
-		},
+func tableHandlers[O Object, T comparable](t *table[T], convert func(O) T) handlers[O, row[T]] {
+	return handlers[O, row[T]]{
+		convert: func(object O) row[T] { return row[T]{object.GetUID(), convert(object)} },
+		set:     func(_ O, r row[T]) bool { return t.set(r) },
+		remove:  func(object O) bool { return t.remove(object.GetUID()) },
+		replace: t.replace,
 	}
 }

@@ -56,7 +56,7 @@ func (s *Snapshot) Admit() error {
 			}
 		}
 	}
-	s.manifests = nil
+	clear(s.manifests)
 	return nil
 }
 

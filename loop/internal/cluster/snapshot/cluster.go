@@ -11,13 +11,9 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/tools/pager"
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
@@ -71,8 +67,8 @@ func (c Cluster) take(ctx context.Context, scope Scope) (*capture, error) {
 	taken := &capture{Snapshot: &Snapshot{}}
 	namespace, err := c.findStateNamespace(ctx)
 	if err == nil && namespace != "" {
-		leases := source(c.Client.CoordinationV1().RESTClient(), "leases", namespace, metav1.ListOptions{})
-		err = taken.list(ctx, c.configMaps(namespace, metav1.ListOptions{LabelSelector: ledger.Label}), leases)
+		leases := observe.NewSource(c.Client.CoordinationV1().RESTClient(), "leases", namespace, metav1.ListOptions{})
+		err = taken.list(ctx, observe.StateSource(c.Client, namespace), leases)
 	}
 	taken.Time = time.Now().UTC()
 	if err != nil {
@@ -84,7 +80,7 @@ func (c Cluster) take(ctx context.Context, scope Scope) (*capture, error) {
 	}
 	var sources []observe.Source
 	for _, name := range []string{config.LiveName, scaleup.PrioritiesName} {
-		sources = append(sources, c.configMaps(found.Options.Namespace, metav1.ListOptions{FieldSelector: "metadata.name=" + name}))
+		sources = append(sources, observe.ConfigMapSource(c.Client, found.Options.Namespace, name))
 	}
 	for _, s := range observe.Sources(c.Client) {
 		if scope == Whole || scope == Outline && slices.Contains([]string{"nodes", "resourceslices"}, s.Resource) {
@@ -92,7 +88,8 @@ func (c Cluster) take(ctx context.Context, scope Scope) (*capture, error) {
 		}
 	}
 	if scope == Outline {
-		sources = append(sources, source(c.Client.CoreV1().RESTClient(), "pods", "", metav1.ListOptions{FieldSelector: "spec.nodeName="}))
+		unbound := metav1.ListOptions{FieldSelector: "spec.nodeName="}
+		sources = append(sources, observe.NewSource(c.Client.CoreV1().RESTClient(), "pods", "", unbound))
 	}
 	return taken, taken.list(ctx, sources...)
 }
@@ -125,32 +122,9 @@ func (c Cluster) findStateNamespace(ctx context.Context) (string, error) {
 	return "", fmt.Errorf("cannot search for shardscaler's state, so give --state-namespace: %w", refusal)
 }
 
-func (c Cluster) configMaps(namespace string, selected metav1.ListOptions) observe.Source {
-	return source(c.Client.CoreV1().RESTClient(), "configmaps", namespace, selected)
-}
-
-func source(client cache.Getter, resource, namespace string, selected metav1.ListOptions) observe.Source {
-	narrow := func(o *metav1.ListOptions) {
-		o.LabelSelector, o.FieldSelector = selected.LabelSelector, selected.FieldSelector
-	}
-	return observe.Source{Resource: resource, ListerWatcherWithContext: cache.NewFilteredListWatchFromClient(client, resource, namespace, narrow)}
-}
-
 func (taken *capture) list(ctx context.Context, sources ...observe.Source) error {
 	for _, s := range sources {
-		var version string
-		pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			page, err := s.ListWithContext(ctx, options)
-			if err == nil {
-				version, err = meta.NewAccessor().ResourceVersion(page)
-			}
-			return page, err
-		})
-		pages.PageBufferSize = 1
-		err := pages.EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
-			taken.add(item.(Object))
-			return nil
-		})
+		version, err := s.Each(ctx, taken.add)
 		if err != nil {
 			return fmt.Errorf("cannot list %s: %w", s.Resource, err)
 		}

@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/shardscaler/shardscaler/simulator"
@@ -73,9 +72,11 @@ func (s *Snapshot) noteMissingKinds() {
 }
 
 // Unused tells of objects that are in no view, and have no other effect either.
-func (s *Snapshot) Unused(notInView []runtime.Object) (notes []string) {
+func (s *Snapshot) Unused(notInView []Object) (notes []string) {
 	counts := map[string]int{}
-	maps.Copy(counts, s.unknownKinds)
+	for _, kind := range s.unknownKinds {
+		counts[kind]++
+	}
 	for _, o := range notInView {
 		switch o.(type) {
 		case *corev1.ConfigMap, *coordinationv1.Lease, *appsv1.Deployment, *schedulingv1.PriorityClass:

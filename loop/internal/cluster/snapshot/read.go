@@ -159,10 +159,7 @@ func (r *fileReader) readUnknownKind(document []byte, kind metav1.TypeMeta) erro
 			return fmt.Errorf("apiVersion %q has no kind %q: check the spelling and the case of both", kind.APIVersion, kind.Kind)
 		}
 	}
-	if r.unknownKinds == nil {
-		r.unknownKinds = map[string]int{}
-	}
-	r.unknownKinds[kind.APIVersion+" "+kind.Kind]++
+	r.unknownKinds = append(r.unknownKinds, kind.APIVersion+" "+kind.Kind)
 	return nil
 }
 
@@ -172,13 +169,10 @@ func (r *fileReader) keep(o Object, manifest bool) {
 		*appsv1.Deployment, *appsv1.ReplicaSet, *appsv1.StatefulSet, *appsv1.DaemonSet, *batchv1.Job:
 		o.SetNamespace(cmp.Or(o.GetNamespace(), r.Namespace))
 	}
-	switch {
-	case !manifest:
-		scrub(o) // A real pod is mostly what no planner reads.
-	case r.manifests == nil:
-		r.manifests = map[Object]bool{o: true}
-	default:
-		r.manifests[o] = true
-	}
 	r.put(o)
+	if manifest {
+		r.manifests[o] = true
+	} else {
+		scrub(o) // A real pod is mostly what no planner reads.
+	}
 }

@@ -9,16 +9,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 )
 
 // Object is a typed API object.
-type Object interface {
-	runtime.Object
-	metav1.Object
-}
+type Object = observe.Object
 
 // Snapshot has one version of each object. The zero value is empty.
 type Snapshot struct {
@@ -32,8 +30,8 @@ type Snapshot struct {
 	positions map[identity]int
 	// manifests are the objects that no API server has seen, until Admit does its part.
 	manifests map[Object]bool
-	// unknownKinds counts, by kind, what was read and is of no built-in type.
-	unknownKinds map[string]int
+	// unknownKinds has the kind of each object that was read and is of no built-in type.
+	unknownKinds []string
 }
 
 // Buffer is a CapacityBuffer with its references resolved.
@@ -53,7 +51,7 @@ func identityOf(o Object) identity { return identity{reflect.TypeOf(o), o.GetNam
 // put replaces an earlier version. An object without a UID gets that one's, or else a new one.
 func (s *Snapshot) put(o Object) {
 	if s.positions == nil {
-		s.positions = map[identity]int{}
+		s.positions, s.manifests = map[identity]int{}, map[Object]bool{}
 	}
 	if i, known := s.positions[identityOf(o)]; known {
 		o.SetUID(cmp.Or(o.GetUID(), s.Objects[i].GetUID()))

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/snapshot"
@@ -67,11 +66,7 @@ func (e *Explainer) load(s *snapshot.Snapshot) error {
 		e.readPriorities(s)
 	}
 	interner := simulator.NewInterner()
-	objects := make([]runtime.Object, len(s.Objects))
-	for i, o := range s.Objects {
-		objects[i] = o
-	}
-	e.notes = slices.Concat(s.Notes, e.notes, s.Unused(observe.Load(&e.in, objects, interner, observe.NewOptions(e.Options))))
+	e.notes = slices.Concat(s.Notes, e.notes, s.Unused(observe.Load(&e.in, s.Objects, interner, observe.NewOptions(e.Options))))
 	e.planner.Headroom = headroom.FromConfig(e.in.Live, interner)
 	for _, b := range s.Buffers {
 		if pod := interner.Pod(b.Pod); pod != nil {
