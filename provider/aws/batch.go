@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/shardscaler/shardscaler/internal/recovery"
 )
 
 const (
@@ -72,7 +73,7 @@ func (b *batcher) send() {
 	for _, next := range b.waiting {
 		go func() {
 			defer close(next.done)
-			defer utilruntime.RecoverFromPanic(&next.err)
+			defer recovery.Into(&next.err)
 			ctx, cancel := context.WithTimeout(context.Background(), batchTimeout)
 			defer cancel()
 			next.groups, next.err = b.describe(ctx, next.names)

@@ -6,10 +6,11 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
+
+	"github.com/shardscaler/shardscaler/internal/recovery"
 )
 
 // A mark is abandoned when no lower size follows it. Its node takes pods again, and the next
@@ -64,7 +65,7 @@ func (p *clusterAPI) clearMarks(ctx context.Context, id string, marks sets.Set[s
 // tryToClear leaves the marks while the group has machines to lose, since the controller is about to
 // choose by them. A later removal writes to its chosen Machines anew, so a write from here cannot undo its marks.
 func (p *clusterAPI) tryToClear(ctx context.Context, id string, marks sets.Set[string]) (err error) {
-	defer utilruntime.RecoverFromPanic(&err) // The sweep has no caller that could.
+	defer recovery.Into(&err) // The sweep has no caller that could.
 	g, err := p.fetchGroup(ctx, id)
 	if err != nil {
 		return err

@@ -9,10 +9,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/provider/internal/kube"
 )
 
@@ -74,7 +74,7 @@ func (p *clusterAPI) reconcileMarks(ctx context.Context, m members, toDelete []*
 
 // writeMark is an update, not a patch, because roles made for Cluster Autoscaler allow only that. An empty mark clears.
 func (p *clusterAPI) writeMark(ctx context.Context, raw *unstructured.Unstructured, mark string) (err error) {
-	defer utilruntime.RecoverFromPanic(&err) // The caller cannot, on this goroutine.
+	defer recovery.Into(&err) // The caller cannot, on this goroutine.
 	path := []string{"metadata", "annotations", p.key(markName)}
 	if mark == "" {
 		unstructured.RemoveNestedField(raw.Object, path...)

@@ -14,9 +14,9 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/klog/v2"
 
+	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/externalgrpc/internal/protos"
 )
@@ -38,12 +38,12 @@ func (p *Provider) describe(ctx context.Context, group string) (provider.Descrip
 		calls                                       sync.WaitGroup
 	)
 	calls.Go(func() {
-		defer utilruntime.RecoverFromPanic(&templateErr) // The caller cannot, on this goroutine.
+		defer recovery.Into(&templateErr) // The caller cannot, on this goroutine.
 		d.Template, templateErr = p.template(ctx, group)
 		d.HourlyPrice, priceErr = p.hourlyPrice(ctx, d.Template)
 	})
 	calls.Go(func() {
-		defer utilruntime.RecoverFromPanic(&optionsErr)
+		defer recovery.Into(&optionsErr)
 		d.Options, optionsErr = p.options(ctx, group)
 	})
 	d.GPULabel, labelErr = p.cachedGPULabel(ctx)

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
+	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/externalgrpc/internal/protos"
 )
@@ -49,7 +49,7 @@ func listed(wire []*protos.NodeGroup) []provider.Group {
 }
 
 func (p *Provider) complete(ctx context.Context, group *provider.Group) (err error) {
-	defer utilruntime.RecoverFromPanic(&err) // The caller cannot, on this goroutine.
+	defer recovery.Into(&err) // The caller cannot, on this goroutine.
 	if group.Min < 0 || group.Min > group.Max {
 		return fmt.Errorf("the server gave impossible limits: min %d, max %d", group.Min, group.Max)
 	}
