@@ -76,7 +76,7 @@ func TestRulesApplyAtOnce(t *testing.T) {
 		for ordinal, p := range all {
 			c.rules.set(shard.Rules{Shards: 16, Pin: func(string) string { return "blue" }, Preferred: map[string]int{"blue": ordinal}})
 			c.settles(promptly, all...)
-			if ownership, _ := p.Ownership(); !ownership.Held["blue"] {
+			if ownership := p.Ownership(); !ownership.Held["blue"] {
 				t.Errorf("%s does not hold blue: %v", p.name, ownership.Holders)
 			}
 		}

@@ -136,10 +136,11 @@ func (c *cluster) start(o Options) *process {
 		return &p.link
 	})
 	p.Replica = New(client, storeClient{&c.assignments, &p.link}, o, Work{
-		Shard:      func(ctx context.Context, name string) { c.do(ctx, p, name) },
-		Coordinate: func(ctx context.Context) { c.do(ctx, p, coordinating) },
-		Rules:      c.rules.get,
-		Healthy:    p.health.now,
+		Shard:        func(ctx context.Context, name string) { c.do(ctx, p, name) },
+		Coordinate:   func(ctx context.Context) { c.do(ctx, p, coordinating) },
+		Rules:        c.rules.now,
+		RulesChanged: &c.rules.changed,
+		Healthy:      p.health.now,
 		Discover: func(ctx context.Context) ([]provider.Group, error) {
 			if err := c.provider.pass(ctx); err != nil {
 				return nil, err
@@ -260,7 +261,7 @@ func (c *cluster) unsettled(living []*process) string {
 				want.Held[name] = true
 			}
 		}
-		if got, _ := p.Ownership(); !got.equal(want) {
+		if got := p.Ownership(); !got.equal(want) {
 			return fmt.Sprintf("%s sees %+v, want %+v", p.name, got, want)
 		}
 		if len(want.Held) < len(published)/len(living) {

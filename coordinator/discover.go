@@ -4,8 +4,11 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/reconcile"
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -17,34 +20,52 @@ const (
 	firstDiscoveryRetry = 250 * time.Millisecond
 )
 
-// listing is the outcome of one discovery.
+// listing is what discovery has found.
 type listing struct {
+	// groups are from the last good listing, if listed.
 	groups []provider.Group
-	err    error
+	listed bool
+	// err is set while listing fails.
+	err error
 }
 
-func (r *Replica) discover(ctx context.Context, listings chan<- listing) {
-	retry := firstDiscoveryRetry
-	for ctx.Err() == nil {
-		call, cancel := context.WithTimeout(ctx, discoveryTimeout)
-		groups, err := r.work.Discover(call)
-		cancel()
-		if ctx.Err() != nil {
-			return
-		}
-		select {
-		case listings <- listing{groups, err}:
-		case <-ctx.Done():
-		}
-		pause := r.options.DiscoveryInterval
-		if err == nil {
-			retry = firstDiscoveryRetry
-		} else {
-			pause = min(pause, retry)
-			retry = 2 * pause
-		}
-		sleep(ctx, pause)
+// discovery lists the groups during one term as coordinator.
+type discovery struct {
+	list    func(context.Context) ([]provider.Group, error)
+	changed wake.Signal
+
+	mu   sync.Mutex
+	last listing
+}
+
+func (d *discovery) run(ctx context.Context, interval time.Duration) {
+	reconcile.Loop{
+		Reconcile: func(ctx context.Context) (time.Duration, error) { return interval, d.discover(ctx) },
+		Retry:     reconcile.Retry{Backoff: firstDiscoveryRetry, MaxBackoff: interval}, // assign reports the failure.
+	}.Run(ctx)
+}
+
+func (d *discovery) discover(ctx context.Context) error {
+	call, cancel := context.WithTimeout(ctx, discoveryTimeout)
+	defer cancel()
+	groups, err := d.list(call)
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.last.err = err
+	if err == nil {
+		d.last = listing{groups: groups, listed: true}
+	}
+	d.changed.Fire()
+	return err
+}
+
+func (d *discovery) listing() listing {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.last
 }
 
 // problems are the faults last reported, by group.

@@ -60,7 +60,7 @@ func TestReplicasThatStartTogether(t *testing.T) {
 func TestAnIdleClusterOnlyRenews(t *testing.T) {
 	simulate(t, func(t *testing.T, c *cluster) {
 		p := c.startSettled(3)[0]
-		ownership, changed := p.Ownership()
+		ownership, changed := p.Ownership(), p.OwnershipChanged.Next()
 		want := p.link.requests.now()
 		c.staysQuiet()
 		// Its shards, its membership and the coordinator's Lease, every 2 s.
@@ -79,7 +79,7 @@ func TestAnIdleClusterOnlyRenews(t *testing.T) {
 
 func TestPoliteStop(t *testing.T) {
 	loseOne(t, func(t *testing.T, c *cluster, victim *process, others []*process) {
-		ownership, _ := victim.Ownership()
+		ownership := victim.Ownership()
 		_, before := c.doers()
 		victim.stop()
 		c.settles(promptly, others...)
@@ -167,7 +167,7 @@ func TestCutOffAndBack(t *testing.T) {
 		}
 		c.settles(failover-renewDeadline-promptly, others...)
 		time.Sleep(time.Minute)
-		if ownership, _ := victim.Ownership(); len(ownership.Members) != 3 {
+		if ownership := victim.Ownership(); len(ownership.Members) != 3 {
 			t.Errorf("it takes its own deafness for others' death: %v", ownership.Members)
 		}
 		victim.cutOff(false)
@@ -181,7 +181,7 @@ func TestADeadWatchOnLeases(t *testing.T) {
 		victim.link.reads.shut.set(true)
 		for range 2 * failover / time.Second {
 			time.Sleep(time.Second)
-			if ownership, _ := victim.Ownership(); len(ownership.Members) != 3 {
+			if ownership := victim.Ownership(); len(ownership.Members) != 3 {
 				t.Fatalf("it takes its own deafness for others' death: %v", ownership.Members)
 			}
 		}
@@ -269,7 +269,7 @@ func TestLeasesThatSomebodyTamperedWith(t *testing.T) {
 
 		patch("shardscaler-shard-hash.03", `{"spec":{"holderIdentity":"intruder_1"}}`)
 		time.Sleep(p.options.RetryPeriod + promptly)
-		if ownership, _ := p.Ownership(); ownership.Held["hash.03"] {
+		if ownership := p.Ownership(); ownership.Held["hash.03"] {
 			t.Error("it works on under another's Lease")
 		}
 		c.settles(failover, p)

@@ -3,13 +3,15 @@ package coordinator
 import (
 	"context"
 
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/shard/lease"
 )
 
 // leases is a *lease.Client, or a singleReplica.
 type leases interface {
 	Watch(ctx context.Context)
-	State() (lease.State, <-chan struct{})
+	State() lease.State
+	Changed() *wake.Signal
 	Join(ctx context.Context, work func(context.Context))
 	HoldShard(ctx context.Context, shard string, work func(context.Context))
 	HoldCoordinator(ctx context.Context, work func(context.Context))
@@ -22,14 +24,16 @@ type singleReplica struct {
 	assignments AssignmentStore
 }
 
-func (l singleReplica) State() (lease.State, <-chan struct{}) {
-	assignment, changed := l.assignments.Assignment()
+func (l singleReplica) State() lease.State {
+	assignment := l.assignments.Assignment()
 	holders := make(map[string]string, len(assignment.Replicas))
 	for shard := range assignment.Replicas {
 		holders[shard] = l.name
 	}
-	return lease.State{Members: []string{l.name}, Coordinator: l.name, Holders: holders}, changed
+	return lease.State{Members: []string{l.name}, Coordinator: l.name, Holders: holders}
 }
+
+func (l singleReplica) Changed() *wake.Signal { return l.assignments.Changed() }
 
 func (singleReplica) Watch(context.Context)                                               {}
 func (singleReplica) Sweep(context.Context, func(string) bool)                            {}

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/shard"
 )
 
@@ -17,21 +18,13 @@ import (
 type live[T any] struct {
 	mu      sync.Mutex
 	value   T
-	changed chan struct{}
-}
-
-func (l *live[T]) get() (T, <-chan struct{}) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.changed == nil {
-		l.changed = make(chan struct{})
-	}
-	return l.value, l.changed
+	changed wake.Signal
 }
 
 func (l *live[T]) now() T {
-	value, _ := l.get()
-	return value
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.value
 }
 
 func (l *live[T]) set(value T) { l.update(func(T) (T, bool) { return value, true }) }
@@ -41,9 +34,8 @@ func (l *live[T]) update(change func(T) (next T, differs bool)) {
 	defer l.mu.Unlock()
 	next, differs := change(l.value)
 	l.value = next
-	if differs && l.changed != nil {
-		close(l.changed)
-		l.changed = nil
+	if differs {
+		l.changed.Fire()
 	}
 }
 
@@ -51,16 +43,7 @@ func (l *live[T]) update(change func(T) (next T, differs bool)) {
 type gate struct{ shut live[bool] }
 
 func (v *gate) pass(ctx context.Context) error {
-	for ctx.Err() == nil {
-		shut, changed := v.shut.get()
-		if !shut {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
+	v.shut.changed.Until(ctx, func() bool { return !v.shut.now() })
 	return ctx.Err()
 }
 
@@ -124,7 +107,9 @@ type storeClient struct {
 	link *link
 }
 
-func (b storeClient) Assignment() (shard.Assignment, <-chan struct{}) { return b.assignment.get() }
+func (b storeClient) Assignment() shard.Assignment { return b.assignment.now() }
+
+func (b storeClient) Changed() *wake.Signal { return &b.assignment.changed }
 
 func (b storeClient) Publish(ctx context.Context, change func(shard.Assignment) shard.Assignment) error {
 	if err := cmp.Or(b.jam.pass(ctx), b.link.writes.pass(ctx)); err != nil {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/leaderelection"
 
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard"
 )
@@ -54,9 +55,10 @@ func (o Options) Validate() error {
 
 // AssignmentStore is where the assignment is published.
 type AssignmentStore interface {
-	// Assignment is the zero value until one is published. The channel closes
-	// when it may have changed.
-	Assignment() (shard.Assignment, <-chan struct{})
+	// Assignment is the zero value until one is published.
+	Assignment() shard.Assignment
+	// Changed fires when the assignment may have changed.
+	Changed() *wake.Signal
 	// Publish applies change in a conditional update, and writes only a difference.
 	Publish(ctx context.Context, change func(shard.Assignment) shard.Assignment) error
 }
@@ -71,8 +73,9 @@ type Work struct {
 	Coordinate func(ctx context.Context)
 	// Discover lists the node groups.
 	Discover func(ctx context.Context) ([]provider.Group, error)
-	// Rules returns the rules in force. The channel closes when they change.
-	Rules func() (shard.Rules, <-chan struct{})
+	// Rules returns the rules in force, and RulesChanged fires when they change.
+	Rules        func() shard.Rules
+	RulesChanged *wake.Signal
 	// Healthy is asked several times a second. While it fails, the replica
 	// holds nothing and stays out of the ring.
 	Healthy func() error

@@ -1,7 +1,6 @@
 package coordinator
 
 import (
-	"context"
 	"maps"
 	"slices"
 )
@@ -23,35 +22,22 @@ func (o Ownership) equal(other Ownership) bool {
 		maps.Equal(o.Holders, other.Holders) && maps.Equal(o.Held, other.Held)
 }
 
-// Ownership returns the current ownership. The channel closes when it changes.
-func (r *Replica) Ownership() (Ownership, <-chan struct{}) {
+// Ownership returns the current ownership.
+func (r *Replica) Ownership() Ownership {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.ownership, r.changed
+	return r.ownership
 }
 
-func (r *Replica) trackOwnership(ctx context.Context) {
-	for {
-		select {
-		case <-r.refreshOwnership():
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// refreshOwnership returns a channel that closes when it is due again.
-func (r *Replica) refreshOwnership() <-chan struct{} {
+func (r *Replica) refreshOwnership() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	state, due := r.leases.State()
+	state := r.leases.State()
 	next := Ownership{Members: state.Members, Coordinator: state.Coordinator, Holders: state.Holders, Held: maps.Clone(r.held)}
 	if !next.equal(r.ownership) {
 		r.ownership = next
-		close(r.changed)
-		r.changed = make(chan struct{})
+		r.OwnershipChanged.Fire()
 	}
-	return due
 }
 
 func (r *Replica) setHeld(shard string, held bool) {

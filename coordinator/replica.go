@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
 
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/shard/lease"
 )
 
@@ -20,6 +21,9 @@ const healthInterval = 250 * time.Millisecond
 
 // Replica is one process's part in dividing the work.
 type Replica struct {
+	// OwnershipChanged fires when what Ownership returns has changed.
+	OwnershipChanged wake.Signal
+
 	options     Options
 	assignments AssignmentStore
 	work        Work
@@ -28,13 +32,12 @@ type Replica struct {
 	mu        sync.Mutex
 	held      map[string]bool
 	ownership Ownership
-	changed   chan struct{}
 }
 
 // New prepares a replica. The client should serve nothing but Leases, so that
 // other traffic cannot starve renewals. A lone replica does not use it.
 func New(client kubernetes.Interface, assignments AssignmentStore, o Options, w Work) *Replica {
-	r := &Replica{options: o, assignments: assignments, work: w, held: map[string]bool{}, changed: make(chan struct{})}
+	r := &Replica{options: o, assignments: assignments, work: w, held: map[string]bool{}}
 	if o.Elect {
 		timings := lease.Timings{Duration: o.LeaseDuration, RenewDeadline: o.RenewDeadline, RetryPeriod: o.RetryPeriod}
 		r.leases = lease.New(client.CoordinationV1().Leases(o.Namespace), o.Name, timings)
@@ -50,9 +53,9 @@ func (r *Replica) Run(ctx context.Context) error {
 	if err := r.options.Validate(); err != nil {
 		return err
 	}
+	r.leases.Changed().OnFire(ctx, r.refreshOwnership)
 	var running sync.WaitGroup
 	running.Go(func() { r.leases.Watch(ctx) })
-	running.Go(func() { r.trackOwnership(ctx) })
 	for r.awaitHealth(ctx, true) {
 		r.serveWhileHealthy(ctx)
 	}
@@ -78,7 +81,7 @@ func (r *Replica) awaitHealth(ctx context.Context, wanted bool) bool {
 			}
 			return true
 		}
-		sleep(ctx, healthInterval)
+		wake.Sleep(ctx, healthInterval)
 	}
 	return false
 }
@@ -92,11 +95,4 @@ func (r *Replica) serve(ctx context.Context) {
 	running.Go(func() { r.leases.HoldCoordinator(ctx, r.coordinate) })
 	r.holdShards(ctx)
 	running.Wait()
-}
-
-func sleep(ctx context.Context, duration time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
-	}
 }

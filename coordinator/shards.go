@@ -2,59 +2,39 @@ package coordinator
 
 import (
 	"context"
-	"slices"
+	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/klog/v2"
+
+	"github.com/shardscaler/shardscaler/internal/reconcile"
+	"github.com/shardscaler/shardscaler/internal/wake"
 )
 
-// holdShards keeps one worker running for each shard that falls to this replica,
-// until ctx ends and all have stopped.
+// holdShards holds each shard that falls to this replica, until ctx ends and all are released.
 func (r *Replica) holdShards(ctx context.Context) {
-	// A cancelled worker stays here until it has ended, so no shard ever has two.
-	workers := map[string]context.CancelFunc{}
-	ended := make(chan string)
-	for ctx.Err() == nil {
-		assignment, assignmentChanged := r.assignments.Assignment()
-		ownership, ownershipChanged := r.Ownership()
-		rules, rulesChanged := r.work.Rules()
-		wanted := assignment.ShardsOf(r.options.Name, ownership.Members, rules.Preferred)
-		for shard, cancel := range workers {
-			if !slices.Contains(wanted, shard) {
-				cancel()
-			}
-		}
-		for _, shard := range wanted {
-			if workers[shard] == nil {
-				workers[shard] = r.startShardWorker(ctx, shard, ended)
-			}
-		}
-		select {
-		case shard := <-ended:
-			delete(workers, shard)
-		case <-assignmentChanged:
-		case <-ownershipChanged:
-		case <-rulesChanged:
-		case <-ctx.Done():
-		}
-	}
-	for range workers {
-		<-ended
-	}
+	reconcile.Controller[string, sets.Empty]{
+		Watches: []*wake.Signal{r.assignments.Changed(), &r.OwnershipChanged, r.work.RulesChanged},
+		List: func() map[string]sets.Empty {
+			assignment := r.assignments.Assignment()
+			return sets.New(assignment.ShardsOf(r.options.Name, r.Ownership().Members, r.work.Rules().Preferred)...)
+		},
+		New: func(shard string) reconcile.Reconciler {
+			// One reconcile lasts for as long as the shard falls to this replica.
+			return reconcile.Reconciler{Reconcile: func(ctx context.Context) (time.Duration, error) {
+				r.leases.HoldShard(ctx, shard, func(ctx context.Context) {
+					r.workOn(ctx, shard)
+					<-ctx.Done()
+				})
+				return reconcile.Never, nil
+			}}
+		},
+	}.Run(ctx)
 }
 
-// startShardWorker runs Work.Shard whenever this replica holds the shard's Lease, until it is cancelled.
-// It then sends the shard's name to ended.
-func (r *Replica) startShardWorker(ctx context.Context, shard string, ended chan<- string) context.CancelFunc {
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		r.leases.HoldShard(ctx, shard, func(ctx context.Context) {
-			klog.FromContext(ctx).V(1).Info("Holding shard", "shard", shard)
-			r.setHeld(shard, true)
-			r.work.Shard(ctx, shard)
-			r.setHeld(shard, false)
-			<-ctx.Done()
-		})
-		ended <- shard
-	}()
-	return cancel
+func (r *Replica) workOn(ctx context.Context, shard string) {
+	klog.FromContext(ctx).V(1).Info("Holding shard", "shard", shard)
+	r.setHeld(shard, true)
+	defer r.setHeld(shard, false)
+	r.work.Shard(ctx, shard)
 }

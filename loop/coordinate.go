@@ -30,13 +30,11 @@ func (r *Replica) work() coordinator.Work {
 			defer r.report.Hold(name)()
 			r.standby.While(ctx, func(ctx context.Context) { r.controllers.RunShard(ctx, name) })
 		},
-		Coordinate: r.coordinate,
-		Discover:   r.contact.discover,
-		Rules: func() (shard.Rules, <-chan struct{}) {
-			changed := r.settings.changed.Next()
-			return r.settings.current().live.Rules(r.options.Shards), changed
-		},
-		Healthy: func() error { return r.health.fit(time.Now()) },
+		Coordinate:   r.coordinate,
+		Discover:     r.contact.discover,
+		Rules:        func() shard.Rules { return r.settings.current().live.Rules(r.options.Shards) },
+		RulesChanged: &r.settings.changed,
+		Healthy:      func() error { return r.health.fit(time.Now()) },
 		Problem: func(group string, err error) {
 			if group != "" {
 				err = fmt.Errorf("group %s: %w", group, err)
@@ -111,10 +109,11 @@ type assignmentStore struct {
 	controllers *controller.Manager
 }
 
-func (a assignmentStore) Assignment() (shard.Assignment, <-chan struct{}) {
-	changed := a.store.Changed.Next()
-	return *cmp.Or(a.store.State().Assignment, &shard.Assignment{}), changed
+func (a assignmentStore) Assignment() shard.Assignment {
+	return *cmp.Or(a.store.State().Assignment, &shard.Assignment{})
 }
+
+func (a assignmentStore) Changed() *wake.Signal { return &a.store.Reassigned }
 
 // Publish creates the other objects first, so that their absence beside an assignment always means a loss.
 func (a assignmentStore) Publish(ctx context.Context, change func(shard.Assignment) shard.Assignment) error {

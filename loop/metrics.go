@@ -15,7 +15,7 @@ const metricsPlanPauseFactor = 50
 
 // gauges returns what a scrape shows. It runs no planner.
 func (r *Replica) gauges() report.Gauges {
-	ownership, _ := r.ring.Ownership()
+	ownership := r.ring.Ownership()
 	gauges := report.Gauges{
 		Members: len(ownership.Members), Coordinator: r.views.coordinating.Load(), Standby: r.standby.Active(),
 		ConfigValid: r.settings.current().valid, Heartbeats: r.health.lastHeartbeats(),

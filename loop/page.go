@@ -19,7 +19,7 @@ func (r *Replica) pageContent() page.Content {
 		content.Time, content.Problems = time.Now().UTC(), []string{"this replica has not read the cluster yet"}
 		return content
 	}
-	ownership, _ := r.ring.Ownership()
+	ownership := r.ring.Ownership()
 	content.Overview = overview.Build(r.views.Recent(), ownership.Members, ownership.Coordinator)
 	if err := r.health.fit(time.Now()); err != nil {
 		content.Problems = append(content.Problems, "this replica may be out of date: "+err.Error())

@@ -180,7 +180,7 @@ func (r *Replica) Handler() http.Handler {
 
 // Status returns who holds what and the shared state, as this replica sees them.
 func (r *Replica) Status() (coordinator.Ownership, *ledger.State) {
-	ownership, _ := r.ring.Ownership()
+	ownership := r.ring.Ownership()
 	state := r.store.State()
 	return ownership, state
 }

@@ -68,7 +68,7 @@ func (s *views) Recent() *view.View {
 
 func (s *views) rebuild() {
 	s.outdated = s.observer.Changed.Next()
-	ownership, _ := s.ring.Ownership()
+	ownership := s.ring.Ownership()
 	in := view.Inputs{Live: s.settings.current().live, Holders: ownership.Holders, Held: ownership.Held}
 	in.Shared = s.store.State()
 	s.observer.Fill(&in)
@@ -79,7 +79,7 @@ func (s *views) rebuild() {
 func (s *views) relay(ctx context.Context) {
 	for ctx.Err() == nil {
 		stored := s.store.Changed.Next()
-		_, owned := s.ring.Ownership()
+		owned := s.ring.OwnershipChanged.Next()
 		s.observer.Changed.Fire()
 		select {
 		case <-stored:

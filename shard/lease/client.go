@@ -18,6 +18,8 @@ import (
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
+
+	"github.com/shardscaler/shardscaler/internal/wake"
 )
 
 // Timings are those of leaderelection, and must meet its conditions:
@@ -88,23 +90,19 @@ func (c *Client) source() cache.ListerWatcher {
 
 // awaitOlder waits for at least age, and until a moment is that long ago.
 func (c *Client) awaitOlder(ctx context.Context, age time.Duration, moment func(snapshot) time.Time) {
-	for left := age; left > 0; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(left):
-		}
-		latest, _ := c.observer.snapshot()
-		left = time.Until(moment(latest).Add(age))
+	for left := age; left > 0 && wake.Sleep(ctx, left); {
+		left = time.Until(moment(c.observer.snapshot()).Add(age))
 	}
 }
 
-// State returns who holds what. The channel closes when that may have changed,
-// which includes every renewal.
-func (c *Client) State() (State, <-chan struct{}) {
-	latest, changed := c.observer.snapshot()
-	return latest.leases.state(c.timings.expiryCutoff(latest.currentAt, time.Now())), changed
+// State returns who holds what.
+func (c *Client) State() State {
+	latest := c.observer.snapshot()
+	return latest.leases.state(c.timings.expiryCutoff(latest.currentAt, time.Now()))
 }
+
+// Changed fires when the State may have changed, which includes every renewal.
+func (c *Client) Changed() *wake.Signal { return &c.observer.changed }
 
 // Sweep deletes, until ctx ends, the Leases of dead replicas and of shards that are
 // not in use. It does so at once: a replica that started after a crash would

@@ -16,8 +16,8 @@ import (
 // others are ready for each shard the moment it is released.
 func (c *Client) Join(ctx context.Context, work func(context.Context)) {
 	name := memberLease(replicaOf(c.identity))
-	first, _ := c.observer.await(ctx, func(snapshot) bool { return true })
-	if !first.leases[name].acquirableBy(c.identity, time.Now()) {
+	first, listed := c.observer.await(ctx, func(snapshot) bool { return true })
+	if listed && !first.leases[name].acquirableBy(c.identity, time.Now()) {
 		klog.FromContext(ctx).Info("Another process has this replica's name; waiting until it stops or its Lease expires",
 			"lease", name, "holder", first.leases[name].holder())
 	}
@@ -78,6 +78,7 @@ func (c *Client) holdOnce(ctx context.Context, name string, work func(context.Co
 	}
 	logger := klog.FromContext(ctx).WithValues("lease", name)
 	holding, end := context.WithCancelCause(ctx)
+	defer end(nil) // If work panics, the renewals must not go on without it.
 	lock := &lock{client: c, name: name, lease: latest.leases[name].lease, logger: logger, end: end}
 	acquired := make(chan struct{})
 	var electing sync.WaitGroup

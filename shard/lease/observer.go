@@ -7,17 +7,20 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+
+	"github.com/shardscaler/shardscaler/internal/wake"
 )
 
 // observer is the cache of all our Leases. It is a reflector's store, not an
 // informer's handler, so that a new listing takes effect all at once.
 type observer struct {
 	identity string
+	// changed fires at each event and expiry.
+	changed wake.Signal
 
 	mu       sync.Mutex
 	latest   snapshot
 	expiries map[string]*time.Timer
-	changed  chan struct{}
 }
 
 // snapshot is immutable.
@@ -32,29 +35,22 @@ type snapshot struct {
 }
 
 func newObserver(identity string) *observer {
-	return &observer{identity: identity, expiries: map[string]*time.Timer{}, changed: make(chan struct{})}
+	return &observer{identity: identity, expiries: map[string]*time.Timer{}}
 }
 
-// snapshot's channel closes at the next event or expiry.
-func (o *observer) snapshot() (snapshot, <-chan struct{}) {
+func (o *observer) snapshot() snapshot {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.latest, o.changed
+	return o.latest
 }
 
 // await returns the first snapshot that is ready, or false if ctx ends first.
-func (o *observer) await(ctx context.Context, ready func(snapshot) bool) (snapshot, bool) {
-	for ctx.Err() == nil {
-		latest, changed := o.snapshot()
-		if latest.leases != nil && ready(latest) {
-			return latest, true
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
-	return snapshot{}, false
+func (o *observer) await(ctx context.Context, ready func(snapshot) bool) (latest snapshot, ok bool) {
+	ok = o.changed.Until(ctx, func() bool {
+		latest = o.snapshot()
+		return latest.leases != nil && ready(latest)
+	})
+	return latest, ok
 }
 
 func (o *observer) Add(object any) error { return o.Update(object) }
@@ -94,7 +90,7 @@ func (o *observer) edit(change func(observedLeases)) {
 	change(leases)
 	o.latest.leases = leases
 	o.latest.lastEventAt = time.Now()
-	o.wake()
+	o.changed.Fire()
 }
 
 func (o *observer) observe(leases observedLeases, lease *coordinationv1.Lease) {
@@ -102,11 +98,7 @@ func (o *observer) observe(leases observedLeases, lease *coordinationv1.Lease) {
 	seen := leases[lease.Name].updated(lease, now)
 	o.forget(leases, lease.Name)
 	leases[lease.Name] = seen
-	o.expiries[lease.Name] = time.AfterFunc(seen.expiry().Sub(now), func() {
-		o.mu.Lock()
-		defer o.mu.Unlock()
-		o.wake()
-	})
+	o.expiries[lease.Name] = time.AfterFunc(seen.expiry().Sub(now), o.changed.Fire)
 	if seen.holder() == o.identity && lease.Spec.RenewTime != nil {
 		// Going by its age puts our own timestamp back on the monotonic clock.
 		age := max(now.Sub(lease.Spec.RenewTime.Time), 0)
@@ -122,9 +114,4 @@ func (o *observer) forget(leases observedLeases, name string) {
 	}
 	delete(o.expiries, name)
 	delete(leases, name)
-}
-
-func (o *observer) wake() {
-	close(o.changed)
-	o.changed = make(chan struct{})
 }
