@@ -50,3 +50,20 @@ func (w *world) checkDrainStep(old ledger.Drain, drain *ledger.Drain) {
 		}
 	}
 }
+
+// checkUndo requires that a drain which ends early stays stored until its node has lost the taint and the cordon.
+func (w *world) checkUndo(before, drains *ledger.Drains) {
+	for _, old := range before.Cancelled {
+		if m := w.machine(old.Node); !slices.ContainsFunc(drains.Cancelled, old.Same) {
+			over := m.undone || !m.registered || drainOf(drains, m) != nil
+			w.require(drainIsUndone, over, "the drain of %s was forgotten before its taint and cordon were removed", old.Node)
+		}
+	}
+	for _, old := range before.Entries {
+		if m := w.machine(old.Node); old.Phase != ledger.Deleted && drains.Find(old) == nil {
+			m.undone = !m.drained
+			kept := slices.ContainsFunc(drains.Cancelled, old.Same) || drainOf(drains, m) != nil
+			w.require(drainIsUndone, kept, "the drain of %s ended while %s, and no undo is stored", old.Node, old.Phase)
+		}
+	}
+}

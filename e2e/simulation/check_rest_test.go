@@ -44,6 +44,8 @@ func (w *world) unrest() string {
 		return "the orders or the drains are missing"
 	case len(drains.Entries) > 0:
 		return fmt.Sprintf("the drain of %s is still %s", drains.Entries[0].Node, drains.Entries[0].Phase)
+	case len(drains.Cancelled) > 0:
+		return fmt.Sprintf("the drain of %s is not undone", drains.Cancelled[0].Node)
 	case len(drains.Evacuations) > 0 && w.evacuated == nil || len(drains.Waiting) > 0:
 		return "an evacuation or a wait for a slot is left over"
 	}

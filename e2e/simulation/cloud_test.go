@@ -76,6 +76,8 @@ type machine struct {
 	listed, registered, deleted bool
 	// closed says that the scheduler may not use its Node, and avoided that this has a PreferNoSchedule taint.
 	closed, avoided bool
+	// drained says that its Node has a drain's taint or a cordon, and undone that it has been without both since its drain ended.
+	drained, undone bool
 
 	machineEvidence
 }

@@ -52,6 +52,7 @@ var (
 	nothingForgotten = newCheck(handover, "counters, timers and back-off never go back")
 	orderIsKept      = newCheck(handover, "no order is dropped without a reason")
 	drainGoesOn      = newCheck(handover, "a drain never goes back, nor leaves a deletion open")
+	drainIsUndone    = newCheck(handover, "a cancelled drain is stored until it is undone")
 
 	evictedPodFits    = newCheck(noneInVain, "an evicted pod fits a node that stays")
 	replacementRuns   = newCheck(noneInVain, "its replacement runs there soon")

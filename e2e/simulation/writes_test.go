@@ -69,6 +69,8 @@ func (w *world) nodeWritten(by *process, node *corev1.Node) {
 		keys, m.closed = append(keys, taint.Key), m.closed || taint.Effect == corev1.TaintEffectNoSchedule
 		m.avoided = m.avoided || taint.Effect == corev1.TaintEffectPreferNoSchedule
 	}
+	m.drained = node.Spec.Unschedulable || slices.Contains(keys, "ToBeDeletedByClusterAutoscaler")
+	m.undone = m.undone || !m.drained
 	w.tell(by.name, "sets the taints of %s to %v", m.name, keys)
 	w.clusterChanged()
 }
@@ -130,6 +132,7 @@ func (w *world) drainsWritten(by *process, before *ledger.Drains) {
 	}
 	drains := w.state.Drains
 	w.placementsStale = true
+	w.checkUndo(before, drains)
 	for _, old := range before.Entries {
 		drain := drains.Find(old)
 		if drain == nil {

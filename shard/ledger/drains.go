@@ -16,6 +16,9 @@ const DrainDeadline = 2 * time.Minute
 type Drains struct {
 	// Entries is in order of admission.
 	Entries []Drain `json:"entries,omitempty"`
+	// Cancelled has the drains that ended early and are not undone yet, in the phase that they had reached.
+	// A node has one at most. No planner reads them.
+	Cancelled []Drain `json:"cancelled,omitempty"`
 	// Admitted counts all entries ever made. A plan holds while it stands still.
 	Admitted int64 `json:"admitted"`
 	// Watermarks is how fresh a planner's caches must be to make up for the retired entries.

@@ -11,9 +11,11 @@ import (
 //	  ──► Tainting ───────► Evicting ───────► Deleting ───────► Deleted
 //	         │                 │                 │                 │
 //	       Cancel            Cancel        CancelDeletion        Finish
-//	       Fail              Fail                │                 │
-//	         ▼                 ▼                 ▼                 ▼
-//	       the entry is removed, as it also is by Expire
+//	       Fail              Fail              Expire            Expire
+//	       Expire            Expire              │                 │
+//	         └─────────────────┼─────────────────┘                 │
+//	                           ▼                ConfirmUndo        ▼
+//	                   Drains.Cancelled ──────────────────────► removed
 //
 //	Transition                    Who may make it
 //	Admit                         the scale-down planner of the group's holder
@@ -24,15 +26,17 @@ import (
 //	Fail, Finish                  the drain controller
 //	ConfirmDeletion               the node group controller
 //	CancelDeletion                the node group controller
-//	Expire                        the janitor
+//	Expire, ConfirmUndo           the janitor
 //
 // Each method but Admit takes the drain as its caller last saw it. Those that change the phase or remove
 // the entry do nothing, and report false, if the entry has moved on since. Of two replicas that race,
 // the loser therefore changes nothing when its conditional update is tried again.
 //
-// Those that remove the entry raise the watermarks to seen, the caller's position: whoever plans without
-// the entry must have seen at least as much. They need no undo, because the taint controller
-// takes the taints and the cordon off a node that has no entry.
+// Those that take a drain out of Entries raise the watermarks to seen, the caller's position: whoever
+// plans without the entry must have seen at least as much.
+//
+// A drain stores what it will do before it does it. If it ends early, endEarly keeps it in Cancelled
+// until that is undone, so that no crash can lose the undo. See janitor/undo.go.
 
 // Phase is how far a drain has come.
 type Phase string
@@ -55,8 +59,9 @@ func (p Phase) Cancellable() bool { return p == Tainting || p == Evicting }
 // Cancellable says whether the drain may be cancelled just because the plan has changed.
 func (d Drain) Cancellable() bool { return d.Phase.Cancellable() && !d.DeletesNode }
 
-// Admit adds a drain in its first phase.
+// Admit adds a drain in its first phase. It takes over the taint and the cordon from a cancelled drain of the node.
 func (d *Drains) Admit(drain Drain) {
+	d.Cancelled = slices.DeleteFunc(d.Cancelled, func(earlier Drain) bool { return earlier.Node == drain.Node })
 	d.Admitted++
 	drain.Serial = d.Admitted
 	drain.Phase = Tainting
@@ -98,18 +103,18 @@ func (d *Drains) Finish(drain Drain, seen Watermarks) bool {
 
 // Cancel ends a drain whose plan no longer holds.
 func (d *Drains) Cancel(drain Drain, seen Watermarks) bool {
-	return drain.Cancellable() && d.remove(drain, seen)
+	return drain.Cancellable() && d.endEarly(drain, seen)
 }
 
 // Fail ends a drain that cannot go on, even if its Node is already deleted.
 func (d *Drains) Fail(drain Drain, seen Watermarks) bool {
-	return drain.Phase.Cancellable() && d.remove(drain, seen)
+	return drain.Phase.Cancellable() && d.endEarly(drain, seen)
 }
 
 // CancelDeletion ends the drain if the group's record has cancelled its deletion.
 // Only the record can say so, because it also decides whether the provider is called.
 func (d *Drains) CancelDeletion(drain Drain, record *Record, seen Watermarks) bool {
-	return drain.Phase == Deleting && record.DeletionCancelled(drain) && d.remove(drain, seen)
+	return drain.Phase == Deleting && record.DeletionCancelled(drain) && d.endEarly(drain, seen)
 }
 
 // DeletionCancelled says whether the instance stays, although the drain has emptied its node.
@@ -126,8 +131,30 @@ func (d *Drains) Expire(drain Drain, groupGone bool, now time.Time, seen Waterma
 		expired = expired || groupGone
 	case Deleting:
 		expired = expired && groupGone
+	case Deleted:
+		return expired && d.remove(drain, seen)
 	}
-	return expired && d.remove(drain, seen)
+	return expired && d.endEarly(drain, seen)
+}
+
+// ConfirmUndo forgets a cancelled drain, once nothing is left of what it did.
+func (d *Drains) ConfirmUndo(drain Drain) {
+	d.Cancelled = slices.DeleteFunc(d.Cancelled, drain.Same)
+}
+
+// endEarly is the one exit for a drain whose instance stays. Its slot and its room are free at once.
+func (d *Drains) endEarly(drain Drain, seen Watermarks) bool {
+	entry := d.Find(drain)
+	if entry == nil {
+		return false
+	}
+	cancelled := *entry
+	cancelled.Moves, cancelled.Replicas = nil, nil
+	if !d.remove(drain, seen) {
+		return false
+	}
+	d.Cancelled = append(d.Cancelled, cancelled)
+	return true
 }
 
 func (d *Drains) advance(drain Drain, to Phase, now time.Time) bool {

@@ -26,6 +26,10 @@ var removals = map[string][]edit{
 	"direct-list": {
 		{"loop/internal/controller/nodegroup/deletable.go", "case live.Occupied():", "case false:"},
 	},
+	// A cancelled drain is forgotten at once.
+	"drain-undo": {
+		{"loop/internal/controller/janitor/undo.go", "} else if done {", "} else if done || true {"},
+	},
 	// A drain starts if its pods fit as planned, whatever else the scheduler might choose.
 	"drain-search": {
 		{"loop/internal/plan/disrupt/risk.go", "if len(c.Moved) == 0 {", "if true {"},

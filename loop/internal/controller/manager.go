@@ -63,7 +63,7 @@ func (m *Manager) Drain(entry ledger.Drain) *drain.Controller {
 // Janitor returns a new janitor.
 func (m *Manager) Janitor() *janitor.Controller {
 	return &janitor.Controller{
-		Store: m.Store, Views: m.Views, Report: m.Report,
+		Client: m.Client, Store: m.Store, Views: m.Views, Report: m.Report,
 		Options: janitor.Options{SettleTime: m.Options.Provider.SettleTime, CallTimeout: m.Options.Provider.CallTimeout},
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/client-go/kubernetes"
+
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
@@ -29,6 +31,7 @@ type Options struct {
 
 // Controller is the janitor of one coordinator's term.
 type Controller struct {
+	Client  kubernetes.Interface
 	Store   *ledger.Store
 	Views   access.Views
 	Report  *report.Reporter
@@ -38,13 +41,14 @@ type Controller struct {
 	orphaned map[string]time.Time
 }
 
-// Reconcile cancels overdue orders, expires drains, and deletes the state of groups that are gone.
+// Reconcile cancels overdue orders, expires drains, sees cancelled ones undone, and deletes the state of groups that are gone.
 func (c *Controller) Reconcile(ctx context.Context) error {
 	v := c.Views.Recent()
 	if v.Shared.Assignment == nil {
 		return c.EnsureObjects(ctx) // Every group would seem to be gone.
 	}
-	return errors.Join(c.EnsureObjects(ctx), c.cancelOverdueOrders(ctx, v), c.pruneDrains(ctx, v), c.deleteOrphanedRecords(ctx, v))
+	return errors.Join(c.EnsureObjects(ctx), c.cancelOverdueOrders(ctx, v), c.pruneDrains(ctx, v), c.deleteOrphanedRecords(ctx, v),
+		c.undoCancelledDrains(ctx, v))
 }
 
 // EnsureObjects creates the orders and the drains. If they have gone missing

@@ -23,7 +23,7 @@ func (c *Controller) RunLeftovers(ctx context.Context) {
 	}
 }
 
-// leftovers goes by our annotation, since other autoscalers use the same taints.
+// leftovers goes by our annotation or by a cancelled drain, since other autoscalers use the same taints.
 // A node keeps its taints for as long as its instance may be on its way out.
 func (c *Controller) leftovers(v *view.View) (found []update) {
 	if v.Shared.Assignment == nil || v.Shared.Drains == nil || v.Now.Before(v.Drains().QuietUntil) {
@@ -33,12 +33,16 @@ func (c *Controller) leftovers(v *view.View) (found []update) {
 		if node.Group != nil || node.Deleting {
 			continue
 		}
+		cancelled := slices.ContainsFunc(v.Drains().Cancelled, func(d ledger.Drain) bool {
+			return d.Node == node.Name && d.Instance == node.ProviderID && d.Phase != ledger.Deleting
+		})
 		// A drained node that no record lists may be a deleted instance's, which a lost record has forgotten.
-		if view.HasTaint(node.Taints, view.DrainTaint) && !listed(v, node) {
+		if view.HasTaint(node.Taints, view.DrainTaint) && !cancelled && !listed(v, node) {
 			continue
 		}
 		owner, annotated := node.Annotations[observe.MarkedByAnnotation]
-		if annotated && owner == c.Options.Installation && !mayBeRemoved(v, node) {
+		ours := annotated && owner == c.Options.Installation || !annotated && cancelled
+		if ours && !mayBeRemoved(v, node) {
 			found = append(found, update{node: node.Node})
 		}
 	}
