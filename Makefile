@@ -16,7 +16,7 @@ absolute = $(if $(filter ~/%,$1),$(HOME)/$(patsubst ~/%,%,$1),$(if $(filter-out 
 
 .PHONY: build docs-flags test test-unit test-oracle test-e2e test-providers control-plane bench fuzz lint
 .PHONY: image test-chart test-release e2e-kind
-.PHONY: dashboards test-monitoring test-page churn
+.PHONY: dashboards test-monitoring test-page churn test-upgrade
 .PHONY: simulation test-simulation soak test-safeguards
 .NOTPARALLEL:
 
@@ -71,7 +71,7 @@ soak: simulation
 
 # Only a mixed pool shows the lack of these.
 MIXED_SAFEGUARDS := drain-search eviction-pacing lifted-taints drain-backoff futile-purchases
-SAFEGUARDS ?= orders-swap deleted-instances watermarks operation-slot direct-list former-sizes $(MIXED_SAFEGUARDS)
+SAFEGUARDS ?= orders-swap deleted-instances watermarks operation-slot direct-list former-sizes drain-undo $(MIXED_SAFEGUARDS)
 test-safeguards:
 	@for name in $(SAFEGUARDS); do \
 		case " $(MIXED_SAFEGUARDS) " in *" $$name "*) pools=mixed;; *) pools=uniform;; esac; \
@@ -84,7 +84,7 @@ E2E_PACKAGES := ./e2e
 E2E_TAGS := e2e
 
 # Another suite on a real control plane names its packages below, and joins this rule.
-test-e2e test-providers test-chart test-monitoring churn: $(if $(KUBE_BIN)$(E2E_KUBECONFIG),,control-plane)
+test-e2e test-providers test-chart test-monitoring churn test-upgrade: $(if $(KUBE_BIN)$(E2E_KUBECONFIG),,control-plane)
 	KUBE_BIN="$(call absolute,$(or $(KUBE_BIN),$(CONTROL_PLANE)))" E2E_KUBECONFIG="$(call absolute,$(E2E_KUBECONFIG))" \
 		go test -tags $(E2E_TAGS) -count=1 -timeout 45m -parallel $(CLUSTERS) -v $(TESTFLAGS) $(E2E_PACKAGES)
 
@@ -93,6 +93,18 @@ test-chart: E2E_PACKAGES := ./e2e/chart
 test-monitoring: E2E_PACKAGES := ./e2e/monitoring
 churn: E2E_TAGS := e2e,churn
 churn: E2E_PACKAGES := -run UnderChurn -timeout 0 ./e2e
+
+# The last commit that stored the drains in format 1. It is built from this clone's history.
+RELEASED := bf9b43b
+RELEASED_BIN ?= bin/shardscaler-$(RELEASED)
+test-upgrade: $(RELEASED_BIN)
+test-upgrade: E2E_TAGS := e2e,upgrade
+test-upgrade: E2E_PACKAGES := $(if $(findstring -run,$(TESTFLAGS)),,-run Released) ./e2e -released "$(call absolute,$(RELEASED_BIN))" \
+	-capture "$(call absolute,$(CAPTURE))"
+
+bin/shardscaler-$(RELEASED):
+	source=$$(mktemp -d) && trap 'rm -rf "$$source"' EXIT && git archive $(RELEASED) | tar -x -C "$$source" && \
+		go -C "$$source" build -o "$(CURDIR)/$@" ./cmd/shardscaler
 
 KIND := go run sigs.k8s.io/kind@v0.33.0
 KIND_CLUSTER := --name shardscaler-e2e --kubeconfig "$(CURDIR)/bin/kind.kubeconfig"

@@ -19,6 +19,8 @@ type Cluster struct {
 	Client     kubernetes.Interface
 	// Namespace is the test's own, for its workloads and its replicas' state.
 	Namespace string
+	// Binary, if set, is what StartReplica runs in place of a build of this checkout.
+	Binary string
 
 	t            *testing.T
 	place        *place

@@ -49,7 +49,10 @@ type Replica struct {
 // The test fails if the replica ends unasked, and a failed test prints its log.
 func (c *Cluster) StartReplica(name string, flags ...string) *Replica {
 	c.t.Helper()
-	binary := Binary(c.t)
+	binary := c.Binary
+	if binary == "" {
+		binary = Binary(c.t)
+	}
 	address, err := process.FreeAddress()
 	c.check(err)
 	args := append([]string{"--kubeconfig=" + c.Kubeconfig, "--namespace=" + c.Namespace, "--address=" + address}, flags...)
