@@ -1,10 +1,11 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/shardscaler/shardscaler/coordinator"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -77,6 +78,12 @@ func (o *Options) Validate() error {
 		return errors.New("--drain-priority-config needs at least one entry")
 	case len(o.ScaleUp.Balance.IgnoreLabels) > 0 && len(o.ScaleUp.Balance.OnlyLabels) > 0:
 		return errors.New("--balancing-label and --balancing-ignore-label cannot be used together")
+	case o.Guard.Lease != "" && len(validation.IsDNS1123Subdomain(o.Guard.Lease)) > 0:
+		return fmt.Errorf("--leader-elect-resource-name (%q) is not a valid name for a Lease", o.Guard.Lease)
+	case o.Guard.Namespace != "" && len(validation.IsDNS1123Label(o.Guard.Namespace)) > 0:
+		return fmt.Errorf("--leader-elect-resource-namespace (%q) is not a valid name for a namespace", o.Guard.Namespace)
+	case len(validation.IsDNS1123Subdomain(o.Status.ConfigMap)) > 0:
+		return fmt.Errorf("--status-config-map-name (%q) is not a valid name for a ConfigMap", o.Status.ConfigMap)
 	}
-	return cmp.Or(o.validateNames(), o.Election.Validate())
+	return o.Election.Validate()
 }

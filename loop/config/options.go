@@ -95,12 +95,15 @@ type ScaleUp struct {
 
 // Balance says which groups are similar, and so kept at like sizes.
 type Balance struct {
-	Enabled          bool     `json:"Enabled"`
-	IgnoreLabels     []string `json:"IgnoreLabels"`
-	OnlyLabels       []string `json:"OnlyLabels"`
-	MemoryRatio      float64  `json:"MemoryRatio"`
-	AllocatableRatio float64  `json:"AllocatableRatio"`
-	FreeRatio        float64  `json:"FreeRatio"`
+	Enabled bool `json:"Enabled"`
+	// IgnoreLabels are not compared, on top of the built-in ones.
+	IgnoreLabels []string `json:"IgnoreLabels"`
+	// OnlyLabels, if there are any, are all that is compared. Both groups must have each.
+	OnlyLabels []string `json:"OnlyLabels"`
+	// The share by which memory capacity, allocatable resources, and what static pods leave of those may differ.
+	MemoryRatio      float64 `json:"MemoryRatio"`
+	AllocatableRatio float64 `json:"AllocatableRatio"`
+	FreeRatio        float64 `json:"FreeRatio"`
 }
 
 // ScaleDown says when and how many nodes may go.
@@ -178,4 +181,25 @@ type Liveness struct {
 	// StartNeedsProvider is true if the process exits at its start while the provider is away.
 	// The check then passes during an outage, since a restart would begin a crash loop.
 	StartNeedsProvider bool `json:"StartNeedsProvider,omitempty"`
+}
+
+// Guard says where a Cluster Autoscaler would hold its Lease. While one does, a replica stands by.
+type Guard struct {
+	// Lease is its name. Empty turns the guard off.
+	Lease string `json:"Lease"`
+	// Namespace is a second place to look, besides Options.Namespace.
+	Namespace string `json:"Namespace"`
+}
+
+// Status says what becomes of Cluster Autoscaler's status ConfigMap.
+type Status struct {
+	Write bool `json:"Write"`
+	// ConfigMap is its name, which events about groups refer to even if it is not written.
+	ConfigMap string `json:"ConfigMap"`
+}
+
+// Events says what becomes of Kubernetes events.
+type Events struct {
+	// Record is false for a replica that must write none.
+	Record bool `json:"Record"`
 }

@@ -48,6 +48,6 @@ var removals = map[string][]edit{
 	},
 	// A purchase that did not help is forgotten.
 	"futile-purchases": {
-		{"loop/internal/cluster/view/backoff.go", "return g.Record != nil &&", "return false &&"},
+		{"loop/internal/cluster/view/growth.go", "return g.Record != nil &&", "return false &&"},
 	},
 }

@@ -39,15 +39,6 @@ func (r *Reporter) Resumed() {
 	r.events.Event(r.status.Load(), corev1.EventTypeNormal, "Resumed", "shardscaler acts: no Cluster Autoscaler holds its Lease")
 }
 
-// warnIfFull is for pods that go without nodes in a cluster that has all it may have.
-func (r *Reporter) warnIfFull(v *view.View, limits view.Limits) {
-	for _, limit := range limits {
-		if limit.Measure == view.NodeCount && v.Total[view.NodeCount] >= limit.Max {
-			r.warnOnce(r.status.Load(), "MaxNodesTotalReached", fmt.Sprintf("the cluster has reached --max-nodes-total: %d", limit.Max))
-		}
-	}
-}
-
 // Unranked reports the groups that could take some demand, and that the priority ConfigMap leaves out.
 // Without a ConfigMap there is nothing to report.
 func (r *Reporter) Unranked(configMap *corev1.ObjectReference, priorities scaleup.Priorities, components []scaleup.Component) {

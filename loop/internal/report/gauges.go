@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -106,21 +107,13 @@ func collectShard(emit gauge, v *view.View, name string, groups []*view.Group) {
 	}
 }
 
-// orderAge leaves out the waits that are given up: those are failed purchases.
-func orderAge(v *view.View, g *view.Group) (age time.Duration) {
-	consider := func(wait ledger.Wait) {
-		if !wait.GivenUp && !wait.Since.IsZero() {
-			age = max(age, v.Now.Sub(wait.Since))
-		}
-	}
+// orderAge is how long the group has been waiting for an order to start, or for an upcoming node.
+func orderAge(v *view.View, g *view.Group) time.Duration {
+	age := v.Now.Sub(cmp.Or(g.WaitingSince(), v.Now))
 	if v.Shared.Unstarted(g.ID) > 0 {
-		consider(ledger.Wait{Since: v.Shared.Orders.Groups[g.ID].Since})
+		age = max(age, v.Now.Sub(cmp.Or(v.Shared.Orders.Groups[g.ID].Since, v.Now)))
 	}
-	consider(g.Record.Unfulfilled)
-	for _, wait := range g.Record.Upcoming {
-		consider(wait)
-	}
-	return age
+	return max(age, 0)
 }
 
 func collectEvacuation(emit gauge, shard string, progress ledger.Progress) {

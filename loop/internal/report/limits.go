@@ -1,6 +1,9 @@
 package report
 
 import (
+	"fmt"
+	"sync"
+
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
@@ -14,7 +17,11 @@ func (r *Reporter) AtCeiling(v *view.View, components []scaleup.Component, unser
 	if len(unserved) == 0 {
 		return
 	}
-	r.warnIfFull(v, limits)
+	for _, limit := range limits {
+		if limit.Measure == view.NodeCount && v.Total[view.NodeCount] >= limit.Max {
+			r.warnOnce(r.status.Load(), "MaxNodesTotalReached", fmt.Sprintf("the cluster has reached --max-nodes-total: %d", limit.Max))
+		}
+	}
 	for _, c := range components {
 		for _, g := range c.Groups {
 			if g.RoomToGrow(0) > 0 {
@@ -29,16 +36,13 @@ func (r *Reporter) AtCeiling(v *view.View, components []scaleup.Component, unser
 
 // AtFloor counts the nodes that a plan kept for the cluster's cores or memory.
 func (r *Reporter) AtFloor(v *view.View, kept map[string]disrupt.Keep, limits view.Limits) {
-	var left view.Totals
+	left := sync.OnceValue(func() view.Totals { return withoutUnneeded(v) })
 	for name, keep := range kept {
 		if keep.Reason != reason.AtClusterFloor {
 			continue
 		}
-		if left == nil {
-			left = withoutUnneeded(v)
-		}
 		node := v.Node(name)
-		r.countSkipped("down", limits, func(limit view.Limits) bool { return !limit.AllowRemoval(left, node.Group.TotalsOf(node.Node)) })
+		r.countSkipped("down", limits, func(limit view.Limits) bool { return !limit.AllowRemoval(left(), node.Group.TotalsOf(node.Node)) })
 	}
 }
 

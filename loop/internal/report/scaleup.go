@@ -42,33 +42,29 @@ const (
 	TimedOut      NoticeKind = "timeout"
 )
 
+// noticeEvents has the event on the status ConfigMap for each kind of notice that gets one.
+var noticeEvents = map[NoticeKind]struct{ eventType, reason, text string }{
+	Grown:          {corev1.EventTypeNormal, "ScaledUpGroup", "Scaled up"},
+	TakenBack:      {corev1.EventTypeNormal, "DeleteUnregistered", "Took back requests that did not become nodes"},
+	RevertFailed:   {corev1.EventTypeWarning, "FailedToRevertScaleUp", "Could not take back requests"},
+	TakeBackFailed: {corev1.EventTypeWarning, "DeleteUnregisteredFailed", "Could not take back machines"},
+	OutOfStock:     {corev1.EventTypeWarning, "ScaleUpFailed", "Scale-up failed, backing off"},
+	ProviderError:  {corev1.EventTypeWarning, "ScaleUpFailed", "Scale-up failed, backing off"},
+	TimedOut:       {corev1.EventTypeWarning, "ScaleUpTimedOut", "Scale-up timed out, backing off"},
+}
+
 // Group reports what a group's controller has seen.
 func (r *Reporter) Group(ctx context.Context, v *view.View, g *view.Group, notices []Notice) {
 	for _, n := range notices {
 		r.countNotice(v, g, n)
-		say := func(eventType, reason, text string) {
-			klog.FromContext(ctx).Info(text, "detail", n.Message)
-			r.events.Eventf(r.status.Load(), eventType, reason, "%s: group %s: %s", text, g.ID, n.Message)
-		}
-		switch n.Kind {
-		case Grown:
-			say(corev1.EventTypeNormal, "ScaledUpGroup", "Scaled up")
-		case TakenBack:
-			say(corev1.EventTypeNormal, "DeleteUnregistered", "Took back requests that did not become nodes")
-		case RevertFailed:
-			say(corev1.EventTypeWarning, "FailedToRevertScaleUp", "Could not take back requests")
-		case TakeBackFailed:
-			say(corev1.EventTypeWarning, "DeleteUnregisteredFailed", "Could not take back machines")
-		case RemovalFailed:
+		if n.Kind == RemovalFailed {
 			r.RemovalFailed(ctx, n.Node, n.Message)
-		case OutOfStock, ProviderError:
-			reason := "ScaleUpFailed"
-			if n.OfCall {
-				reason = "FailedToScaleUpGroup"
+		} else if event, has := noticeEvents[n.Kind]; has {
+			if n.OfCall && event.reason == "ScaleUpFailed" {
+				event.reason = "FailedToScaleUpGroup"
 			}
-			say(corev1.EventTypeWarning, reason, "Scale-up failed, backing off")
-		case TimedOut:
-			say(corev1.EventTypeWarning, "ScaleUpTimedOut", "Scale-up timed out, backing off")
+			klog.FromContext(ctx).Info(event.text, "detail", n.Message)
+			r.events.Eventf(r.status.Load(), event.eventType, event.reason, "%s: group %s: %s", event.text, g.ID, n.Message)
 		}
 	}
 }

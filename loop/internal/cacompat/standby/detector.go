@@ -134,12 +134,9 @@ func (d *Detector) Active() bool {
 	return verdict.Reason != ""
 }
 
-// Await waits until the replica may act. It reports false if ctx ends first.
-func (d *Detector) Await(ctx context.Context) bool { return d.awaitActive(ctx, false) }
-
 // While runs work whenever the replica may act, until ctx ends. Work must run until its context ends.
 func (d *Detector) While(ctx context.Context, work func(context.Context)) {
-	for d.Await(ctx) {
+	for d.awaitActive(ctx, false) {
 		acting, stop := context.WithCancel(ctx)
 		var working sync.WaitGroup
 		working.Go(func() { work(acting) })
@@ -149,6 +146,7 @@ func (d *Detector) While(ctx context.Context, work func(context.Context)) {
 	}
 }
 
+// awaitActive waits until Active is as wanted. It reports false if ctx ends first.
 func (d *Detector) awaitActive(ctx context.Context, wanted bool) bool {
 	for ctx.Err() == nil {
 		verdict, changed := d.Verdict()

@@ -8,9 +8,9 @@ import (
 
 const timeLayout = "2006-01-02 15:04:05.999999999 -0700 MST"
 
-// build describes the view. Transition times carry over from the last document, whoever wrote it.
-func build(v *view.View, standby string, last document) document {
-	d := document{Time: v.Now.UTC().Format(timeLayout), AutoscalerStatus: "Initializing"}
+// build describes the view, dated at the given time. Transition times carry over from the last document, whoever wrote it.
+func build(v *view.View, standby string, last document, at time.Time) document {
+	d := document{Time: at.UTC().Format(timeLayout), AutoscalerStatus: "Initializing"}
 	fault := v.ProviderFault()
 	if standby != "" {
 		d.Message = "shardscaler stands by: " + standby
@@ -28,7 +28,7 @@ func build(v *view.View, standby string, last document) document {
 	for _, g := range last.NodeGroups {
 		lastGroups[g.Name] = g
 	}
-	b := builder{v, v.Now.UTC().Format(time.RFC3339)}
+	b := builder{v, at.UTC().Format(time.RFC3339)}
 	growth, candidates := "NoActivity", 0
 	for _, g := range v.Groups {
 		d.NodeGroups = append(d.NodeGroups, b.group(g, lastGroups[g.ID]))

@@ -3,7 +3,6 @@ package status
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -126,20 +125,4 @@ func clip(text string, length int) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:length-3], "") + "..."
-}
-
-// same says whether two documents differ only in when they were made.
-func (d document) same(other document) bool {
-	return reflect.DeepEqual(d.withoutTimes(), other.withoutTimes())
-}
-
-func (d document) withoutTimes() document {
-	d.Time, d.NodeGroups = "", slices.Clone(d.NodeGroups)
-	c := &d.ClusterWide
-	c.Health.LastProbeTime, c.ScaleUp.LastProbeTime, c.ScaleDown.LastProbeTime = "", "", ""
-	for i := range d.NodeGroups {
-		g := &d.NodeGroups[i]
-		g.Health.LastProbeTime, g.ScaleUp.LastProbeTime, g.ScaleDown.LastProbeTime = "", "", ""
-	}
-	return d
 }

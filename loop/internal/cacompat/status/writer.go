@@ -3,6 +3,7 @@ package status
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"sync"
 	"time"
 
@@ -70,11 +71,12 @@ func (w *Writer) Write(ctx context.Context, v *view.View, standby string) error 
 	if text := configMap.Data[statusKey]; text != w.text {
 		w.last, w.text = parse(text), text
 	}
-	next := build(v, standby, w.last)
 	written, _ := time.Parse(timeLayout, w.last.Time)
-	if ours && next.same(w.last) && v.Now.Sub(written).Abs() < heartbeat {
+	// Given the last document's date, a status that is no news comes out the same.
+	if ours && v.Now.Sub(written).Abs() < heartbeat && reflect.DeepEqual(build(v, standby, w.last, written), w.last) {
 		return nil
 	}
+	next := build(v, standby, w.last, v.Now)
 	text, err := next.render()
 	if err != nil {
 		return err

@@ -107,10 +107,8 @@ func (l Limits) Room(total, perNode Totals) (int, Measure) {
 
 // AllowRemoval says whether total stays above every minimum without one node of the given size.
 func (l Limits) AllowRemoval(total, perNode Totals) bool {
-	for _, limit := range l {
-		if size := perNode[limit.Measure]; size > 0 && total[limit.Measure]-size < limit.Min {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(l, func(limit Limit) bool {
+		size := perNode[limit.Measure]
+		return size > 0 && total[limit.Measure]-size < limit.Min
+	})
 }

@@ -12,23 +12,30 @@ import (
 
 type resourceSet = map[corev1.ResourceName]bool
 
-// awaitResources finds the young nodes whose device plugins are late: they lack an extended
-// resource that the group is known to have. Such a node is no sample. While pending pods ask for
-// the resource it also counts as starting, or they would buy another.
-func (v *View) awaitResources(g *Group, requested func() resourceSet) {
-	var young []*Node
+// youngReadyNodes returns the group's Ready nodes that are within their start-up time.
+func (v *View) youngReadyNodes(g *Group) (young []*Node) {
 	for _, i := range g.Nodes {
 		if node := &v.Nodes[i]; node.State == Ready && v.Now.Sub(node.Created) < g.Options.MaxNodeStartupTime.Value {
 			young = append(young, node)
 		}
 	}
+	return young
+}
+
+func (v *View) hasDevices(node *Node) bool { return len(v.Cluster.DeviceDrivers(node.Name)) > 0 }
+
+// awaitResources finds the young nodes whose device plugins are late: they lack an extended
+// resource that the group is known to have. Such a node is no sample. While pending pods ask for
+// the resource it also counts as starting, or they would buy another.
+func (v *View) awaitResources(g *Group, requested func() resourceSet) {
+	young := v.youngReadyNodes(g)
 	if len(young) == 0 {
 		return
 	}
 	for _, name := range v.pluginResources(g) {
 		for _, node := range young {
 			// A node that publishes devices may provide the resource through them.
-			if node.Allocatable.Extended[name] > 0 || len(v.Cluster.DeviceDrivers(node.Name)) > 0 {
+			if node.Allocatable.Extended[name] > 0 || v.hasDevices(node) {
 				continue
 			}
 			node.lacksResources = true
@@ -70,4 +77,24 @@ func (v *View) requestedResources() resourceSet {
 		}
 	}
 	return names
+}
+
+// publishesGPUs says whether a node offers GPUs as devices, in which case it has none among its resources.
+func (v *View) publishesGPUs(nodeName string) bool {
+	return slices.ContainsFunc(v.Cluster.DeviceDrivers(nodeName), GPUDriver)
+}
+
+// awaitDevices counts a young node as starting until it has published devices, if others
+// of its group have or had, or its provider declares some. Otherwise the pods that it was bought
+// for would buy another.
+func (v *View) awaitDevices(g *Group) {
+	withoutDevices := slices.DeleteFunc(v.youngReadyNodes(g), v.hasDevices)
+	hasDevices := func(i int) bool { return v.hasDevices(&v.Nodes[i]) }
+	description := &g.Record.Description
+	declared := len(description.Devices) > 0 || description.Sample != nil && len(description.Sample.Devices) > 0
+	if len(withoutDevices) > 0 && (declared || slices.ContainsFunc(g.Nodes, hasDevices)) {
+		for _, node := range withoutDevices {
+			node.State = Starting
+		}
+	}
 }

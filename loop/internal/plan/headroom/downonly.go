@@ -34,7 +34,7 @@ func exemptDownOnly(w *simulator.World, v *view.View, targets []Target) map[int]
 }
 
 // unplacedAtMaxSize returns how many headroom pods would have no room even if every group grew as far as it may.
-func unplacedAtMaxSize(w *simulator.World, v *view.View, targets []Target) (unplaced int) {
+func unplacedAtMaxSize(w *simulator.World, v *view.View, targets []Target) int {
 	defer w.Rollback(w.Checkpoint())
 	added := map[*view.Group]int{}
 	grow := func(pod *simulator.Pod) (int, bool) {
@@ -52,10 +52,5 @@ func unplacedAtMaxSize(w *simulator.World, v *view.View, targets []Target) (unpl
 		}
 		return 0, false
 	}
-	classes := w.Classify(virtualPods(targets))
-	w.Order(classes)
-	for _, class := range w.Pack(classes, simulator.PackHooks{Grow: grow}) {
-		unplaced += len(class.Pods)
-	}
-	return unplaced
+	return len(w.PlaceAllWith(virtualPods(targets), simulator.PackHooks{Grow: grow}))
 }

@@ -49,11 +49,7 @@ func (r Rule) appliesAt(now time.Time) bool {
 
 // requested names what a pod asks for, other than the "pods" resource.
 func requested(pod *simulator.Pod) []corev1.ResourceName {
-	requests := pod.Shape.Requests
-	names := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage}
-	for name := range requests.Extended {
-		names = append(names, name)
-	}
+	names := slices.DeleteFunc(pod.Shape.Requests.Names(), func(name corev1.ResourceName) bool { return name == corev1.ResourcePods })
 	slices.Sort(names)
-	return slices.DeleteFunc(names, func(name corev1.ResourceName) bool { return requests.Get(name) <= 0 })
+	return names
 }

@@ -124,9 +124,39 @@ func (e *Explanation) addPlanned(v *view.View, p *planner) {
 // addNoGroupFits places the pods that fit no group on the nodes that are there.
 func (e *Explanation) addNoGroupFits(v *view.View, noGroupFits []*simulator.Pod) {
 	w, _ := newBaseline(v, nil, nil)
-	classes := w.Classify(slices.DeleteFunc(noGroupFits, func(pod *simulator.Pod) bool { return pod.Node != "" }))
-	w.Order(classes)
-	w.Pack(classes, simulator.PackHooks{Placed: func(pod *simulator.Pod, node int) {
+	pending := slices.DeleteFunc(noGroupFits, func(pod *simulator.Pod) bool { return pod.Node != "" })
+	w.PlaceAllWith(pending, simulator.PackHooks{Placed: func(pod *simulator.Pod, node int) {
 		e.Placements[pod] = Placement{Node: v.Nodes[node].Name}
 	}})
+}
+
+// Arrange returns the registered nodes on which a plan would put the pods. Whoever
+// waits for room that scale-up sees no need to buy can ask here where that room is.
+func Arrange(v *view.View, pods []*simulator.Pod) map[*simulator.Pod]int {
+	components, _ := Split(v, Demand{Pods: pods}, Options{})
+	if len(components) == 0 {
+		return nil
+	}
+	p := newPlanner(v, components, Options{})
+	sim := simulation{nodes: make([]futureNode, len(v.Nodes))}
+	p.placePods(&sim, 0)
+	nodes := map[*simulator.Pod]int{}
+	for node, a := range sim.nodes {
+		for _, pod := range a.pods {
+			nodes[pod] = node
+		}
+	}
+	return nodes
+}
+
+// Unplaceable returns those of some pending or evacuated pods for which no node is there, is on its way, or can be bought.
+func Unplaceable(v *view.View, pods []*simulator.Pod, limits view.Limits) []*simulator.Pod {
+	if len(pods) == 0 {
+		return nil
+	}
+	placements := Explain(v, Demand{Pods: pods}, Options{Limits: limits}, nil).Placements
+	return slices.DeleteFunc(slices.Clone(pods), func(pod *simulator.Pod) bool {
+		placement, served := placements[pod]
+		return served && (!placement.Bought || v.Halted == "")
+	})
 }

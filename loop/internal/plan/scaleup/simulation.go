@@ -151,9 +151,12 @@ func (p *planner) trim(sim simulation, floor []int) simulation {
 
 // servesMoreThan compares the unplaced pods, from the highest priority down to the headroom pods.
 func (sim simulation) servesMoreThan(other simulation) bool {
-	gain := countByPriority(other.unplacedPods)
-	for priority, n := range countByPriority(sim.unplacedPods) {
-		gain[priority] -= n
+	gain := map[int32]int{}
+	for _, class := range other.unplacedPods {
+		gain[class.Pods[0].Shape.Priority] += len(class.Pods)
+	}
+	for _, class := range sim.unplacedPods {
+		gain[class.Pods[0].Shape.Priority] -= len(class.Pods)
 	}
 	for _, priority := range slices.Backward(slices.Sorted(maps.Keys(gain))) {
 		if gain[priority] != 0 {
@@ -161,14 +164,6 @@ func (sim simulation) servesMoreThan(other simulation) bool {
 		}
 	}
 	return count(sim.unplacedHeadroom) < count(other.unplacedHeadroom)
-}
-
-func countByPriority(classes []simulator.Class) map[int32]int {
-	left := map[int32]int{}
-	for _, class := range classes {
-		left[class.Pods[0].Shape.Priority] += len(class.Pods)
-	}
-	return left
 }
 
 func count(classes []simulator.Class) (pods int) {

@@ -16,6 +16,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
 	"github.com/shardscaler/shardscaler/shard"
@@ -116,3 +117,20 @@ func (e *Explainer) overview(v *view.View) overview.Overview {
 }
 
 func nameOf(pod *simulator.Pod) string { return pod.Namespace() + "/" + pod.Name }
+
+// Finding is one of a planner's reasons.
+type Finding struct {
+	// Reason is for programs, and never changes. The other texts may.
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+	Remedy  string `json:"remedy,omitempty"`
+	// Pod is the one at fault, as namespace/name.
+	Pod string `json:"pod,omitempty"`
+	// Until is when the reason ends by itself.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// finding takes its message from the caller, who knows the details.
+func finding(r reason.Reason, message string) Finding {
+	return Finding{Reason: r.Code, Message: message, Remedy: r.Remedy}
+}

@@ -80,11 +80,8 @@ type Amounts map[corev1.ResourceName]string
 
 func amounts(r simulator.Resources) Amounts {
 	all := Amounts{}
-	basics := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage, corev1.ResourcePods}
-	for _, name := range slices.AppendSeq(basics, maps.Keys(r.Extended)) {
-		if r.Get(name) > 0 {
-			all[name] = amount(name, r.Get(name))
-		}
+	for _, name := range r.Names() {
+		all[name] = amount(name, r.Get(name))
 	}
 	return all
 }

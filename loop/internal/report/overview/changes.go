@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -26,7 +25,7 @@ func inFlight(v *view.View) (all []Flight) {
 			all = append(all, Flight{Kind: Call, Group: g.ID, Count: max(op.To-op.From, op.From-op.To), Since: op.Started, Message: message})
 		}
 		if booting > 0 {
-			all = append(all, Flight{Kind: Boot, Group: g.ID, Count: booting, Since: longestWait(g.Record), Message: "bought, and not usable yet"})
+			all = append(all, Flight{Kind: Boot, Group: g.ID, Count: booting, Since: g.WaitingSince(), Message: "bought, and not usable yet"})
 		}
 	}
 	for _, d := range v.Drains().Entries {
@@ -35,19 +34,6 @@ func inFlight(v *view.View) (all []Flight) {
 	}
 	slices.SortStableFunc(all, func(a, b Flight) int { return cmp.Compare(a.Group, b.Group) })
 	return all
-}
-
-func longestWait(record *ledger.Record) (since time.Time) {
-	consider := func(wait ledger.Wait) {
-		if !wait.GivenUp && !wait.Since.IsZero() && (since.IsZero() || wait.Since.Before(since)) {
-			since = wait.Since
-		}
-	}
-	consider(record.Unfulfilled)
-	for _, wait := range record.Upcoming {
-		consider(wait)
-	}
-	return since
 }
 
 func decisions(v *view.View) (all []Decision) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -49,7 +50,7 @@ func newWatcher(config *rest.Config, interner *simulator.Interner,
 		problem(allBuffers, err)
 		return nil
 	}
-	return &watcher{api: api, interner: interner, publish: publish, problem: problem}
+	return &watcher{api: api, interner: interner, publish: publish, problem: problem, reported: map[corev1.ObjectReference]string{}}
 }
 
 type watcher struct {
@@ -73,11 +74,7 @@ func (w *watcher) poll(ctx context.Context) {
 	}
 	rules, failed := w.convert(ctx, buffers)
 	failed[allBuffers] = err != nil
-	for object := range w.reported {
-		if !failed[object] {
-			delete(w.reported, object)
-		}
-	}
+	maps.DeleteFunc(w.reported, func(object corev1.ObjectReference, _ string) bool { return !failed[object] })
 	same := func(a, b headroom.Rule) bool { return a.Name == b.Name && a.Count == b.Count && a.Pod.Equal(b.Pod) }
 	if ctx.Err() == nil && (!w.published || !slices.EqualFunc(rules, w.rules, same)) {
 		w.published = true
@@ -122,9 +119,6 @@ func (w *watcher) report(ctx context.Context, object corev1.ObjectReference, err
 	}
 	if ctx.Err() != nil || w.reported[object] == message {
 		return
-	}
-	if w.reported == nil {
-		w.reported = map[corev1.ObjectReference]string{}
 	}
 	w.reported[object] = message
 	w.problem(object, err)
