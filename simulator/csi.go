@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -135,11 +136,7 @@ func (s *Snapshot) AttachLimits(nodeName string) map[string]int {
 	if node == nil {
 		return nil
 	}
-	limits := map[string]int{}
-	for driver, limit := range node.limits {
-		if limit != unlimited {
-			limits[driver] = limit
-		}
-	}
+	limits := maps.Clone(node.limits)
+	maps.DeleteFunc(limits, func(_ string, limit int) bool { return limit == unlimited })
 	return limits
 }

@@ -60,14 +60,10 @@ func requiredLabel(selector labels.Selector) label {
 }
 
 // volumesAt returns the free volumes that a node can reach.
-func (s *storageClassPool) volumesAt(w *World, node int) (volumes []*volume) {
+func (s *storageClassPool) volumesAt(w *World, node int) []*volume {
 	hostname, _ := w.nodes[node].label(corev1.LabelHostname)
-	for _, v := range slices.Concat(s.local[hostname], s.shared) {
-		if w.rulesAllow(v.affinity, node) {
-			volumes = append(volumes, v)
-		}
-	}
-	return volumes
+	unreachable := func(v *volume) bool { return !w.rulesAllow(v.affinity, node) }
+	return slices.DeleteFunc(slices.Concat(s.local[hostname], s.shared), unreachable)
 }
 
 // canProvision says whether a volume could be provisioned for a node. As in the scheduler, that uses no capacity up.

@@ -76,13 +76,6 @@ func (e *Explanation) addTrial(v *view.View, o Options) {
 }
 
 func (p *planner) verdicts(all *templateIndex, pod *simulator.Pod, unserved bool) []Verdict {
-	planned := map[*view.Group]*plannedGroup{}
-	for _, g := range all.groups {
-		planned[g] = &plannedGroup{Group: g}
-	}
-	for _, g := range p.groups {
-		planned[g.Group] = g
-	}
 	verdicts := make([]Verdict, len(p.allGroups))
 	for k, g := range p.allGroups {
 		i := slices.Index(all.groups, g)
@@ -90,11 +83,15 @@ func (p *planner) verdicts(all *templateIndex, pod *simulator.Pod, unserved bool
 			verdicts[k].Reason = reason.NoTemplate
 			continue
 		}
-		obstacle := p.limits.obstacle(planned[g])
+		planned := &plannedGroup{Group: g}
+		if position := slices.Index(p.templates.groups, g); position >= 0 {
+			planned = p.groups[position]
+		}
+		obstacle := p.limits.obstacle(planned)
 		if !slices.Contains(all.fits(pod), i) {
 			obstacle = all.whyNotFitting(pod, i)
 		} else if unserved && obstacle == (Obstacle{}) {
-			obstacle = p.whyNotBought(pod, planned[g])
+			obstacle = p.whyNotBought(pod, planned)
 		}
 		verdicts[k] = Verdict{obstacle, all.world.Free(i)}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -48,6 +49,9 @@ func (s ShapeBackoffs) has(g *view.Group, pod *simulator.Pod, now time.Time) boo
 // group for which that has changed, and the detector for next time.
 func (detector UnusedNodeDetector) Detect(v *view.View, demand Demand, policy ledger.BackoffPolicy) (ShapeBackoffs, UnusedNodeDetector) {
 	d := &detection{View: v, demand: demand, policy: policy, before: detector, next: UnusedNodeDetector{}}
+	d.oldestPods = sync.OnceValue(func() []*simulator.Pod { return oldestOfEachShape(slices.Concat(demand.Pods, demand.Headroom)) })
+	d.waiting = sync.OnceValue(d.waitingByFingerprint)
+	d.realWorld = sync.OnceValue(func() *simulator.World { return simulator.NewWorld(v.Cluster) })
 	failures := d.unsuitedNodes()
 	changes := ShapeBackoffs{}
 	for _, g := range v.Groups {
@@ -84,9 +88,10 @@ type detection struct {
 	policy       ledger.BackoffPolicy
 	before, next UnusedNodeDetector
 
-	oldest        []*simulator.Pod
-	byFingerprint map[string]*simulator.Pod
-	world         *simulator.World
+	// oldestPods has the pod of each shape that has waited longest.
+	oldestPods func() []*simulator.Pod
+	waiting    func() map[string]*simulator.Pod
+	realWorld  func() *simulator.World
 }
 
 // updatedBackoffs adds new failures to a group's back-offs, and drops those that are disproved or long over.
@@ -111,7 +116,7 @@ func (d *detection) updatedBackoffs(g *view.Group, failures []failure) map[strin
 	}
 	newestNodes := d.newestNodeByShape(g)
 	for key, s := range backoffs {
-		pod := d.oldestOf(key)
+		pod := d.waiting()[key]
 		s.Lasting = s.Lasting && pod != nil && s.NodeCreated.After(pod.Created)
 		backoffs[key] = s
 		newestNode, runs := newestNodes[key]
@@ -280,21 +285,6 @@ func (d *detection) newestNodeByShape(g *view.Group) map[string]time.Time {
 	return byFingerprint
 }
 
-func (d *detection) realWorld() *simulator.World {
-	if d.world == nil {
-		d.world = simulator.NewWorld(d.Cluster)
-	}
-	return d.world
-}
-
-// oldestPods has the pod of each shape that has waited longest.
-func (d *detection) oldestPods() []*simulator.Pod {
-	if d.oldest == nil {
-		d.oldest = oldestOfEachShape(slices.Concat(d.demand.Pods, d.demand.Headroom))
-	}
-	return d.oldest
-}
-
 func oldestOfEachShape(pods []*simulator.Pod) (oldest []*simulator.Pod) {
 	position := map[*simulator.Shape]int{}
 	for _, pod := range pods {
@@ -316,20 +306,18 @@ func waitsLonger(a, b *simulator.Pod) bool {
 	return a.Created.Before(b.Created)
 }
 
-// oldestOf returns nil if no pod with that fingerprint waits. A pod on a node that must go waits
+// waitingByFingerprint returns the oldest waiting pod of each shape. A pod on a node that must go waits
 // all the time, though it is demand only while a stored replacement has the node.
-func (d *detection) oldestOf(fingerprint string) *simulator.Pod {
-	if d.byFingerprint == nil {
-		d.byFingerprint = map[string]*simulator.Pod{}
-		waiting := slices.Clone(d.oldestPods())
-		for i := range d.Nodes {
-			if d.Nodes[i].ReplaceFor.Mandatory() {
-				waiting = append(waiting, d.Nodes[i].Pods...)
-			}
-		}
-		for _, pod := range oldestOfEachShape(waiting) {
-			d.byFingerprint[pod.Shape.Fingerprint()] = pod
+func (d *detection) waitingByFingerprint() map[string]*simulator.Pod {
+	waiting := slices.Clone(d.oldestPods())
+	for i := range d.Nodes {
+		if d.Nodes[i].ReplaceFor.Mandatory() {
+			waiting = append(waiting, d.Nodes[i].Pods...)
 		}
 	}
-	return d.byFingerprint[fingerprint]
+	byFingerprint := map[string]*simulator.Pod{}
+	for _, pod := range oldestOfEachShape(waiting) {
+		byFingerprint[pod.Shape.Fingerprint()] = pod
+	}
+	return byFingerprint
 }

@@ -105,16 +105,3 @@ func (d templateData) GroupsByUrgency() []overview.Group {
 
 // Size is how many nodes an evacuation has had in all.
 func (templateData) Size(e overview.Evacuation) int { return e.Done + e.Left }
-
-type timedIntent struct {
-	report.Intent
-	Age string
-}
-
-// Timed adds their ages to intents.
-func (d templateData) Timed(intents []report.Intent) (timed []timedIntent) {
-	for _, intent := range intents {
-		timed = append(timed, timedIntent{intent, d.Distance(intent.Since)})
-	}
-	return timed
-}
