@@ -8,9 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/shardscaler/shardscaler/internal/wake"
+	"github.com/shardscaler/shardscaler/internal/reconcile"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -156,13 +155,13 @@ func (c *contact) needsCheck(fault string) bool {
 // keepContact reads a healthy group, whoever holds it, while there is doubt. That tells a bad
 // group from a provider that this replica cannot reach, and speaks for a replica without groups.
 func (r *Replica) keepContact(ctx context.Context) {
-	for round := 0; ctx.Err() == nil; round++ {
-		err := recovery.Do(func() error { return r.checkContact(ctx, round) })
-		if err != nil && ctx.Err() == nil {
-			r.report.Error(ctx, "provider", fmt.Errorf("checking the provider: %w", err))
-		}
-		wake.Sleep(ctx, contactEvery)
-	}
+	round := -1
+	reconcile.Every(contactEvery, func(ctx context.Context) error {
+		round++
+		return r.checkContact(ctx, round)
+	}, func(ctx context.Context, err error) {
+		r.report.Error(ctx, "provider", fmt.Errorf("checking the provider: %w", err))
+	}).Run(ctx)
 }
 
 func (r *Replica) checkContact(ctx context.Context, round int) error {
@@ -188,7 +187,7 @@ func (r *Replica) checkContact(ctx context.Context, round int) error {
 // shareDiscoveryError runs on the coordinator. What the previous one stored is kept until discovery has an outcome.
 func (r *Replica) shareDiscoveryError(ctx context.Context) error {
 	text, known := r.contact.discoveryError(time.Now())
-	if state := r.store.State(); !known || state.Setup == nil || state.Setup.DiscoveryError == text {
+	if setup := r.store.State().Setup; !known || setup == nil || setup.DiscoveryError == text {
 		return nil
 	}
 	return r.store.UpdateSetup(ctx, func(_ *ledger.State, setup *ledger.Setup) error {

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/coordinator"
+	"github.com/shardscaler/shardscaler/internal/reconcile"
 	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/controller"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/prepull"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
-	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -54,53 +54,39 @@ func (r *Replica) coordinate(ctx context.Context) {
 	defer tasks.Wait()
 	tasks.Go(func() { r.keepStatus(ctx) })
 	tasks.Go(func() { r.planForMetrics(ctx) })
-	if r.dryRun == nil {
-		tasks.Go(func() { r.standby.While(ctx, r.keepImages) })
-		tasks.Go(func() { r.standby.While(ctx, r.controllers.RunLeftoverTaints) })
-	}
+	tasks.Go(func() { r.output.act(ctx, r.keepImages) })
+	tasks.Go(func() { r.output.act(ctx, r.controllers.RunLeftoverTaints) })
 
 	janitor := r.controllers.Janitor()
-	for {
-		changed := r.settings.changed.Next()
-		err := recovery.Do(func() error {
-			return errors.Join(r.shareVerdict(ctx), r.settings.storeLastValid(ctx, r.store), r.publishOptions(ctx),
-				r.shareDiscoveryError(ctx), janitor.Reconcile(ctx))
-		})
-		if err != nil && ctx.Err() == nil {
-			r.report.Warn(ctx, "StateNotWritten", err)
-		}
-		v := r.views.Recent()
-		for _, err := range v.Shared.Unreadable {
-			r.report.Warn(ctx, "StateUnreadable", err)
-		}
-		if v.Halted != "" {
-			r.report.Warn(ctx, "ClusterUnhealthy", errors.New("scaling is halted: "+v.Halted))
-		}
-		if v.ProviderFault() != "" {
-			r.report.Warn(ctx, "ProviderFailing",
-				errors.New("the provider cannot list the node groups, or can read none: shardscaler status says why"))
-		}
-		if err := scaleup.Unpriced(v, r.settings.expanders); err != nil {
-			r.report.Warn(ctx, "PricesMissing", err)
-		}
-		if !wake.Wait(ctx, changed, sweepEvery) {
-			return
-		}
+	reconcile.Every(sweepEvery, func(ctx context.Context) error {
+		defer r.warnOfCluster(ctx)
+		return errors.Join(r.shareVerdict(ctx), r.settings.storeLastValid(ctx, r.store), r.publishOptions(ctx),
+			r.shareDiscoveryError(ctx), janitor.Reconcile(ctx))
+	}, r.report.Warnings("StateNotWritten"), &r.settings.changed).Run(ctx)
+}
+
+func (r *Replica) warnOfCluster(ctx context.Context) {
+	v := r.views.Recent()
+	for _, err := range v.Shared.Unreadable {
+		r.report.Warn(ctx, "StateUnreadable", err)
+	}
+	if v.Halted != "" {
+		r.report.Warn(ctx, "ClusterUnhealthy", errors.New("scaling is halted: "+v.Halted))
+	}
+	if v.ProviderFault() != "" {
+		r.report.Warn(ctx, "ProviderFailing",
+			errors.New("the provider cannot list the node groups, or can read none: shardscaler status says why"))
+	}
+	if err := scaleup.Unpriced(v, r.settings.expanders); err != nil {
+		r.report.Warn(ctx, "PricesMissing", err)
 	}
 }
 
 func (r *Replica) keepImages(ctx context.Context) {
 	image := cmp.Or(r.options.PrePullImage, prepull.DefaultHelperImage)
-	for {
-		changed := r.settings.changed.Next()
-		err := prepull.Sync(ctx, r.client, r.options.Election.Namespace, image, r.settings.current().live)
-		if err != nil && ctx.Err() == nil {
-			r.report.Warn(ctx, "PrePullFailed", err)
-		}
-		if !wake.Wait(ctx, changed, prePullEvery) {
-			return
-		}
-	}
+	reconcile.Every(prePullEvery, func(ctx context.Context) error {
+		return prepull.Sync(ctx, r.client, r.options.Election.Namespace, image, r.settings.current().live)
+	}, r.report.Warnings("PrePullFailed"), &r.settings.changed).Run(ctx)
 }
 
 // assignmentStore publishes the assignment in the shared state.
@@ -117,7 +103,7 @@ func (a assignmentStore) Changed() *wake.Signal { return &a.store.Reassigned }
 
 // Publish creates the other objects first, so that their absence beside an assignment always means a loss.
 func (a assignmentStore) Publish(ctx context.Context, change func(shard.Assignment) shard.Assignment) error {
-	if state := a.store.State(); state.Assignment == nil {
+	if a.store.State().Assignment == nil {
 		if err := a.controllers.Janitor().EnsureObjects(ctx); err != nil {
 			return err
 		}

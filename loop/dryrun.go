@@ -8,10 +8,35 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/loop/internal/report"
+	"github.com/shardscaler/shardscaler/loop/internal/report/page"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
 var errDryRun = fmt.Errorf("%w: this is a dry run", provider.ErrRefused)
+
+// dryRun is the output that only reports decisions.
+type dryRun struct{ report *report.DryRun }
+
+func (d dryRun) order(ctx context.Context, v *view.View, _ []scaleup.Component, purchases []scaleup.Purchase) error {
+	d.report.WouldBuy(ctx, v.Now, purchases)
+	return nil
+}
+
+func (d dryRun) drain(ctx context.Context, v *view.View, decision disrupt.Decision) error {
+	d.report.WouldRemove(ctx, v.Now, decision.Admit)
+	return nil
+}
+
+func (dryRun) act(context.Context, func(context.Context)) {}
+
+func (d dryRun) intents() *page.DryRun {
+	now, lately := d.report.Intents()
+	return &page.DryRun{Now: now, Lately: lately}
+}
 
 // disarm prepares a dry run: a lone replica that attempts no write. Should a
 // part attempt one all the same, it gets no further than this process.

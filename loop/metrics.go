@@ -4,9 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/shardscaler/shardscaler/internal/wake"
+	"github.com/shardscaler/shardscaler/internal/reconcile"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 )
 
@@ -15,9 +14,8 @@ const metricsPlanPauseFactor = 50
 
 // gauges returns what a scrape shows. It runs no planner.
 func (r *Replica) gauges() report.Gauges {
-	ownership := r.ring.Ownership()
 	gauges := report.Gauges{
-		Members: len(ownership.Members), Coordinator: r.views.coordinating.Load(), Standby: r.standby.Active(),
+		Members: len(r.ring.Ownership().Members), Coordinator: r.views.coordinating.Load(), Standby: r.standby.Active(),
 		ConfigValid: r.settings.current().valid, Heartbeats: r.health.lastHeartbeats(),
 		Limits: r.options.Limits, Delays: r.options.ScaleDown, PerGroup: r.options.PerGroupMetrics,
 	}
@@ -40,16 +38,13 @@ func (r *Replica) gauges() report.Gauges {
 // The holders could store why their nodes stay, but pods that come and go would then cause writes.
 func (r *Replica) planForMetrics(ctx context.Context) {
 	defer r.clusterScaleDown.Store(nil)
-	for ctx.Err() == nil {
-		began := time.Now()
-		err := recovery.Do(func() error {
+	reconcile.Loop{
+		Reconcile: func(context.Context) (time.Duration, error) {
+			began := time.Now()
 			v := r.views.Recent().WithGroups(func(g *view.Group) { g.Held = true })
 			r.clusterScaleDown.Store(new(r.settings.planner().ScaleDown(v)))
-			return nil
-		})
-		if err != nil {
-			r.report.Error(ctx, "metrics", err)
-		}
-		wake.Sleep(ctx, max(r.options.ScanInterval, metricsPlanPauseFactor*time.Since(began)))
-	}
+			return max(r.options.ScanInterval, metricsPlanPauseFactor*time.Since(began)), nil
+		},
+		Retry: reconcile.Retry{Backoff: r.options.ScanInterval, Report: r.report.Errors("metrics")},
+	}.Run(ctx)
 }

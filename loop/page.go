@@ -10,11 +10,7 @@ import (
 
 // pageContent comes from what the replica holds anyway, so readers cause no request.
 func (r *Replica) pageContent() page.Content {
-	content := page.Content{Replica: r.options.Election.Name}
-	if r.dryRun != nil {
-		content.DryRun = &page.DryRun{}
-		content.DryRun.Now, content.DryRun.Lately = r.dryRun.Intents()
-	}
+	content := page.Content{Replica: r.options.Election.Name, DryRun: r.output.intents()}
 	if !r.health.started() {
 		content.Time, content.Problems = time.Now().UTC(), []string{"this replica has not read the cluster yet"}
 		return content

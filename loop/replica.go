@@ -22,10 +22,10 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/cacompat/standby"
 	"github.com/shardscaler/shardscaler/loop/internal/cacompat/status"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/controller"
 	"github.com/shardscaler/shardscaler/loop/internal/plan"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
-	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/report/history"
 	"github.com/shardscaler/shardscaler/loop/internal/report/page"
@@ -51,8 +51,7 @@ type Replica struct {
 	events      record.EventBroadcaster
 	eventClient kubernetes.Interface
 	report      *report.Reporter
-	// dryRun takes the decisions instead of the store. It is nil for a replica that acts.
-	dryRun *report.DryRun
+	output      output
 
 	store       *ledger.Store
 	history     *history.Writer
@@ -78,7 +77,7 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 	if err != nil {
 		return nil, fmt.Errorf("--expander: %w", err)
 	}
-	cloud = recovery.Provider(cloud)
+	cloud = recoveringProvider{cloud}
 	if o.DryRun {
 		api, cloud, o = disarm(api, cloud, o)
 	}
@@ -95,7 +94,7 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 	r.observer = observe.New(client, interner, r.store, observe.NewOptions(o))
 	if o.DryRun {
 		// The watch still feeds the store above, so that a live shardscaler's state stays out of this one.
-		r.store, r.dryRun = ledger.NewMemoryStore(), r.report.DryRun()
+		r.store = ledger.NewMemoryStore()
 	}
 	r.history = &history.Writer{Store: r.store, Replica: o.Election.Name}
 	r.settings = newSettings(o, expanders, interner, r.report)
@@ -110,6 +109,10 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 	r.standby = newStandbyDetector(leaseClient, r.store, o)
 	r.ring = coordinator.New(leaseClient, assignmentStore{r.store, r.controllers}, o.Election, r.work())
 	r.views.ring = r.ring
+	r.output = committer{store: r.store, history: r.history, report: r.report, limits: view.NewLimits(o.Limits), standby: r.standby}
+	if o.DryRun {
+		r.output = dryRun{r.report.DryRun()}
+	}
 	return r, nil
 }
 
@@ -145,21 +148,19 @@ func (r *Replica) Run(ctx context.Context) error {
 	}
 	r.settings.loadLastValid(ctx, r.store)
 	r.standby.Poll(ctx)
+	// Changes of the shared state and of ownership outdate the views too.
+	r.store.Changed.OnFire(watching, r.views.Changed().Fire)
+	r.ring.OwnershipChanged.OnFire(watching, r.views.Changed().Fire)
 	r.health.start()
 	klog.FromContext(ctx).Info("Watching the cluster", "replica", r.options.Election.Name)
 
-	background.Go(func() { r.views.relay(watching) })
 	background.Go(func() { r.resetAfterRestores(watching) })
 	background.Go(func() { r.settings.followBuffers(watching, r.api, r.options.ScanInterval, &r.observer.Changed) })
-	background.Go(func() {
-		r.history.Run(watching, func(err error) { r.report.Warn(ctx, "StateNotWritten", err) })
-	})
+	background.Go(func() { r.history.Run(watching, r.report.Warnings("StateNotWritten")) })
 	var loops sync.WaitGroup
 	loops.Go(func() { r.standby.Run(ctx, standbyPollInterval) })
 	loops.Go(func() { r.standby.While(ctx, r.keepContact) })
-	if r.dryRun == nil {
-		loops.Go(func() { r.standby.While(ctx, r.controllers.RunTaints) })
-	}
+	loops.Go(func() { r.output.act(ctx, r.controllers.RunTaints) })
 	loops.Go(func() { r.newScaleUp().run(ctx) })
 	loops.Go(func() { r.newScaleDown().run(ctx) })
 	err = r.ring.Run(ctx)
@@ -180,7 +181,5 @@ func (r *Replica) Handler() http.Handler {
 
 // Status returns who holds what and the shared state, as this replica sees them.
 func (r *Replica) Status() (coordinator.Ownership, *ledger.State) {
-	ownership := r.ring.Ownership()
-	state := r.store.State()
-	return ownership, state
+	return r.ring.Ownership(), r.store.State()
 }

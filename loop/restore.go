@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/shardscaler/shardscaler/internal/wake"
+	"github.com/shardscaler/shardscaler/internal/reconcile"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -24,19 +24,13 @@ const (
 
 // resetAfterRestores runs on every replica, since only one that knew the later state can tell that etcd was restored.
 func (r *Replica) resetAfterRestores(ctx context.Context) {
-	for {
-		changed := r.store.Changed.Next()
+	reconcile.Every(r.options.ScanInterval, func(ctx context.Context) error {
 		deleted, err := r.store.DeleteRolledBack(ctx)
 		if len(deleted) > 0 {
 			r.report.Warn(ctx, "StateReset", errors.New("etcd was restored from a backup: scaling pauses for the settle time, and goes on from the providers' sizes"))
 		}
-		if err != nil && ctx.Err() == nil {
-			r.report.Warn(ctx, "StateNotWritten", err)
-		}
-		if !wake.Wait(ctx, changed, r.options.ScanInterval) {
-			return
-		}
-	}
+		return err
+	}, r.report.Warnings("StateNotWritten"), &r.store.Changed).Run(ctx)
 }
 
 // watermarkWait follows a run of passes in which the watches are behind the watermarks.

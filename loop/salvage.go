@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -53,7 +53,7 @@ func (s *salvager) view(in view.Inputs, now time.Time) *view.View {
 
 // try returns nil after a panic.
 func (s *salvager) try(in view.Inputs, now time.Time) (v *view.View) {
-	if !recovery.Panics(func() { v = s.build(in, now) }) {
+	if !panics(func() { v = s.build(in, now) }) {
 		s.good, s.goodAt = in, now
 	}
 	return v
@@ -64,7 +64,7 @@ func (s *salvager) replaceRecords(in view.Inputs, now time.Time) view.Inputs {
 	if in.Shared.Assignment == nil {
 		return in
 	}
-	culprits := recovery.Culprits(in.Shared.Assignment.Groups, func(groups []shard.Group) {
+	culprits := findCulprits(in.Shared.Assignment.Groups, func(groups []shard.Group) {
 		part := withNodes(in, nil)
 		part.Shared = new(*in.Shared)
 		part.Shared.Assignment = &shard.Assignment{Groups: groups}
@@ -85,11 +85,11 @@ func (s *salvager) replaceRecords(in view.Inputs, now time.Time) view.Inputs {
 // replaceNodes puts in stand-ins for the nodes that panic, be it for themselves or for a pod.
 func (s *salvager) replaceNodes(in view.Inputs, now time.Time) view.Inputs {
 	buildWith := func(nodes []*simulator.NodeInfo) { s.build(withNodes(in, nodes), now) }
-	if recovery.Panics(func() { buildWith(nil) }) {
+	if panics(func() { buildWith(nil) }) {
 		return in
 	}
 	nodes := slices.Clone(in.Cluster.Nodes)
-	for _, node := range recovery.Culprits(in.Cluster.Nodes, buildWith) {
+	for _, node := range findCulprits(in.Cluster.Nodes, buildWith) {
 		i, _ := in.Cluster.Index(node.Name)
 		nodes[i] = &simulator.NodeInfo{Node: view.StandInNode(node.Node)}
 		s.report(fmt.Errorf("cannot read node %s, which is kept and not counted on: %w", node.Name, s.cause))
@@ -101,4 +101,23 @@ func withNodes(in view.Inputs, nodes []*simulator.NodeInfo) view.Inputs {
 	in.Cluster = new(*in.Cluster)
 	in.Cluster.Nodes = nodes
 	return in
+}
+
+// panics says whether work does, and logs nothing. It is for looking into a panic that is already known.
+func panics(work func()) (panicked bool) {
+	defer func() { panicked = recover() != nil }()
+	work()
+	return false
+}
+
+// findCulprits returns the parts on which work panics even alone. It bisects, so k of n parts cost O(k log n) calls.
+func findCulprits[Part any](parts []Part, work func([]Part)) []Part {
+	if len(parts) == 0 || !panics(func() { work(parts) }) {
+		return nil
+	}
+	if len(parts) == 1 {
+		return parts
+	}
+	half := len(parts) / 2
+	return slices.Concat(findCulprits(parts[:half], work), findCulprits(parts[half:], work))
 }

@@ -7,10 +7,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/shardscaler/shardscaler/internal/reconcile"
+	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
-	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -27,9 +28,8 @@ type scaleDown struct {
 	views      *views
 	settings   *settings
 	limits     view.Limits
-	store      *ledger.Store
 	report     *report.Reporter
-	dryRun     *report.DryRun
+	output     output
 	passes     *passes
 	watermarks *watermarkWait
 }
@@ -37,20 +37,24 @@ type scaleDown struct {
 func (r *Replica) newScaleDown() *scaleDown {
 	return &scaleDown{
 		views: r.views, settings: r.settings, limits: view.NewLimits(r.options.Limits),
-		store: r.store, report: r.report, dryRun: r.dryRun, passes: r.newPasses(report.ScaleDown),
+		report: r.report, output: r.output, passes: r.newPasses(report.ScaleDown),
 		watermarks: &watermarkWait{client: r.client, store: r.store, report: r.report, settleTime: r.options.Provider.SettleTime},
 	}
 }
 
 func (s *scaleDown) run(ctx context.Context) {
-	for ctx.Err() == nil {
-		v, changed := s.views.Latest()
-		next, err := recovery.Get(func() (time.Time, error) { return s.pass(ctx, v) })
-		if !s.passes.finish(ctx, v, err) {
-			wake.Sleep(ctx, s.passes.pauseAfter(v, scaleDownPause))
-			wake.Wait(ctx, changed, s.passes.sleepUntil(next))
-		}
+	reconcile.Loop{Reconcile: s.reconcile, Watches: []*wake.Signal{s.views.Changed()}}.Run(ctx)
+}
+
+// reconcile never fails, since finish reports a pass's error.
+func (s *scaleDown) reconcile(ctx context.Context) (requeueAfter time.Duration, _ error) {
+	v := s.views.Latest()
+	next, err := recovery.Get(func() (time.Time, error) { return s.pass(ctx, v) })
+	if s.passes.finish(ctx, v, err) {
+		return 0, nil
 	}
+	wake.Sleep(ctx, s.passes.pauseAfter(v, scaleDownPause))
+	return s.passes.sleepUntil(next), nil
 }
 
 // pass plans and commits once, and returns when to do so again even if nothing changes.
@@ -72,7 +76,7 @@ func (s *scaleDown) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	if err := s.saveTimers(ctx, v, decision); err != nil {
 		return v.Now.Add(time.Second), err
 	}
-	if err := s.saveDrains(ctx, v, decision); err != nil {
+	if err := s.output.drain(ctx, v, decision); err != nil {
 		return v.Now.Add(time.Second), err
 	}
 	return decision.Next, nil
@@ -92,36 +96,4 @@ func (s *scaleDown) saveTimers(ctx context.Context, v *view.View, decision disru
 		})
 	}
 	return saving.Wait()
-}
-
-func (s *scaleDown) saveDrains(ctx context.Context, v *view.View, decision disrupt.Decision) error {
-	if s.dryRun != nil {
-		s.dryRun.WouldRemove(ctx, v.Now, decision.Admit)
-		return nil
-	}
-	var cancelled []ledger.Drain
-	current := false
-	err := s.store.UpdateDrains(ctx, func(latest *ledger.State, drains *ledger.Drains) error {
-		if latest.Drains == nil {
-			return ledger.ErrOutdated
-		}
-		cancelled, current = decision.Apply(v, drains)
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	for _, drain := range cancelled {
-		s.report.DrainCancelled(ctx, drain, "its group's mode changed, its pods' room was taken, a pending pod needs it, or the rest of its group stays")
-	}
-	if !current {
-		return ledger.ErrOutdated
-	}
-	s.report.Admitted(ctx, decision.Admit)
-	for shard, evacuation := range decision.Evacuations {
-		if evacuation != nil {
-			s.report.Evacuation(ctx, shard, v.Drains().Evacuations[shard].Progress, evacuation.Progress)
-		}
-	}
-	return nil
 }

@@ -4,13 +4,13 @@ import (
 	"context"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/reconcile"
+	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
-	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
-	"github.com/shardscaler/shardscaler/loop/internal/report/history"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -29,47 +29,55 @@ type scaleUp struct {
 	// demanded fires when a pod becomes pending.
 	demanded *wake.Signal
 	limits   view.Limits
-	store    *ledger.Store
-	history  *history.Writer
 	report   *report.Reporter
-	dryRun   *report.DryRun
+	output   output
 	passes   *passes
 
 	memory plan.Memory
+	// newDemand closes when a pod has become pending since the last pass began, and lastPass is how long that took.
+	newDemand <-chan struct{}
+	lastPass  time.Duration
 }
 
 func (r *Replica) newScaleUp() *scaleUp {
 	return &scaleUp{
 		views: r.views, settings: r.settings, demanded: &r.observer.Demanded, limits: view.NewLimits(r.options.Limits),
-		store: r.store, history: r.history, report: r.report, dryRun: r.dryRun, passes: r.newPasses(report.ScaleUp),
+		report: r.report, output: r.output, passes: r.newPasses(report.ScaleUp),
 	}
 }
 
 func (s *scaleUp) run(ctx context.Context) {
-	for ctx.Err() == nil {
-		demanded := s.demanded.Next()
-		v, changed := s.views.Latest()
-		next, err := recovery.Get(func() (time.Time, error) { return s.pass(ctx, v) })
-		if s.passes.finish(ctx, v, err) {
-			continue
-		}
-		took := time.Since(v.Now)
-		wake.Wait(ctx, demanded, s.passes.pauseAfter(v, scaleUpPause))
-		wake.Wait(ctx, changed, s.passes.sleepUntil(next))
-		s.batch(ctx, demanded, took)
+	reconcile.Loop{Reconcile: s.reconcile, Watches: []*wake.Signal{s.views.Changed()}}.Run(ctx)
+}
+
+// reconcile fails only for a stop, since finish reports a pass's error.
+func (s *scaleUp) reconcile(ctx context.Context) (requeueAfter time.Duration, err error) {
+	s.batch(ctx)
+	if ctx.Err() != nil {
+		return 0, ctx.Err()
 	}
+	s.newDemand = s.demanded.Next()
+	v := s.views.Latest()
+	next, err := recovery.Get(func() (time.Time, error) { return s.pass(ctx, v) })
+	if s.passes.finish(ctx, v, err) {
+		s.newDemand = nil // These pods have waited for one batch already.
+		return 0, nil
+	}
+	s.lastPass = time.Since(v.Now)
+	wake.Wait(ctx, s.newDemand, s.passes.pauseAfter(v, scaleUpPause))
+	return s.passes.sleepUntil(next), nil
 }
 
 // batch waits until no pod has become pending for a moment, or for 3 s at most: the first pod of a
 // thousand is a poor guide to which nodes to buy. The moment is longer when passes are slow,
 // since every batch costs a pass, and a provider call for each group.
-func (s *scaleUp) batch(ctx context.Context, demanded <-chan struct{}, lastPass time.Duration) {
-	pause := min(max(lastPass, shortestPause), longestPause)
+func (s *scaleUp) batch(ctx context.Context) {
+	pause := min(max(s.lastPass, shortestPause), longestPause)
 	for range pausesInWindow {
-		if !wake.Fired(demanded) {
+		if !wake.Fired(s.newDemand) {
 			return
 		}
-		demanded = s.demanded.Next()
+		s.newDemand = s.demanded.Next()
 		wake.Sleep(ctx, pause)
 	}
 }
@@ -77,7 +85,7 @@ func (s *scaleUp) batch(ctx context.Context, demanded <-chan struct{}, lastPass 
 // pass plans and commits once, and returns when to do so again even if nothing changes.
 func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	if !s.passes.mayPlan(v) || v.Halted != "" || v.Shared.Orders == nil || v.Now.Before(v.Shared.Orders.QuietUntil) {
-		return v.Now.Add(time.Second), s.order(ctx, v, nil, nil)
+		return v.Now.Add(time.Second), s.output.order(ctx, v, nil, nil)
 	}
 	up := s.settings.planner().ScaleUp(v, s.memory, s.views.coordinating.Load())
 	s.memory.UnusedNodes = up.Memory.UnusedNodes
@@ -92,7 +100,7 @@ func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	if len(planned) > 0 {
 		s.report.Planned(report.ScaleUp, time.Since(v.Now))
 	}
-	if err := s.order(ctx, v, up.Basis, up.Purchases); err != nil {
+	if err := s.output.order(ctx, v, up.Basis, up.Purchases); err != nil {
 		s.memory.Fallback = nil // What this replica planned in another's stead is still to be ordered.
 		return v.Now.Add(time.Second), err
 	}
@@ -106,25 +114,6 @@ func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	}
 	s.report.Unserved(ctx, up.Unassigned)
 	return up.Next, nil
-}
-
-// order commits purchases. A dry run reports them instead, and also that there are none.
-func (s *scaleUp) order(ctx context.Context, v *view.View, components []scaleup.Component, purchases []scaleup.Purchase) error {
-	if s.dryRun != nil {
-		s.dryRun.WouldBuy(ctx, v.Now, purchases)
-		return nil
-	}
-	if len(purchases) == 0 {
-		return nil
-	}
-	err := s.store.UpdateOrders(ctx, func(latest *ledger.State, orders *ledger.Orders) error {
-		return scaleup.Commit(v, components, purchases, s.limits, latest, orders)
-	})
-	if err == nil {
-		s.history.Ordered(purchases)
-		s.report.Ordered(ctx, purchases)
-	}
-	return err
 }
 
 // saveShapeBackoffs stores those of the held groups. It reports whether it changed a record, which this view then lacks.

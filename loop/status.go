@@ -6,8 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/internal/wake"
-	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 )
 
 // The status pauses for many times what it took, so that it costs little in a cluster of many groups.

@@ -46,12 +46,14 @@ func newViews(r *Replica) *views {
 	return s
 }
 
-func (s *views) Latest() (*view.View, <-chan struct{}) {
+func (s *views) Latest() *view.View {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.rebuild()
-	return s.last, s.outdated
+	return s.last
 }
+
+func (s *views) Changed() *wake.Signal { return &s.observer.Changed }
 
 func (s *views) Recent() *view.View {
 	s.mu.Lock()
@@ -69,22 +71,7 @@ func (s *views) Recent() *view.View {
 func (s *views) rebuild() {
 	s.outdated = s.observer.Changed.Next()
 	ownership := s.ring.Ownership()
-	in := view.Inputs{Live: s.settings.current().live, Holders: ownership.Holders, Held: ownership.Held}
-	in.Shared = s.store.State()
+	in := view.Inputs{Live: s.settings.current().live, Holders: ownership.Holders, Held: ownership.Held, Shared: s.store.State()}
 	s.observer.Fill(&in)
 	s.last = s.salvager.view(in, time.Now())
-}
-
-// relay makes changes of the shared state and of ownership outdate views too.
-func (s *views) relay(ctx context.Context) {
-	for ctx.Err() == nil {
-		stored := s.store.Changed.Next()
-		owned := s.ring.OwnershipChanged.Next()
-		s.observer.Changed.Fire()
-		select {
-		case <-stored:
-		case <-owned:
-		case <-ctx.Done():
-		}
-	}
 }

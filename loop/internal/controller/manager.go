@@ -39,8 +39,8 @@ type Manager struct {
 	History  *history.Writer
 	Options  config.Options
 
-	// stopping has the controllers of the shards that were released.
-	stopping sync.WaitGroup
+	// shards counts those whose controllers still run, which may be after their release.
+	shards sync.WaitGroup
 }
 
 // NodeGroup returns a new controller for one node group.

@@ -98,7 +98,7 @@ func inRig(t *testing.T, size int, test func(t *testing.T, r *rig), faults ...si
 		}
 		r.observer = observe.New(r.api, r.Interner, r.Store, observe.Options{StateNamespace: "state"})
 		r.running.Go(func() { r.observer.Run(t.Context()) })
-		r.running.Go(r.relay)
+		r.Store.Changed.OnFire(t.Context(), r.observer.Changed.Fire)
 		expect.NoError(t, r.observer.Sync(t.Context()))
 		expect.NoError(t, r.Janitor().EnsureObjects(t.Context()))
 		r.assign(shard.Group{ID: "g", Shard: "s", Max: 100})
@@ -107,28 +107,15 @@ func inRig(t *testing.T, size int, test func(t *testing.T, r *rig), faults ...si
 	})
 }
 
-func (r *rig) relay() {
-	for r.t.Context().Err() == nil {
-		changed := r.Store.Changed.Next()
-		r.observer.Changed.Fire()
-		select {
-		case <-changed:
-		case <-r.t.Context().Done():
-		}
-	}
-}
+func (r *rig) Changed() *wake.Signal { return &r.observer.Changed }
 
-func (r *rig) Latest() (*view.View, <-chan struct{}) {
-	changed := r.observer.Changed.Next()
+func (r *rig) Latest() *view.View {
 	in := view.Inputs{Shared: r.state(), Live: &config.Live{}, Held: map[string]bool{"s": true}}
 	r.observer.Fill(&in)
-	return view.Build(in, view.Options{Group: config.Defaults().Group}, time.Now()), changed
+	return view.Build(in, view.Options{Group: config.Defaults().Group}, time.Now())
 }
 
-func (r *rig) Recent() *view.View {
-	v, _ := r.Latest()
-	return v
-}
+func (r *rig) Recent() *view.View { return r.Latest() }
 
 func (r *rig) intercept(next http.RoundTripper) http.RoundTripper {
 	return transport(func(request *http.Request) (*http.Response, error) {

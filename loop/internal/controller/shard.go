@@ -1,91 +1,97 @@
 package controller
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
+	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/shardscaler/shardscaler/internal/reconcile"
 	"github.com/shardscaler/shardscaler/internal/wake"
+	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/nodegroup"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
-// RunShard runs one controller for each of the shard's groups and each of their drains until ctx ends.
-// Each has its own goroutine, so that a hung call delays no other.
-func (m *Manager) RunShard(ctx context.Context, name string) {
-	groups, drains := newWorkerSet[string](), newWorkerSet[drainKey]()
-	var last ledger.State
-	for ctx.Err() == nil {
-		changed := m.Store.Changed.Next()
-		state := m.Store.State()
-		if state.Assignment != nil && (state.Assignment != last.Assignment || state.Drains != last.Drains) {
-			groupWorkers, drainWorkers := m.shardWorkers(state, name)
-			groups.sync(ctx, groupWorkers)
-			drains.sync(ctx, drainWorkers)
-			last = *state
-		}
-		wake.Wait(ctx, changed, m.Options.ScanInterval)
-	}
+// RunShard reconciles the shard's groups and their drains until ctx ends. It then waits for them to stop, for HandoverGrace at most.
+func (m *Manager) RunShard(ctx context.Context, shard string) {
 	stopped := make(chan struct{})
-	m.stopping.Go(func() {
-		groups.wait()
-		drains.wait()
-		close(stopped)
+	m.shards.Go(func() {
+		defer close(stopped)
+		var running sync.WaitGroup
+		running.Go(func() { m.nodeGroups(shard).Run(ctx) })
+		running.Go(func() { m.drains(shard).Run(ctx) })
+		running.Wait()
 	})
+	<-ctx.Done()
 	wake.Wait(context.WithoutCancel(ctx), stopped, nodegroup.HandoverGrace)
 }
 
 // Wait returns when the provider calls that outlived their shards have ended.
-func (m *Manager) Wait() { m.stopping.Wait() }
+func (m *Manager) Wait() { m.shards.Wait() }
 
-// drainKey identifies a drain.
+func (m *Manager) nodeGroups(shard string) reconcile.Controller[string, nodegroup.Trigger] {
+	return reconcile.Controller[string, nodegroup.Trigger]{
+		Watches: []*wake.Signal{&m.Store.Changed},
+		List: func() map[string]nodegroup.Trigger {
+			state := m.Store.State()
+			triggers := map[string]nodegroup.Trigger{}
+			for id := range groupsOf(state, shard) {
+				triggers[id] = nodegroup.TriggerOf(state, id)
+			}
+			return triggers
+		},
+		New: func(id string) reconcile.Reconciler {
+			c := m.NodeGroup(id)
+			return reconcile.Reconciler{Reconcile: c.Reconcile, Stop: c.HandOver, LogValues: []any{"group", id}}
+		},
+		Retry: reconcile.Retry{Backoff: min(m.Options.ScanInterval, access.BusyInterval), Report: func(ctx context.Context, err error) {
+			if !errors.Is(err, ledger.ErrOutdated) {
+				m.Report.Error(ctx, "group", err)
+			}
+		}},
+	}
+}
+
+// drainKey identifies a drain, as ledger.Drain.Same does.
 type drainKey struct {
+	node            string
 	serial, started int64
 }
 
-func (m *Manager) shardWorkers(state *ledger.State, shard string) (groups map[string]worker, drains map[drainKey]worker) {
-	groups, drains = map[string]worker{}, map[drainKey]worker{}
-	for _, g := range state.Assignment.Groups {
-		if g.Shard == shard {
-			groups[g.ID] = m.NodeGroup(g.ID).Run
-		}
+// drains has no trigger: a drain polls, since it mostly waits for pods and for the time to pass.
+func (m *Manager) drains(shard string) reconcile.Controller[drainKey, sets.Empty] {
+	return reconcile.Controller[drainKey, sets.Empty]{
+		Watches: []*wake.Signal{&m.Store.Changed},
+		List: func() map[drainKey]sets.Empty {
+			state := m.Store.State()
+			groups, keys := groupsOf(state, shard), sets.New[drainKey]()
+			for _, entry := range cmp.Or(state.Drains, &ledger.Drains{}).Entries {
+				if groups.Has(entry.Group) {
+					keys.Insert(drainKey{entry.Node, entry.Serial, entry.Started.UnixNano()})
+				}
+			}
+			return keys
+		},
+		New: func(key drainKey) reconcile.Reconciler {
+			c := m.Drain(ledger.Drain{Serial: key.serial, Started: time.Unix(0, key.started)})
+			return reconcile.Reconciler{Reconcile: c.Reconcile, LogValues: []any{"node", key.node}}
+		},
+		Retry: reconcile.Retry{Backoff: access.BusyInterval, Report: m.Report.Errors("drain")},
 	}
-	if state.Drains != nil {
-		for _, entry := range state.Drains.Entries {
-			if groups[entry.Group] != nil {
-				drains[drainKey{entry.Serial, entry.Started.UnixNano()}] = m.Drain(entry).Run
+}
+
+func groupsOf(state *ledger.State, shard string) sets.Set[string] {
+	ids := sets.New[string]()
+	if state.Assignment != nil {
+		for _, g := range state.Assignment.Groups {
+			if g.Shard == shard {
+				ids.Insert(g.ID)
 			}
 		}
 	}
-	return groups, drains
+	return ids
 }
-
-// worker runs until its context ends, or its work does.
-type worker func(ctx context.Context)
-
-// workerSet keeps one goroutine for each wanted key, and cancels those whose key is no longer wanted.
-type workerSet[K comparable] struct {
-	cancels map[K]context.CancelFunc
-	running sync.WaitGroup
-}
-
-func newWorkerSet[K comparable]() *workerSet[K] {
-	return &workerSet[K]{cancels: map[K]context.CancelFunc{}}
-}
-
-func (s *workerSet[K]) sync(ctx context.Context, wanted map[K]worker) {
-	for key, cancel := range s.cancels {
-		if wanted[key] == nil {
-			cancel()
-			delete(s.cancels, key)
-		}
-	}
-	for key, run := range wanted {
-		if s.cancels[key] == nil {
-			workerCtx, cancel := context.WithCancel(ctx)
-			s.cancels[key] = cancel
-			s.running.Go(func() { run(workerCtx) })
-		}
-	}
-}
-
-func (s *workerSet[K]) wait() { s.running.Wait() }

@@ -154,12 +154,11 @@ type laggingViews struct {
 	store *ledger.Store
 }
 
-func (l laggingViews) Latest() (*view.View, <-chan struct{}) {
-	changed := l.observer.Changed.Next()
+func (l laggingViews) Latest() *view.View {
 	in := view.Inputs{Live: &config.Live{}, Held: map[string]bool{"s": true}}
 	in.Shared = l.store.State()
 	l.observer.Fill(&in)
-	return view.Build(in, view.Options{Group: config.Defaults().Group}, time.Now()), changed
+	return view.Build(in, view.Options{Group: config.Defaults().Group}, time.Now())
 }
 
 func (l laggingViews) catchUp() {

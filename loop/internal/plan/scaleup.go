@@ -5,13 +5,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/demand"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
-	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -62,7 +62,7 @@ func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp 
 	up.Next = Earliest(d.next, up.Assignment.Next)
 
 	up.Basis = up.Assignment.Components
-	up.Decision, up.Panic = recovery.SkipPanicking(up.Basis, func(components []scaleup.Component) scaleup.Decision {
+	up.Decision, up.Panic = skipPanicking(up.Basis, func(components []scaleup.Component) scaleup.Decision {
 		return scaleup.Plan(v, components, options)
 	})
 	if len(up.Purchases) == 0 {
@@ -109,4 +109,20 @@ func (p Planner) complete(v *view.View, purchases []scaleup.Purchase, all demand
 		purchases[i].For = all.Behind(purchases[i].Pods)
 	}
 	return purchases
+}
+
+// skipPanicking is recovery.Get for work on independent parts. After a panic it works again, without
+// the parts that panic alone, and returns that result together with the error.
+func skipPanicking[Part, T any](parts []Part, work func([]Part) T) (T, error) {
+	try := func(parts []Part) (T, error) {
+		return recovery.Get(func() (T, error) { return work(parts), nil })
+	}
+	result, err := try(parts)
+	if err != nil {
+		result, _ = try(slices.DeleteFunc(slices.Clone(parts), func(part Part) bool {
+			_, err := try([]Part{part})
+			return err != nil
+		}))
+	}
+	return result, err
 }

@@ -69,6 +69,11 @@ func (r *Reporter) Error(ctx context.Context, kind string, err error) {
 	klog.FromContext(ctx).WithCallDepth(1).Error(err, "Will try again", "kind", kind)
 }
 
+// Errors returns Error for one kind.
+func (r *Reporter) Errors(kind string) func(context.Context, error) {
+	return func(ctx context.Context, err error) { r.Error(ctx, kind, err) }
+}
+
 // Problem reports a fault in something that a person wrote, or that a person must mend.
 func (r *Reporter) Problem(ctx context.Context, object *corev1.ObjectReference, reason string, err error) {
 	klog.FromContext(ctx).WithCallDepth(1).Error(err, reason, "object", klog.KRef(object.Namespace, object.Name))
@@ -80,6 +85,11 @@ func (r *Reporter) Warn(ctx context.Context, reason string, err error) {
 	if r.notReportedLately(reason + err.Error()) {
 		r.Problem(ctx, r.status.Load(), reason, err)
 	}
+}
+
+// Warnings returns Warn for one reason.
+func (r *Reporter) Warnings(reason string) func(context.Context, error) {
+	return func(ctx context.Context, err error) { r.Warn(ctx, reason, err) }
 }
 
 // ConfigMap refers to a ConfigMap in the reporter's namespace.

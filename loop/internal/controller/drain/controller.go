@@ -10,15 +10,13 @@ import (
 	"time"
 
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/klog/v2"
 
-	"github.com/shardscaler/shardscaler/internal/wake"
+	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
-	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -37,7 +35,7 @@ type Options struct {
 // Controller takes one drain through its phases, except Deleting, which is the node group controller's.
 // A successor starts the waits again, which is always safe.
 type Controller struct {
-	// Drain follows the stored entry.
+	// Drain need only identify the stored entry at first, and then follows it.
 	Drain   ledger.Drain
 	Client  kubernetes.Interface
 	Store   *ledger.Store
@@ -56,40 +54,30 @@ type Controller struct {
 	daemons []*simulator.Pod
 }
 
-// Run goes on until it is cancelled: an entry that is missing may be back before its shard notices.
-func (c *Controller) Run(ctx context.Context) {
-	ctx = klog.NewContext(ctx, klog.FromContext(ctx).WithValues("node", c.Drain.Node))
-	c.began, c.lastEnding = time.Now(), time.Now()
-	for pause := time.Duration(0); wake.Sleep(ctx, pause); {
-		state := c.Store.State()
-		pause = access.PollInterval
-		if state.Drains != nil && state.Drains.Find(c.Drain) != nil {
-			c.Drain = *state.Drains.Find(c.Drain)
-			pause = c.reconcile(ctx)
-		}
+// Reconcile moves the deadline or makes one step. If steps keep failing it gives the drain up, and its slot.
+func (c *Controller) Reconcile(ctx context.Context) (requeueAfter time.Duration, err error) {
+	drains := c.Store.State().Drains
+	if drains == nil || drains.Find(c.Drain) == nil {
+		return access.PollInterval, nil // The entry may be back before its shard notices.
 	}
-}
-
-// reconcile moves the deadline or makes one step. If steps keep failing it gives the drain up, and its slot.
-func (c *Controller) reconcile(ctx context.Context) (pause time.Duration) {
+	c.Drain = *drains.Find(c.Drain)
+	if c.began.IsZero() {
+		c.began, c.lastEnding = time.Now(), time.Now()
+	}
 	if c.Drain.Phase.Cancellable() && time.Until(c.Drain.Deadline) < ledger.DrainDeadline/2 {
-		if err := c.advance(ctx, (*ledger.Drains).ExtendDeadline); err != nil && ctx.Err() == nil {
-			c.Report.Error(ctx, "drain", err)
-			return access.BusyInterval
-		}
-		return 0
+		return 0, c.advance(ctx, (*ledger.Drains).ExtendDeadline)
 	}
+	// A panic counts as a failed step.
 	pause, err := recovery.Get(func() (time.Duration, error) { return c.step(ctx) })
 	if err == nil || ctx.Err() != nil {
 		c.failingSince = time.Time{}
-		return pause
+		return pause, nil
 	}
 	c.failingSince = cmp.Or(c.failingSince, time.Now())
 	if c.Drain.Phase.Cancellable() && time.Since(c.failingSince) > ledger.DrainDeadline {
 		err = errors.Join(err, c.fail(ctx, err))
 	}
-	c.Report.Error(ctx, "drain", err)
-	return access.BusyInterval
+	return 0, err
 }
 
 // step does what can be done now, and returns how long to wait before the next.
@@ -217,7 +205,7 @@ func (c *Controller) end(ctx context.Context, transition ending, v *view.View, f
 
 // cancel ends a drain that has done no harm yet. The taint controller then lifts its taint.
 func (c *Controller) cancel(ctx context.Context, why error) error {
-	v, _ := c.Views.Latest()
+	v := c.Views.Latest()
 	return c.end(ctx, (*ledger.Drains).Cancel, v, nil, func() { c.Report.DrainCancelled(ctx, c.Drain, why.Error()) })
 }
 
@@ -231,7 +219,7 @@ func (c *Controller) fail(ctx context.Context, why error) error {
 		record.Timers.LastFailedRemoval = time.Now()
 		return nil
 	})
-	v, _ := c.Views.Latest()
+	v := c.Views.Latest()
 	announce := func() { c.Report.RemovalFailed(ctx, c.Drain.Node, why.Error()) }
 	return errors.Join(err, c.end(ctx, (*ledger.Drains).Fail, v, why, announce))
 }

@@ -15,11 +15,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
 
-	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
-	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/report/history"
 	"github.com/shardscaler/shardscaler/provider"
@@ -58,49 +56,48 @@ type Controller struct {
 	sharedRateLimit bool
 }
 
-// trigger is the part of the shared state whose change wakes the controller.
-type trigger struct {
+// Trigger is the part of the shared state whose change enqueues a group.
+type Trigger struct {
 	recorded bool
 	ordered  int64
 	// deleting sums the serials of the drains that wait for their deletion.
 	deleting int64
 }
 
-// Run reconciles the group until ctx ends, then hands it over.
-func (c *Controller) Run(ctx context.Context) {
-	ctx = klog.NewContext(ctx, klog.FromContext(ctx).WithValues("group", c.ID))
-	for ctx.Err() == nil {
-		state := c.Store.State()
-		again, err := recovery.Get(func() (bool, error) { return c.Reconcile(ctx) })
-		if err != nil && ctx.Err() == nil && !errors.Is(err, ledger.ErrOutdated) {
-			c.Report.Error(ctx, "group", err)
-		}
-		if !again {
-			c.sleep(ctx, c.trigger(state), err != nil)
-		}
+// TriggerOf returns a group's trigger.
+func TriggerOf(state *ledger.State, group string) Trigger {
+	t := Trigger{recorded: state.Records[group] != nil}
+	if state.Orders != nil {
+		t.ordered = state.Orders.Groups[group].Ordered
 	}
-	c.handOver(ctx)
-}
-
-// handOver writes down what only we know of the operation in flight, which
-// saves the successor from waiting out the settle time.
-func (c *Controller) handOver(ctx context.Context) {
-	state := c.Store.State()
-	if record := state.Records[c.ID]; record != nil && record.Operation != nil {
-		if started := record.Operation.Started; started.Equal(c.reply.started) || started.Equal(c.uncalled) {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), HandoverGrace)
-			defer cancel()
-			_, _ = recovery.Get(func() (bool, error) { return c.reconcile(ctx, true) }) // Failing only costs the successor that wait.
-		}
+	for _, drain := range deletingDrains(state, group) {
+		t.deleting += drain.Serial
 	}
+	return t
 }
 
 // Reconcile observes the group, updates its record, and makes the call that the stored record allows, if any.
-// It reports whether the next reconcile should follow at once.
-func (c *Controller) Reconcile(ctx context.Context) (again bool, err error) {
-	return c.reconcile(ctx, false)
+func (c *Controller) Reconcile(ctx context.Context) (requeueAfter time.Duration, err error) {
+	again, err := c.reconcile(ctx, false)
+	if again || err != nil {
+		return 0, err
+	}
+	return c.pause(c.Store.State()), nil
 }
 
+// HandOver follows the last reconcile. It writes down what only we know of the
+// operation in flight, which saves the successor from waiting out the settle time.
+func (c *Controller) HandOver(ctx context.Context) {
+	if record := c.Store.State().Records[c.ID]; record != nil && record.Operation != nil {
+		if started := record.Operation.Started; started.Equal(c.reply.started) || started.Equal(c.uncalled) {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), HandoverGrace)
+			defer cancel()
+			_, _ = c.reconcile(ctx, true) // Failing only costs the successor that wait.
+		}
+	}
+}
+
+// reconcile reports whether the next one should follow at once.
 func (c *Controller) reconcile(ctx context.Context, handingOver bool) (again bool, err error) {
 	before := c.Store.State()
 	obs, err := c.observe(ctx, before, handingOver)
@@ -174,7 +171,7 @@ func (c *Controller) call(ctx context.Context, op *ledger.Operation, earlier ret
 func (c *Controller) advanceDeletingDrains(ctx context.Context) error {
 	state := c.Store.State()
 	record := state.Records[c.ID]
-	due := c.deleting(state)
+	due := deletingDrains(state, c.ID)
 	if record == nil || len(due) == 0 {
 		return nil
 	}
@@ -197,31 +194,9 @@ func (c *Controller) advanceDeletingDrains(ctx context.Context) error {
 	return err
 }
 
-func (c *Controller) deleting(state *ledger.State) []ledger.Drain {
+func deletingDrains(state *ledger.State, group string) []ledger.Drain {
 	if state.Drains == nil {
 		return nil
 	}
-	return slices.DeleteFunc(state.Drains.InGroup(c.ID), func(d ledger.Drain) bool { return d.Phase != ledger.Deleting })
-}
-
-func (c *Controller) trigger(state *ledger.State) trigger {
-	a := trigger{recorded: state.Records[c.ID] != nil}
-	if state.Orders != nil {
-		a.ordered = state.Orders.Groups[c.ID].Ordered
-	}
-	for _, drain := range c.deleting(state) {
-		a.deleting += drain.Serial
-	}
-	return a
-}
-
-// sleep waits for the next read, or for more to be asked than was handled.
-func (c *Controller) sleep(ctx context.Context, handled trigger, retry bool) {
-	changed := c.Store.Changed.Next()
-	state := c.Store.State()
-	until := time.Now().Add(c.pause(state, retry))
-	for c.trigger(state) == handled && time.Now().Before(until) && wake.Wait(ctx, changed, time.Until(until)) {
-		changed = c.Store.Changed.Next()
-		state = c.Store.State()
-	}
+	return slices.DeleteFunc(state.Drains.InGroup(group), func(d ledger.Drain) bool { return d.Phase != ledger.Deleting })
 }

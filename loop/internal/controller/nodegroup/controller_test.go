@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/internal/expect"
+	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -35,7 +36,9 @@ func TestAPanicInAHandoverLeavesTheOperationToTheSuccessor(t *testing.T) {
 		record.Operation = op
 		return nil
 	}))
-	c.handOver(t.Context())
+	if recovery.Do(func() error { c.HandOver(t.Context()); return nil }) == nil {
+		t.Error("the handover did not read the provider")
+	}
 	state := c.Store.State()
 	equal(t, "operation", state.Records["g"].Operation, op)
 }

@@ -16,14 +16,14 @@ const (
 )
 
 // pause is the time until the next read.
-func (c *Controller) pause(state *ledger.State, retry bool) time.Duration {
+func (c *Controller) pause(state *ledger.State) time.Duration {
 	pause := c.Options.ScanInterval
 	record := state.Records[c.ID]
 	readable := c.failedReads == 0
 	switch {
 	case c.reply.transient() && time.Now().Before(c.reply.retryUntil):
 		return min(pause, c.retryPause(time.Now()))
-	case retry || c.failedReads == 1 || readable && c.hasWork(state):
+	case c.failedReads == 1 || readable && c.hasWork(state):
 		return min(pause, access.BusyInterval)
 	case readable && len(record.Upcoming)+max(0, record.Target-len(record.Instances)) > record.GivenUp():
 		pause = min(pause, access.BusyInterval)
@@ -40,7 +40,7 @@ func (c *Controller) pause(state *ledger.State, retry bool) time.Duration {
 
 func (c *Controller) hasWork(state *ledger.State) bool {
 	record := state.Records[c.ID]
-	return record == nil || record.Operation != nil || state.Unstarted(c.ID) > 0 || len(c.deleting(state)) > 0
+	return record == nil || record.Operation != nil || state.Unstarted(c.ID) > 0 || len(deletingDrains(state, c.ID)) > 0
 }
 
 // untilNextPeriod makes a replica's groups wake together, so that they can share a call,

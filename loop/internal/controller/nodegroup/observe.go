@@ -80,7 +80,7 @@ func (c *Controller) observe(stop context.Context, state *ledger.State, handingO
 
 	obs.view = c.Views.Recent()
 	if obs.view.Group(c.ID) == nil {
-		obs.view, _ = c.Views.Latest()
+		obs.view = c.Views.Latest()
 	}
 	obs.group = obs.view.Group(c.ID)
 	if obs.group == nil {
@@ -88,7 +88,7 @@ func (c *Controller) observe(stop context.Context, state *ledger.State, handingO
 	}
 	if obs.groupState != nil && record != nil && !handingOver && c.slotOpens(record.Operation) {
 		// Without these checks nothing is deleted, but growth goes on.
-		err := errors.Join(c.checkEmptied(ctx, &obs, record, c.deleting(state)), c.checkGivenUp(ctx, &obs, record))
+		err := errors.Join(c.checkEmptied(ctx, &obs, record, deletingDrains(state, c.ID)), c.checkGivenUp(ctx, &obs, record))
 		if err != nil && stop.Err() == nil {
 			c.Report.Error(ctx, "api", err)
 		}

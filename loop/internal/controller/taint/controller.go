@@ -17,11 +17,12 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/shardscaler/shardscaler/internal/reconcile"
+	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
-	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -64,28 +65,24 @@ type Controller struct {
 // state. It is their only writer, so a taint that nothing calls for is removed,
 // however it came to be there.
 func (c *Controller) Run(ctx context.Context) {
-	for {
-		v, changed := c.Views.Latest()
-		needed, err := recovery.Get(func() ([]update, error) { return c.heldNodeUpdates(v), nil })
-		// In a large cluster that churns, listing the updates would otherwise take a tenth of a core.
-		minPause := min(max(access.PollInterval, 40*time.Since(v.Now)), access.BusyInterval)
-		err = errors.Join(err, c.reconcile(ctx, needed, c.heldNodeUpdates))
-		if err != nil && ctx.Err() == nil {
-			c.Report.Error(ctx, "api", err)
-		}
-		pause := c.Options.ScanInterval
-		if len(needed) > 0 {
-			pause = min(pause, access.BusyInterval)
-		}
-		if !wake.Sleep(ctx, minPause) || !wake.Wait(ctx, changed, pause) {
-			return
-		}
-	}
+	reconcile.Loop{
+		Reconcile: c.reconcileHeld,
+		Watches:   []*wake.Signal{c.Views.Changed()},
+		Retry:     reconcile.Retry{Backoff: min(c.Options.ScanInterval, access.BusyInterval), Report: c.Report.Errors("api")},
+	}.Run(ctx)
 }
 
-// reconcile writes the updates that list has found in a view.
-func (c *Controller) reconcile(ctx context.Context, needed []update, list func(*view.View) []update) error {
-	return c.writeAll(ctx, c.confirmed(ctx, needed, list))
+func (c *Controller) reconcileHeld(ctx context.Context) (requeueAfter time.Duration, err error) {
+	v := c.Views.Latest()
+	needed, err := recovery.Get(func() ([]update, error) { return c.heldNodeUpdates(v), nil })
+	// In a large cluster that churns, listing the updates would otherwise take a tenth of a core.
+	minPause := min(max(access.PollInterval, 40*time.Since(v.Now)), access.BusyInterval)
+	defer wake.Sleep(ctx, minPause)
+	requeueAfter = c.Options.ScanInterval
+	if len(needed) > 0 {
+		requeueAfter = min(requeueAfter, access.BusyInterval)
+	}
+	return requeueAfter, errors.Join(err, c.writeAll(ctx, c.confirmed(ctx, needed, c.heldNodeUpdates)))
 }
 
 // confirmed keeps the updates that open a node to pods only if the shared state, once it has
@@ -98,7 +95,7 @@ func (c *Controller) confirmed(ctx context.Context, needed []update, list func(*
 	defer cancel()
 	still := map[update]bool{}
 	if err := c.Store.CatchUp(waiting); err == nil {
-		v, _ := c.Views.Latest()
+		v := c.Views.Latest()
 		for _, u := range list(v) {
 			still[u] = true
 		}

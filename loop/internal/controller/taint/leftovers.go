@@ -4,23 +4,19 @@ import (
 	"context"
 	"slices"
 
-	"github.com/shardscaler/shardscaler/internal/wake"
+	"github.com/shardscaler/shardscaler/internal/reconcile"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
-	"github.com/shardscaler/shardscaler/loop/internal/recovery"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
 // RunLeftovers takes our taints and cordon off the nodes that are no longer in any
 // group, and so have no holder to do that. The coordinator runs it.
 func (c *Controller) RunLeftovers(ctx context.Context) {
-	for wake.Sleep(ctx, access.BusyInterval) {
-		err := recovery.Do(func() error { return c.reconcile(ctx, c.leftovers(c.Views.Recent()), c.leftovers) })
-		if err != nil && ctx.Err() == nil {
-			c.Report.Error(ctx, "api", err)
-		}
-	}
+	reconcile.Every(access.BusyInterval, func(ctx context.Context) error {
+		return c.writeAll(ctx, c.confirmed(ctx, c.leftovers(c.Views.Recent()), c.leftovers))
+	}, c.Report.Errors("api")).Run(ctx)
 }
 
 // leftovers goes by our annotation or by a cancelled drain, since other autoscalers use the same taints.

@@ -7,8 +7,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/reconcile"
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
-	"github.com/shardscaler/shardscaler/loop/internal/wake"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -85,18 +86,15 @@ func (w *Writer) keep(decisions []ledger.Decision) {
 }
 
 // Run writes what is noted until ctx ends, and then once more. A write that fails is passed to failed, and repeated.
-func (w *Writer) Run(ctx context.Context, failed func(error)) {
-	for ctx.Err() == nil {
-		added := w.added.Next()
-		if err := w.write(ctx); err != nil && ctx.Err() == nil {
-			failed(err)
-		}
-		select {
-		case <-added:
+func (w *Writer) Run(ctx context.Context, failed func(context.Context, error)) {
+	reconcile.Loop{
+		Reconcile: func(ctx context.Context) (time.Duration, error) {
 			wake.Sleep(ctx, batchTime)
-		case <-ctx.Done():
-		}
-	}
+			return reconcile.Never, w.write(ctx)
+		},
+		Watches: []*wake.Signal{&w.added},
+		Retry:   reconcile.Retry{Report: failed},
+	}.Run(ctx)
 	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), batchTime)
 	defer cancel()
 	_ = w.write(last) // There is nobody left to try again.

@@ -56,7 +56,7 @@ func TestNeitherAnOutageNorAStopLosesADecision(t *testing.T) {
 		api.Wrap(func(next http.RoundTripper) http.RoundTripper { return flaky{next, &down} })
 		w := &Writer{Store: ledger.NewStore(kubernetes.NewForConfigOrDie(api).CoreV1().ConfigMaps("state"))}
 		ctx, stop := context.WithCancel(t.Context())
-		go w.Run(ctx, func(error) { failed.Store(true) })
+		go w.Run(ctx, func(context.Context, error) { failed.Store(true) })
 
 		down.Store(true)
 		w.Removed([]ledger.Drain{{Group: "a", Node: "n1"}, {Group: "a", Node: "n2"}})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -22,8 +23,10 @@ const (
 
 // Views supplies views of the cluster.
 type Views interface {
-	// Latest returns an up-to-date view, and a channel that closes when it no longer is.
-	Latest() (*view.View, <-chan struct{})
+	// Latest returns an up-to-date view.
+	Latest() *view.View
+	// Changed fires when anything that a view holds has changed.
+	Changed() *wake.Signal
 	// Recent may return a view that is a moment old, which makes it cheap to poll.
 	Recent() *view.View
 }

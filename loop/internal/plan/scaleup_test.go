@@ -1,29 +1,22 @@
-package recovery
+package plan
 
 import (
 	"slices"
 	"strings"
 	"testing"
-
-	"k8s.io/klog/v2"
 )
 
-func TestMain(m *testing.M) {
-	klog.SetLogger(klog.Logger{})
-	m.Run()
-}
-
-func TestMostLeavesOutThePartsThatPanic(t *testing.T) {
+func TestThePartsThatPanicAreLeftOut(t *testing.T) {
 	divide := func(divisors []int) (quotients []int) {
 		for _, divisor := range divisors {
 			quotients = append(quotients, 12/divisor)
 		}
 		return quotients
 	}
-	if got, err := SkipPanicking([]int{1, 2}, divide); err != nil || !slices.Equal(got, []int{12, 6}) {
+	if got, err := skipPanicking([]int{1, 2}, divide); err != nil || !slices.Equal(got, []int{12, 6}) {
 		t.Errorf("without a fault: got %v, %v", got, err)
 	}
-	got, err := SkipPanicking([]int{1, 0, 3}, divide)
+	got, err := skipPanicking([]int{1, 0, 3}, divide)
 	if err == nil || !strings.Contains(err.Error(), "divide by zero") || !slices.Equal(got, []int{12, 4}) {
 		t.Errorf("got %v, %v, want the other parts' result and the panic's cause", got, err)
 	}
