@@ -22,17 +22,14 @@ const (
 // newStandbyDetector always reads the Lease in --namespace: Cluster Autoscaler keeps it there even when told another.
 func newStandbyDetector(client kubernetes.Interface, store *ledger.Store, o config.Options) *standby.Detector {
 	namespaces := []string{o.Namespace, cmp.Or(o.Guard.Namespace, o.Namespace)}
-	return standby.New(client, o.Guard.Lease, namespaces, func() []string {
-		state := store.State()
-		return standbyOf(state).Lapsed
-	})
+	return standby.New(client, o.Guard.Lease, namespaces, func() []string { return standbyOf(store.State()).Lapsed })
 }
 
 func standbyOf(state *ledger.State) ledger.Standby { return *cmp.Or(state.Standby, &ledger.Standby{}) }
 
 // shareVerdict runs on the coordinator. It tells people and peers what its detector has found.
 func (r *Replica) shareVerdict(ctx context.Context) error {
-	verdict, _ := r.standby.Verdict()
+	verdict := r.standby.Verdict()
 	state := r.store.State()
 	stored := standbyOf(state)
 	next := ledger.Standby{Reason: verdict.Reason, Lapsed: verdict.Lapsed}

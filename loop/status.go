@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/shardscaler/shardscaler/internal/recovery"
+	"github.com/shardscaler/shardscaler/internal/reconcile"
 	"github.com/shardscaler/shardscaler/internal/wake"
 )
 
@@ -33,16 +33,17 @@ func (r *Replica) followStatus() {
 
 // keepStatus writes the status ConfigMap. Only the coordinator runs it.
 func (r *Replica) keepStatus(ctx context.Context) {
-	for r.options.Status.Write {
-		began := time.Now()
-		verdict, changed := r.standby.Verdict()
-		err := recovery.Do(func() error { return r.statusWriter.Write(ctx, r.views.Recent(), verdict.Reason) })
-		if err != nil && ctx.Err() == nil {
-			r.report.Warn(ctx, "StatusNotWritten", err)
-		}
-		pause := max(r.options.ScanInterval, statusPause, min(statusPauseFactor*time.Since(began), longestStatusPause))
-		if !wake.Wait(ctx, changed, pause) {
-			return
-		}
+	if !r.options.Status.Write {
+		return
 	}
+	pause := max(r.options.ScanInterval, statusPause)
+	reconcile.Loop{
+		Reconcile: func(ctx context.Context) (time.Duration, error) {
+			began := time.Now()
+			err := r.statusWriter.Write(ctx, r.views.Recent(), r.standby.Verdict().Reason)
+			return max(pause, min(statusPauseFactor*time.Since(began), longestStatusPause)), err
+		},
+		Watches: []*wake.Signal{&r.standby.Changed},
+		Retry:   reconcile.Retry{Backoff: pause, Report: r.report.Warnings("StatusNotWritten")},
+	}.Run(ctx)
 }

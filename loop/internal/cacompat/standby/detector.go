@@ -24,6 +24,9 @@ const readTimeout = 5 * time.Second
 // Detector reads Cluster Autoscaler's Leases again and again. A watch would not
 // do: one that has silently died looks just like a holder that has.
 type Detector struct {
+	// Changed fires when the verdict's Reason has changed.
+	Changed wake.Signal
+
 	client kubernetes.Interface
 	lease  string
 	// namespaces are read whatever the search finds.
@@ -35,7 +38,6 @@ type Detector struct {
 	// leases are sorted by namespace.
 	leases []leaseState
 
-	changed wake.Signal
 	mu      sync.Mutex
 	verdict Verdict
 }
@@ -80,7 +82,7 @@ func (d *Detector) Poll(ctx context.Context) {
 	default:
 		klog.FromContext(ctx).Info("Standing by", "reason", verdict.Reason)
 	}
-	d.changed.Fire()
+	d.Changed.Fire()
 }
 
 // trackNamespaces leaves one leaseState for each namespace that is worth reading. A search
@@ -120,43 +122,24 @@ func (d *Detector) read(ctx context.Context, s *leaseState) {
 	}
 }
 
-// Verdict returns the last verdict, and a channel that closes when its Reason changes.
-func (d *Detector) Verdict() (Verdict, <-chan struct{}) {
-	changed := d.changed.Next()
+// Verdict returns the last verdict.
+func (d *Detector) Verdict() Verdict {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.verdict, changed
+	return d.verdict
 }
 
 // Active says whether the replica must stand by.
-func (d *Detector) Active() bool {
-	verdict, _ := d.Verdict()
-	return verdict.Reason != ""
-}
+func (d *Detector) Active() bool { return d.Verdict().Reason != "" }
 
 // While runs work whenever the replica may act, until ctx ends. Work must run until its context ends.
 func (d *Detector) While(ctx context.Context, work func(context.Context)) {
-	for d.awaitActive(ctx, false) {
+	for d.Changed.Until(ctx, func() bool { return !d.Active() }) {
 		acting, stop := context.WithCancel(ctx)
 		var working sync.WaitGroup
 		working.Go(func() { work(acting) })
-		d.awaitActive(ctx, true)
+		d.Changed.Until(ctx, d.Active)
 		stop()
 		working.Wait()
 	}
-}
-
-// awaitActive waits until Active is as wanted. It reports false if ctx ends first.
-func (d *Detector) awaitActive(ctx context.Context, wanted bool) bool {
-	for ctx.Err() == nil {
-		verdict, changed := d.Verdict()
-		if (verdict.Reason != "") == wanted {
-			return true
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
-	return false
 }

@@ -97,7 +97,7 @@ func (r *rig) after(pause time.Duration, want string) Verdict {
 	r.t.Helper()
 	time.Sleep(pause)
 	r.Poll(r.t.Context())
-	got, _ := r.Verdict()
+	got := r.Verdict()
 	if !strings.Contains(got.Reason, want) || r.Active() != (want != free) {
 		r.t.Fatalf("got the reason %q, want %q", got.Reason, want)
 	}
