@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shardscaler/shardscaler/e2e/internal/harness"
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
 
@@ -33,14 +34,14 @@ func TestMemoryAndGoroutinesStayFlatUnderChurn(t *testing.T) {
 	s.start(3, briskScaleDown, "--scan-interval=2s", "--max-drain-parallelism=3", "--leader-elect-lease-duration=60s", "--leader-elect-renew-deadline=40s")
 
 	length, err := time.ParseDuration(cmp.Or(os.Getenv("E2E_CHURN"), "20m"))
-	s.must(err)
+	expect.NoError(s.t, err)
 	var samples []scrapes
 	for end := time.Now().Add(length); time.Now().Before(end); {
 		rested := time.After(roundTime)
 		s.churn(len(samples))
 		<-rested
 		all, err := s.scrapeAll()
-		s.must(err)
+		expect.NoError(s.t, err)
 		samples = append(samples, all)
 	}
 	if len(samples) < 4 {
@@ -48,7 +49,7 @@ func TestMemoryAndGoroutinesStayFlatUnderChurn(t *testing.T) {
 	}
 	for _, m := range []measure{bought("*"), removed("*"), created("*").measure, evicted("*").measure, metric("shardscaler_handovers_total")} {
 		count, err := m.read(s)
-		s.must(err)
+		expect.NoError(s.t, err)
 		t.Logf("in %d rounds, %s: %d", len(samples), m.name, count)
 	}
 
@@ -79,7 +80,7 @@ func (s *story) churn(round int) {
 	s.until(nodes("*").is(1), running(name+"-small").is(3))
 
 	s.configure("groups: []")
-	s.must(s.Client.AppsV1().ReplicaSets(s.Namespace).DeleteCollection(s.ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+	expect.NoError(s.t, s.Client.AppsV1().ReplicaSets(s.Namespace).DeleteCollection(s.ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
 	s.until(nodes("*").is(0), running("*").is(0), bought("*").is(3*(round+1)), harmed.is(0), sharedOut)
 }
 

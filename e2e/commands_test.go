@@ -21,6 +21,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/e2e/internal/harness"
 	"github.com/shardscaler/shardscaler/e2e/internal/process"
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
 
@@ -41,9 +42,9 @@ type operator struct {
 func (s *story) operator() operator {
 	s.t.Helper()
 	o := operator{s, filepath.Join(s.t.TempDir(), "kubectl-shardscaler"), s.KubeconfigFor(commandRights...)}
-	s.must(os.Symlink(harness.Binary(s.t), o.plugin))
+	expect.NoError(s.t, os.Symlink(harness.Binary(s.t), o.plugin))
 	api, err := clientcmd.BuildConfigFromFlags("", o.kubeconfig)
-	s.must(err)
+	expect.NoError(s.t, err)
 	_, err = kubernetes.NewForConfigOrDie(api).CoreV1().ConfigMaps(s.Namespace).Create(s.ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "x"}}, metav1.CreateOptions{})
 	if !apierrors.IsForbidden(err) {
 		s.t.Fatalf("the account's write was not refused: %v", err)
@@ -100,7 +101,7 @@ func TestStatusAndExplainAnswerForAllReplicasWithReadRightsAlone(t *testing.T) {
 	s.until(o.sees("status", "2 ready", "shardscaler-. coordinator", "green both 1 "+s.holderOf("green").Name))
 
 	watch, err := process.Start(o.command("status --watch -o json"), filepath.Join(t.TempDir(), "watch"))
-	s.must(err)
+	expect.NoError(s.t, err)
 	defer watch.Kill()
 	watched := func(pattern string) fact {
 		return func(*story) error { return printed("status --watch", watch.Log(), pattern) }
@@ -139,7 +140,7 @@ func TestAPlanOnASnapshotForetellsWhatTheReplicasDo(t *testing.T) {
 	s.deploy(9, app("job", onPool("small"), withSecret))
 	o, dir := s.operator(), t.TempDir()
 	file := func(name string, text []byte) string {
-		s.must(os.WriteFile(filepath.Join(dir, name), text, 0o600))
+		expect.NoError(s.t, os.WriteFile(filepath.Join(dir, name), text, 0o600))
 		return filepath.Join(dir, name)
 	}
 	s.until(o.sees("plan", "buy 0 nodes, remove 0 and keep 3", "9 unserved", "small takes no orders: mode is paused"))
@@ -155,13 +156,13 @@ func TestAPlanOnASnapshotForetellsWhatTheReplicasDo(t *testing.T) {
 	s.until(o.sees(unpaused+" --max-nodes-total=4 --scale-down-utilization-threshold=0.1", "buy 1 node, remove 0", "cluster limit on nodes"))
 	extra := &corev1.Pod{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, ObjectMeta: metav1.ObjectMeta{Name: "extra"}, Spec: app("extra", wholeNode).Spec}
 	manifest, err := json.Marshal(extra)
-	s.must(err)
+	expect.NoError(s.t, err)
 	s.until(o.sees(unpaused+" --add "+file("pod.json", manifest), "buy 4 nodes"))
 
 	var lists []byte
 	for _, path := range []string{"/api/v1/nodes", "/api/v1/pods", "/apis/apps/v1/replicasets"} {
 		list, err := s.Client.CoreV1().RESTClient().Get().AbsPath(path).SetHeader("Accept", "application/json").DoRaw(s.ctx)
-		s.must(err)
+		expect.NoError(s.t, err)
 		lists = append(lists, list...)
 	}
 	s.until(o.sees("plan -f "+file("lists.json", lists)+" --groups "+s.cloudFile, foretold))

@@ -15,6 +15,7 @@ import (
 	coordinationapply "k8s.io/client-go/applyconfigurations/coordination/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
 
@@ -27,7 +28,7 @@ func (s *story) renewAsClusterAutoscaler(duration time.Duration) {
 		WithRenewTime(metav1.NewMicroTime(time.Now().Add(-24 * time.Hour)))
 	lease := coordinationapply.Lease("cluster-autoscaler", s.Namespace).WithSpec(spec)
 	_, err := s.Client.CoordinationV1().Leases(s.Namespace).Apply(s.ctx, lease, metav1.ApplyOptions{FieldManager: "e2e"})
-	s.must(err)
+	expect.NoError(s.t, err)
 }
 
 // statusSays looks at a dotted path of the status, whose groups are keyed by name.
@@ -96,7 +97,7 @@ func TestReplicasStandByWhileClusterAutoscalerLives(t *testing.T) {
 	time.Sleep(quietTime)
 	s.until(pending("web").atLeast(2))
 
-	s.must(s.Client.CoordinationV1().Leases(s.Namespace).Delete(s.ctx, "cluster-autoscaler", metav1.DeleteOptions{}))
+	expect.NoError(s.t, s.Client.CoordinationV1().Leases(s.Namespace).Delete(s.ctx, "cluster-autoscaler", metav1.DeleteOptions{}))
 	s.until(running("web").is(5), bought("a").is(4))
 }
 

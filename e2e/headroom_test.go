@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/yaml"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 func TestHeadroomGrowsFromZeroAndDoesNotFlap(t *testing.T) {
@@ -108,7 +110,7 @@ func TestACapacityBufferIsHonouredOnceItsKindIsInstalled(t *testing.T) {
 func (s *story) create(resource dynamic.ResourceInterface, manifest string) (remove func()) {
 	s.t.Helper()
 	var object unstructured.Unstructured
-	s.must(yaml.Unmarshal([]byte(manifest), &object))
+	expect.NoError(s.t, yaml.Unmarshal([]byte(manifest), &object))
 	s.until(func(*story) error {
 		_, err := resource.Create(s.ctx, &object, metav1.CreateOptions{})
 		return err

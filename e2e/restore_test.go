@@ -8,6 +8,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 // The simulated cloud is in etcd too, and so goes back with it. The story's own watches
@@ -43,5 +45,5 @@ func (s *story) passRevisions(count int) {
 		counter.Data = map[string]string{"count": fmt.Sprint(i)}
 		counter, err = configMaps.Update(s.ctx, counter, metav1.UpdateOptions{})
 	}
-	s.must(err)
+	expect.NoError(s.t, err)
 }

@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
 
@@ -42,7 +43,7 @@ func TestProtectedPodsKeepTheirNodesUntouched(t *testing.T) {
 
 	s.settles(removed("movable").is(1), removed("waived").is(1), running("*").is(8), everMarked("kept-*").is(0), ended("kept-*").is(0))
 
-	s.must(s.Client.PolicyV1().PodDisruptionBudgets(s.Namespace).Delete(s.ctx, "kept-budget", metav1.DeleteOptions{}))
+	expect.NoError(s.t, s.Client.PolicyV1().PodDisruptionBudgets(s.Namespace).Delete(s.ctx, "kept-budget", metav1.DeleteOptions{}))
 	s.until(removed("kept-budget").is(1), running("*").is(8), removed("*").is(3), bought("*").is(0))
 }
 

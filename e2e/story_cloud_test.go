@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
@@ -68,7 +69,7 @@ func (s *story) openCloud() {
 	s.saveCloud()
 	var err error
 	s.cloud, err = sim.Open(s.Client, s.Namespace, s.cloudFile)
-	s.must(err)
+	expect.NoError(s.t, err)
 	for _, g := range s.groups {
 		read := func(*story) error {
 			_, err := s.cloud.Read(s.ctx, g.Name) // Reading makes the nodes that are due.
@@ -81,9 +82,9 @@ func (s *story) openCloud() {
 func (s *story) saveCloud() {
 	s.t.Helper()
 	text, err := json.Marshal(sim.Config{Groups: s.groups})
-	s.must(err)
-	s.must(os.WriteFile(s.cloudFile+".new", text, 0o600))
-	s.must(os.Rename(s.cloudFile+".new", s.cloudFile))
+	expect.NoError(s.t, err)
+	expect.NoError(s.t, os.WriteFile(s.cloudFile+".new", text, 0o600))
+	expect.NoError(s.t, os.Rename(s.cloudFile+".new", s.cloudFile))
 }
 
 // editGroup changes a group at the provider, under the running replicas.
@@ -100,7 +101,7 @@ func (s *story) finishBooting() {
 	s.t.Helper()
 	configMaps := s.Client.CoreV1().ConfigMaps(s.Namespace)
 	for _, g := range s.groups {
-		s.must(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		expect.NoError(s.t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 			state, err := configMaps.Get(s.ctx, "shardscaler-sim-"+g.Name, metav1.GetOptions{})
 			if err != nil {
 				return err
@@ -139,7 +140,7 @@ func matches(glob, name string) bool {
 func (s *story) editNode(name string, edit func(*corev1.Node)) {
 	s.t.Helper()
 	client := s.Client.CoreV1().Nodes()
-	s.must(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	expect.NoError(s.t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		node, err := client.Get(s.ctx, name, metav1.GetOptions{})
 		if err != nil {
 			return err
@@ -164,5 +165,5 @@ func (s *story) setReady(node string, status corev1.ConditionStatus) {
 	s.t.Helper()
 	patch := `{"status":{"conditions":[{"type":"Ready","status":"` + string(status) + `"}]}}`
 	_, err := s.Client.CoreV1().Nodes().PatchStatus(s.ctx, node, []byte(patch))
-	s.must(err)
+	expect.NoError(s.t, err)
 }

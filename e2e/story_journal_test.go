@@ -16,6 +16,7 @@ import (
 	coreinformers "k8s.io/client-go/informers/core/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
 
@@ -38,7 +39,7 @@ func (s *story) keepJournals(background *sync.WaitGroup) {
 		coreinformers.NewFilteredNodeInformer(s.Client, 0, nil, simulated): s.nodes.handler(),
 	} {
 		_, err := informer.AddEventHandler(handler)
-		s.must(err)
+		expect.NoError(s.t, err)
 		background.Go(func() { informer.RunWithContext(s.ctx) })
 		if !cache.WaitForCacheSync(s.ctx.Done(), informer.HasSynced) {
 			s.t.Fatal("a watch did not start")

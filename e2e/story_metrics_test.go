@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/e2e/internal/harness"
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 // scrape maps each series, as /metrics spells it, to its value.
@@ -109,7 +110,7 @@ func (s *story) morePasses(count int) fact {
 	s.t.Helper()
 	passes := func(m scrape) int { return m.sum("shardscaler_plan_duration_seconds_count", `planner="scaleDown"`) }
 	before, err := s.scrapeAll()
-	s.must(err)
+	expect.NoError(s.t, err)
 	return func(*story) error {
 		all, err := s.scrapeAll()
 		for r, m := range all {

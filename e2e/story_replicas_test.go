@@ -14,6 +14,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/e2e/internal/apiproxy"
 	"github.com/shardscaler/shardscaler/e2e/internal/harness"
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 // Sets of flags. Without briskScaleDown, no test lasts long enough to lose an unneeded node.
@@ -214,5 +215,5 @@ func (s *story) writeConfigMap(name, key, text string) {
 	s.t.Helper()
 	configMap := applyv1.ConfigMap(name, s.Namespace).WithData(map[string]string{key: text})
 	_, err := s.Client.CoreV1().ConfigMaps(s.Namespace).Apply(s.ctx, configMap, metav1.ApplyOptions{FieldManager: "e2e"})
-	s.must(err)
+	expect.NoError(s.t, err)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/shardscaler/shardscaler/e2e/internal/apiproxy"
 	"github.com/shardscaler/shardscaler/e2e/internal/harness"
 	"github.com/shardscaler/shardscaler/e2e/internal/poll"
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
 
@@ -60,7 +61,7 @@ func newStory(t *testing.T, groups ...sim.GroupConfig) *story {
 	s := &story{Cluster: harness.New(t), t: t, groups: groups, cloudFile: filepath.Join(t.TempDir(), "cloud.json")}
 	var err error
 	s.patience, err = time.ParseDuration(cmp.Or(os.Getenv("E2E_PATIENCE"), poll.Limit.String()))
-	s.must(err)
+	expect.NoError(s.t, err)
 	var background sync.WaitGroup
 	ctx, cancel := context.WithCancel(context.Background())
 	s.ctx = ctx
@@ -125,11 +126,4 @@ func (s *story) check(facts []fact) error {
 		untrue = append(untrue, f(s))
 	}
 	return errors.Join(untrue...)
-}
-
-func (s *story) must(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
 }

@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 const appLabel = "app"
@@ -83,8 +85,8 @@ func (s *story) priority(value int32) podOption {
 	s.t.Helper()
 	classes := s.Client.SchedulingV1().PriorityClasses()
 	class, err := classes.Create(s.ctx, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{GenerateName: "e2e-"}, Value: value}, metav1.CreateOptions{})
-	s.must(err)
-	s.t.Cleanup(func() { s.must(classes.Delete(s.ctx, class.Name, metav1.DeleteOptions{})) })
+	expect.NoError(s.t, err)
+	s.t.Cleanup(func() { expect.NoError(s.t, classes.Delete(s.ctx, class.Name, metav1.DeleteOptions{})) })
 	return func(p *corev1.PodTemplateSpec) { p.Spec.PriorityClassName = class.Name }
 }
 
@@ -99,7 +101,7 @@ func (s *story) deploy(replicas int, pod corev1.PodTemplateSpec) {
 		ObjectMeta: metav1.ObjectMeta{Name: pod.Name},
 		Spec:       appsv1.ReplicaSetSpec{Replicas: new(int32(replicas)), Selector: selecting(pod.Name), Template: pod},
 	}, metav1.CreateOptions{})
-	s.must(err)
+	expect.NoError(s.t, err)
 }
 
 // burst is deploy with the groups paused until all pods wait, so that one decision sees them all.
@@ -121,7 +123,7 @@ func (s *story) scaleOnto(app string, replicas int, node string) {
 	s.t.Helper()
 	patch := fmt.Appendf(nil, `{"spec":{"replicas":%d,"template":{"spec":{"nodeName":%q}}}}`, replicas, node)
 	_, err := s.Client.AppsV1().ReplicaSets(s.Namespace).Patch(s.ctx, app, types.MergePatchType, patch, metav1.PatchOptions{})
-	s.must(err)
+	expect.NoError(s.t, err)
 }
 
 // place runs so many pods on each node of the groups. Their replacements may go anywhere.
@@ -143,7 +145,7 @@ func (s *story) placeBare(template corev1.PodTemplateSpec, groups string) {
 	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	pod.Spec.NodeName = s.nodesOf(groups)[0]
 	_, err := s.Client.CoreV1().Pods(s.Namespace).Create(s.ctx, pod, metav1.CreateOptions{})
-	s.must(err)
+	expect.NoError(s.t, err)
 	s.until(running(pod.Name).is(1))
 }
 
@@ -155,7 +157,7 @@ func (s *story) daemonSet(pod corev1.PodTemplateSpec) {
 		ObjectMeta: metav1.ObjectMeta{Name: pod.Name},
 		Spec:       appsv1.DaemonSetSpec{Selector: selecting(pod.Name), Template: pod},
 	}, metav1.CreateOptions{})
-	s.must(err)
+	expect.NoError(s.t, err)
 }
 
 // budget gives an app a PodDisruptionBudget of the same name.
@@ -165,5 +167,5 @@ func (s *story) budget(app string, maxUnavailable int) {
 		ObjectMeta: metav1.ObjectMeta{Name: app},
 		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: selecting(app), MaxUnavailable: new(intstr.FromInt(maxUnavailable))},
 	}, metav1.CreateOptions{})
-	s.must(err)
+	expect.NoError(s.t, err)
 }

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/shardscaler/shardscaler/e2e/internal/harness"
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
@@ -103,7 +104,7 @@ func TestARollbackToTheReleasedVersionGoesOnOnceTheDrainsAreDeleted(t *testing.T
 	s.staysFor(10*time.Second, append(slices.Clone(nothingIsRemoved), bought("batch").is(3), drainsFormat("2"))...)
 	s.until(event("StateUnreadable", "shardscaler-drains"))
 
-	s.must(s.Client.CoreV1().ConfigMaps(s.Namespace).Delete(s.ctx, "shardscaler-drains", metav1.DeleteOptions{}))
+	expect.NoError(s.t, s.Client.CoreV1().ConfigMaps(s.Namespace).Delete(s.ctx, "shardscaler-drains", metav1.DeleteOptions{}))
 	s.finishBooting()
 	s.settles(append(slices.Clone(allIsDone), drainsFormat("1"))...)
 }
@@ -124,7 +125,7 @@ func TestTheReleasedVersionsSnapshotOpens(t *testing.T) {
 	// No scheduler binds this app's replacement pod, so the drain keeps its room.
 	_, err := s.Client.AppsV1().ReplicaSets(s.Namespace).Patch(s.ctx, "deleted", types.MergePatchType,
 		[]byte(`{"spec":{"template":{"spec":{"schedulerName":"absent"}}}}`), metav1.PatchOptions{})
-	s.must(err)
+	expect.NoError(s.t, err)
 	for _, node := range s.nodesOf("evicting") {
 		s.annotate(node, delayDeletion)
 	}
@@ -149,11 +150,11 @@ func TestTheReleasedVersionsSnapshotOpens(t *testing.T) {
 	s.saveSimulatedCloud(folder)
 
 	text, err := os.ReadFile(saved)
-	s.must(err)
-	s.must(printed("the snapshot", strings.ReplaceAll(string(text), `\"`, `"`),
+	expect.NoError(s.t, err)
+	expect.NoError(s.t, printed("the snapshot", strings.ReplaceAll(string(text), `\"`, `"`),
 		`"phase":"tainting"`, `"phase":"evicting"`, `"phase":"deleting"`, `"phase":"deleted"`, `"wave":`, `"waitingSince":`,
 		`"victims":`, `"awaited":`, `"backoff":`, `"unneeded":`, `"decisions":`, `"config":`, `"options":`))
-	s.must(printed("plan", s.command(harness.Binary(t), "plan", "-f", saved),
+	expect.NoError(s.t, printed("plan", s.command(harness.Binary(t), "plan", "-f", saved),
 		"buy 0 nodes, remove 3 and keep 3", "5 on upcoming ones", "backed off after outOfStock"))
 }
 
@@ -180,7 +181,7 @@ func (s *story) staysFor(length time.Duration, facts ...fact) {
 	s.t.Helper()
 	s.until(facts...)
 	for end := time.Now().Add(length); time.Now().Before(end); time.Sleep(200 * time.Millisecond) {
-		s.must(s.check(facts))
+		expect.NoError(s.t, s.check(facts))
 	}
 }
 
@@ -213,7 +214,7 @@ func (s *story) command(binary string, args ...string) string {
 func (s *story) saveSimulatedCloud(folder string) {
 	s.t.Helper()
 	list, err := s.Client.CoreV1().ConfigMaps(s.Namespace).List(s.ctx, metav1.ListOptions{LabelSelector: sim.GroupLabel})
-	s.must(err)
+	expect.NoError(s.t, err)
 	cloud := struct {
 		Config sim.Config
 		State  []corev1.ConfigMap
@@ -223,6 +224,6 @@ func (s *story) saveSimulatedCloud(folder string) {
 		cloud.State = append(cloud.State, corev1.ConfigMap{ObjectMeta: meta, Data: item.Data})
 	}
 	text, err := json.Marshal(cloud)
-	s.must(err)
-	s.must(os.WriteFile(filepath.Join(folder, "cloud.json"), append(text, '\n'), 0o600))
+	expect.NoError(s.t, err)
+	expect.NoError(s.t, os.WriteFile(filepath.Join(folder, "cloud.json"), append(text, '\n'), 0o600))
 }

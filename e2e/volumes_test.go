@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 // diskIn makes a volume that only one zone's nodes can attach, and a claim for it.
@@ -26,15 +28,15 @@ func (s *story) diskIn(zone string) podOption {
 			}},
 		},
 	}, metav1.CreateOptions{})
-	s.must(err)
-	s.t.Cleanup(func() { s.must(volumes.Delete(s.ctx, name, metav1.DeleteOptions{})) })
+	expect.NoError(s.t, err)
+	s.t.Cleanup(func() { expect.NoError(s.t, volumes.Delete(s.ctx, name, metav1.DeleteOptions{})) })
 	_, err = s.Client.CoreV1().PersistentVolumeClaims(s.Namespace).Create(s.ctx, &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: corev1.PersistentVolumeClaimSpec{
 			VolumeName: name, StorageClassName: new(""), AccessModes: modes, Resources: corev1.VolumeResourceRequirements{Requests: size},
 		},
 	}, metav1.CreateOptions{})
-	s.must(err)
+	expect.NoError(s.t, err)
 	return func(p *corev1.PodTemplateSpec) {
 		claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name}
 		p.Spec.Volumes = append(p.Spec.Volumes, corev1.Volume{Name: "data", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: claim}})

@@ -14,7 +14,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +21,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/provider"
@@ -121,7 +121,7 @@ func (c *cluster) start(count int) {
 		api, options := c.server.Config(), c.options
 		api.Wrap(func(next http.RoundTripper) http.RoundTripper { return connection{r, next} })
 		options.Election.Name = r.name
-		r.Replica = must(loop.New(api, r, options))
+		r.Replica = expect.Must(loop.New(api, r, options))
 		r.connected, r.disconnect = context.WithCancel(context.Background())
 		ctx, stop := context.WithCancel(c.t.Context())
 		r.stop, c.replicas = stop, append(c.replicas, r)
@@ -231,28 +231,28 @@ func (c *cluster) state() *ledger.State {
 }
 
 func (c *cluster) stateObjects() []corev1.ConfigMap {
-	return must(c.api.CoreV1().ConfigMaps(namespace).List(c.t.Context(), metav1.ListOptions{LabelSelector: ledger.Label})).Items
+	return expect.Must(c.api.CoreV1().ConfigMaps(namespace).List(c.t.Context(), metav1.ListOptions{LabelSelector: ledger.Label})).Items
 }
 
 // lose deletes the objects of the shared state whose names start so.
 func (c *cluster) lose(prefix string) {
 	lost := slices.DeleteFunc(c.stateObjects(), func(o corev1.ConfigMap) bool { return !strings.HasPrefix(o.Name, prefix) })
 	for _, configMap := range lost {
-		check(c.t, c.api.CoreV1().ConfigMaps(namespace).Delete(c.t.Context(), configMap.Name, metav1.DeleteOptions{}))
+		expect.NoError(c.t, c.api.CoreV1().ConfigMaps(namespace).Delete(c.t.Context(), configMap.Name, metav1.DeleteOptions{}))
 	}
-	equal(c.t, "something was deleted", len(lost) > 0, true)
+	expect.Equal(c.t, "something was deleted", len(lost) > 0, true)
 }
 
 func (c *cluster) stats(group string) sim.Stats {
-	return must(c.cloud.Stats(context.Background(), group))
+	return expect.Must(c.cloud.Stats(context.Background(), group))
 }
 
 func (c *cluster) nodes() []corev1.Node {
-	return must(c.api.CoreV1().Nodes().List(c.t.Context(), metav1.ListOptions{})).Items
+	return expect.Must(c.api.CoreV1().Nodes().List(c.t.Context(), metav1.ListOptions{})).Items
 }
 
 func (c *cluster) pods() []corev1.Pod {
-	return must(c.api.CoreV1().Pods("default").List(c.t.Context(), metav1.ListOptions{})).Items
+	return expect.Must(c.api.CoreV1().Pods("default").List(c.t.Context(), metav1.ListOptions{})).Items
 }
 
 // addPod makes a pod that runs on the node, or with no node one that the scheduler could not place.
@@ -260,7 +260,7 @@ func (c *cluster) addPod(cpu, node string, selector map[string]string) {
 	requests := corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse(cpu)}}
 	owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "web", UID: "web", Controller: new(true)}
 	pods := c.api.CoreV1().Pods("default")
-	pod := must(pods.Create(c.t.Context(), &corev1.Pod{
+	pod := expect.Must(pods.Create(c.t.Context(), &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "web-", OwnerReferences: []metav1.OwnerReference{owner}},
 		Spec:       corev1.PodSpec{NodeName: node, NodeSelector: selector, Containers: []corev1.Container{{Name: "c", Resources: requests}}},
 	}, metav1.CreateOptions{}))
@@ -268,7 +268,7 @@ func (c *cluster) addPod(cpu, node string, selector map[string]string) {
 		unschedulable := corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}
 		pod.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{unschedulable}}
 	}
-	must(pods.UpdateStatus(c.t.Context(), pod, metav1.UpdateOptions{}))
+	expect.Must(pods.UpdateStatus(c.t.Context(), pod, metav1.UpdateOptions{}))
 }
 
 // demand makes pods that need a node each, in the given group if there is one.
@@ -285,25 +285,4 @@ func (c *cluster) demand(count int, group ...string) {
 func pass(duration time.Duration) {
 	time.Sleep(duration)
 	synctest.Wait()
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }

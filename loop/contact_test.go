@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
@@ -53,7 +54,7 @@ func wantProbes(t *testing.T, replicas []*replica, alive, ready bool) {
 	for _, r := range replicas {
 		liveness, _ := r.get("/health-check")
 		readiness, _ := r.get("/readyz")
-		equal(t, r.name+" is alive and ready", []bool{liveness == http.StatusOK, readiness == http.StatusOK}, []bool{alive, ready})
+		expect.Equal(t, r.name+" is alive and ready", []bool{liveness == http.StatusOK, readiness == http.StatusOK}, []bool{alive, ready})
 	}
 }
 
@@ -79,7 +80,7 @@ func TestADeadProviderShowsEverywhereUntilItIsBack(t *testing.T) {
 		wantProbes(t, c.replicas, true, true)
 		pass(100 * time.Second)
 		wantProbes(t, c.replicas, true, false)
-		equal(t, "mainSuccessful stands still", c.sinceMainSucceeded() > 90*time.Second, true)
+		expect.Equal(t, "mainSuccessful stands still", c.sinceMainSucceeded() > 90*time.Second, true)
 		c.wantSums("shardscaler_", "provider_failing 1", "provider_readable 0")
 		c.wantSums("cluster_autoscaler_", "cluster_safe_to_autoscale 0")
 		c.wantStatus("status: Unhealthy")
@@ -96,7 +97,7 @@ func TestADeadProviderShowsEverywhereUntilItIsBack(t *testing.T) {
 		revoke()
 		pass(30 * time.Second)
 		wantProbes(t, c.replicas, true, true)
-		equal(t, "mainSuccessful goes on", c.sinceMainSucceeded() < 15*time.Second, true)
+		expect.Equal(t, "mainSuccessful goes on", c.sinceMainSucceeded() < 15*time.Second, true)
 		c.wantSums("shardscaler_", "provider_failing 0", "provider_readable 4")
 	})
 }
@@ -124,7 +125,7 @@ func TestAfterAnOutagePodsDoNotGoToWhicheverGroupIsReadFirst(t *testing.T) {
 				}
 				revoke(tc.stillRevoked...)
 				pass(25 * time.Second)
-				equal(t, "bought", []int{c.stats("a").Bought, c.stats("b").Bought}, tc.bought)
+				expect.Equal(t, "bought", []int{c.stats("a").Bought, c.stats("b").Bought}, tc.bought)
 			})
 		})
 	}
@@ -153,7 +154,7 @@ func TestOneUnreadableGroupFailsNoProbeNotEvenItsHolders(t *testing.T) {
 			wantProbes(t, c.replicas, true, true)
 		}
 		c.wantBought(1)
-		equal(t, "mainSuccessful goes on", c.sinceMainSucceeded() < 15*time.Second, true)
+		expect.Equal(t, "mainSuccessful goes on", c.sinceMainSucceeded() < 15*time.Second, true)
 		c.wantSums("shardscaler_", "provider_failing 0", `group_unreadable{node_group="a",shard="a"} 1`, `group_unreadable{node_group="b",shard="b"} 0`)
 		c.wantStatus("status: Unhealthy")
 	})
@@ -185,11 +186,11 @@ func TestAListingThatKeepsFailingIsTold(t *testing.T) {
 				wantProbes(t, c.replicas, true, !fromTheStart)
 				c.wantStatus("cannot list")
 				c.wantSums("shardscaler_", "provider_failing 1")
-				equal(t, "what the commands read", c.state().Setup.DiscoveryError, errRevoked.Error())
+				expect.Equal(t, "what the commands read", c.state().Setup.DiscoveryError, errRevoked.Error())
 
 				revoke()
 				pass(20 * time.Second)
-				equal(t, "and later", c.state().Setup.DiscoveryError, "")
+				expect.Equal(t, "and later", c.state().Setup.DiscoveryError, "")
 			})
 		})
 	}
@@ -214,7 +215,7 @@ func TestThePriceExpanderWithoutPricesIsTold(t *testing.T) {
 				pass(5 * time.Second)
 				c.wantBought(1)
 				_, page := c.replicas[0].get("/")
-				equal(t, "the page has a problem", strings.Contains(page, "--expander=price"), test.want != "")
+				expect.Equal(t, "the page has a problem", strings.Contains(page, "--expander=price"), test.want != "")
 				if test.want != "" {
 					c.wantEvent("PricesMissing", test.want)
 				}

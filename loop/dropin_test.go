@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop"
 	"github.com/shardscaler/shardscaler/provider"
 )
@@ -32,15 +33,15 @@ func TestARefusedPurchaseAndAFullClusterAreTold(t *testing.T) {
 func TestGroupsWithoutAPriorityAreTold(t *testing.T) {
 	inCluster(t, twoEmptyGroups, func(t *testing.T, c *cluster) {
 		c.options.ScaleUp.Expanders = "priority"
-		must(c.api.CoreV1().ConfigMaps(namespace).Create(t.Context(), &corev1.ConfigMap{
+		expect.Must(c.api.CoreV1().ConfigMaps(namespace).Create(t.Context(), &corev1.ConfigMap{
 			ObjectMeta: metav1.ObjectMeta{Name: "cluster-autoscaler-priority-expander"}, Data: map[string]string{"priorities": "10: [a]"},
 		}, metav1.CreateOptions{}))
 		c.start(1)
 		c.demand(1)
 		pass(time.Second)
 		c.wantEvent("PriorityConfigMapNotMatchedGroup", "last: b")
-		for _, event := range must(c.api.CoreV1().Events(namespace).List(t.Context(), metav1.ListOptions{})).Items {
-			equal(t, "the object of "+event.Reason+" has its UID", event.InvolvedObject.UID != "", true)
+		for _, event := range expect.Must(c.api.CoreV1().Events(namespace).List(t.Context(), metav1.ListOptions{})).Items {
+			expect.Equal(t, "the object of "+event.Reason+" has its UID", event.InvolvedObject.UID != "", true)
 		}
 	})
 }
@@ -51,7 +52,7 @@ func TestABypassedSchedulersPodNeedNotBeTriedFirst(t *testing.T) {
 		c.start(1)
 		requests := corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse("3")}}
 		for _, scheduler := range []string{"batch", "other"} {
-			must(c.api.CoreV1().Pods("default").Create(t.Context(), &corev1.Pod{
+			expect.Must(c.api.CoreV1().Pods("default").Create(t.Context(), &corev1.Pod{
 				ObjectMeta: metav1.ObjectMeta{Name: scheduler},
 				Spec:       corev1.PodSpec{SchedulerName: scheduler, Containers: []corev1.Container{{Name: "c", Resources: requests}}},
 			}, metav1.CreateOptions{}))
@@ -69,7 +70,7 @@ func TestWithoutScaleUpFromZeroAnEmptyClusterIsLeftSo(t *testing.T) {
 		pass(15 * time.Second)
 		c.wantBought(0)
 		c.wantEvent("ClusterUnhealthy", "no node is ready")
-		check(t, c.cloud.Apply(t.Context(), "b", provider.Change{To: 1, Version: must(c.cloud.Read(t.Context(), "b")).Version}))
+		expect.NoError(t, c.cloud.Apply(t.Context(), "b", provider.Change{To: 1, Version: expect.Must(c.cloud.Read(t.Context(), "b")).Version}))
 		pass(time.Minute)
 		c.wantBought(2)
 	})
@@ -82,9 +83,9 @@ func TestTheStatusAndEventsCanBeLeftUnwritten(t *testing.T) {
 		c.demand(1)
 		pass(time.Minute)
 		c.wantBought(1)
-		equal(t, "events", c.takeWrites("/events", true), []string{})
-		for _, configMap := range must(c.api.CoreV1().ConfigMaps(namespace).List(t.Context(), metav1.ListOptions{})).Items {
-			equal(t, configMap.Name+" is shared state", strings.HasPrefix(configMap.Name, "shardscaler-"), true)
+		expect.Equal(t, "events", c.takeWrites("/events", true), []string{})
+		for _, configMap := range expect.Must(c.api.CoreV1().ConfigMaps(namespace).List(t.Context(), metav1.ListOptions{})).Items {
+			expect.Equal(t, configMap.Name+" is shared state", strings.HasPrefix(configMap.Name, "shardscaler-"), true)
 		}
 	})
 }
@@ -92,15 +93,15 @@ func TestTheStatusAndEventsCanBeLeftUnwritten(t *testing.T) {
 func TestStartingMayTakeAsLongAsTheLongestLimit(t *testing.T) {
 	inCluster(t, nil, func(t *testing.T, c *cluster) {
 		c.options.Election.Name, c.options.Liveness.MaxFailing = "replica", time.Hour
-		r := &replica{Replica: must(loop.New(c.server.Config(), c.cloud, c.options))}
+		r := &replica{Replica: expect.Must(loop.New(c.server.Config(), c.cloud, c.options))}
 		stopped, stop := context.WithCancel(t.Context())
 		stop()
-		check(t, r.Run(stopped))
+		expect.NoError(t, r.Run(stopped))
 		pass(59 * time.Minute)
 		before, _ := r.get("/health-check")
 		pass(2 * time.Minute)
 		after, _ := r.get("/health-check")
 		readiness, _ := r.get("/readyz")
-		equal(t, "statuses", []int{before, after, readiness}, []int{http.StatusOK, http.StatusInternalServerError, http.StatusServiceUnavailable})
+		expect.Equal(t, "statuses", []int{before, after, readiness}, []int{http.StatusOK, http.StatusInternalServerError, http.StatusServiceUnavailable})
 	})
 }

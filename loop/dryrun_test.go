@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
 
@@ -18,8 +19,8 @@ func TestADryRunReportsAndWritesNothing(t *testing.T) {
 		c.demand(3, "a")
 		pass(time.Minute)
 
-		equal(t, "writes", len(c.takeWrites("", true)), 0)
-		equal(t, "the cloud", []sim.Stats{c.stats("a"), c.stats("b")}, []sim.Stats{{}, {Size: 2}})
+		expect.Equal(t, "writes", len(c.takeWrites("", true)), 0)
+		expect.Equal(t, "the cloud", []sim.Stats{c.stats("a"), c.stats("b")}, []sim.Stats{{}, {Size: 2}})
 		r.wantOnPage(t, "/", "dry run", "for 3 pending pods", c.nodes()[1].Name+", underutilized")
 		r.wantOnPage(t, "/metrics",
 			`shardscaler_dry_run_nodes{action="buy",node_group="a"} 3`+"\n",
@@ -29,7 +30,7 @@ func TestADryRunReportsAndWritesNothing(t *testing.T) {
 		c.options.DryRun, c.options.ScaleDown.Enabled = false, false
 		c.start(1)
 		pass(time.Minute)
-		equal(t, "bought", c.stats("a").Bought, 3)
+		expect.Equal(t, "bought", c.stats("a").Bought, 3)
 		r.wantOnPage(t, "/metrics",
 			`shardscaler_dry_run_nodes{action="buy",node_group="a"} 0`+"\n",
 			`shardscaler_dry_run_decided_nodes_total{action="buy",node_group="a"} 3`+"\n")
@@ -47,6 +48,6 @@ func TestADryRunCountsARandomChoiceOnce(t *testing.T) {
 		for _, found := range regexp.MustCompile(`(?m)^shardscaler_dry_run_decided_nodes_total\S+ (.*)`).FindAllStringSubmatch(text, -1) {
 			counts = append(counts, found[1])
 		}
-		equal(t, "the counters", counts, []string{"3"})
+		expect.Equal(t, "the counters", counts, []string{"3"})
 	})
 }

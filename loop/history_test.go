@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/provider/sim"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -22,9 +23,9 @@ func TestPurchasesAndRemovalsAreStoredWithTheirCauses(t *testing.T) {
 		sums := map[string]int{}
 		for _, d := range c.state().History.Decisions {
 			sums[fmt.Sprint(d.Group, " ", d.Reason)] += d.Change
-			equal(t, "it has an example", d.Example != "", d.Reason != ledger.MinimumSize)
+			expect.Equal(t, "it has an example", d.Example != "", d.Reason != ledger.MinimumSize)
 		}
-		equal(t, "changes", sums, map[string]int{"busy pendingPods": 3, "idle empty": -2, "least minimumSize": 1})
+		expect.Equal(t, "changes", sums, map[string]int{"busy pendingPods": 3, "idle empty": -2, "least minimumSize": 1})
 	})
 }
 
@@ -34,12 +35,12 @@ func TestOptionsArePublishedOnceForAllCoordinators(t *testing.T) {
 		c.start(1)
 		c.start(1)
 		var published config.Options
-		check(t, json.Unmarshal(c.state().Setup.Options, &published))
-		equal(t, "options", published, c.options)
+		expect.NoError(t, json.Unmarshal(c.state().Setup.Options, &published))
+		expect.Equal(t, "options", published, c.options)
 
 		c.takeWrites("", true)
 		c.replicas[0].stop()
 		pass(30 * time.Second)
-		equal(t, "writes", len(c.takeWrites("shardscaler-setup", true)), 0)
+		expect.Equal(t, "writes", len(c.takeWrites("shardscaler-setup", true)), 0)
 	})
 }

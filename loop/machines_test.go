@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/sim"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -27,12 +28,12 @@ func (c *cluster) loseHalf() {
 	c.demand(2)
 	pass(30 * time.Second)
 	nodes := c.nodes()
-	equal(c.t, "nodes", len(nodes), 4)
+	expect.Equal(c.t, "nodes", len(nodes), 4)
 	for i, node := range nodes {
 		if i < 2 {
 			c.addPod("3", node.Name, nil)
 		} else {
-			check(c.t, c.api.CoreV1().Nodes().Delete(c.t.Context(), node.Name, metav1.DeleteOptions{}))
+			expect.NoError(c.t, c.api.CoreV1().Nodes().Delete(c.t.Context(), node.Name, metav1.DeleteOptions{}))
 		}
 	}
 }
@@ -41,8 +42,8 @@ func TestAGroupThatWasWholeKeepsItsPodsWhenNodesAreLost(t *testing.T) {
 	withEachProvider(t, []sim.GroupConfig{sliceOfFour()}, func(t *testing.T, c *cluster) {
 		c.loseHalf()
 		pass(9 * time.Minute)
-		equal(t, "evictions", len(c.takeWrites("/eviction", true)), 0)
-		equal(t, "the cloud", c.stats("slice"), sim.Stats{Size: 4, Bought: 6, Removed: 2})
+		expect.Equal(t, "evictions", len(c.takeWrites("/eviction", true)), 0)
+		expect.Equal(t, "the cloud", c.stats("slice"), sim.Stats{Size: 4, Bought: 6, Removed: 2})
 	})
 }
 
@@ -55,15 +56,15 @@ func TestAHalfBuiltGroupGoesBackToZero(t *testing.T) {
 			pass(time.Second)
 			for _, pod := range c.pods() {
 				if pod.DeletionTimestamp != nil {
-					equal(t, "nodes while a pod ends", len(c.nodes()), 2)
-					check(t, c.api.CoreV1().Pods("default").Delete(t.Context(), pod.Name, *metav1.NewDeleteOptions(0)))
+					expect.Equal(t, "nodes while a pod ends", len(c.nodes()), 2)
+					expect.NoError(t, c.api.CoreV1().Pods("default").Delete(t.Context(), pod.Name, *metav1.NewDeleteOptions(0)))
 					c.demand(1)
 				}
 			}
 		}
-		equal(t, "evictions", len(c.takeWrites("/eviction", true)), 2)
+		expect.Equal(t, "evictions", len(c.takeWrites("/eviction", true)), 2)
 		pass(3 * time.Minute)
-		equal(t, "the cloud", c.stats("slice"), sim.Stats{Bought: 4, Removed: 4})
+		expect.Equal(t, "the cloud", c.stats("slice"), sim.Stats{Bought: 4, Removed: 4})
 	})
 }
 
@@ -88,10 +89,10 @@ func TestAGroupThatLeavesDiscoveryMidDrainIsUntainted(t *testing.T) {
 		c.consolidating(ledger.Evicting)
 		forgotten.Store(true)
 		pass(20 * time.Second)
-		equal(t, "the cloud", c.stats("a"), sim.Stats{Size: 2})
+		expect.Equal(t, "the cloud", c.stats("a"), sim.Stats{Size: 2})
 		for _, node := range c.nodes() {
-			equal(t, "taints", len(node.Spec.Taints), 0)
-			equal(t, "cordoned", node.Spec.Unschedulable, false)
+			expect.Equal(t, "taints", len(node.Spec.Taints), 0)
+			expect.Equal(t, "cordoned", node.Spec.Unschedulable, false)
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/sim"
@@ -20,7 +21,7 @@ func (r *replica) series(text string) map[string]float64 {
 	found := map[string]float64{}
 	for line := range strings.Lines(page) {
 		if cut := strings.LastIndexByte(line, ' '); line[0] != '#' && strings.Contains(line[:cut], text) {
-			found[line[:cut]] = must(strconv.ParseFloat(strings.TrimSpace(line[cut:]), 64))
+			found[line[:cut]] = expect.Must(strconv.ParseFloat(strings.TrimSpace(line[cut:]), 64))
 		}
 	}
 	return found
@@ -42,7 +43,7 @@ func (c *cluster) wantSums(prefix string, want ...string) {
 			got = append(got, series+" "+strconv.FormatFloat(sum, 'f', -1, 64))
 		}
 	}
-	equal(c.t, prefix, got, want)
+	expect.Equal(c.t, prefix, got, want)
 }
 
 func TestClusterAutoscalersGaugesHaveOneSourceAndCoverEveryShard(t *testing.T) {
@@ -72,15 +73,15 @@ func TestClusterAutoscalersGaugesHaveOneSourceAndCoverEveryShard(t *testing.T) {
 				ages = append(ages, float64(time.Now().Unix())-at)
 			}
 		}
-		equal(t, "activities", len(ages), 5)
-		equal(t, "each is recent", slices.Max(ages) <= 11, true)
+		expect.Equal(t, "activities", len(ages), 5)
+		expect.Equal(t, "each is recent", slices.Max(ages) <= 11, true)
 	})
 }
 
 func TestPerGroupGaugesAreOptional(t *testing.T) {
 	inCluster(t, twoEmptyGroups, func(t *testing.T, c *cluster) {
 		c.start(1)
-		equal(t, "series", len(c.replicas[0].series("cluster_autoscaler_node_group_")), 0)
+		expect.Equal(t, "series", len(c.replicas[0].series("cluster_autoscaler_node_group_")), 0)
 	})
 }
 
@@ -111,7 +112,7 @@ func TestLimitsCountWhatTheySkip(t *testing.T) {
 		pass(time.Minute)
 		skipped := c.replicas[0].series("skipped_scale_events_count")
 		maps.DeleteFunc(skipped, func(_ string, count float64) bool { return count == 0 })
-		equal(t, "counted", slices.Sorted(maps.Keys(skipped)), []string{
+		expect.Equal(t, "counted", slices.Sorted(maps.Keys(skipped)), []string{
 			`cluster_autoscaler_skipped_scale_events_count{direction="down",reason="MemoryResourceLimit"}`,
 			`cluster_autoscaler_skipped_scale_events_count{direction="up",reason="CpuResourceLimit"}`,
 		})
@@ -129,7 +130,7 @@ func TestTheWaitForARequestCountsFromThePodThatCausedIt(t *testing.T) {
 		}
 		c.wantSums("shardscaler_shard_pod_to_request_seconds_", `bucket{shard="a",le="3"} 0`, `bucket{shard="a",le="5"} 2`, `count{shard="a"} 2`, `count{shard="b"} 0`)
 		age := c.holder("a").series("order_age_seconds")[`shardscaler_group_order_age_seconds{node_group="a",shard="a"}`]
-		equal(t, "the first order is 11 or 12 s old", age == 11 || age == 12, true)
+		expect.Equal(t, "the first order is 11 or 12 s old", age == 11 || age == 12, true)
 		pass(time.Minute)
 		c.wantSums("shardscaler_", `group_order_age_seconds{node_group="a",shard="a"} 0`, `shard_added_nodes_total{shard="a"} 2`)
 	})
@@ -151,7 +152,7 @@ func TestAShardsSeriesLeaveEvenIfACallOutlivesTheHandover(t *testing.T) {
 		first.stop()
 		c.start(1)
 		pass(time.Minute)
-		equal(t, "the former holder's series", first.series(`shard="`), map[string]float64{})
+		expect.Equal(t, "the former holder's series", first.series(`shard="`), map[string]float64{})
 		c.wantSums("shardscaler_", `shard_groups{mode="both",shard="a"} 1`, `shard_added_nodes_total{shard="b"} 0`, `handovers_total 4`)
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
@@ -23,12 +24,12 @@ var handMade = map[string]string{"special": "yes"}
 
 func (c *cluster) changeNode(name string, change func(*corev1.Node)) {
 	nodes := c.api.CoreV1().Nodes()
-	node := must(nodes.Get(c.t.Context(), name, metav1.GetOptions{}))
+	node := expect.Must(nodes.Get(c.t.Context(), name, metav1.GetOptions{}))
 	change(node)
 	status := node.Status
-	node = must(nodes.Update(c.t.Context(), node, metav1.UpdateOptions{}))
+	node = expect.Must(nodes.Update(c.t.Context(), node, metav1.UpdateOptions{}))
 	node.Status = status
-	must(nodes.UpdateStatus(c.t.Context(), node, metav1.UpdateOptions{}))
+	expect.Must(nodes.UpdateStatus(c.t.Context(), node, metav1.UpdateOptions{}))
 }
 
 func labelByHand(node *corev1.Node) { node.Labels["special"] = "yes" }
@@ -91,7 +92,7 @@ func TestAGroupAtZeroRemembersItsNode(t *testing.T) {
 				c.start(1)
 				c.changeNode(c.newestNode(), labelByHand)
 				pass(3 * time.Minute)
-				equal(t, "size", c.stats("a").Size, 0)
+				expect.Equal(t, "size", c.stats("a").Size, 0)
 				if test.atZero != nil {
 					describeAs(test.atZero)
 				}
@@ -100,7 +101,7 @@ func TestAGroupAtZeroRemembersItsNode(t *testing.T) {
 				pass(time.Minute)
 				c.addPod("3", "", handMade)
 				pass(10 * time.Second)
-				equal(t, "bought", c.stats("a").Bought, test.bought)
+				expect.Equal(t, "bought", c.stats("a").Bought, test.bought)
 			})
 		})
 	}
@@ -112,13 +113,13 @@ func TestAnOldNodeIsNotStoredOnceTheTemplateHasChanged(t *testing.T) {
 		c.start(1)
 		c.addPod("3", c.newestNode(), nil)
 		pass(untilSampled)
-		equal(t, "has a sample", c.state().Records["a"].Description.Sample != nil, true)
+		expect.Equal(t, "has a sample", c.state().Records["a"].Description.Sample != nil, true)
 		c.takeWrites("", true)
 		pass(time.Minute)
-		equal(t, "idle writes", len(c.takeWrites("shardscaler-group-", true)), 0)
+		expect.Equal(t, "idle writes", len(c.takeWrites("shardscaler-group-", true)), 0)
 		describeAs(sixteenCores)
 		pass(time.Minute)
-		equal(t, "sample", c.state().Records["a"].Description.Sample, nil)
+		expect.Equal(t, "sample", c.state().Records["a"].Description.Sample, nil)
 	})
 }
 
@@ -138,8 +139,8 @@ func TestAPurchaseThatDidNotHelpIsNotRepeated(t *testing.T) {
 					c.addPod("2", labelled[:len(labelled)-1]+"2", nil)
 				}
 				pass(10 * time.Minute)
-				equal(t, "bought", c.stats("a").Bought, 1)
-				equal(t, "the new node is still there", len(c.nodes()) == 2, intruder)
+				expect.Equal(t, "bought", c.stats("a").Bought, 1)
+				expect.Equal(t, "the new node is still there", len(c.nodes()) == 2, intruder)
 			})
 		})
 	}
@@ -174,13 +175,13 @@ func TestAFailedTrialIsRememberedUntilTheTemplateChanges(t *testing.T) {
 		pass(5 * time.Minute)
 		c.holder("a").crash()
 		pass(5 * time.Minute)
-		equal(t, "bought, and size", []int{c.stats("a").Bought, c.stats("a").Size}, []int{1, 1})
+		expect.Equal(t, "bought, and size", []int{c.stats("a").Bought, c.stats("a").Size}, []int{1, 1})
 		describeAs(func(d *provider.Description) {
 			sixteenCores(d)
 			d.Template.Labels["image"] = "2"
 		})
 		pass(5 * time.Minute)
-		equal(t, "bought", c.stats("a").Bought, 2)
+		expect.Equal(t, "bought", c.stats("a").Bought, 2)
 	})
 }
 
@@ -188,7 +189,7 @@ func TestAFailedTrialIsRememberedUntilTheTemplateChanges(t *testing.T) {
 func (c *cluster) addAgent(cpu string) metav1.OwnerReference {
 	set := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Name: "agent"}}
 	set.Spec.Template.Spec = asking(corev1.ResourceList{"cpu": resource.MustParse(cpu)})
-	set = must(c.api.AppsV1().DaemonSets("default").Create(c.t.Context(), set, metav1.CreateOptions{}))
+	set = expect.Must(c.api.AppsV1().DaemonSets("default").Create(c.t.Context(), set, metav1.CreateOptions{}))
 	return *metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("DaemonSet"))
 }
 
@@ -215,17 +216,17 @@ func TestOverheadComesFromRealPods(t *testing.T) {
 				pod := &corev1.Pod{Spec: asking(corev1.ResourceList{"cpu": resource.MustParse("1500m")})}
 				pod.Name, pod.OwnerReferences, pod.Spec.NodeName = "agent", []metav1.OwnerReference{owner}, c.newestNode()
 				pod.Annotations = map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "true"}
-				must(c.api.CoreV1().Pods("default").Create(t.Context(), pod, metav1.CreateOptions{}))
+				expect.Must(c.api.CoreV1().Pods("default").Create(t.Context(), pod, metav1.CreateOptions{}))
 				if test.atZero {
 					pass(untilSampled - 10*time.Second)
-					check(t, c.cloud.Apply(t.Context(), "a", provider.Change{From: 1, To: 0, Delete: []provider.InstanceToDelete{{ID: c.nodes()[0].Spec.ProviderID}}}))
+					expect.NoError(t, c.cloud.Apply(t.Context(), "a", provider.Change{From: 1, To: 0, Delete: []provider.InstanceToDelete{{ID: c.nodes()[0].Spec.ProviderID}}}))
 				} else {
 					c.addPod("2", c.newestNode(), nil)
 				}
 				pass(untilSampled)
 				c.demand(1)
 				pass(10 * time.Second)
-				equal(t, "bought", []int{c.stats("a").Bought, c.stats("b").Bought}, []int{0, 1})
+				expect.Equal(t, "bought", []int{c.stats("a").Bought, c.stats("b").Bought}, []int{0, 1})
 			})
 		})
 	}
@@ -263,9 +264,9 @@ func TestALateDevicePluginBuysNothingTwice(t *testing.T) {
 		c.start(2)
 		for range 4 {
 			pods := c.api.CoreV1().Pods("default")
-			pod := must(pods.Create(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{GenerateName: "fpga-"}, Spec: asking(fpga)}, metav1.CreateOptions{}))
+			pod := expect.Must(pods.Create(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{GenerateName: "fpga-"}, Spec: asking(fpga)}, metav1.CreateOptions{}))
 			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
-			must(pods.UpdateStatus(t.Context(), pod, metav1.UpdateOptions{}))
+			expect.Must(pods.UpdateStatus(t.Context(), pod, metav1.UpdateOptions{}))
 		}
 		pass(5 * time.Minute)
 		c.wantBought(4)

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 func (r *replica) wantOnPage(t *testing.T, path string, parts ...string) {
@@ -26,7 +28,7 @@ func TestEveryReplicasPageShowsTheWholeCluster(t *testing.T) {
 			r.wantOnPage(t, "/", "held by replica-0", "held by replica-1", "bought, and not usable yet", "for 2 pending pods")
 		}
 		status, _ := c.replicas[0].get("/metric")
-		equal(t, "status of another path", status, http.StatusNotFound)
+		expect.Equal(t, "status of another path", status, http.StatusNotFound)
 
 		c.replicas[0].disconnect()
 		pass(time.Minute)

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -39,9 +40,9 @@ func TestAPanicInOneGroupsReadingStopsNoOther(t *testing.T) {
 				c.start(1)
 				c.demand(2)
 				pass(15 * time.Second)
-				equal(t, "bought of a and b", []int{c.stats("a").Bought, c.stats("b").Bought}, []int{0, 2})
+				expect.Equal(t, "bought of a and b", []int{c.stats("a").Bought, c.stats("b").Bought}, []int{0, 2})
 				_, metrics := c.replicas[0].get("/metrics")
-				equal(t, "it is counted", regexp.MustCompile(`errors_total{type="cloudProviderError"} [1-9]`).MatchString(metrics), true)
+				expect.Equal(t, "it is counted", regexp.MustCompile(`errors_total{type="cloudProviderError"} [1-9]`).MatchString(metrics), true)
 			})
 		})
 	}
@@ -58,6 +59,6 @@ func TestAChangeThatPanicsMayHaveLandedAndIsNotMadeTwice(t *testing.T) {
 		pass(time.Second)
 		c.demand(1, "b")
 		pass(15 * time.Second)
-		equal(t, "bought of a and b", []int{c.stats("a").Bought, c.stats("b").Bought}, []int{2, 1})
+		expect.Equal(t, "bought of a and b", []int{c.stats("a").Bought, c.stats("b").Bought}, []int{2, 1})
 	})
 }

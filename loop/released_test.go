@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/snapshot"
 	"github.com/shardscaler/shardscaler/provider/sim"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -26,8 +27,8 @@ const releasedFiles = "../shard/ledger/testdata/released/"
 
 func releasedSnapshot(t *testing.T) (*snapshot.Snapshot, snapshot.Installation) {
 	s := &snapshot.Snapshot{}
-	check(t, s.Read(snapshot.File{Text: strings.NewReader(string(must(os.ReadFile(releasedFiles + "snapshot.json"))))}))
-	return s, must(s.Installation())
+	expect.NoError(t, s.Read(snapshot.File{Text: strings.NewReader(string(expect.Must(os.ReadFile(releasedFiles + "snapshot.json"))))}))
+	return s, expect.Must(s.Installation())
 }
 
 // leaves returns each number, string and truth value of a JSON text under its path.
@@ -49,7 +50,7 @@ func leaves(t *testing.T, text []byte) map[string]string {
 		}
 	}
 	var root any
-	check(t, json.Unmarshal(text, &root))
+	expect.NoError(t, json.Unmarshal(text, &root))
 	walk("", root)
 	return found
 }
@@ -57,10 +58,10 @@ func leaves(t *testing.T, text []byte) map[string]string {
 func TestEveryValueThatTheReleaseStoredIsKept(t *testing.T) {
 	s, found := releasedSnapshot(t)
 	state := found.State
-	equal(t, "unreadable objects", len(state.Unreadable), 0)
+	expect.Equal(t, "unreadable objects", len(state.Unreadable), 0)
 	decoded := map[string]any{
 		"assignment": state.Assignment, "orders": state.Orders, "drains": state.Drains, "history": state.History,
-		"settings": state.Settings, "setup": ledger.Setup{Options: must(json.Marshal(found.Options))},
+		"settings": state.Settings, "setup": ledger.Setup{Options: expect.Must(json.Marshal(found.Options))},
 	}
 	for id, record := range state.Records {
 		decoded["group-"+id] = record
@@ -74,13 +75,13 @@ func TestEveryValueThatTheReleaseStoredIsKept(t *testing.T) {
 			continue
 		}
 		name := objectName.FindStringSubmatch(stored.Name)[1]
-		kept := leaves(t, must(json.Marshal(decoded[name])))
+		kept := leaves(t, expect.Must(json.Marshal(decoded[name])))
 		for path, value := range leaves(t, []byte(stored.Data["state.json"])) {
-			equal(t, name+path, kept[moved.Replace(path)], value)
+			expect.Equal(t, name+path, kept[moved.Replace(path)], value)
 		}
 		delete(decoded, name)
 	}
-	equal(t, "objects that were not compared", len(decoded), 0)
+	expect.Equal(t, "objects that were not compared", len(decoded), 0)
 }
 
 func TestAReplicaCarriesOnWhatTheReleaseLeft(t *testing.T) {
@@ -92,30 +93,30 @@ func TestAReplicaCarriesOnWhatTheReleaseLeft(t *testing.T) {
 		c.options = found.Options
 		c.options.Namespace, c.options.Election.Namespace = namespace, namespace
 		c.options.Provider.SettleTime, c.options.Eviction.MaxDeletionDelay = 10*time.Second, 0
-		c.running.Go(func() { check(t, sim.RunKubelet(t.Context(), c.api)) })
+		c.running.Go(func() { expect.NoError(t, sim.RunKubelet(t.Context(), c.api)) })
 		c.start(1)
 		pass(time.Minute)
 
 		after := c.state()
-		equal(t, "a call that was in flight, and an order behind it", c.stats("hung"), sim.Stats{Size: 2, Bought: 2})
-		equal(t, "a deletion that was in flight", c.stats("deleting"), sim.Stats{Removed: 1})
-		equal(t, "a drain that had evicted its pod", c.stats("evicting"), sim.Stats{Size: 1, Removed: 1})
-		equal(t, "the nodes for the wave", c.stats("green"), sim.Stats{Size: 2, Bought: 2})
-		equal(t, "a group that is backed off", c.stats("spot"), sim.Stats{Bought: 1})
-		equal(t, "its back-off", after.Records["spot"].Backoff, before.Records["spot"].Backoff)
-		equal(t, "an unneeded node's timer", after.Records["idle"].Timers, before.Records["idle"].Timers)
-		equal(t, "the evacuation's start", after.Drains.Evacuations["blue"].Started, before.Drains.Evacuations["blue"].Started)
-		equal(t, "the earlier history", after.History.Decisions[:len(before.History.Decisions)], before.History.Decisions)
+		expect.Equal(t, "a call that was in flight, and an order behind it", c.stats("hung"), sim.Stats{Size: 2, Bought: 2})
+		expect.Equal(t, "a deletion that was in flight", c.stats("deleting"), sim.Stats{Removed: 1})
+		expect.Equal(t, "a drain that had evicted its pod", c.stats("evicting"), sim.Stats{Size: 1, Removed: 1})
+		expect.Equal(t, "the nodes for the wave", c.stats("green"), sim.Stats{Size: 2, Bought: 2})
+		expect.Equal(t, "a group that is backed off", c.stats("spot"), sim.Stats{Bought: 1})
+		expect.Equal(t, "its back-off", after.Records["spot"].Backoff, before.Records["spot"].Backoff)
+		expect.Equal(t, "an unneeded node's timer", after.Records["idle"].Timers, before.Records["idle"].Timers)
+		expect.Equal(t, "the evacuation's start", after.Drains.Evacuations["blue"].Started, before.Drains.Evacuations["blue"].Started)
+		expect.Equal(t, "the earlier history", after.History.Decisions[:len(before.History.Decisions)], before.History.Decisions)
 		for _, drain := range before.Drains.Entries {
 			if drain.Phase == ledger.Deleted {
-				equal(t, "the room for a pending replacement pod is kept", after.Drains.Find(drain), &drain)
+				expect.Equal(t, "the room for a pending replacement pod is kept", after.Drains.Find(drain), &drain)
 			}
 		}
 		evictions := strings.Join(c.takeWrites("/eviction", true), " ")
-		equal(t, "evictions by the drain that was tainting", strings.Count(evictions, "/tainting-"), 1)
-		equal(t, "the wave's pods are being evicted", strings.Contains(evictions, "/web-"), true)
-		drains := must(c.api.CoreV1().ConfigMaps(namespace).Get(t.Context(), "shardscaler-drains", metav1.GetOptions{}))
-		equal(t, "the format of the drains", drains.Data["format"], "2")
+		expect.Equal(t, "evictions by the drain that was tainting", strings.Count(evictions, "/tainting-"), 1)
+		expect.Equal(t, "the wave's pods are being evicted", strings.Contains(evictions, "/web-"), true)
+		drains := expect.Must(c.api.CoreV1().ConfigMaps(namespace).Get(t.Context(), "shardscaler-drains", metav1.GetOptions{}))
+		expect.Equal(t, "the format of the drains", drains.Data["format"], "2")
 	})
 }
 
@@ -125,13 +126,13 @@ func (c *cluster) restoreCloud(cloudNamespace string) {
 		Config sim.Config
 		State  []corev1.ConfigMap
 	}
-	check(c.t, json.Unmarshal(must(os.ReadFile(releasedFiles+"cloud.json")), &cloud))
+	expect.NoError(c.t, json.Unmarshal(expect.Must(os.ReadFile(releasedFiles+"cloud.json")), &cloud))
 	for i := range cloud.Config.Groups {
 		cloud.Config.Groups[i].Faults.Hang = false
 	}
 	for _, stored := range cloud.State {
 		stored.Data["state.json"] = regexp.MustCompile(`,"due":\d+`).ReplaceAllString(stored.Data["state.json"], "")
-		must(c.api.CoreV1().ConfigMaps(cloudNamespace).Create(c.t.Context(), &stored, metav1.CreateOptions{}))
+		expect.Must(c.api.CoreV1().ConfigMaps(cloudNamespace).Create(c.t.Context(), &stored, metav1.CreateOptions{}))
 	}
 	c.cloud = sim.New(c.api, cloudNamespace, cloud.Config)
 }
@@ -148,11 +149,11 @@ func (c *cluster) restoreObjects(s *snapshot.Snapshot) {
 		uids = append(uids, string(uid), string(create().GetUID()))
 	}
 	for _, node := range snapshot.All[*corev1.Node](s) {
-		made(node, func() metav1.Object { return must(core.Nodes().Create(ctx, node, create)) })
+		made(node, func() metav1.Object { return expect.Must(core.Nodes().Create(ctx, node, create)) })
 	}
 	for _, owner := range snapshot.All[*appsv1.ReplicaSet](s) {
 		made(owner, func() metav1.Object {
-			return must(c.api.AppsV1().ReplicaSets(owner.Namespace).Create(ctx, owner, create))
+			return expect.Must(c.api.AppsV1().ReplicaSets(owner.Namespace).Create(ctx, owner, create))
 		})
 	}
 	pods := snapshot.All[*corev1.Pod](s)
@@ -161,9 +162,9 @@ func (c *cluster) restoreObjects(s *snapshot.Snapshot) {
 		owner := &pod.OwnerReferences[0]
 		owner.UID = types.UID(strings.NewReplacer(uids...).Replace(string(owner.UID)))
 		made(pod, func() metav1.Object {
-			created := must(core.Pods(pod.Namespace).Create(ctx, pod, create))
+			created := expect.Must(core.Pods(pod.Namespace).Create(ctx, pod, create))
 			created.Status = pod.Status
-			return must(core.Pods(pod.Namespace).UpdateStatus(ctx, created, metav1.UpdateOptions{}))
+			return expect.Must(core.Pods(pod.Namespace).UpdateStatus(ctx, created, metav1.UpdateOptions{}))
 		})
 	}
 	pass(time.Until(s.Time))
@@ -172,6 +173,6 @@ func (c *cluster) restoreObjects(s *snapshot.Snapshot) {
 		for key, text := range restored.Data {
 			restored.Data[key] = strings.NewReplacer(uids...).Replace(text)
 		}
-		must(core.ConfigMaps(namespace).Create(ctx, restored, create))
+		expect.Must(core.ConfigMaps(namespace).Create(ctx, restored, create))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/provider/sim"
@@ -22,17 +23,17 @@ func TestAnIdleClusterWritesOnlyLeaseRenewals(t *testing.T) {
 		pass(untilSampled)
 		c.takeWrites("", true)
 		pass(3 * time.Minute)
-		equal(t, "other writes", c.takeWrites("PUT /apis/coordination.k8s.io/", false), []string{})
+		expect.Equal(t, "other writes", c.takeWrites("PUT /apis/coordination.k8s.io/", false), []string{})
 	})
 }
 
 func TestAReplicaThatStartsOnAnInvalidConfigUsesTheLastGoodOne(t *testing.T) {
 	inCluster(t, twoEmptyGroups, func(t *testing.T, c *cluster) {
 		configMaps := c.api.CoreV1().ConfigMaps(namespace)
-		live := must(configMaps.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: config.LiveName}}, metav1.CreateOptions{}))
+		live := expect.Must(configMaps.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: config.LiveName}}, metav1.CreateOptions{}))
 		edit := func(text string) {
 			live.Data = map[string]string{config.LiveKey: text}
-			live = must(configMaps.Update(t.Context(), live, metav1.UpdateOptions{}))
+			live = expect.Must(configMaps.Update(t.Context(), live, metav1.UpdateOptions{}))
 			pass(2 * time.Second)
 		}
 		c.start(1)
@@ -45,7 +46,7 @@ func TestAReplicaThatStartsOnAnInvalidConfigUsesTheLastGoodOne(t *testing.T) {
 		pass(10 * time.Second)
 		c.wantBought(2)
 		_, metrics := c.replicas[1].get("/metrics")
-		equal(t, "the metric tells", strings.Contains(metrics, "\nshardscaler_config_valid 0\n"), true)
+		expect.Equal(t, "the metric tells", strings.Contains(metrics, "\nshardscaler_config_valid 0\n"), true)
 
 		edit("shards: {a: {mode: both}}")
 		c.wantBought(3)
@@ -62,7 +63,7 @@ func TestACutOffReplicaGivesWayAndFailsItsHealthCheck(t *testing.T) {
 		pass(time.Minute)
 		c.wantBought(1)
 		status, _ := cutOff.get("/health-check")
-		equal(t, "status at first", status, http.StatusOK)
+		expect.Equal(t, "status at first", status, http.StatusOK)
 
 		pass(time.Minute)
 		status, text := cutOff.get("/health-check")
@@ -70,7 +71,7 @@ func TestACutOffReplicaGivesWayAndFailsItsHealthCheck(t *testing.T) {
 			t.Errorf("got %d %q, want a failure and its cause", status, text)
 		}
 		status, _ = c.holder("a").get("/health-check")
-		equal(t, "the successor's status", status, http.StatusOK)
+		expect.Equal(t, "the successor's status", status, http.StatusOK)
 	})
 }
 
@@ -78,13 +79,13 @@ func TestAReplicaThatCannotStart(t *testing.T) {
 	inCluster(t, nil, func(t *testing.T, c *cluster) {
 		c.server.Close()
 		c.options.Election.Name = "replica"
-		r := &replica{Replica: must(loop.New(c.server.Config(), c.cloud, c.options))}
+		r := &replica{Replica: expect.Must(loop.New(c.server.Config(), c.cloud, c.options))}
 		if err := r.Run(t.Context()); err == nil || !strings.HasPrefix(err.Error(), "cannot watch") {
 			t.Errorf("got error %v, want one that names a watch", err)
 		}
 		before, _ := r.get("/health-check")
 		pass(c.options.Liveness.MaxStartup)
 		after, _ := r.get("/health-check")
-		equal(t, "statuses", []int{before, after}, []int{http.StatusOK, http.StatusInternalServerError})
+		expect.Equal(t, "statuses", []int{before, after}, []int{http.StatusOK, http.StatusInternalServerError})
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider/sim"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -13,16 +14,16 @@ func TestWatermarksFromAnotherClusterAreReset(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inCluster(t, twoNodes, func(t *testing.T, c *cluster) {
 				store := ledger.NewStore(c.api.CoreV1().ConfigMaps(namespace))
-				check(t, store.UpdateDrains(t.Context(), func(_ *ledger.State, drains *ledger.Drains) error {
+				expect.NoError(t, store.UpdateDrains(t.Context(), func(_ *ledger.State, drains *ledger.Drains) error {
 					drains.Watermarks = marks
 					return nil
 				}))
 				c.options.Group.ScaleDownUnneededTime.Value = 10 * time.Second
 				c.start(2)
 				pass(c.options.Provider.SettleTime - 10*time.Second)
-				equal(t, "size in the quiet period", c.stats("a").Size, 2)
+				expect.Equal(t, "size in the quiet period", c.stats("a").Size, 2)
 				pass(time.Minute)
-				equal(t, "size after it", c.stats("a").Size, 0)
+				expect.Equal(t, "size after it", c.stats("a").Size, 0)
 			})
 		})
 	}
@@ -44,14 +45,14 @@ func TestARestoreOfEtcdIsAResetWithAQuietPeriod(t *testing.T) {
 				pass(8 * time.Minute)
 				c.demand(2)
 				pass(15 * time.Second)
-				equal(t, "bought before", c.stats("a").Bought, 3)
+				expect.Equal(t, "bought before", c.stats("a").Bought, 3)
 
 				restore(bump)
 				c.demand(4)
 				pass(c.options.Provider.SettleTime - time.Second)
-				equal(t, "bought in the quiet period", c.stats("a").Bought, 3)
+				expect.Equal(t, "bought in the quiet period", c.stats("a").Bought, 3)
 				pass(30 * time.Second)
-				equal(t, "bought for the five pods that there are", c.stats("a").Bought, 5)
+				expect.Equal(t, "bought for the five pods that there are", c.stats("a").Bought, 5)
 			})
 		})
 	}
@@ -69,7 +70,7 @@ func TestScaleDownGoesOnAfterARestoreOfEtcd(t *testing.T) {
 				pass(time.Hour)
 				restore(bump)
 				pass(12 * time.Minute)
-				equal(t, "size once the pods are undone", c.stats("a").Size, 0)
+				expect.Equal(t, "size once the pods are undone", c.stats("a").Size, 0)
 			})
 		})
 	}

@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider/sim"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -36,7 +37,7 @@ func (c *cluster) replaceEvicted(duration time.Duration) {
 		pass(time.Second)
 		for _, pod := range c.pods() {
 			if pod.DeletionTimestamp != nil {
-				check(c.t, c.api.CoreV1().Pods("default").Delete(c.t.Context(), pod.Name, *metav1.NewDeleteOptions(0)))
+				expect.NoError(c.t, c.api.CoreV1().Pods("default").Delete(c.t.Context(), pod.Name, *metav1.NewDeleteOptions(0)))
 				c.addPod("500m", c.nodes()[0].Name, nil)
 			}
 		}
@@ -45,10 +46,10 @@ func (c *cluster) replaceEvicted(duration time.Duration) {
 
 func (c *cluster) wantConsolidated() {
 	c.t.Helper()
-	equal(c.t, "the cloud", c.stats("a"), sim.Stats{Size: 1, Removed: 1})
-	equal(c.t, "evictions", len(c.takeWrites("/eviction", true)), 1)
-	equal(c.t, "drains", c.state().Drains.Entries, nil)
-	equal(c.t, "taints", c.nodes()[0].Spec.Taints, nil)
+	expect.Equal(c.t, "the cloud", c.stats("a"), sim.Stats{Size: 1, Removed: 1})
+	expect.Equal(c.t, "evictions", len(c.takeWrites("/eviction", true)), 1)
+	expect.Equal(c.t, "drains", c.state().Drains.Entries, nil)
+	expect.Equal(c.t, "taints", c.nodes()[0].Spec.Taints, nil)
 }
 
 func TestASuccessorFinishesADrain(t *testing.T) {
@@ -59,7 +60,7 @@ func TestASuccessorFinishesADrain(t *testing.T) {
 				c.holder("a").crash()
 				c.replaceEvicted(30 * time.Second)
 				c.wantConsolidated()
-				equal(t, "drains ever admitted", c.state().Drains.Admitted, 1)
+				expect.Equal(t, "drains ever admitted", c.state().Drains.Admitted, 1)
 			})
 		})
 	}
@@ -108,8 +109,8 @@ func TestAnUnneededTimerSurvivesACrash(t *testing.T) {
 		pass(25 * time.Second)
 		c.holder("a").crash()
 		pass(28 * time.Second)
-		equal(t, "the cloud before the time", c.stats("a"), sim.Stats{Size: 2})
+		expect.Equal(t, "the cloud before the time", c.stats("a"), sim.Stats{Size: 2})
 		pass(12 * time.Second)
-		equal(t, "the cloud after it", c.stats("a"), sim.Stats{Removed: 2})
+		expect.Equal(t, "the cloud after it", c.stats("a"), sim.Stats{Removed: 2})
 	})
 }

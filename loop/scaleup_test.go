@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
@@ -18,7 +19,7 @@ var (
 
 func (c *cluster) wantBought(want int) {
 	c.t.Helper()
-	equal(c.t, "machines bought", c.stats("a").Bought+c.stats("b").Bought, want)
+	expect.Equal(c.t, "machines bought", c.stats("a").Bought+c.stats("b").Bought, want)
 }
 
 func TestNothingIsBoughtTwice(t *testing.T) {
@@ -44,7 +45,7 @@ func TestNothingIsBoughtTwice(t *testing.T) {
 				c.demand(3)
 				pass(100 * time.Second)
 				c.wantBought(3)
-				equal(t, "nodes", len(c.nodes()), 3)
+				expect.Equal(t, "nodes", len(c.nodes()), 3)
 			})
 		})
 	}
@@ -57,7 +58,7 @@ func TestASuccessorRepeatsACallThatHasAPrecondition(t *testing.T) {
 		c.demand(3, "a")
 		pass(c.options.Election.LeaseDuration + 5*time.Second)
 		c.wantBought(3)
-		equal(t, "the group rests", c.state().Records["a"].Backoff.Active(time.Now()), false)
+		expect.Equal(t, "the group rests", c.state().Records["a"].Backoff.Active(time.Now()), false)
 	})
 }
 
@@ -76,13 +77,13 @@ func TestAnOrderForADeadHoldersGroup(t *testing.T) {
 				c.holder(dead).crash()
 				c.demand(4)
 				pass(5 * time.Second)
-				equal(t, "bought meanwhile", []int{c.stats(dead).Bought, c.stats(alive).Bought}, []int{0, 2})
-				equal(t, "unstarted", c.state().Unstarted(dead), 2)
+				expect.Equal(t, "bought meanwhile", []int{c.stats(dead).Bought, c.stats(alive).Bought}, []int{0, 2})
+				expect.Equal(t, "unstarted", c.state().Unstarted(dead), 2)
 				pass(leaseDuration + 5*time.Second)
 				c.wantBought(4)
 				record := c.state().Records[dead]
-				equal(t, "an order was cancelled", record.Applied > 2, leaseDuration > time.Minute)
-				equal(t, "the group rests", record.Backoff.Active(time.Now()), false)
+				expect.Equal(t, "an order was cancelled", record.Applied > 2, leaseDuration > time.Minute)
+				expect.Equal(t, "the group rests", record.Backoff.Active(time.Now()), false)
 			})
 		})
 	}
@@ -127,15 +128,15 @@ func TestAPoliteStopFinishesItsCall(t *testing.T) {
 				leaver, began := c.holder("a"), time.Now()
 				leaver.stop()
 				pass(2 * time.Second)
-				equal(t, "handed over", c.holder("a") != leaver, true)
+				expect.Equal(t, "handed over", c.holder("a") != leaver, true)
 
 				<-leaver.done
-				equal(t, "the stop waited for the call", time.Since(began).Round(time.Second), 9*time.Second)
+				expect.Equal(t, "the stop waited for the call", time.Since(began).Round(time.Second), 9*time.Second)
 				record := c.state().Records["a"]
-				equal(t, "operation", record.Operation, nil)
-				equal(t, "the group rests", record.Backoff.Active(time.Now()), refusal != nil)
+				expect.Equal(t, "operation", record.Operation, nil)
+				expect.Equal(t, "the group rests", record.Backoff.Active(time.Now()), refusal != nil)
 				pass(time.Minute)
-				equal(t, "bought", c.stats("a").Bought == 3, refusal == nil)
+				expect.Equal(t, "bought", c.stats("a").Bought == 3, refusal == nil)
 			})
 		})
 	}

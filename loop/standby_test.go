@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/provider"
@@ -25,14 +26,14 @@ const lapse = 35 * time.Second
 func (c *cluster) runRival(namespace string) (stop func()) {
 	ctx, stop := context.WithCancel(c.t.Context())
 	leases := c.api.CoordinationV1().Leases(namespace)
-	lease := must(leases.Create(ctx, &coordinationv1.Lease{
+	lease := expect.Must(leases.Create(ctx, &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{Name: "cluster-autoscaler"},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: new("ca-0"), LeaseDurationSeconds: new(int32(15))},
 	}, metav1.CreateOptions{}))
 	c.running.Go(func() {
 		for wake.Sleep(ctx, 2*time.Second) {
 			lease.Spec.RenewTime = &metav1.MicroTime{Time: time.Now().Add(-24 * time.Hour)}
-			lease = must(leases.Update(context.Background(), lease, metav1.UpdateOptions{}))
+			lease = expect.Must(leases.Update(context.Background(), lease, metav1.UpdateOptions{}))
 		}
 	})
 	return stop
@@ -41,7 +42,7 @@ func (c *cluster) runRival(namespace string) (stop func()) {
 func (c *cluster) wantEvent(reason, text string) {
 	c.t.Helper()
 	var seen []string
-	for _, event := range must(c.api.CoreV1().Events("").List(c.t.Context(), metav1.ListOptions{})).Items {
+	for _, event := range expect.Must(c.api.CoreV1().Events("").List(c.t.Context(), metav1.ListOptions{})).Items {
 		if event.Reason == reason && strings.Contains(event.Message, text) {
 			return
 		}
@@ -52,7 +53,7 @@ func (c *cluster) wantEvent(reason, text string) {
 
 func (c *cluster) wantStatus(text string) {
 	c.t.Helper()
-	status := must(c.api.CoreV1().ConfigMaps(namespace).Get(c.t.Context(), "cluster-autoscaler-status", metav1.GetOptions{})).Data["status"]
+	status := expect.Must(c.api.CoreV1().ConfigMaps(namespace).Get(c.t.Context(), "cluster-autoscaler-status", metav1.GetOptions{})).Data["status"]
 	if !strings.Contains(strings.Join(strings.Fields(status), " "), text) {
 		c.t.Errorf("the status does not say %q:\n%s", text, status)
 	}
@@ -68,25 +69,25 @@ func TestNothingIsDoneBesideClusterAutoscaler(t *testing.T) {
 				c.demand(2)
 				pass(2 * time.Minute)
 				c.wantBought(0)
-				equal(t, "groups that were read", len(c.state().Records), 0)
+				expect.Equal(t, "groups that were read", len(c.state().Records), 0)
 
 				reason := "Cluster Autoscaler ca-0 holds Lease " + where + "/cluster-autoscaler"
-				equal(t, "the stored reason", c.state().Standby.Reason, reason)
+				expect.Equal(t, "the stored reason", c.state().Standby.Reason, reason)
 				c.wantEvent("StandingBy", reason)
 				c.wantStatus(reason)
 				_, page := c.replicas[0].get("/")
-				equal(t, "the page says why", strings.Contains(page, reason), true)
+				expect.Equal(t, "the page says why", strings.Contains(page, reason), true)
 				for _, r := range c.replicas {
 					_, metrics := r.get("/metrics")
 					_, health := r.get("/health-check")
 					_, readiness := r.get("/readyz")
-					equal(t, "healthy, ready and standing by", health+readiness == "OKOK" && strings.Contains(metrics, "\nshardscaler_standby 1\n"), true)
+					expect.Equal(t, "healthy, ready and standing by", health+readiness == "OKOK" && strings.Contains(metrics, "\nshardscaler_standby 1\n"), true)
 				}
 
 				stop()
 				pass(lapse + 10*time.Second)
 				c.wantBought(2)
-				equal(t, "the stored reason", c.state().Standby.Reason, "")
+				expect.Equal(t, "the stored reason", c.state().Standby.Reason, "")
 				c.wantEvent("Resumed", "")
 				c.wantStatus("autoscalerStatus: Running")
 			})
@@ -125,7 +126,7 @@ func afterTheRivalBought(t *testing.T, replicas int, test func(t *testing.T, c *
 		stop := c.runRival(namespace)
 		pass(3 * time.Second)
 		c.demand(2)
-		check(t, c.cloud.Apply(t.Context(), "a", provider.Change{To: 2, Version: must(c.cloud.Read(t.Context(), "a")).Version}))
+		expect.NoError(t, c.cloud.Apply(t.Context(), "a", provider.Change{To: 2, Version: expect.Must(c.cloud.Read(t.Context(), "a")).Version}))
 		test(t, c, stop)
 	})
 }
@@ -133,7 +134,7 @@ func afterTheRivalBought(t *testing.T, replicas int, test func(t *testing.T, c *
 func TestWhatClusterAutoscalerBoughtMeanwhileIsNotBoughtAgain(t *testing.T) {
 	afterTheRivalBought(t, 3, func(t *testing.T, c *cluster, stopRival func()) {
 		pass(time.Minute)
-		equal(t, "the provider was read", c.state().Records["a"].Target != 0, false)
+		expect.Equal(t, "the provider was read", c.state().Records["a"].Target != 0, false)
 		stopRival()
 		pass(lapse + 15*time.Second)
 		c.wantBought(2)
@@ -149,7 +150,7 @@ func TestReplicasThatCameLateResumeWithTheRest(t *testing.T) {
 		pass(20 * time.Second)
 		c.start(2) // They would wait half a minute of their own.
 		pass(20 * time.Second)
-		equal(t, "group a", c.state().Records["a"].Target, 2)
+		expect.Equal(t, "group a", c.state().Records["a"].Target, 2)
 		c.wantBought(2)
 	})
 }
@@ -161,14 +162,14 @@ func TestADrainStopsAndTaintsStayWhenClusterAutoscalerComesBack(t *testing.T) {
 		pass(2500 * time.Millisecond)
 		theirs := c.nodes()[0]
 		theirs.Spec.Taints = []corev1.Taint{{Key: view.DrainTaint, Effect: corev1.TaintEffectNoSchedule}}
-		must(c.api.CoreV1().Nodes().Update(t.Context(), &theirs, metav1.UpdateOptions{}))
+		expect.Must(c.api.CoreV1().Nodes().Update(t.Context(), &theirs, metav1.UpdateOptions{}))
 		c.takeWrites("", true)
 		pass(3 * time.Minute)
 		acts := slices.DeleteFunc(c.takeWrites("", true), func(write string) bool {
 			return !strings.Contains(write, "/nodes/") && !strings.Contains(write, "/pods/")
 		})
-		equal(t, "taints and evictions", acts, []string{})
-		equal(t, "timers", c.state().Records["a"].Timers.Unneeded, nil)
+		expect.Equal(t, "taints and evictions", acts, []string{})
+		expect.Equal(t, "timers", c.state().Records["a"].Timers.Unneeded, nil)
 
 		stop()
 		c.replaceEvicted(lapse + time.Minute)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
@@ -27,10 +28,10 @@ import (
 // planners must come to an end, and order nothing past a group's maximum.
 func FuzzThePlannersSurviveAnyStoredState(f *testing.F) {
 	var samples []*corev1.ConfigMap
-	for _, path := range must(filepath.Glob("../shard/ledger/testdata/format-1/*.json")) {
-		samples = append(samples, stored(strings.TrimSuffix(filepath.Base(path), ".json"), string(must(os.ReadFile(path)))))
+	for _, path := range expect.Must(filepath.Glob("../shard/ledger/testdata/format-1/*.json")) {
+		samples = append(samples, stored(strings.TrimSuffix(filepath.Base(path), ".json"), string(expect.Must(os.ReadFile(path)))))
 	}
-	equal(f, "samples are found", len(samples) > 0, true)
+	expect.Equal(f, "samples are found", len(samples) > 0, true)
 	for i, sample := range samples {
 		text := sample.Data["state.json"]
 		for _, seed := range []string{text, text[:len(text)/2], "null", "{}", "[]"} {
@@ -50,7 +51,7 @@ func FuzzThePlannersSurviveAnyStoredState(f *testing.F) {
 		}
 		state := store.State()
 		for _, mode := range []string{"both", "evacuate"} {
-			planOn(t, state, must(config.Parse([]byte("shards: {blue: {mode: "+mode+"}}"))))
+			planOn(t, state, expect.Must(config.Parse([]byte("shards: {blue: {mode: "+mode+"}}"))))
 		}
 	})
 }

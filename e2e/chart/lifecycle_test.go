@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -40,7 +41,7 @@ func TestAReleaseIsResizedUpgradedAndReinstalledUnderLoad(t *testing.T) {
 	r.until("green to boot", l.tainted("green", bootingTaint, 2))
 	l.finishBooting("green")
 	r.until("the pods to move", l.runningOn("green", 8), l.runningOn("blue", 0), l.tainted("blue", drainTaint, 2))
-	same(t, "pods after a change of live values", r.awaitReplicas(3), three)
+	expect.Equal(t, "pods after a change of live values", r.awaitReplicas(3), three)
 	l.demand(12)
 	inFlight := []func() error{l.tainted("green", bootingTaint, 1), l.history("green", 3, 0), l.tainted("blue", drainTaint, 2), l.history("blue", 2, 0)}
 	r.until("a purchase beside the drains", inFlight...)
@@ -62,7 +63,7 @@ func TestAReleaseIsResizedUpgradedAndReinstalledUnderLoad(t *testing.T) {
 	t.Log("An uninstall leaves the state alone")
 	before := r.state()
 	r.uninstall()
-	same(t, "the state after the uninstall", r.state(), before)
+	expect.Equal(t, "the state after the uninstall", r.state(), before)
 	r.until("the work to be where it was", inFlight...)
 
 	t.Log("A new install finishes the work")
@@ -113,7 +114,7 @@ func (r *release) sharedOut(replicas int) func() error {
 func (r *release) state() map[string]types.UID {
 	r.t.Helper()
 	list, err := r.Client.CoreV1().ConfigMaps(r.namespace).List(r.ctx, metav1.ListOptions{LabelSelector: ledger.Label})
-	must(r.t, err)
+	expect.NoError(r.t, err)
 	uids := map[string]types.UID{}
 	for _, configMap := range list.Items {
 		uids[configMap.Name] = configMap.UID

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/yaml"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
 
@@ -35,7 +36,7 @@ func newLoad(r *release) *load {
 	r.t.Helper()
 	text := read(r.t, "testdata/sim.yaml")
 	var values struct{ Sim sim.Config }
-	must(r.t, yaml.Unmarshal(text, &values))
+	expect.NoError(r.t, yaml.Unmarshal(text, &values))
 
 	// Four fit on a node, also beside kind's DaemonSets.
 	requests := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("900m")}
@@ -51,7 +52,7 @@ func newLoad(r *release) *load {
 			}},
 		},
 	}, metav1.CreateOptions{})
-	must(r.t, err)
+	expect.NoError(r.t, err)
 	return &load{cluster: r.cluster, cloud: sim.New(r.Client, r.namespace, values.Sim)}
 }
 
@@ -59,7 +60,7 @@ func (l *load) demand(pods int) {
 	l.t.Helper()
 	patch := fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, pods)
 	_, err := l.Client.AppsV1().ReplicaSets(l.Namespace).Patch(l.ctx, "web", types.MergePatchType, patch, metav1.PatchOptions{})
-	must(l.t, err)
+	expect.NoError(l.t, err)
 }
 
 func (l *load) finishBooting(group string) {
@@ -84,9 +85,9 @@ func (l *load) editNodes(group string, edit func(*corev1.Node)) {
 	l.t.Helper()
 	nodes := l.Client.CoreV1().Nodes()
 	found, err := nodes.List(l.ctx, nodesOf(group))
-	must(l.t, err)
+	expect.NoError(l.t, err)
 	for _, listed := range found.Items {
-		must(l.t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		expect.NoError(l.t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 			node, err := nodes.Get(l.ctx, listed.Name, metav1.GetOptions{})
 			if err != nil {
 				return err

@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 // objects has a client for each kind that was added.
@@ -45,7 +47,7 @@ func (c *cluster) addObjects(file string) objects {
 			resource, _ := meta.UnsafeGuessKindToResource(kind)
 			crd := decode(c.t, fmt.Appendf(nil, definition, resource.Resource, kind.Group, kind.Kind, kind.Version))[0]
 			crds := c.create(crd, "")
-			c.t.Cleanup(func() { must(c.t, crds.Delete(c.ctx, crd.GetName(), metav1.DeleteOptions{})) })
+			c.t.Cleanup(func() { expect.NoError(c.t, crds.Delete(c.ctx, crd.GetName(), metav1.DeleteOptions{})) })
 		}
 		if object.GetName() != "" {
 			added.byKind[object.GetKind()] = c.create(object, c.Namespace)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/shardscaler/shardscaler/e2e/internal/kubelet"
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 const oneReplica = "--set=replicaCount=1"
@@ -36,7 +37,7 @@ func TestEachProviderRunsOnItsOwnPermissions(t *testing.T) {
 	aws.apply(valuesOf("aws"), oneReplica, extraEnv(t, awsOnLoopback(t)...))
 
 	certificate, key, err := cert.GenerateSelfSignedCertKey("localhost", nil, nil)
-	must(t, err)
+	expect.NoError(t, err)
 	grpc.addSecret("provider-tls", map[string][]byte{"tls.crt": certificate, "tls.key": key, "ca.crt": certificate})
 	grpc.apply(valuesOf("externalgrpc"), oneReplica, "--set=externalgrpc.address="+emptyServer(t).Listener.Addr().String())
 
@@ -69,7 +70,7 @@ func awsOnLoopback(t *testing.T) []corev1.EnvVar {
 func extraEnv(t *testing.T, variables ...corev1.EnvVar) string {
 	t.Helper()
 	text, err := json.Marshal(variables)
-	must(t, err)
+	expect.NoError(t, err)
 	return "--set-json=extraEnv=" + string(text)
 }
 
@@ -77,8 +78,8 @@ func extraEnv(t *testing.T, variables ...corev1.EnvVar) string {
 func (r *release) kubeconfig() []byte {
 	r.t.Helper()
 	token, err := r.Client.CoreV1().ServiceAccounts(r.namespace).CreateToken(r.ctx, releaseName, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
-	must(r.t, err)
+	expect.NoError(r.t, err)
 	kubeconfig, err := kubelet.KubeconfigFor(r.fromPods, token.Status.Token)
-	must(r.t, err)
+	expect.NoError(r.t, err)
 	return kubeconfig
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 // grants spells out a release's roles, a line for each resource: namespace, resource, and the verbs that keep lets through.
@@ -49,7 +51,7 @@ func writes(verb string) bool { return verb != "get" && verb != "list" && verb !
 
 func TestWhatEveryReleaseMayWrite(t *testing.T) {
 	all := render(t, "--set=provider=none")
-	same(t, "writes", sets.List(grants(t, all, writes)), []string{
+	expect.Equal(t, "writes", sets.List(grants(t, all, writes)), []string{
 		"anywhere: events create,patch",
 		"anywhere: nodes delete,update",
 		"anywhere: pods/eviction create",
@@ -70,7 +72,7 @@ func TestADryRunMayOnlyRead(t *testing.T) {
 	reads := func(verb string) bool { return !writes(verb) }
 	for _, release := range []string{"--set=provider=none,rbac.prePull=true", valuesOf("aws"), valuesOf("clusterapi"), valuesOf("mcm"), valuesOf("sim")} {
 		dry := render(t, release, "--set=extraArgs.dry-run=true")
-		same(t, "a dry run's grants with "+release, sets.List(grants(t, dry, anyVerb)), sets.List(grants(t, render(t, release), reads)))
+		expect.Equal(t, "a dry run's grants with "+release, sets.List(grants(t, dry, anyVerb)), sets.List(grants(t, render(t, release), reads)))
 	}
 	for value, dry := range map[string]bool{
 		"--set-string=extraArgs.dry_run=True":  true,
@@ -79,7 +81,7 @@ func TestADryRunMayOnlyRead(t *testing.T) {
 		"--set=extraArgs.dry-run={true,false}": false,
 		"--set-string=extraArgs.dry-run=false": false,
 	} {
-		same(t, "no writes with "+value, grants(t, render(t, valuesOf("aws"), value), writes).Len() == 0, dry)
+		expect.Equal(t, "no writes with "+value, grants(t, render(t, valuesOf("aws"), value), writes).Len() == 0, dry)
 	}
 }
 
@@ -104,7 +106,7 @@ func TestTheDocsListEveryPermission(t *testing.T) {
 		cells := strings.Split(strings.TrimPrefix(row, "| "), " | ")
 		add(listed, strings.Split(cells[0], ", "), strings.Split(cells[1], ", "))
 	}
-	same(t, "the table in running.md", sets.List(listed), sets.List(granted))
+	expect.Equal(t, "the table in running.md", sets.List(listed), sets.List(granted))
 }
 
 func TestWhatEachProviderAdds(t *testing.T) {
@@ -135,10 +137,10 @@ func TestWhatEachProviderAdds(t *testing.T) {
 			"scaling: daemonsets.apps create,delete,update",
 		}},
 	} {
-		same(t, name, sets.List(grants(t, render(t, c.values...), anyVerb).Difference(common)), c.want)
+		expect.Equal(t, name, sets.List(grants(t, render(t, c.values...), anyVerb).Difference(common)), c.want)
 	}
 
 	seed := render(t, valuesOf("mcm"), "--set=workloadCluster.kubeconfigSecret=shoot")
-	same(t, "all grants outside the workload cluster", sets.List(grants(t, seed, anyVerb)), mcm)
-	same(t, "grants without rbac.create", grants(t, render(t, valuesOf("mcm"), "--set=rbac.create=false"), anyVerb).Len(), 0)
+	expect.Equal(t, "all grants outside the workload cluster", sets.List(grants(t, seed, anyVerb)), mcm)
+	expect.Equal(t, "grants without rbac.create", grants(t, render(t, valuesOf("mcm"), "--set=rbac.create=false"), anyVerb).Len(), 0)
 }

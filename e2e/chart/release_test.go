@@ -20,6 +20,7 @@ import (
 	"github.com/shardscaler/shardscaler/e2e/internal/harness"
 	"github.com/shardscaler/shardscaler/e2e/internal/kubelet"
 	"github.com/shardscaler/shardscaler/e2e/internal/poll"
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 const releaseName = "shardscaler"
@@ -76,11 +77,11 @@ func (c *cluster) newRelease() *release {
 	namespaces := c.Client.CoreV1().Namespaces()
 	restricted := []byte(`{"metadata":{"labels":{"pod-security.kubernetes.io/enforce":"restricted"}}}`)
 	_, err := namespaces.Patch(c.ctx, r.namespace, types.MergePatchType, restricted, metav1.PatchOptions{})
-	must(c.t, err)
+	expect.NoError(c.t, err)
 	c.t.Cleanup(func() {
 		r.helm("uninstall", "--ignore-not-found")
-		must(c.t, namespaces.Delete(c.ctx, r.namespace, metav1.DeleteOptions{}))
-		must(c.t, c.Client.CoreV1().Pods(r.namespace).DeleteCollection(c.ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{}))
+		expect.NoError(c.t, namespaces.Delete(c.ctx, r.namespace, metav1.DeleteOptions{}))
+		expect.NoError(c.t, c.Client.CoreV1().Pods(r.namespace).DeleteCollection(c.ctx, *metav1.NewDeleteOptions(0), metav1.ListOptions{}))
 	})
 	r.logs = followLogs(c.t, c.Client.CoreV1().Pods(r.namespace))
 	return r
@@ -89,7 +90,7 @@ func (c *cluster) newRelease() *release {
 func (r *release) helm(command string, args ...string) {
 	r.t.Helper()
 	_, err := helm(append([]string{command, releaseName, "--kubeconfig=" + r.Kubeconfig, "--namespace=" + r.namespace}, args...)...)
-	must(r.t, err)
+	expect.NoError(r.t, err)
 }
 
 // apply installs or upgrades, with every request logged. Values of earlier calls do not carry over.
@@ -103,7 +104,7 @@ func (r *release) scale(replicas int32) {
 	r.t.Helper()
 	scale := &autoscalingv1.Scale{ObjectMeta: metav1.ObjectMeta{Name: releaseName}, Spec: autoscalingv1.ScaleSpec{Replicas: replicas}}
 	_, err := r.Client.AppsV1().StatefulSets(r.namespace).UpdateScale(r.ctx, releaseName, scale, metav1.UpdateOptions{})
-	must(r.t, err)
+	expect.NoError(r.t, err)
 }
 
 // uninstall does not wait for the replicas to stop before it takes their permissions.
@@ -180,5 +181,5 @@ func (r *release) holders(prefix string) ([]string, error) {
 func (r *release) addSecret(name string, data map[string][]byte) {
 	r.t.Helper()
 	_, err := r.Client.CoreV1().Secrets(r.namespace).Create(r.ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: data}, metav1.CreateOptions{})
-	must(r.t, err)
+	expect.NoError(r.t, err)
 }

@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 // home is the namespace of a release that is only rendered.
@@ -29,7 +31,7 @@ func template(values ...string) ([]byte, error) {
 func render(t *testing.T, values ...string) manifests {
 	t.Helper()
 	text, err := template(values...)
-	must(t, err)
+	expect.NoError(t, err)
 	return decode(t, text)
 }
 
@@ -41,7 +43,7 @@ func decode(t *testing.T, text []byte) (all manifests) {
 		if errors.Is(err, io.EOF) {
 			return all
 		}
-		must(t, err)
+		expect.NoError(t, err)
 		all = append(all, object)
 	}
 }
@@ -52,7 +54,7 @@ func ofKind[T any](t *testing.T, all manifests, kind string) (found []T) {
 	for _, object := range all {
 		if object.GetKind() == kind {
 			var typed T
-			must(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, &typed, true))
+			expect.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, &typed, true))
 			found = append(found, typed)
 		}
 	}
@@ -94,8 +96,8 @@ func (all manifests) configMap(t *testing.T, name string) map[string]string {
 func normal(t *testing.T, text []byte) string {
 	t.Helper()
 	var value any
-	must(t, yaml.Unmarshal(text, &value))
+	expect.NoError(t, yaml.Unmarshal(text, &value))
 	spelled, err := json.MarshalIndent(value, "", " ")
-	must(t, err)
+	expect.NoError(t, err)
 	return string(spelled)
 }

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/component-helpers/auth/rbac/validation"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 // usedAllGrants fails the test for each permission that no replica has used, unless it is excused.
@@ -48,7 +50,7 @@ func (r *release) usedRules() (used []usedRule) {
 	parser := request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
 	for _, sent := range requests {
 		info, err := parser.NewRequestInfo(httptest.NewRequest(sent.method, sent.url, nil))
-		must(r.t, err)
+		expect.NoError(r.t, err)
 		if !info.IsResourceRequest {
 			continue
 		}

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/shardscaler/shardscaler/e2e/internal/harness"
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop/config"
 )
 
@@ -100,7 +101,7 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 // A key is blank when all that stood under it has been commented out.
 func TestABlankValueIsEmptyOrRefusedByName(t *testing.T) {
 	var defaults map[string]any
-	must(t, yaml.Unmarshal(read(t, filepath.Join(chartDir, "values.yaml")), &defaults))
+	expect.NoError(t, yaml.Unmarshal(read(t, filepath.Join(chartDir, "values.yaml")), &defaults))
 	delete(defaults, "provider")
 	for key, value := range defaults {
 		_, err := template(valuesOf("aws"), "--set="+key+"=null")
@@ -114,11 +115,11 @@ func TestABlankValueIsEmptyOrRefusedByName(t *testing.T) {
 func TestTheExampleConfigurationPassesThroughUnchanged(t *testing.T) {
 	text := read(t, "../../docs/examples/config.yaml")
 	values := filepath.Join(t.TempDir(), "values.yaml")
-	must(t, os.WriteFile(values, []byte("config: "+normal(t, text)), 0o600))
+	expect.NoError(t, os.WriteFile(values, []byte("config: "+normal(t, text)), 0o600))
 	rendered := []byte(render(t, valuesOf("aws"), "--values="+values).configMap(t, config.LiveName)[config.LiveKey])
-	same(t, "config.yaml", normal(t, rendered), normal(t, text))
+	expect.Equal(t, "config.yaml", normal(t, rendered), normal(t, text))
 	_, err := config.Parse(rendered)
-	must(t, err)
+	expect.NoError(t, err)
 }
 
 func TestThePodsAreConfinedSpreadAndCoveredByABudget(t *testing.T) {
@@ -133,13 +134,13 @@ func TestThePodsAreConfinedSpreadAndCoveredByABudget(t *testing.T) {
 		}
 	}
 	container := pod.Spec.Containers[0]
-	same(t, "the Service's address", service.Spec.ClusterIP, corev1.ClusterIPNone)
-	same(t, "the priority class", pod.Spec.PriorityClassName, "system-cluster-critical")
-	same(t, "a read-only root", container.SecurityContext.ReadOnlyRootFilesystem, new(true))
-	same(t, "Go's memory limit", envOf(container, "GOMEMLIMIT"), []string{"$(MEMORY_LIMIT_MIB)000000"})
+	expect.Equal(t, "the Service's address", service.Spec.ClusterIP, corev1.ClusterIPNone)
+	expect.Equal(t, "the priority class", pod.Spec.PriorityClassName, "system-cluster-critical")
+	expect.Equal(t, "a read-only root", container.SecurityContext.ReadOnlyRootFilesystem, new(true))
+	expect.Equal(t, "Go's memory limit", envOf(container, "GOMEMLIMIT"), []string{"$(MEMORY_LIMIT_MIB)000000"})
 
 	own := render(t, valuesOf("aws"), "--set=extraEnv[0].name=GOMEMLIMIT,extraEnv[0].value=1GiB").pod(t).Spec.Containers[0]
-	same(t, "a memory limit of one's own", envOf(own, "GOMEMLIMIT"), []string{"1GiB"})
+	expect.Equal(t, "a memory limit of one's own", envOf(own, "GOMEMLIMIT"), []string{"1GiB"})
 }
 
 func envOf(container corev1.Container, name string) (values []string) {
@@ -156,7 +157,7 @@ func TestOnlyAProvidersFileRestartsThePods(t *testing.T) {
 		return render(t, valuesOf("externalgrpc"), "--set="+values).pod(t)
 	}
 	first := pod("replicaCount=1")
-	same(t, "the pods", pod("replicaCount=5,config.shards.blue.mode=paused,expanderPriorities.10={a}"), first)
+	expect.Equal(t, "the pods", pod("replicaCount=5,config.shards.blue.mode=paused,expanderPriorities.10={a}"), first)
 	if cmp.Equal(pod("externalgrpc.timeout=9s"), first) {
 		t.Error("a new timeout would not reach the replicas")
 	}
@@ -165,25 +166,25 @@ func TestOnlyAProvidersFileRestartsThePods(t *testing.T) {
 func TestMonitoringIsOptionalAndEmbeddedUnchanged(t *testing.T) {
 	plain := render(t, valuesOf("aws"))
 	all := render(t, valuesOf("aws"), "--set=podMonitor.enabled=true,prometheusRule.enabled=true,dashboards.enabled=true")
-	same(t, "objects added", len(all)-len(plain), 4)
+	expect.Equal(t, "objects added", len(all)-len(plain), 4)
 	file := func(path string) string { return normal(t, read(t, filepath.Join(chartDir, path))) }
 	for _, name := range []string{"fleet", "shard"} {
 		embedded := all.configMap(t, "shardscaler-dashboard-"+name)["shardscaler-"+name+".json"]
-		same(t, "dashboard "+name, normal(t, []byte(embedded)), file("dashboards/"+name+".json"))
+		expect.Equal(t, "dashboard "+name, normal(t, []byte(embedded)), file("dashboards/"+name+".json"))
 	}
 	rules, err := json.Marshal(only[map[string]any](t, all, "PrometheusRule")["spec"])
-	must(t, err)
-	same(t, "the rules", normal(t, rules), file("alerts/rules.yaml"))
+	expect.NoError(t, err)
+	expect.Equal(t, "the rules", normal(t, rules), file("alerts/rules.yaml"))
 
 	monitor, err := json.Marshal(only[map[string]any](t, all, "PodMonitor")["spec"])
-	must(t, err)
+	expect.NoError(t, err)
 	var spec struct {
 		Selector            metav1.LabelSelector
 		PodMetricsEndpoints []struct{ Port string }
 	}
-	must(t, json.Unmarshal(monitor, &spec))
-	same(t, "the scraped pods", spec.Selector.MatchLabels, all.pod(t).Labels)
-	same(t, "the scraped port", spec.PodMetricsEndpoints[0].Port, all.pod(t).Spec.Containers[0].Ports[0].Name)
+	expect.NoError(t, json.Unmarshal(monitor, &spec))
+	expect.Equal(t, "the scraped pods", spec.Selector.MatchLabels, all.pod(t).Labels)
+	expect.Equal(t, "the scraped port", spec.PodMetricsEndpoints[0].Port, all.pod(t).Spec.Containers[0].Ports[0].Name)
 }
 
 func TestHelmLintIsContent(t *testing.T) {

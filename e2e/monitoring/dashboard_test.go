@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/e2e/internal/poll"
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 // dashboard is a committed file, opened as Grafana would open it.
@@ -44,8 +45,8 @@ func open(t *testing.T, p *prometheus, file string, chosen map[string]string) *d
 	}
 	d := &dashboard{prometheus: p, variables: strings.NewReplacer(pairs...)}
 	text, err := os.ReadFile(dashboards + file)
-	check(t, err)
-	check(t, json.Unmarshal(text, d))
+	expect.NoError(t, err)
+	expect.NoError(t, json.Unmarshal(text, d))
 	for _, variable := range d.Templating.List {
 		if variable.Type != "query" {
 			continue

@@ -35,10 +35,3 @@ func command(t *testing.T, program string, args ...string) *exec.Cmd {
 	}
 	return exec.Command(program, args...)
 }
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

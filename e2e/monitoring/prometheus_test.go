@@ -17,6 +17,7 @@ import (
 	"github.com/shardscaler/shardscaler/e2e/internal/harness"
 	"github.com/shardscaler/shardscaler/e2e/internal/poll"
 	"github.com/shardscaler/shardscaler/e2e/internal/process"
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 type prometheus struct {
@@ -28,18 +29,18 @@ type prometheus struct {
 // startPrometheus evaluates the chart's rules, and gives each replica the labels that the chart's PodMonitor would.
 func startPrometheus(t *testing.T, namespace string, replicas []*harness.Replica) *prometheus {
 	rules, err := filepath.Abs(rulesFile)
-	check(t, err)
+	expect.NoError(t, err)
 	config := fmt.Sprintf("global: {scrape_interval: 1s, evaluation_interval: 1s}\nrule_files: [%q]\nscrape_configs:\n- job_name: shardscaler\n  static_configs:\n", rules)
 	for _, r := range replicas {
 		config += fmt.Sprintf("  - {targets: [%q], labels: {namespace: %q, pod: %q}}\n", r.Address, namespace, r.Name)
 	}
 	dir := t.TempDir()
 	configFile := filepath.Join(dir, "prometheus.yaml")
-	check(t, os.WriteFile(configFile, []byte(config), 0o600))
+	expect.NoError(t, os.WriteFile(configFile, []byte(config), 0o600))
 	address, err := process.FreeAddress()
-	check(t, err)
+	expect.NoError(t, err)
 	server, err := process.Start(command(t, "prometheus", "--config.file="+configFile, "--storage.tsdb.path="+filepath.Join(dir, "data"), "--web.listen-address="+address), filepath.Join(dir, "log"))
-	check(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() {
 		if server.Kill(); t.Failed() {
 			t.Log(server.LogTail())
@@ -100,8 +101,8 @@ func (p *prometheus) until(exprs ...string) {
 func (p *prometheus) values(label, selector string) (values []string) {
 	p.t.Helper()
 	response, err := http.Get("http://" + p.address + "/api/v1/label/" + label + "/values?" + url.Values{"match[]": {selector}}.Encode())
-	check(p.t, err)
+	expect.NoError(p.t, err)
 	defer response.Body.Close()
-	check(p.t, json.NewDecoder(response.Body).Decode(&struct{ Data *[]string }{&values}))
+	expect.NoError(p.t, json.NewDecoder(response.Body).Decode(&struct{ Data *[]string }{&values}))
 	return values
 }

@@ -17,6 +17,7 @@ import (
 	applyv1 "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/shardscaler/shardscaler/e2e/internal/harness"
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
 
@@ -72,7 +73,7 @@ func (s *story) configure(shards string) {
 	text := "headroom: [{name: batch, nodeSelector: {pool: batch}, pod: {cpu: 1}, count: 2}]\nshards: " + shards
 	configMap := applyv1.ConfigMap("shardscaler-config", s.Namespace).WithData(map[string]string{"config.yaml": text})
 	_, err := s.Client.CoreV1().ConfigMaps(s.Namespace).Apply(s.t.Context(), configMap, metav1.ApplyOptions{FieldManager: "monitoring"})
-	check(s.t, err)
+	expect.NoError(s.t, err)
 }
 
 func (s *story) fillThreeNodes() {
@@ -84,17 +85,17 @@ func (s *story) fillThreeNodes() {
 			Spec:       corev1.PodSpec{NodeSelector: map[string]string{"pool": "web"}, Containers: []corev1.Container{{Name: "main", Image: "none", Resources: requests}}},
 		}},
 	}, metav1.CreateOptions{})
-	check(s.t, err)
+	expect.NoError(s.t, err)
 }
 
 // annotateBlue gives each key to another node.
 func (s *story) annotateBlue(keys ...string) {
 	nodes := s.Client.CoreV1().Nodes()
 	blue, err := nodes.List(s.t.Context(), metav1.ListOptions{LabelSelector: sim.GroupLabel + "=blue"})
-	check(s.t, err)
+	expect.NoError(s.t, err)
 	for i, key := range keys {
 		_, err := nodes.Patch(s.t.Context(), blue.Items[i].Name, types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"true"}}}`, key), metav1.PatchOptions{})
-		check(s.t, err)
+		expect.NoError(s.t, err)
 	}
 }
 
@@ -102,7 +103,7 @@ func (s *story) annotateBlue(keys ...string) {
 func (s *story) squatOn(shard string) {
 	patch := []byte(`{"spec":{"holderIdentity":"squatter","leaseDurationSeconds":3600}}`)
 	_, err := s.Client.CoordinationV1().Leases(s.Namespace).Patch(s.t.Context(), "shardscaler-shard-"+shard, types.MergePatchType, patch, metav1.PatchOptions{})
-	check(s.t, err)
+	expect.NoError(s.t, err)
 }
 
 var (
@@ -114,14 +115,14 @@ var (
 func (s *story) wantNamesToAgree() {
 	scraped := s.values("__name__", `{__name__=~"(shardscaler|cluster_autoscaler)_.*"}`)
 	rules, err := os.ReadFile(rulesFile)
-	check(s.t, err)
+	expect.NoError(s.t, err)
 	for _, name := range ourMetric.FindAllString(string(rules), -1) {
 		if !slices.Contains(scraped, name) {
 			s.t.Errorf("an alert uses %s, which no replica had", name)
 		}
 	}
 	page, err := os.ReadFile(manual)
-	check(s.t, err)
+	expect.NoError(s.t, err)
 	for _, name := range scraped {
 		short := strings.TrimPrefix(strings.TrimPrefix(partOfHistogram.ReplaceAllString(name, "$1"), "shardscaler_"), "cluster_autoscaler_")
 		if !regexp.MustCompile("`" + short + "[`{]").Match(page) {

@@ -12,6 +12,8 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 // checkImage runs `make image`, and checks what a container runtime would find in the result.
@@ -26,7 +28,7 @@ func checkImage(t *testing.T, clone, released string) {
 		Config           string
 		RepoTags, Layers []string
 	}
-	must(t, json.Unmarshal(read(t, filepath.Join(dir, "manifest.json")), &manifests))
+	expect.NoError(t, json.Unmarshal(read(t, filepath.Join(dir, "manifest.json")), &manifests))
 	manifest := manifests[0]
 	var image struct {
 		OS, Architecture string
@@ -35,7 +37,7 @@ func checkImage(t *testing.T, clone, released string) {
 			Entrypoint []string
 		}
 	}
-	must(t, json.Unmarshal(read(t, filepath.Join(dir, manifest.Config)), &image))
+	expect.NoError(t, json.Unmarshal(read(t, filepath.Join(dir, manifest.Config)), &image))
 	if manifest.RepoTags[0] != tag || len(manifest.Layers) != 1 || image.OS != "linux" || image.Architecture != runtime.GOARCH {
 		t.Fatalf("the image has %+v and %+v", manifest, image)
 	}
@@ -56,12 +58,12 @@ func checkImage(t *testing.T, clone, released string) {
 func checkRunsFromScratch(t *testing.T, program string) {
 	t.Helper()
 	info, err := os.Stat(program)
-	must(t, err)
+	expect.NoError(t, err)
 	if info.Mode()&0o001 == 0 {
 		t.Errorf("with mode %v, only root could run the program", info.Mode())
 	}
 	binary, err := elf.Open(program)
-	must(t, err)
+	expect.NoError(t, err)
 	defer binary.Close()
 	if slices.ContainsFunc(binary.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
 		t.Error("the program needs a dynamic linker")

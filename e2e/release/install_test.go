@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 // Everything is built from a clone, so from the last commit. The clone is gone before the binaries run.
@@ -26,7 +28,7 @@ func TestAnInstalledBinaryRunsTheDemo(t *testing.T) {
 	run(t, unpacked, "tar", "-xzf", filepath.Join(clone, "dist", "shardscaler_"+version+"_"+runtime.GOOS+"_"+runtime.GOARCH+".tar.gz"))
 	released := filepath.Join(unpacked, "shardscaler")
 	checkImage(t, clone, released)
-	must(t, os.RemoveAll(clone))
+	expect.NoError(t, os.RemoveAll(clone))
 
 	for name, binary := range map[string]string{"go install": filepath.Join(installed, "shardscaler"), "release archive": released} {
 		t.Run(name, func(t *testing.T) {
@@ -46,11 +48,11 @@ func TestAnInstalledBinaryRunsTheDemo(t *testing.T) {
 func configForHost(t *testing.T, clone string) string {
 	t.Helper()
 	var config map[string]any
-	must(t, yaml.Unmarshal(read(t, filepath.Join(clone, ".goreleaser.yaml")), &config))
+	expect.NoError(t, yaml.Unmarshal(read(t, filepath.Join(clone, ".goreleaser.yaml")), &config))
 	maps.Copy(config["builds"].([]any)[0].(map[string]any), map[string]any{"goos": []string{runtime.GOOS}, "goarch": []string{runtime.GOARCH}})
 	text, err := yaml.Marshal(config)
-	must(t, err)
+	expect.NoError(t, err)
 	path := filepath.Join(t.TempDir(), "goreleaser.yaml")
-	must(t, os.WriteFile(path, text, 0o600))
+	expect.NoError(t, os.WriteFile(path, text, 0o600))
 	return path
 }

@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 const checkout = "../.."
@@ -30,13 +32,6 @@ func run(t *testing.T, dir, program string, args ...string) string {
 func read(t *testing.T, path string) []byte {
 	t.Helper()
 	content, err := os.ReadFile(path)
-	must(t, err)
+	expect.NoError(t, err)
 	return content
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard"
 )
@@ -148,7 +149,7 @@ func (w *world) register(m *machine) {
 	node := m.group.node(m.hardware)
 	node.Name, node.Spec.ProviderID, node.Labels[corev1.LabelHostname] = m.name, m.name, m.name
 	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}}
-	must(w.api.CoreV1().Nodes().Create(context.Background(), node, metav1.CreateOptions{}))
+	expect.Must(w.api.CoreV1().Nodes().Create(context.Background(), node, metav1.CreateOptions{}))
 	m.registered, m.registeredAt = true, time.Now()
 	w.clusterChanged()
 }
@@ -157,9 +158,9 @@ func (w *world) register(m *machine) {
 func (w *world) labelByHand(m *machine) {
 	w.tell("setup", "node %s alone has a disk", m.name)
 	m.disk = true
-	node := must(w.api.CoreV1().Nodes().Get(context.Background(), m.name, metav1.GetOptions{}))
+	node := expect.Must(w.api.CoreV1().Nodes().Get(context.Background(), m.name, metav1.GetOptions{}))
 	node.Labels[diskLabel] = "true"
-	must(w.api.CoreV1().Nodes().Update(context.Background(), node, metav1.UpdateOptions{}))
+	expect.Must(w.api.CoreV1().Nodes().Update(context.Background(), node, metav1.UpdateOptions{}))
 }
 
 // destroy deletes a machine. The list and the API each take their own time to forget it.
@@ -200,7 +201,7 @@ func (w *world) group(id string) *group {
 
 func (w *world) machine(name string) *machine {
 	machines := w.group(name[:2]).machines
-	return machines[must(strconv.Atoi(name[3:]))]
+	return machines[expect.Must(strconv.Atoi(name[3:]))]
 }
 
 // size and cores add up the groups' targets.

@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 // deploy stores a ReplicaSet or a StatefulSet with its budget, and makes no pod yet.
@@ -21,14 +23,14 @@ func (w *world) deploy(a *workload) {
 	replicas := new(int32(a.replicas))
 	if a.kind == statefulSet {
 		set := &appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{Replicas: replicas, PodManagementPolicy: appsv1.ParallelPodManagement}}
-		a.uid = must(apps.StatefulSets(podNamespace).Create(ctx, set, metav1.CreateOptions{})).UID
+		a.uid = expect.Must(apps.StatefulSets(podNamespace).Create(ctx, set, metav1.CreateOptions{})).UID
 	} else {
 		set := &appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Replicas: replicas}}
-		a.uid = must(apps.ReplicaSets(podNamespace).Create(ctx, set, metav1.CreateOptions{})).UID
+		a.uid = expect.Must(apps.ReplicaSets(podNamespace).Create(ctx, set, metav1.CreateOptions{})).UID
 	}
 	if a.maxUnavailable > 0 {
 		spec := policyv1.PodDisruptionBudgetSpec{Selector: a.selector(), MaxUnavailable: new(intstr.FromInt(a.maxUnavailable))}
-		must(w.api.PolicyV1().PodDisruptionBudgets(podNamespace).Create(ctx, &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: spec}, metav1.CreateOptions{}))
+		expect.Must(w.api.PolicyV1().PodDisruptionBudgets(podNamespace).Create(ctx, &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: spec}, metav1.CreateOptions{}))
 	}
 	a.pool.workloads = append(a.pool.workloads, a)
 	w.tell("setup", "%s", a)
@@ -38,7 +40,7 @@ func (w *world) deploy(a *workload) {
 func (w *world) deployDaemons(a *workload, declared resources) {
 	set := &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Name: a.name}, Spec: appsv1.DaemonSetSpec{Selector: a.selector(), Template: a.template()}}
 	set.Spec.Template.Spec.Containers[0].Resources.Requests = declared.list()
-	a.uid = must(w.api.AppsV1().DaemonSets(podNamespace).Create(context.Background(), set, metav1.CreateOptions{})).UID
+	a.uid = expect.Must(w.api.AppsV1().DaemonSets(podNamespace).Create(context.Background(), set, metav1.CreateOptions{})).UID
 	a.pool.workloads = append(a.pool.workloads, a)
 	w.tell("setup", "%s, declared as %dm", a, declared.milliCPU)
 }
@@ -48,9 +50,9 @@ func (w *world) scale(a *workload, replicas int) {
 	a.replicas = replicas
 	ctx, apps, patch := context.Background(), w.api.AppsV1(), fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, replicas)
 	if a.kind == statefulSet {
-		must(apps.StatefulSets(podNamespace).Patch(ctx, a.name, types.MergePatchType, patch, metav1.PatchOptions{}))
+		expect.Must(apps.StatefulSets(podNamespace).Patch(ctx, a.name, types.MergePatchType, patch, metav1.PatchOptions{}))
 	} else {
-		must(apps.ReplicaSets(podNamespace).Patch(ctx, a.name, types.MergePatchType, patch, metav1.PatchOptions{}))
+		expect.Must(apps.ReplicaSets(podNamespace).Patch(ctx, a.name, types.MergePatchType, patch, metav1.PatchOptions{}))
 	}
 	w.reconcile(a)
 }
@@ -115,7 +117,7 @@ func (w *world) reconcileDaemonSet(a *workload) {
 // reconcileBudget is the disruption controller. The API itself takes each eviction off the status.
 func (w *world) reconcileBudget(a *workload) {
 	budgets := w.api.PolicyV1().PodDisruptionBudgets(podNamespace)
-	budget := must(budgets.Get(context.Background(), a.name, metav1.GetOptions{}))
+	budget := expect.Must(budgets.Get(context.Background(), a.name, metav1.GetOptions{}))
 	healthy, desired := count(a.livePods(), func(p *pod) bool { return p.ready }), max(0, a.replicas-a.maxUnavailable)
 	status := policyv1.PodDisruptionBudgetStatus{
 		ObservedGeneration: budget.Generation, ExpectedPods: int32(a.replicas),
@@ -123,7 +125,7 @@ func (w *world) reconcileBudget(a *workload) {
 	}
 	if !equality.Semantic.DeepEqual(budget.Status, status) {
 		budget.Status = status
-		must(budgets.UpdateStatus(context.Background(), budget, metav1.UpdateOptions{}))
+		expect.Must(budgets.UpdateStatus(context.Background(), budget, metav1.UpdateOptions{}))
 	}
 }
 

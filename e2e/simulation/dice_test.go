@@ -50,11 +50,6 @@ func latest(a, b time.Time) time.Time {
 	return b
 }
 
-func must[T any](value T, err error) T {
-	succeed(err)
-	return value
-}
-
 // succeed is for the simulation's own requests, which meet no fault.
 func succeed(err error) {
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -220,7 +221,7 @@ func joinOrLeave(w *world) {
 
 func deleteLease(w *world) {
 	leases := w.api.CoordinationV1().Leases(namespace)
-	if name := pick(w.dice, must(leases.List(context.Background(), metav1.ListOptions{})).Items...).Name; name != "" {
+	if name := pick(w.dice, expect.Must(leases.List(context.Background(), metav1.ListOptions{})).Items...).Name; name != "" {
 		w.tell("FAULT", "Lease %s is deleted", name)
 		succeed(leases.Delete(context.Background(), name, metav1.DeleteOptions{}))
 		delete(w.leases, name)
@@ -229,7 +230,7 @@ func deleteLease(w *world) {
 
 func (w *world) deleteState(part string) {
 	configMaps := w.api.CoreV1().ConfigMaps(namespace)
-	for _, configMap := range must(configMaps.List(context.Background(), metav1.ListOptions{LabelSelector: ledger.Label})).Items {
+	for _, configMap := range expect.Must(configMaps.List(context.Background(), metav1.ListOptions{LabelSelector: ledger.Label})).Items {
 		if strings.Contains(configMap.Name, part) {
 			w.tell("FAULT", "ConfigMap %s is deleted", configMap.Name)
 			succeed(configMaps.Delete(context.Background(), configMap.Name, metav1.DeleteOptions{}))

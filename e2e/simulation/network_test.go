@@ -15,6 +15,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 // lag holds up one watch: wholly if it is stalled, or else event by event.
@@ -44,7 +46,7 @@ func (p *process) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	if writes && response.StatusCode < http.StatusMultipleChoices && !isDryRun(request) && !w.over {
-		body := must(io.ReadAll(response.Body))
+		body := expect.Must(io.ReadAll(response.Body))
 		response.Body = io.NopCloser(bytes.NewReader(body))
 		w.written(p, request, body)
 	}
@@ -60,8 +62,8 @@ func isDryRun(request *http.Request) bool {
 	if !strings.HasSuffix(request.URL.Path, "/eviction") {
 		return false
 	}
-	body := must(io.ReadAll(must(request.GetBody())))
-	options := must(runtime.Decode(scheme.Codecs.UniversalDeserializer(), body)).(*policyv1.Eviction).DeleteOptions
+	body := expect.Must(io.ReadAll(expect.Must(request.GetBody())))
+	options := expect.Must(runtime.Decode(scheme.Codecs.UniversalDeserializer(), body)).(*policyv1.Eviction).DeleteOptions
 	return request.URL.Query().Has("dryRun") || options != nil && len(options.DryRun) > 0
 }
 

@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 const podNamespace = metav1.NamespaceDefault
@@ -70,7 +72,7 @@ func (w *world) create(p *pod) {
 	if p.machine != nil {
 		object.Spec.NodeName = p.machine.name
 	}
-	p.uid = must(w.api.CoreV1().Pods(podNamespace).Create(context.Background(), object, metav1.CreateOptions{})).UID
+	p.uid = expect.Must(w.api.CoreV1().Pods(podNamespace).Create(context.Background(), object, metav1.CreateOptions{})).UID
 	a.pool.pods = append(a.pool.pods, p)
 	w.clusterChanged()
 }
@@ -104,10 +106,10 @@ func (w *world) markReady(p *pod) {
 
 func (w *world) setStatus(p *pod, phase corev1.PodPhase, condition corev1.PodCondition) {
 	pods := w.api.CoreV1().Pods(podNamespace)
-	object := must(pods.Get(context.Background(), p.name, metav1.GetOptions{}))
+	object := expect.Must(pods.Get(context.Background(), p.name, metav1.GetOptions{}))
 	condition.LastTransitionTime = metav1.Now()
 	object.Status.Phase, object.Status.Conditions = phase, append(object.Status.Conditions, condition)
-	must(pods.UpdateStatus(context.Background(), object, metav1.UpdateOptions{}))
+	expect.Must(pods.UpdateStatus(context.Background(), object, metav1.UpdateOptions{}))
 }
 
 // remove takes a pod out of the API, if it is still there.

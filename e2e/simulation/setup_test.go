@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -110,7 +111,7 @@ func (w *world) publishConfig() {
 		headroom = append(headroom, fmt.Sprintf("{name: %s, nodeSelector: {%s: %[1]s}, pod: {cpu: 1}, count: %[3]d}", p.name, poolLabel, p.headroom))
 	}
 	text := fmt.Sprintf("shards: {%s}\ngroups: [%s]\nheadroom: [%s]", strings.Join(shards, ", "), strings.Join(rules, ", "), strings.Join(headroom, ", "))
-	must(config.Parse([]byte(text)))
+	expect.Must(config.Parse([]byte(text)))
 	w.putConfigMap(config.LiveName, config.LiveKey, text)
 }
 

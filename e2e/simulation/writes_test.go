@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -37,7 +38,7 @@ func (w *world) written(by *process, request *http.Request, reply []byte) {
 		w.tell(by.name, "deletes %s", path.Base(at))
 		delete(w.leases, path.Base(at))
 	default:
-		switch object := must(runtime.Decode(scheme.Codecs.UniversalDeserializer(), reply)).(type) {
+		switch object := expect.Must(runtime.Decode(scheme.Codecs.UniversalDeserializer(), reply)).(type) {
 		case *coordinationv1.Lease:
 			w.leaseWritten(by, object)
 		case *corev1.Node:

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
 // Must returns value, and panics on an error. It is for set-up that cannot fail.
@@ -24,9 +25,15 @@ func NoError(t testing.TB, err error) {
 }
 
 // Equal reports how got differs from want, and lets the test go on.
-func Equal[T any](t testing.TB, what string, got, want T) {
+func Equal[T any](t testing.TB, what string, got, want T, options ...cmp.Option) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, options...); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
+}
+
+// Equivalent is Equal, but takes an empty slice or map for a nil one.
+func Equivalent[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	Equal(t, what, got, want, cmpopts.EquateEmpty())
 }

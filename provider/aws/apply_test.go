@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -67,9 +68,9 @@ func TestChangesAreCheckedAgainstTheGroupAsItIsNow(t *testing.T) {
 			if test.meanwhile != nil {
 				test.meanwhile(g)
 			}
-			equal(t, "verdict", verdict(p.Apply(t.Context(), "g", test.change)), test.verdict)
-			equal(t, "desired capacity", g.desired, test.desired)
-			equal(t, "wrote", s.writes() > 0, test.verdict == "done")
+			expect.Equal(t, "verdict", verdict(p.Apply(t.Context(), "g", test.change)), test.verdict)
+			expect.Equal(t, "desired capacity", g.desired, test.desired)
+			expect.Equal(t, "wrote", s.writes() > 0, test.verdict == "done")
 		})
 	}
 }
@@ -79,10 +80,10 @@ func TestAFreshReadingServesOnePurchase(t *testing.T) {
 		s, g := newStub(0)
 		p := s.replica(t, anyGroups)
 		read(t, p)
-		must(t, p.Apply(t.Context(), "g", provider.Change{To: 5}))
-		equal(t, "readings", len(s.calls(describeGroups)), 1)
-		equal(t, "verdict on a late call", verdict(p.Apply(t.Context(), "g", provider.Change{To: 2})), "stale")
-		equal(t, "desired capacity", g.desired, 5)
+		expect.NoError(t, p.Apply(t.Context(), "g", provider.Change{To: 5}))
+		expect.Equal(t, "readings", len(s.calls(describeGroups)), 1)
+		expect.Equal(t, "verdict on a late call", verdict(p.Apply(t.Context(), "g", provider.Change{To: 2})), "stale")
+		expect.Equal(t, "desired capacity", g.desired, 5)
 	})
 }
 
@@ -90,9 +91,9 @@ func TestMachinesAndPlaceholdersGoTogether(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, g := newStub(3)
 		g.desired = 6
-		must(t, s.replica(t, anyGroups).Apply(t.Context(), "g", removal(6, id("i-1"), placeholderPrefix+"a", placeholderPrefix+"b")))
-		equal(t, "desired capacity", g.desired, 3)
-		equal(t, "instances", g.instances, map[string]string{"i-0": "InService", "i-1": "Terminating", "i-2": "InService"})
+		expect.NoError(t, s.replica(t, anyGroups).Apply(t.Context(), "g", removal(6, id("i-1"), placeholderPrefix+"a", placeholderPrefix+"b")))
+		expect.Equal(t, "desired capacity", g.desired, 3)
+		expect.Equal(t, "instances", g.instances, map[string]string{"i-0": "InService", "i-1": "Terminating", "i-2": "InService"})
 	})
 }
 
@@ -121,11 +122,11 @@ func TestAWriteIsSentOnce(t *testing.T) {
 			s, _ := newStub(2)
 			s.listen(t)
 			p, err := New(t.Context(), anyGroups)
-			must(t, err)
+			expect.NoError(t, err)
 			for action, change := range map[string]provider.Change{setCapacity: {From: 2, To: 3}, terminate: removal(2, id("i-0"), id("i-1"))} {
 				s.fail(action, test.fault)
-				equal(t, action, verdict(p.Apply(t.Context(), "g", change)), test.verdict)
-				equal(t, action+" calls", len(s.calls(action)), 1)
+				expect.Equal(t, action, verdict(p.Apply(t.Context(), "g", change)), test.verdict)
+				expect.Equal(t, action+" calls", len(s.calls(action)), 1)
 			}
 		})
 	}
@@ -136,7 +137,7 @@ func TestAWriteThatFindsNoServerMayBeRetried(t *testing.T) {
 		s, _ := newStub(0)
 		s.fail(setCapacity, failWith(noRoute, ""))
 		err := s.replica(t, anyGroups).Apply(t.Context(), "g", provider.Change{To: 1})
-		equal(t, "verdict", verdict(err), "transient")
+		expect.Equal(t, "verdict", verdict(err), "transient")
 		mentions(t, err, setCapacity)
 	})
 }
@@ -149,9 +150,9 @@ func TestARemovalThatStopsHalfwayIsNoRefusal(t *testing.T) {
 			s.fail(terminate, failWith(500, "InternalFailure"))
 		})
 		err := s.replica(t, anyGroups).Apply(t.Context(), "g", removal(3, id("i-0"), id("i-1"), id("i-2")))
-		equal(t, "verdict", verdict(err), "open")
-		equal(t, "calls", s.writes(), 2)
-		equal(t, "desired capacity", g.desired, 2)
+		expect.Equal(t, "verdict", verdict(err), "open")
+		expect.Equal(t, "calls", s.writes(), 2)
+		expect.Equal(t, "desired capacity", g.desired, 2)
 	})
 }
 
@@ -168,8 +169,8 @@ func TestAThrottledTerminationDoesNotStopARemovalHalfway(t *testing.T) {
 			})
 			ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 			defer cancel()
-			equal(t, "verdict", verdict(s.replica(t, anyGroups).Apply(ctx, "g", removal(3, id("i-0"), id("i-1"), id("i-2")))), want)
-			equal(t, "all terminated", g.desired == 0, want == "done")
+			expect.Equal(t, "verdict", verdict(s.replica(t, anyGroups).Apply(ctx, "g", removal(3, id("i-0"), id("i-1"), id("i-2")))), want)
+			expect.Equal(t, "all terminated", g.desired == 0, want == "done")
 		})
 	}
 }
@@ -191,10 +192,10 @@ func TestNothingIsWrittenBlind(t *testing.T) {
 			s, _ := newStub(1)
 			s.fail(describeGroups, test.fault)
 			for _, change := range []provider.Change{{From: 1, To: 2}, removal(1, id("i-0"))} {
-				equal(t, "verdict", verdict(s.replica(t, anyGroups).Apply(t.Context(), "g", change)), test.verdict)
+				expect.Equal(t, "verdict", verdict(s.replica(t, anyGroups).Apply(t.Context(), "g", change)), test.verdict)
 			}
 			time.Sleep(time.Minute)
-			equal(t, "writes", s.writes(), 0)
+			expect.Equal(t, "writes", s.writes(), 0)
 		})
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 const describeGroups = "DescribeAutoScalingGroups"
@@ -38,7 +40,7 @@ func poll(t *testing.T, groups int, every, stagger time.Duration) int {
 
 func TestReadsThatFallTogetherShareACallForEachHundred(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		equal(t, "calls in two rounds", poll(t, 250, 30*time.Second, 0), 6)
+		expect.Equal(t, "calls in two rounds", poll(t, 250, 30*time.Second, 0), 6)
 	})
 }
 
@@ -63,8 +65,8 @@ func TestAReadNeitherJoinsNorWaitsForACallThatHasLeft(t *testing.T) {
 		s.fail(describeGroups, nil)
 		s.edit(func() { g.desired = 2 })
 		began := time.Now()
-		equal(t, "target", read(t, p).Target, 2)
-		equal(t, "wait", time.Since(began), batchDelay)
+		expect.Equal(t, "target", read(t, p).Target, 2)
+		expect.Equal(t, "wait", time.Since(began), batchDelay)
 		time.Sleep(batchTimeout)
 	})
 }
@@ -76,7 +78,7 @@ func TestAThrottledReadIsRetried(t *testing.T) {
 			failWith(400, "Throttling")(w, r)
 			s.fail(describeGroups, nil)
 		})
-		equal(t, "target", read(t, s.replica(t, anyGroups)).Target, 1)
-		equal(t, "calls", len(s.calls(describeGroups)), 2)
+		expect.Equal(t, "target", read(t, s.replica(t, anyGroups)).Target, 1)
+		expect.Equal(t, "calls", len(s.calls(describeGroups)), 2)
 	})
 }

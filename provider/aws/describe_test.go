@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -30,7 +31,7 @@ func templateWith(data ...any) string {
 func describe(t *testing.T, p provider.Provider) provider.Description {
 	t.Helper()
 	description, err := p.Describe(t.Context(), "g")
-	must(t, err)
+	expect.NoError(t, err)
 	return description
 }
 
@@ -71,8 +72,8 @@ func TestWhereTheInstanceTypeComesFrom(t *testing.T) {
 				matchTypes:                     element("instanceTypeSet", element("item", element("instanceType", "g4dn.12xlarge"))),
 			}
 			description := describe(t, s.replica(t, Options{Nodes: []string{"0:1:g"}}))
-			must(t, description.Warning)
-			equal(t, "hardware", hardware(description.Template), test.want)
+			expect.NoError(t, description.Warning)
+			expect.Equal(t, "hardware", hardware(description.Template), test.want)
 			var asked string
 			for _, call := range s.calls("") {
 				asked += call.form.Encode() + "\n"
@@ -108,8 +109,8 @@ func TestWhereTheSizeComesFrom(t *testing.T) {
 			s, g := newStub(0)
 			g.xml, s.replies[instanceTypes], s.faults[instanceTypes] = mixed(element("InstanceType", test.instanceType)), described, test.fault
 			description := describe(t, s.replica(t, Options{AutoDiscovery: anyGroups.AutoDiscovery, UseStaticInstanceList: test.static}))
-			equal(t, "hardware", hardware(description.Template), test.want)
-			equal(t, "calls", len(s.calls(instanceTypes)), test.calls)
+			expect.Equal(t, "hardware", hardware(description.Template), test.want)
+			expect.Equal(t, "calls", len(s.calls(instanceTypes)), test.calls)
 			if test.warning != "" {
 				mentions(t, description.Warning, "z9.new is not in the built-in list", test.warning)
 			}
@@ -143,26 +144,26 @@ func TestTagsAndEKSShapeTheTemplate(t *testing.T) {
 			"taints": [{"key": "dedicated", "value": "eks", "effect": "NO_SCHEDULE"}, {"key": "bare", "effect": "NO_EXECUTE"}],
 			"tags": {"` + resourceTags + `pods": "29"}}}`
 		d := describe(t, s.replica(t, anyGroups))
-		equal(t, "labels", d.Template.Labels, map[string]string{
+		expect.Equal(t, "labels", d.Template.Labels, map[string]string{
 			"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", "node.kubernetes.io/instance-type": "m5.xlarge",
 			"topology.kubernetes.io/region": region, "topology.kubernetes.io/zone": zone, "topology.ebs.csi.aws.com/zone": zone,
 			"eks.amazonaws.com/nodegroup": "web", "eks.amazonaws.com/capacityType": "SPOT", "team": "eks", "example.com/disk": "ssd",
 		})
-		equal(t, "taints", d.Template.Spec.Taints, []corev1.Taint{
+		expect.Equal(t, "taints", d.Template.Spec.Taints, []corev1.Taint{
 			{Key: "spot", Effect: "PreferNoSchedule"}, {Key: "dedicated", Value: "eks", Effect: "NoSchedule"}, {Key: "bare", Effect: "NoExecute"},
 		})
 		has := d.Template.Status.Allocatable
-		equal(t, "resources", fmt.Sprint(has.Cpu(), has.StorageEphemeral(), has.Pods()), "4 100Gi 29")
+		expect.Equal(t, "resources", fmt.Sprint(has.Cpu(), has.StorageEphemeral(), has.Pods()), "4 100Gi 29")
 		declared := d.DeclaredResources
-		equal(t, "declared resources", fmt.Sprint(len(declared), declared.StorageEphemeral(), declared.Pods()), "2 100Gi 29")
-		equal(t, "options", d.Options, provider.Options{ScaleDownUnneededTime: &metav1.Duration{Duration: 90 * time.Second}})
-		equal(t, "GPU label", d.GPULabel, "k8s.amazonaws.com/accelerator")
-		equal(t, "path", s.calls("DescribeNodegroup")[0].form.Get("Path"), "/clusters/prod/node-groups/web")
+		expect.Equal(t, "declared resources", fmt.Sprint(len(declared), declared.StorageEphemeral(), declared.Pods()), "2 100Gi 29")
+		expect.Equal(t, "options", d.Options, provider.Options{ScaleDownUnneededTime: &metav1.Duration{Duration: 90 * time.Second}})
+		expect.Equal(t, "GPU label", d.GPULabel, "k8s.amazonaws.com/accelerator")
+		expect.Equal(t, "path", s.calls("DescribeNodegroup")[0].form.Get("Path"), "/clusters/prod/node-groups/web")
 		mentions(t, d.Warning, `taint/broken is "NoSchedule"`, `resources/cpu is "lots"`, `scaledownunreadytime is "soon"`)
 
 		s.fail("DescribeNodegroup", failWith(403, "AccessDeniedException"))
 		d = describe(t, s.replica(t, anyGroups))
-		equal(t, "a label, with EKS denied", d.Template.Labels["team"], "tag")
+		expect.Equal(t, "a label, with EKS denied", d.Template.Labels["team"], "tag")
 		mentions(t, d.Warning, "lacks the labels and taints from EKS", "AccessDeniedException")
 	})
 }
@@ -182,18 +183,18 @@ func TestLookupsAreRememberedAndOutlastFailures(t *testing.T) {
 
 		s.fail(templateVersions, failWith(403, "UnauthorizedOperation"))
 		d := describe(t, p)
-		equal(t, "options without a template", d.Options, provider.Options{IgnoreDaemonSetsUtilization: new(true)})
+		expect.Equal(t, "options without a template", d.Options, provider.Options{IgnoreDaemonSetsUtilization: new(true)})
 		mentions(t, d.Warning, "no template", templateVersions)
-		equal(t, "denied", after(lookupRetry/2), "none")
+		expect.Equal(t, "denied", after(lookupRetry/2), "none")
 
 		s.fail(templateVersions, nil)
 		s.replies[templateVersions] = templateWith(element("instanceType", "m5.large"))
-		equal(t, "allowed", after(lookupRetry), "m5.large amd64 2 8Gi 0")
-		equal(t, "calls", len(s.calls(templateVersions)), 2)
+		expect.Equal(t, "allowed", after(lookupRetry), "m5.large amd64 2 8Gi 0")
+		expect.Equal(t, "calls", len(s.calls(templateVersions)), 2)
 		s.replies[templateVersions] = templateWith(element("instanceType", "c5.large"))
-		equal(t, "a new version", after(launchTTL), "c5.large amd64 2 4Gi 0")
+		expect.Equal(t, "a new version", after(launchTTL), "c5.large amd64 2 4Gi 0")
 		s.fail(templateVersions, failWith(503, "RequestLimitExceeded"))
-		equal(t, "throttled", after(launchTTL), "c5.large amd64 2 4Gi 0")
+		expect.Equal(t, "throttled", after(launchTTL), "c5.large amd64 2 4Gi 0")
 	})
 }
 
@@ -215,8 +216,8 @@ func TestOnlyALastingRefusalByEKSGivesATemplateWithoutItsTaints(t *testing.T) {
 			g.tags["eks:cluster-name"], g.tags["eks:nodegroup-name"], g.tags[resourceTags+"example.com/fuse"] = "prod", "web", "1"
 			s.fail("DescribeNodegroup", test.fault)
 			d := describe(t, s.replica(t, anyGroups))
-			equal(t, "has a template", d.Template != nil, test.template)
-			equal(t, "declared resources", len(d.DeclaredResources), 1)
+			expect.Equal(t, "has a template", d.Template != nil, test.template)
+			expect.Equal(t, "declared resources", len(d.DeclaredResources), 1)
 			mentions(t, d.Warning, "DescribeNodegroup")
 		})
 	}
@@ -250,9 +251,9 @@ func TestAnImageParameterIsResolvedOnlyWhereItIsNeeded(t *testing.T) {
 				fmt.Fprint(w, element(templateVersions+"Response", templateWith(test.hardware, element("imageId", image))))
 			})
 			d := describe(t, s.replica(t, anyGroups))
-			equal(t, "hardware", hardware(d.Template), test.want)
+			expect.Equal(t, "hardware", hardware(d.Template), test.want)
 			if test.allowed {
-				equal(t, "image", s.calls("DescribeImages")[0].form.Get("ImageId.1"), "ami-7")
+				expect.Equal(t, "image", s.calls("DescribeImages")[0].form.Get("ImageId.1"), "ami-7")
 			} else if d.Template == nil {
 				mentions(t, d.Warning, "resolve:ssm:/golden/ami", "ssm:GetParameters")
 			}

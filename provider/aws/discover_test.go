@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -26,8 +27,8 @@ func TestDiscovery(t *testing.T) {
 		AutoDiscovery: []string{"asg:tag=enabled", "", "asg:tag=enabled, cluster=a=b"},
 		Nodes:         []string{"1:3:both", "0:50:R&D = <x>"},
 	}).Groups(t.Context())
-	must(t, err)
-	equal(t, "groups", groups, []provider.Group{
+	expect.NoError(t, err)
+	expect.Equal(t, "groups", groups, []provider.Group{
 		{ID: "R&D = <x>", Min: 2, Max: 5}, {ID: "both", Min: 1, Max: 3},
 		{ID: "labelled", Max: 2, Pin: "green"}, {ID: "tagged", Min: 1, Max: 9, Pin: "blue", Mode: "up-only"},
 	})
@@ -43,15 +44,15 @@ func TestDiscoveryPages(t *testing.T) {
 	for _, options := range []Options{anyGroups, {Nodes: append(nodes, "0:1:g")}} {
 		s.requests = nil
 		groups, err := s.replica(t, options).Groups(t.Context())
-		must(t, err)
-		equal(t, "groups", len(groups), 250)
-		equal(t, "calls", len(s.calls("")), 3)
+		expect.NoError(t, err)
+		expect.Equal(t, "groups", len(groups), 250)
+		expect.Equal(t, "calls", len(s.calls("")), 3)
 		for _, g := range groups {
-			must(t, g.Err)
+			expect.NoError(t, g.Err)
 		}
 		for _, call := range s.calls("") {
-			equal(t, "IncludeInstances", call.form.Get("IncludeInstances"), "false")
-			equal(t, "has a 101st name", call.form.Has("AutoScalingGroupNames.member.101"), false)
+			expect.Equal(t, "IncludeInstances", call.form.Get("IncludeInstances"), "false")
+			expect.Equal(t, "has a 101st name", call.form.Has("AutoScalingGroupNames.member.101"), false)
 		}
 	}
 }
@@ -72,8 +73,8 @@ func TestALostPageFailsDiscoveryInSteadyWords(t *testing.T) {
 		for range 2 {
 			time.Sleep(time.Second)
 			groups, err := s.replica(t, anyGroups).Groups(t.Context())
-			equal(t, "groups", len(groups), 0)
-			equal(t, "error", fmt.Sprint(err), "Auto Scaling DescribeAutoScalingGroups: api error AccessDenied: no")
+			expect.Equal(t, "groups", len(groups), 0)
+			expect.Equal(t, "error", fmt.Sprint(err), "Auto Scaling DescribeAutoScalingGroups: api error AccessDenied: no")
 		}
 	})
 }
@@ -96,16 +97,16 @@ func TestAnUnusableGroupIsRefusedAlone(t *testing.T) {
 			}
 			p := s.replica(t, Options{Nodes: []string{"0:9:bad", "0:9:g"}})
 			groups, err := p.Groups(t.Context())
-			must(t, err)
+			expect.NoError(t, err)
 			mentions(t, groups[0].Err, test.want)
-			equal(t, "the other group", groups[1], provider.Group{ID: "g", Max: 9})
+			expect.Equal(t, "the other group", groups[1], provider.Group{ID: "g", Max: 9})
 
 			// A group that was usable once keeps its holder.
 			_, err = p.Read(t.Context(), "bad")
 			mentions(t, err, test.want)
-			equal(t, "gone", errors.Is(err, provider.ErrGone), name == "deleting" || name == "missing")
+			expect.Equal(t, "gone", errors.Is(err, provider.ErrGone), name == "deleting" || name == "missing")
 			mentions(t, p.Apply(t.Context(), "bad", provider.Change{To: 1}), "refused", test.want)
-			equal(t, "writes", s.writes(), 0)
+			expect.Equal(t, "writes", s.writes(), 0)
 		})
 	}
 }

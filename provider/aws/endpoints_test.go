@@ -6,12 +6,14 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 func cloudConfig(t *testing.T, text string) Options {
 	options := anyGroups
 	options.CloudConfig = filepath.Join(t.TempDir(), "cloud.conf")
-	must(t, os.WriteFile(options.CloudConfig, []byte(text), 0o600))
+	expect.NoError(t, os.WriteFile(options.CloudConfig, []byte(text), 0o600))
 	return options
 }
 
@@ -39,9 +41,9 @@ KubernetesClusterID = mine
   SigningRegion = us-east-1`
 	for _, text := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), strings.ToLower(text)} {
 		p, err := New(t.Context(), cloudConfig(t, text))
-		must(t, err)
+		expect.NoError(t, err)
 		_, err = p.Describe(t.Context(), "g")
-		must(t, err)
+		expect.NoError(t, err)
 	}
 	for _, test := range []struct {
 		server        *stub
@@ -51,7 +53,7 @@ KubernetesClusterID = mine
 		{usual, templateVersions, "/eu-west-1/ec2/"},
 	} {
 		calls := test.server.calls("")
-		equal(t, "calls", len(calls), 3)
+		expect.Equal(t, "calls", len(calls), 3)
 		for _, call := range calls {
 			if signature := call.header.Get("Authorization"); call.action != test.action || !strings.Contains(signature, test.scope) {
 				t.Errorf("got %s signed %s, want %s signed for %s", call.action, signature, test.action, test.scope)
@@ -75,5 +77,5 @@ func TestBadCloudConfigs(t *testing.T) {
 		mentions(t, err, "--cloud-config: ", "cloud.conf", want)
 	}
 	_, err := New(t.Context(), cloudConfig(t, ""))
-	must(t, err)
+	expect.NoError(t, err)
 }

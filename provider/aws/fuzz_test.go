@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 // A term that got lost would let other clusters' groups in.
@@ -33,7 +35,7 @@ func FuzzEveryTermOfADiscoveryFlagBecomesAFilter(f *testing.F) {
 				t.Errorf("got filter %s for %q", *filter.Name, filter.Values)
 			}
 		}
-		equal(t, "keys", got, want)
+		expect.Equal(t, "keys", got, want)
 	})
 }
 
@@ -47,12 +49,12 @@ func FuzzATemplateTagIsEitherStorableOrReported(f *testing.F) {
 		badTaint, badAmount := applyTaintTags(node, all), addResourceTags(node.Status.Capacity, all)
 
 		text, err := json.Marshal(node)
-		must(t, err)
+		expect.NoError(t, err)
 		var stored corev1.Node
-		must(t, json.Unmarshal(text, &stored))
+		expect.NoError(t, json.Unmarshal(text, &stored))
 		amount, has := stored.Status.Capacity[name]
-		equal(t, "has a taint", len(stored.Spec.Taints) == 1, badTaint == nil)
-		equal(t, "has the resource", has, badAmount == nil)
+		expect.Equal(t, "has a taint", len(stored.Spec.Taints) == 1, badTaint == nil)
+		expect.Equal(t, "has the resource", has, badAmount == nil)
 		if thousandths := amount.MilliValue(); thousandths < 0 || thousandths < amount.Value() {
 			t.Errorf("%q overflows", value)
 		}
@@ -70,7 +72,7 @@ func FuzzACloudConfigReadsTheSameFromWindows(f *testing.F) {
 			return
 		}
 		again, err := parseEndpoints("\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"))
-		must(t, err)
-		equal(t, "endpoints", again, found)
+		expect.NoError(t, err)
+		expect.Equal(t, "endpoints", again, found)
 	})
 }

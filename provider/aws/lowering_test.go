@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -42,8 +43,8 @@ func TestCapacityIsLoweredOnlyWhenNoLaunchIsUnfinished(t *testing.T) {
 				g.record(test.status, test.description, "")
 				time.Sleep(test.age)
 			})
-			equal(t, "verdict", verdict(err), test.verdict)
-			equal(t, "wrote", s.writes() > 0, test.verdict == "done")
+			expect.Equal(t, "verdict", verdict(err), test.verdict)
+			expect.Equal(t, "wrote", s.writes() > 0, test.verdict == "done")
 		})
 	}
 }
@@ -60,8 +61,8 @@ func TestCapacityIsNotLoweredWithoutTheActivities(t *testing.T) {
 	} {
 		inFakeTime(t, name, func(t *testing.T) {
 			s, err := takeBack(t, func(s *stub, _ *asg) { s.fail(activities, test.fault) })
-			equal(t, "verdict", verdict(err), test.verdict)
-			equal(t, "writes", s.writes(), 0)
+			expect.Equal(t, "verdict", verdict(err), test.verdict)
+			expect.Equal(t, "writes", s.writes(), 0)
 		})
 	}
 }
@@ -74,8 +75,8 @@ func TestALaunchThatBeginsWhileTheGroupIsReadIsSeen(t *testing.T) {
 				s.edit(func() { g.record("PreInService", launching, "") })
 			})
 		})
-		equal(t, "verdict", verdict(err), "transient")
-		equal(t, "writes", s.writes(), 0)
+		expect.Equal(t, "verdict", verdict(err), "transient")
+		expect.Equal(t, "writes", s.writes(), 0)
 	})
 }
 
@@ -91,8 +92,8 @@ func TestUnfinishedActivitiesAreReadToTheirEnd(t *testing.T) {
 					g.record("MidLifecycleAction", fmt.Sprint("Terminating EC2 instance: i-old-", i), "")
 				}
 			})
-			equal(t, "verdict", verdict(err), want)
-			equal(t, "pages read", len(s.calls(activities)), 2)
+			expect.Equal(t, "verdict", verdict(err), want)
+			expect.Equal(t, "pages read", len(s.calls(activities)), 2)
 		})
 	}
 }

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/provider/sim/memapi"
@@ -34,7 +35,7 @@ func startReplicas(t *testing.T, s *stub, count int) kubernetes.Interface {
 		options := config.Defaults()
 		options.Election.Name, options.Election.Namespace = fmt.Sprint("replica-", i), options.Namespace
 		replica, err := loop.New(server.Config(), s.replica(t, anyGroups), options)
-		must(t, err)
+		expect.NoError(t, err)
 		running.Go(func() {
 			if err := replica.Run(ctx); err != nil {
 				t.Error(err)
@@ -65,10 +66,10 @@ func demand(t *testing.T, client kubernetes.Interface, pool string) {
 		ObjectMeta: metav1.ObjectMeta{GenerateName: pool},
 		Spec:       corev1.PodSpec{NodeSelector: map[string]string{"pool": pool}, Containers: []corev1.Container{{Name: "c", Resources: requests}}},
 	}, metav1.CreateOptions{})
-	must(t, err)
+	expect.NoError(t, err)
 	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
 	_, err = pods.UpdateStatus(t.Context(), pod, metav1.UpdateOptions{})
-	must(t, err)
+	expect.NoError(t, err)
 }
 
 func register(t *testing.T, client kubernetes.Interface, instance, pool string, edits ...func(*corev1.Node)) {
@@ -82,7 +83,7 @@ func register(t *testing.T, client kubernetes.Interface, instance, pool string, 
 		edit(node)
 	}
 	_, err := client.CoreV1().Nodes().Create(t.Context(), node, metav1.CreateOptions{})
-	must(t, err)
+	expect.NoError(t, err)
 }
 
 func (s *stub) callsDuring(stretch func()) int {
@@ -121,7 +122,7 @@ func billOf(t *testing.T, replicas int) bill {
 		time.Sleep(time.Minute)
 		stories.Wait()
 	})
-	equal(t, "purchases", s.writes(), groups)
+	expect.Equal(t, "purchases", s.writes(), groups)
 	return bill{busy, s.callsDuring(func() { time.Sleep(2 * time.Minute) })}
 }
 
@@ -161,6 +162,6 @@ func TestAStockOutSendsPodsToAnotherGroup(t *testing.T) {
 			name := call.form.Get("AutoScalingGroupName")
 			sizes[name] = append(sizes[name], call.form.Get("DesiredCapacity"))
 		}
-		equal(t, "sizes asked for", sizes, map[string][]string{"scarce": {"2", "0"}, "roomy": {"1"}})
+		expect.Equal(t, "sizes asked for", sizes, map[string][]string{"scarce": {"2", "0"}, "roomy": {"1"}})
 	})
 }

@@ -12,10 +12,10 @@ import (
 	"testing/synctest"
 
 	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/google/go-cmp/cmp"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/klog/v2"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -86,7 +86,7 @@ func (s *stub) Do(r *http.Request) (*http.Response, error) {
 func (s *stub) replica(t *testing.T, options Options) provider.Provider {
 	t.Helper()
 	p, err := open(t.Context(), options, config.WithHTTPClient(s))
-	must(t, err)
+	expect.NoError(t, err)
 	return p
 }
 
@@ -105,7 +105,7 @@ func inFakeTime(t *testing.T, name string, test func(*testing.T)) {
 func read(t *testing.T, p provider.Provider) provider.GroupState {
 	t.Helper()
 	reading, err := p.Read(t.Context(), "g")
-	must(t, err)
+	expect.NoError(t, err)
 	return reading
 }
 
@@ -117,20 +117,6 @@ func removal(from int, ids ...string) provider.Change {
 		change.Delete = append(change.Delete, provider.InstanceToDelete{ID: id})
 	}
 	return change
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }
 
 func mentions(t *testing.T, err error, parts ...string) {

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 // unneededSoon is long enough for an empty node of a group from idleGroup to go.
@@ -41,10 +43,10 @@ func TestNoRemovalMakesAWSRebalance(t *testing.T) {
 			keep := []byte(`{"metadata": {"annotations": {"cluster-autoscaler.kubernetes.io/scale-down-disabled": "true"}}}`)
 			for _, name := range []string{"i-0", "i-1"} {
 				_, err := client.CoreV1().Nodes().Patch(t.Context(), name, "application/merge-patch+json", keep, metav1.PatchOptions{})
-				must(t, err)
+				expect.NoError(t, err)
 			}
 			time.Sleep(unneededSoon)
-			equal(t, "desired capacity", s.desiredOf(g), left)
+			expect.Equal(t, "desired capacity", s.desiredOf(g), left)
 		})
 	}
 }
@@ -54,7 +56,7 @@ func TestAMultiZoneGroupReachesZeroInSpiteOfThrottling(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, g, _ := idleGroup(t, func(s *stub, _ *asg) { s.throttleEveryOther(terminate) })
 		time.Sleep(unneededSoon)
-		equal(t, "desired capacity", s.desiredOf(g), 0)
+		expect.Equal(t, "desired capacity", s.desiredOf(g), 0)
 	})
 }
 
@@ -77,7 +79,7 @@ func TestAThrottledPurchaseIsRetried(t *testing.T) {
 		time.Sleep(15 * time.Second)
 		demand(t, client, "web")
 		time.Sleep(20 * time.Second)
-		equal(t, "desired capacity", s.desiredOf(g), 1)
+		expect.Equal(t, "desired capacity", s.desiredOf(g), 1)
 	})
 }
 
@@ -91,7 +93,7 @@ func TestAnInstanceFromTheWarmPoolIsBoughtOnce(t *testing.T) {
 		time.Sleep(20 * time.Minute)
 		demand(t, client, "web")
 		time.Sleep(2 * time.Minute)
-		equal(t, "desired capacity", s.desiredOf(g), 1)
+		expect.Equal(t, "desired capacity", s.desiredOf(g), 1)
 	})
 }
 
@@ -103,15 +105,15 @@ func TestAnInstanceThatIsReusedIsBoughtOnce(t *testing.T) {
 		client := startReplicas(t, s, 1)
 		register(t, client, "web-0", "web")
 		time.Sleep(unneededSoon)
-		equal(t, "desired capacity, when idle", s.desiredOf(g), 0)
+		expect.Equal(t, "desired capacity, when idle", s.desiredOf(g), 0)
 
 		s.edit(func() { g.instances["web-0"] = "Warmed:Stopped" })
 		stopped := []byte(`{"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}`)
 		_, err := client.CoreV1().Nodes().Patch(t.Context(), "web-0", "application/merge-patch+json", stopped, metav1.PatchOptions{}, "status")
-		must(t, err)
+		expect.NoError(t, err)
 		time.Sleep(15 * time.Minute)
 		demand(t, client, "web")
 		time.Sleep(3 * time.Minute)
-		equal(t, "desired capacity", s.desiredOf(g), 1)
+		expect.Equal(t, "desired capacity", s.desiredOf(g), 1)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/internal/kube/kubetest"
 )
@@ -71,7 +72,7 @@ func TestASweepCannotClearTheMarkOfANewRemoval(t *testing.T) {
 	onCluster(t, func(c *cluster) {
 		c.annotate(machineKind, "a", markKey, newMark())
 		p := c.open()
-		c.before(marks, func() { c.must(p.Apply(c.Context(), web, removing(c.read(p, web), "a"))) })
+		c.before(marks, func() { expect.NoError(c, p.Apply(c.Context(), web, removing(c.read(p, web), "a"))) })
 		time.Sleep(3 * defaultSettleTime)
 		c.expect("2 [a]")
 	})

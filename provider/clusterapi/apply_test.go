@@ -11,6 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/internal/kube/kubetest"
 )
@@ -33,9 +34,9 @@ func removing(r provider.GroupState, machines ...string) provider.Change {
 func (c *cluster) expect(want string) {
 	c.Helper()
 	g, err := c.client(deploymentKind).Get(c.Context(), "web", metav1.GetOptions{})
-	c.must(err)
+	expect.NoError(c, err)
 	machines, err := c.client(machineKind).List(c.Context(), metav1.ListOptions{})
-	c.must(err)
+	expect.NoError(c, err)
 	var marked []string
 	for _, m := range machines.Items {
 		if _, found := m.GetAnnotations()[c.api.Group+"/"+markName]; found {
@@ -72,11 +73,11 @@ func (c *cluster) loseResizes() {
 func TestGrowAndRemove(t *testing.T) {
 	onCluster(t, func(c *cluster) {
 		p := c.open()
-		c.must(p.Apply(c.Context(), web, resizing(c.read(p, web), 5)))
+		expect.NoError(c, p.Apply(c.Context(), web, resizing(c.read(p, web), 5)))
 		c.expect("5 []")
-		c.must(p.Apply(c.Context(), web, resizing(c.read(p, web), 3)))
+		expect.NoError(c, p.Apply(c.Context(), web, resizing(c.read(p, web), 3)))
 		c.expect("3 []")
-		c.must(p.Apply(c.Context(), web, removing(c.read(p, web), "a", "b", "c")))
+		expect.NoError(c, p.Apply(c.Context(), web, removing(c.read(p, web), "a", "b", "c")))
 		c.expect("0 [a b c]")
 	})
 }
@@ -90,7 +91,7 @@ func TestAnotherAPIGroupRenamesTheAnnotations(t *testing.T) {
 		if d, err := p.Describe(c.Context(), web); err != nil || d.Options.ScaleDownUnneededTime == nil {
 			c.Errorf("got %+v and %v", d, err)
 		}
-		c.must(p.Apply(c.Context(), web, removing(c.read(p, web), "b")))
+		expect.NoError(c, p.Apply(c.Context(), web, removing(c.read(p, web), "b")))
 		c.expect("2 [b]")
 	})
 }
@@ -118,7 +119,7 @@ func TestACrashAfterMarkingCostsNoSecondMachine(t *testing.T) {
 
 		c.intercept(nil)
 		successor := c.open()
-		c.must(successor.Apply(c.Context(), web, n.change(c, successor)))
+		expect.NoError(c, successor.Apply(c.Context(), web, n.change(c, successor)))
 		if err := crashed.Apply(c.Context(), web, late); !errors.Is(err, provider.ErrStale) {
 			c.Errorf("got %v for a repeat", err)
 		}
@@ -134,7 +135,7 @@ func TestASlowCallerCannotClearItsSuccessorsMark(t *testing.T) {
 		slow, successor := c.open(), c.open()
 		c.before(stalls, func() {
 			c.edit(deploymentKind, "web", `spec: {replicas: 3}`)
-			c.must(successor.Apply(c.Context(), web, removing(c.read(successor, web), "a")))
+			expect.NoError(c, successor.Apply(c.Context(), web, removing(c.read(successor, web), "a")))
 		})
 		if err := slow.Apply(c.Context(), web, resizing(c.read(slow, web), 3)); !errors.Is(err, provider.ErrStale) {
 			c.Errorf("got %v", err)
@@ -225,7 +226,7 @@ func TestMachinesWithoutANodeCanGo(t *testing.T) {
 		p := c.open()
 		change := resizing(c.read(p, web), 3)
 		change.Delete = []provider.InstanceToDelete{{ID: id("c")}, {ID: "pending://fleet/d"}}
-		c.must(p.Apply(c.Context(), web, change))
+		expect.NoError(c, p.Apply(c.Context(), web, change))
 		c.expect("3 [c d]")
 	})
 }
@@ -255,7 +256,7 @@ func TestMarksGetTheirHeadStartAfterAConflict(t *testing.T) {
 			}
 			return send(request)
 		})
-		c.must(p.Apply(c.Context(), web, removing(c.read(p, web), "b")))
+		expect.NoError(c, p.Apply(c.Context(), web, removing(c.read(p, web), "b")))
 		c.expect("2 [b]")
 	})
 }
@@ -264,7 +265,7 @@ func TestARemovalReturnsOnceTheControllerHasActed(t *testing.T) {
 	onCluster(t, func(c *cluster) {
 		p := c.open()
 		c.before(resizes, func() { time.AfterFunc(time.Second, func() { c.startDeleting("b") }) })
-		c.must(p.Apply(c.Context(), web, removing(c.read(p, web), "b")))
+		expect.NoError(c, p.Apply(c.Context(), web, removing(c.read(p, web), "b")))
 		if got := c.read(p, web).Instances[1]; got.State != provider.Deleting {
 			c.Errorf("got %+v", got)
 		}

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/yaml"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/internal/kube/kubetest"
 	"github.com/shardscaler/shardscaler/provider/sim/memapi"
@@ -143,20 +144,20 @@ func (c *cluster) client(k kind) dynamic.ResourceInterface {
 func (c *cluster) create(k kind, name, body string) {
 	c.Helper()
 	object := &unstructured.Unstructured{}
-	c.must(yaml.Unmarshal([]byte(body), &object.Object))
+	expect.NoError(c, yaml.Unmarshal([]byte(body), &object.Object))
 	object.SetGroupVersionKind(c.apiOf(k).WithKind(string(k)))
 	object.SetName(name)
 	_, err := c.client(k).Create(c.Context(), object, metav1.CreateOptions{})
-	c.must(err)
+	expect.NoError(c, err)
 }
 
 // edit merges YAML into an object, or into the subresource.
 func (c *cluster) edit(k kind, name, body string, subresource ...string) {
 	c.Helper()
 	patch, err := yaml.YAMLToJSON([]byte(body))
-	c.must(err)
+	expect.NoError(c, err)
 	_, err = c.client(k).Patch(c.Context(), name, types.MergePatchType, patch, metav1.PatchOptions{}, subresource...)
-	c.must(err)
+	expect.NoError(c, err)
 }
 
 func (c *cluster) annotate(k kind, name, key, value string) {
@@ -171,7 +172,7 @@ func (c *cluster) setStatus(k kind, name, status string) {
 
 func (c *cluster) startDeleting(machine string) {
 	c.Helper()
-	c.must(c.client(machineKind).Delete(c.Context(), machine, metav1.DeleteOptions{}))
+	expect.NoError(c, c.client(machineKind).Delete(c.Context(), machine, metav1.DeleteOptions{}))
 }
 
 func answer(code int, body string) (*http.Response, error) {
@@ -206,7 +207,7 @@ func (c *cluster) open() provider.Provider { return c.openWith(c.Context(), c.co
 func (c *cluster) openWith(ctx context.Context, config Config) provider.Provider {
 	c.Helper()
 	p, err := New(ctx, config)
-	c.must(err)
+	expect.NoError(c, err)
 	synctest.Wait()
 	return p
 }
@@ -215,15 +216,8 @@ func (c *cluster) read(p provider.Provider, id string) provider.GroupState {
 	c.Helper()
 	synctest.Wait()
 	reading, err := p.Read(c.Context(), id)
-	c.must(err)
+	expect.NoError(c, err)
 	return reading
-}
-
-func (c *cluster) must(err error) {
-	c.Helper()
-	if err != nil {
-		c.Fatal(err)
-	}
 }
 
 type interceptor func(request *http.Request, send kubetest.Transport) (*http.Response, error)

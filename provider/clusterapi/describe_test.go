@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/internal/kube/kubetest"
 )
@@ -27,14 +28,14 @@ func (c *cluster) describeWith(annotations map[string]string) provider.Descripti
 	config := c.config()
 	config.Architecture = "s390x"
 	description, err := c.openWith(c.Context(), config).Describe(c.Context(), web)
-	c.must(err)
+	expect.NoError(c, err)
 	return description
 }
 
 func (c *cluster) expectTemplate(d provider.Description, manifest string) {
 	c.Helper()
 	want := &corev1.Node{}
-	c.must(yaml.UnmarshalStrict([]byte(manifest), want))
+	expect.NoError(c, yaml.UnmarshalStrict([]byte(manifest), want))
 	want.Status.Allocatable = want.Status.Capacity
 	if diff := cmp.Diff(want, d.Template); diff != "" || d.Warning != nil {
 		c.Error(diff, d.Warning)
@@ -131,7 +132,7 @@ func TestDescribingAgainCostsOneRequest(t *testing.T) {
 		c.addInfrastructure("apiGroup: " + infraAPI.Group)
 		p := c.open()
 		_, err := p.Describe(c.Context(), web)
-		c.must(err)
+		expect.NoError(c, err)
 		var paths []string
 		c.intercept(func(request *http.Request, send kubetest.Transport) (*http.Response, error) {
 			paths = append(paths, request.URL.Path)

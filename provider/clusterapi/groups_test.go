@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/internal/kube/kubetest"
 )
@@ -22,7 +23,7 @@ func (c *cluster) groups(filters ...string) []provider.Group {
 	config := c.config()
 	config.AutoDiscovery = filters
 	groups, err := c.openWith(c.Context(), config).Groups(c.Context())
-	c.must(err)
+	expect.NoError(c, err)
 	return groups
 }
 

@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -45,7 +46,7 @@ func TestReplicasThatWaitForADeletion(t *testing.T) {
 func TestAGroupThatIsBeingDeletedIsGone(t *testing.T) {
 	onCluster(t, func(c *cluster) {
 		c.edit(deploymentKind, "web", `metadata: {finalizers: [test/deployment]}`)
-		c.must(c.client(deploymentKind).Delete(c.Context(), "web", metav1.DeleteOptions{}))
+		expect.NoError(c, c.client(deploymentKind).Delete(c.Context(), "web", metav1.DeleteOptions{}))
 		if _, err := c.open().Read(c.Context(), web); !errors.Is(err, provider.ErrGone) {
 			c.Errorf("got %v", err)
 		}

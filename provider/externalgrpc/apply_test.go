@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -50,10 +51,10 @@ func TestChangesOnTheWire(t *testing.T) {
 	} {
 		s := serve(t, handlers{method: reply(empty)})
 		p := s.connect(t)
-		check(t, p.Apply(t.Context(), "g", test.change))
-		check(t, p.Close())
-		equal(t, method, s.got(method), []message{test.want})
-		equal(t, "Cleanup calls", len(s.got("Cleanup")), 0)
+		expect.NoError(t, p.Apply(t.Context(), "g", test.change))
+		expect.NoError(t, p.Close())
+		expect.Equal(t, method, s.got(method), []message{test.want})
+		expect.Equal(t, "Cleanup calls", len(s.got("Cleanup")), 0)
 	}
 }
 
@@ -69,8 +70,8 @@ func TestTheServersAnswerDecidesTheOutcome(t *testing.T) {
 	} {
 		for _, code := range all {
 			s := serve(t, handlers{"NodeGroupIncreaseSize": fail(code)})
-			equal(t, code.String(), outcome(s.connect(t).Apply(t.Context(), "g", grow)), want)
-			equal(t, code.String()+" attempts", len(s.got("NodeGroupIncreaseSize")), 1)
+			expect.Equal(t, code.String(), outcome(s.connect(t).Apply(t.Context(), "g", grow)), want)
+			expect.Equal(t, code.String()+" attempts", len(s.got("NodeGroupIncreaseSize")), 1)
 		}
 	}
 }
@@ -81,14 +82,14 @@ func TestAFailedDeletionOfSeveralMachinesMayHaveTakenSome(t *testing.T) {
 		codes.NotFound: "perhaps in part", codes.ResourceExhausted: "perhaps in part", codes.Unauthenticated: "refused", codes.Unavailable: "unknown",
 	} {
 		s := serve(t, handlers{"NodeGroupDeleteNodes": fail(code)})
-		equal(t, code.String(), outcome(s.connect(t).Apply(t.Context(), "g", two)), want)
+		expect.Equal(t, code.String(), outcome(s.connect(t).Apply(t.Context(), "g", two)), want)
 	}
 }
 
 func TestAChangeThatNeverLeftMayBeTriedAgain(t *testing.T) {
 	s := serve(t, nil)
 	s.Stop()
-	equal(t, "outcome", outcome(s.connect(t).Apply(t.Context(), "g", grow)), "refused for now")
+	expect.Equal(t, "outcome", outcome(s.connect(t).Apply(t.Context(), "g", grow)), "refused for now")
 }
 
 func TestAHungChangeHoldsUpNoOtherAndStaysUnknown(t *testing.T) {
@@ -103,15 +104,15 @@ func TestAHungChangeHoldsUpNoOtherAndStaysUnknown(t *testing.T) {
 	p, result := s.connect(t), make(chan error)
 	go func() { result <- p.Apply(t.Context(), "hung", grow) }()
 	<-arrived
-	check(t, p.Apply(t.Context(), "g", grow))
+	expect.NoError(t, p.Apply(t.Context(), "g", grow))
 	s.Stop()
-	equal(t, "outcome after the server died", outcome(<-result), "unknown")
+	expect.Equal(t, "outcome after the server died", outcome(<-result), "unknown")
 }
 
 func TestATimedOutChangeIsUnknown(t *testing.T) {
 	s := serve(t, handlers{"NodeGroupIncreaseSize": hang})
 	p := connect(t, "address: "+s.address+"\ngrpc_timeout: 1s", defaults)
-	equal(t, "outcome", outcome(p.Apply(t.Context(), "g", grow)), "unknown")
+	expect.Equal(t, "outcome", outcome(p.Apply(t.Context(), "g", grow)), "unknown")
 }
 
 // gRPC reports an HTTP 500 as Unknown, the code of a server's plain error.
@@ -124,5 +125,5 @@ func TestAProxysErrorPageIsNoRefusal(t *testing.T) {
 	proxy.Start()
 	t.Cleanup(proxy.Close)
 	p := connect(t, "address: "+proxy.Listener.Addr().String(), defaults)
-	equal(t, "outcome", outcome(p.Apply(t.Context(), "g", grow)), "unknown")
+	expect.Equal(t, "outcome", outcome(p.Apply(t.Context(), "g", grow)), "unknown")
 }

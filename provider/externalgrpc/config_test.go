@@ -17,6 +17,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 // identity is a self-signed certificate, and so its own authority.
@@ -28,18 +30,18 @@ type identity struct {
 func newIdentity(t *testing.T, ip string) identity {
 	t.Helper()
 	public, private, err := ed25519.GenerateKey(nil)
-	check(t, err)
+	expect.NoError(t, err)
 	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.ParseIP(ip)}}
 	cert, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	check(t, err)
+	expect.NoError(t, err)
 	key, err := x509.MarshalPKCS8PrivateKey(private)
-	check(t, err)
+	expect.NoError(t, err)
 	id := identity{
 		cert: writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}))),
 		key:  writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))),
 	}
 	id.pair, err = tls.LoadX509KeyPair(id.cert, id.key)
-	check(t, err)
+	expect.NoError(t, err)
 	return id
 }
 
@@ -73,7 +75,7 @@ func TestMutualTLS(t *testing.T) {
 func TestAnAuthorityAloneMeansTLS(t *testing.T) {
 	id, methods := newIdentity(t, "127.0.0.1"), handlers{"NodeGroupIncreaseSize": reply(empty)}
 	secure := serve(t, methods, grpc.Creds(credentials.NewServerTLSFromCert(&id.pair)))
-	check(t, connect(t, tlsConfig(secure.address, "", "", id.cert), defaults).Apply(t.Context(), "g", grow))
+	expect.NoError(t, connect(t, tlsConfig(secure.address, "", "", id.cert), defaults).Apply(t.Context(), "g", grow))
 
 	plain := serve(t, methods)
 	err := connect(t, tlsConfig(plain.address, "", "", id.cert), defaults).Apply(t.Context(), "g", grow)
@@ -95,9 +97,9 @@ func TestRenewedCertificatesNeedNoRestart(t *testing.T) {
 		t.Fatal("the old certificates were accepted")
 	}
 	for from, to := range map[string]string{renewed.cert: oldClient.cert, renewed.key: oldClient.key, server.cert: oldServer.cert} {
-		check(t, os.Rename(from, to))
+		expect.NoError(t, os.Rename(from, to))
 	}
-	check(t, wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+	expect.NoError(t, wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 		_, err := p.Groups(ctx)
 		return err == nil, nil
 	}))

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -55,17 +56,17 @@ func TestDescribeWithBothGenerations(t *testing.T) {
 			p := connect(t, "address: "+s.address, defaults)
 			for range 2 {
 				got, err := p.Describe(t.Context(), "g")
-				check(t, err)
-				equal(t, "description", got, provider.Description{
+				expect.NoError(t, err)
+				expect.Equal(t, "description", got, provider.Description{
 					Template: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "template", Labels: map[string]string{"pool": "a"}}},
 					Options:  provider.Options{ScaleDownUtilizationThreshold: new(0.7), ZeroOrMaxNodeScaling: new(true), ScaleDownUnneededTime: minutes(3)},
 					GPULabel: "accelerator", HourlyPrice: 0.25,
 				})
 			}
-			equal(t, "GPULabel calls", len(s.got("GPULabel")), 1)
-			equal(t, "template request", s.got("NodeGroupTemplateNodeInfo")[0], empty.text(1, "g"))
-			equal(t, "priced node", s.got("PricingNodePrice")[0].field(1), empty.text(2, "template").text(3, empty.text(1, "pool").text(2, "a")))
-			equal(t, "options request", s.got("NodeGroupGetOptions")[0], empty.text(1, "g").text(2, empty.double(1, 0.5).double(2, 0.6).
+			expect.Equal(t, "GPULabel calls", len(s.got("GPULabel")), 1)
+			expect.Equal(t, "template request", s.got("NodeGroupTemplateNodeInfo")[0], empty.text(1, "g"))
+			expect.Equal(t, "priced node", s.got("PricingNodePrice")[0].field(1), empty.text(2, "template").text(3, empty.text(1, "pool").text(2, "a")))
+			expect.Equal(t, "options request", s.got("NodeGroupGetOptions")[0], empty.text(1, "g").text(2, empty.double(1, 0.5).double(2, 0.6).
 				text(3, empty.number(1, 600e9)).text(4, empty.number(1, 1200e9)).text(5, empty.number(1, 900e9)).number(7, 1).
 				text(8, empty.number(1, 600)).text(9, empty.number(1, 1200)).text(10, empty.number(1, 900))))
 		})
@@ -96,8 +97,8 @@ func TestOptionsThatAreZeroOrMissing(t *testing.T) {
 	} {
 		s := serve(t, handlers{"NodeGroupGetOptions": reply(test.reply)})
 		got, err := connect(t, "address: "+s.address, defaults).Describe(t.Context(), "g")
-		check(t, err)
-		equal(t, name, got, provider.Description{Options: test.want})
+		expect.NoError(t, err)
+		expect.Equal(t, name, got, provider.Description{Options: test.want})
 	}
 }
 
@@ -133,9 +134,9 @@ func TestAFailedPartOfADescriptionCostsNoOther(t *testing.T) {
 		methods := handlers{template: reply(empty.text(2, node("pool", "a"))), options: reply(empty.text(1, empty.number(6, 1)))}
 		methods[test.method] = test.handler
 		got, err := connect(t, "address: "+serve(t, methods).address+"\ngrpc_timeout: 2s", defaults).Describe(t.Context(), "g")
-		check(t, err)
-		equal(t, name, parts{got.Template != nil, got.Options.ZeroOrMaxNodeScaling != nil, got.Warning != nil, got.ReadFailures}, test.want)
-		equal(t, name+": price", got.HourlyPrice, 0)
+		expect.NoError(t, err)
+		expect.Equal(t, name, parts{got.Template != nil, got.Options.ZeroOrMaxNodeScaling != nil, got.Warning != nil, got.ReadFailures}, test.want)
+		expect.Equal(t, name+": price", got.HourlyPrice, 0)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -20,8 +21,8 @@ func TestRead(t *testing.T) {
 			instance("no code", 2, "", 1) + instance("stock", 2, "X", 1) + instance("other", 2, "Y", 99) + instance("deleting", 3, "", 0)),
 	})
 	got, err := s.connect(t).Read(t.Context(), "g")
-	check(t, err)
-	equal(t, "reading", got, provider.GroupState{Target: 9, Instances: []provider.Instance{
+	expect.NoError(t, err)
+	expect.Equal(t, "reading", got, provider.GroupState{Target: 9, Instances: []provider.Instance{
 		{ID: "bare", State: provider.Running},
 		{ID: "unspecified", State: provider.Running},
 		{ID: "running", State: provider.Running},
@@ -30,16 +31,16 @@ func TestRead(t *testing.T) {
 		{ID: "other", State: provider.Creating, Failure: &provider.Failure{Code: "Y", Message: "why"}},
 		{ID: "deleting", State: provider.Deleting},
 	}})
-	equal(t, "Refresh calls", len(s.got("Refresh")), 1)
-	equal(t, "requests", append(s.got("NodeGroupTargetSize"), s.got("NodeGroupNodes")...), []message{"\x0a\x01g", "\x0a\x01g"})
+	expect.Equal(t, "Refresh calls", len(s.got("Refresh")), 1)
+	expect.Equal(t, "requests", append(s.got("NodeGroupTargetSize"), s.got("NodeGroupNodes")...), []message{"\x0a\x01g", "\x0a\x01g"})
 }
 
 func TestReadTakesRepliesAboveFourMiB(t *testing.T) {
 	one := empty.text(1, empty.text(1, message(strings.Repeat("x", 1024))))
 	s := serve(t, handlers{"NodeGroupTargetSize": reply(empty), "NodeGroupNodes": reply(message(strings.Repeat(string(one), 5000)))})
 	got, err := s.connect(t).Read(t.Context(), "g")
-	check(t, err)
-	equal(t, "instances", len(got.Instances), 5000)
+	expect.NoError(t, err)
+	expect.Equal(t, "instances", len(got.Instances), 5000)
 }
 
 func TestOneBadGroupSpoilsNoOther(t *testing.T) {
@@ -59,7 +60,7 @@ func TestOneBadGroupSpoilsNoOther(t *testing.T) {
 		},
 	})
 	groups, err := connect(t, "address: "+s.address+"\ngrpc_timeout: 2s", defaults).Groups(t.Context())
-	check(t, err)
+	expect.NoError(t, err)
 	var (
 		good            []provider.Group
 		bad, unlabelled []string
@@ -74,7 +75,7 @@ func TestOneBadGroupSpoilsNoOther(t *testing.T) {
 			good = append(good, g)
 		}
 	}
-	equal(t, "bad groups", bad, []string{"upside-down"})
-	equal(t, "usable groups whose labels are not known", unlabelled, []string{"a-hangs", "broken"})
-	equal(t, "good groups", good, []provider.Group{{ID: "paused", Max: 3, Mode: "paused"}, {ID: "pinned", Min: 1, Max: 5, Pin: "blue"}, {ID: "plain", Max: 2}})
+	expect.Equal(t, "bad groups", bad, []string{"upside-down"})
+	expect.Equal(t, "usable groups whose labels are not known", unlabelled, []string{"a-hangs", "broken"})
+	expect.Equal(t, "good groups", good, []provider.Group{{ID: "paused", Max: 3, Mode: "paused"}, {ID: "pinned", Min: 1, Max: 5, Pin: "blue"}, {ID: "plain", Max: 2}})
 }

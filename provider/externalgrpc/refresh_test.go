@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -38,20 +39,20 @@ func TestReadersShareARefreshHoweverSlow(t *testing.T) {
 		})
 		gone, cancel := context.WithCancel(t.Context())
 		cancel()
-		equal(t, "a cancelled reader's wait", timedWait(gone, r), 0)
+		expect.Equal(t, "a cancelled reader's wait", timedWait(gone, r), 0)
 		var readers sync.WaitGroup
 		for range 100 {
-			readers.Go(func() { equal(t, "wait", timedWait(t.Context(), r), 4*time.Second) })
+			readers.Go(func() { expect.Equal(t, "wait", timedWait(t.Context(), r), 4*time.Second) })
 		}
 		readers.Wait()
 		time.Sleep(5 * time.Second)
-		check(t, r.after(t.Context(), nothing))
-		equal(t, "calls within the interval", calls.Load(), 1)
+		expect.NoError(t, r.after(t.Context(), nothing))
+		expect.Equal(t, "calls within the interval", calls.Load(), 1)
 
 		time.Sleep(time.Second)
-		readers.Go(func() { equal(t, "wait after the interval", timedWait(t.Context(), r), 4*time.Second) })
+		readers.Go(func() { expect.Equal(t, "wait after the interval", timedWait(t.Context(), r), 4*time.Second) })
 		synctest.Wait()
-		equal(t, "a routine reader's wait meanwhile", timedWait(provider.AllowCached(t.Context()), r), 0)
+		expect.Equal(t, "a routine reader's wait meanwhile", timedWait(provider.AllowCached(t.Context()), r), 0)
 		readers.Wait()
 	})
 }
@@ -64,14 +65,14 @@ func TestRefreshesOfThreeReplicasThatAwaitNodesForTenMinutes(t *testing.T) {
 		replicas := []*refresher{newRefresher(count), newRefresher(count), newRefresher(count)}
 		for second := range 600 {
 			if second%10 == 0 {
-				check(t, replicas[0].after(t.Context(), nothing)) // Discovery.
+				expect.NoError(t, replicas[0].after(t.Context(), nothing)) // Discovery.
 			}
 			for _, r := range replicas {
-				check(t, r.after(provider.AllowCached(t.Context()), nothing))
+				expect.NoError(t, r.after(provider.AllowCached(t.Context()), nothing))
 			}
 			time.Sleep(time.Second)
 		}
-		equal(t, "calls", calls, 80)
+		expect.Equal(t, "calls", calls, 80)
 	})
 }
 
@@ -85,10 +86,10 @@ func TestAFailingRefreshIsRepeatedEverMoreSlowly(t *testing.T) {
 			}
 			time.Sleep(100 * time.Millisecond)
 		}
-		equal(t, "calls in a minute", calls, 11)
+		expect.Equal(t, "calls in a minute", calls, 11)
 		failure = nil
 		time.Sleep(scanInterval)
-		check(t, r.after(t.Context(), nothing))
+		expect.NoError(t, r.after(t.Context(), nothing))
 	})
 }
 
@@ -99,11 +100,11 @@ func TestAnAnswerOnANewConnectionIsAskedForAgainAfterARefresh(t *testing.T) {
 	)
 	r := newRefresher(func(context.Context) error { steps = append(steps, "refresh"); return nil })
 	r.connections = func() int64 { return connection }
-	check(t, r.after(t.Context(), func() error {
+	expect.NoError(t, r.after(t.Context(), func() error {
 		steps, connection = append(steps, "ask"), 1
 		return nil
 	}))
-	equal(t, "steps", steps, []string{"refresh", "ask", "refresh", "ask"})
+	expect.Equal(t, "steps", steps, []string{"refresh", "ask", "refresh", "ask"})
 }
 
 func TestNothingIsReadAfterAFailedRefresh(t *testing.T) {
@@ -113,6 +114,6 @@ func TestNothingIsReadAfterAFailedRefresh(t *testing.T) {
 		_, listErr := p.Groups(t.Context())
 		_, describeErr := p.Describe(t.Context(), "g")
 		_, readErr := p.Read(t.Context(), "g")
-		equal(t, "failures after "+code.String(), []bool{listErr != nil, describeErr != nil, readErr != nil}, []bool{fails, fails, fails})
+		expect.Equal(t, "failures after "+code.String(), []bool{listErr != nil, describeErr != nil, readErr != nil}, []bool{fails, fails, fails})
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/internal/kube"
 )
@@ -35,9 +36,9 @@ func (s *seed) apply(p provider.Provider, change provider.Change) error {
 func (s *seed) web() *machineDeployment {
 	s.Helper()
 	object, err := s.client(machineDeployments).Get(s.Context(), "web", metav1.GetOptions{})
-	s.must(err)
+	expect.NoError(s, err)
 	d, err := kube.Decode[machineDeployment](object)
-	s.must(err)
+	expect.NoError(s, err)
 	return d
 }
 
@@ -77,11 +78,11 @@ func TestARemovalIsOneWriteWhoseTimeNeverGoesBack(t *testing.T) {
 			}
 		}
 		time.Sleep(time.Minute)
-		s.must(s.apply(p, removal(s.read(p), id("b"))))
+		expect.NoError(s, s.apply(p, removal(s.read(p), id("b"))))
 		check(2, 1, "b~2000-01-01T00:01:00Z,b", "2000-01-01T00:01:00Z")
 
 		s.annotate(machineDeployments, "web", scalerTimeKey, "2000-01-01T02:00:00+01:00")
-		s.must(s.apply(p, removal(s.read(p), id("a"), id("c"))))
+		expect.NoError(s, s.apply(p, removal(s.read(p), id("a"), id("c"))))
 		check(0, 2, "b~2000-01-01T00:01:00Z,b,a~2000-01-01T01:00:01Z,c~2000-01-01T01:00:01Z,a,c", "2000-01-01T01:00:01Z")
 	})
 }
@@ -95,7 +96,7 @@ func TestShrinkingThatWouldCostAnotherMachineIsRefused(t *testing.T) {
 	}{
 		"the victim failed":       {id("a"), func(s *seed) { s.setStatus(machines, "a", `{currentStatus: {phase: Failed}}`) }, "already leaving"},
 		"the victim is listed":    {id("a"), func(s *seed) { s.annotate(machineDeployments, "web", deletionsKey, "a") }, "already leaving"},
-		"the victim is gone":      {id("a"), func(s *seed) { s.must(s.client(machines).Delete(s.Context(), "a", metav1.DeleteOptions{})) }, "gone"},
+		"the victim is gone":      {id("a"), func(s *seed) { expect.NoError(s, s.client(machines).Delete(s.Context(), "a", metav1.DeleteOptions{})) }, "gone"},
 		"the victim is preserved": {id("a"), func(s *seed) { s.setStatus(machines, "a", `{currentStatus: {`+preserved+`}}`) }, "preserved"},
 		"another goes first":      {id("a"), func(s *seed) { s.annotate(machines, "b", priorityKey, "0") }, "machine b would be removed"},
 		"a rollout began":         {id("a"), func(s *seed) { s.setStatus(machineDeployments, "web", `{replicas: 5, updatedReplicas: 1}`) }, "rolled out"},
@@ -142,7 +143,7 @@ func TestAFailedRemovalLeavesNoMarkForTheNext(t *testing.T) {
 			if err := s.apply(p, removal(s.read(p), id("a"))); err == nil || errors.Is(err, provider.ErrTransient) != transient {
 				s.Errorf("status %d: got %v, want an error with transient = %t", status, err, transient)
 			}
-			s.must(s.apply(p, removal(s.read(p), id("b"))))
+			expect.NoError(s, s.apply(p, removal(s.read(p), id("b"))))
 			if d := s.web(); d.Spec.Replicas != 2 || !maps.Equal(d.deletions(), map[string]bool{"b": true}) || *writes != 2 {
 				s.Errorf("status %d: got %d replicas and %v after %d writes", status, d.Spec.Replicas, d.Annotations, *writes)
 			}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -24,7 +25,7 @@ func (s *seed) editPool(group, nodeTemplate string) {
 func (s *seed) describe(p provider.Provider) provider.Description {
 	s.Helper()
 	description, err := p.Describe(s.Context(), "web")
-	s.must(err)
+	expect.NoError(s, err)
 	return description
 }
 
@@ -136,7 +137,7 @@ func TestTemplate(t *testing.T) {
 		s.edit(machineClasses, "web", `nodeTemplate: {architecture: arm64, capacity: {gpu: 2, example.com/fpga: 1}, virtualCapacity: {example.com/seats: 7}}`)
 		s.editPool("web", `{metadata: {labels: {team: shop}}, spec: {taints: [{key: shop, effect: NoSchedule}]}}`)
 		var want corev1.Node
-		s.must(yaml.UnmarshalStrict([]byte(`
+		expect.NoError(s, yaml.UnmarshalStrict([]byte(`
 metadata:
   labels: {team: shop, worker.gardener.cloud/pool: web, kubernetes.io/arch: arm64,
     kubernetes.io/os: linux, node.kubernetes.io/instance-type: large,
@@ -160,7 +161,7 @@ status:
 		check("with unlike nodes")
 
 		s.create(nodes, "Node", "other-zone", fmt.Sprintf(sibling, "web", "large"))
-		s.must(yaml.Unmarshal([]byte(`{capacity: {memory: 15Gi, pods: 64}, allocatable: {cpu: 3900m, memory: 14Gi, pods: 64}}`), &want.Status))
+		expect.NoError(s, yaml.Unmarshal([]byte(`{capacity: {memory: 15Gi, pods: 64}, allocatable: {cpu: 3900m, memory: 14Gi, pods: 64}}`), &want.Status))
 		check("with a sibling")
 
 		s.edit(machineClasses, "web", `nodeTemplate: null`)

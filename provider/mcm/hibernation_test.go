@@ -12,6 +12,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -51,7 +52,7 @@ func (s *seed) force(names ...string) {
 
 func (s *seed) deleteMachines(names ...string) {
 	for _, name := range names {
-		s.must(s.client(machines).Delete(s.Context(), name, metav1.DeleteOptions{}))
+		expect.NoError(s, s.client(machines).Delete(s.Context(), name, metav1.DeleteOptions{}))
 	}
 	synctest.Wait()
 }
@@ -59,7 +60,7 @@ func (s *seed) deleteMachines(names ...string) {
 func (s *seed) wantHibernating(p provider.Provider, want bool, when string) {
 	s.Helper()
 	groups, err := p.Groups(s.Context())
-	s.must(err)
+	expect.NoError(s, err)
 	reading := s.read(p)
 	if slices.ContainsFunc(groups, func(g provider.Group) bool { return (g.Mode == "paused") != want }) || (reading.ScaleDownBlocked == hibernatingReason) != want {
 		s.Fatalf("%s: got %+v and the hold %q, want hibernating = %t", when, groups, reading.ScaleDownBlocked, want)
@@ -93,7 +94,7 @@ func TestNothingIsBoughtBackDuringAHibernation(t *testing.T) {
 				s.edit(clusters, namespace, `spec: {shoot: {spec: {hibernation: {enabled: false}}, status: {hibernated: true}}}`)
 				s.scaleManager(1)
 				s.wantHibernating(p, false, "on waking")
-				s.must(s.apply(p, growth(s.read(p), 1)))
+				expect.NoError(s, s.apply(p, growth(s.read(p), 1)))
 			})
 		})
 	}
@@ -134,10 +135,10 @@ func TestOurOwnRemovalOfTheLastMachinesIsNoHibernation(t *testing.T) {
 	onGardener(t, autoscalerName, func(s *seed, p provider.Provider) {
 		s.force("a", "b", "c") // A hibernation that was cancelled leaves these.
 		s.wantHibernating(p, false, "with labels alone")
-		s.must(s.apply(p, removal(s.read(p), id("a"), id("b"), id("c"))))
+		expect.NoError(s, s.apply(p, removal(s.read(p), id("a"), id("b"), id("c"))))
 		s.wantHibernating(p, false, "while the machines go")
 		s.deleteMachines("a", "b", "c")
 		s.wantHibernating(p, false, "when they are gone")
-		s.must(s.apply(p, growth(s.read(p), 1)))
+		expect.NoError(s, s.apply(p, growth(s.read(p), 1)))
 	})
 }

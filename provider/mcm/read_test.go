@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -58,7 +59,7 @@ func TestStatesOfAMachine(t *testing.T) {
 		}, deleting},
 		"deleted": {true, func(s *seed) {
 			s.edit(machines, "m", `metadata: {finalizers: [example.com/mcm]}`)
-			s.must(s.client(machines).Delete(s.Context(), "m", metav1.DeleteOptions{}))
+			expect.NoError(s, s.client(machines).Delete(s.Context(), "m", metav1.DeleteOptions{}))
 		}, deleting},
 		"orphaned":        {true, func(s *seed) { s.edit(machines, "m", `metadata: {ownerReferences: null}`) }, []provider.Instance{}},
 		"another group's": {true, func(s *seed) { s.edit(machines, "m", `metadata: {labels: {name: batch}}`) }, []provider.Instance{}},
@@ -106,7 +107,7 @@ func TestRolloutsHoldShrinkingButNotGrowth(t *testing.T) {
 				if hold := s.read(p).ScaleDownBlocked; (hold != "") != c.held {
 					s.Errorf("got hold %q", hold)
 				}
-				s.must(s.apply(p, growth(s.read(p), 1)))
+				expect.NoError(s, s.apply(p, growth(s.read(p), 1)))
 				if err := s.apply(p, removal(s.read(p), id("a"))); errors.Is(err, provider.ErrRefused) != c.held {
 					s.Errorf("a removal gave %v", err)
 				}
@@ -196,7 +197,7 @@ func TestScalingIsSuspendedWhileNoMachineCanBeMade(t *testing.T) {
 func TestTheSizeIsNeverStale(t *testing.T) {
 	onSeed(t, func(s *seed) {
 		successor, holder := s.openAndFreeze(), s.open()
-		s.must(s.apply(holder, removal(s.read(holder), id("b"))))
+		expect.NoError(s, s.apply(holder, removal(s.read(holder), id("b"))))
 		if diff := cmp.Diff(s.read(holder), s.read(successor)); diff != "" {
 			s.Errorf("(-holder +successor):\n%s", diff)
 		}
@@ -218,11 +219,11 @@ func TestAPassOverManyGroupsCostsOneRequestEach(t *testing.T) {
 		p := s.open(specs...)
 		requests.Store(0)
 		groups, err := p.Groups(s.Context())
-		s.must(err)
+		expect.NoError(s, err)
 		for _, g := range groups {
 			_, describeErr := p.Describe(s.Context(), g.ID)
 			_, readErr := p.Read(s.Context(), g.ID)
-			s.must(errors.Join(g.Err, describeErr, readErr))
+			expect.NoError(s, errors.Join(g.Err, describeErr, readErr))
 		}
 		if got := requests.Load(); got != 200 {
 			s.Errorf("got %d requests, want 200", got)
@@ -235,7 +236,7 @@ func TestADeletedGroupIsGone(t *testing.T) {
 		onSeed(t, func(s *seed) {
 			p := s.open()
 			s.edit(machineDeployments, "web", `metadata: {finalizers: `+finalizers+`}`)
-			s.must(s.client(machineDeployments).Delete(s.Context(), "web", metav1.DeleteOptions{}))
+			expect.NoError(s, s.client(machineDeployments).Delete(s.Context(), "web", metav1.DeleteOptions{}))
 			if _, err := p.Read(s.Context(), "web"); !errors.Is(err, provider.ErrGone) {
 				s.Errorf("with finalizers %s: got %v", finalizers, err)
 			}

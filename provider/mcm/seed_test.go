@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/internal/kube/kubetest"
 	"github.com/shardscaler/shardscaler/provider/sim/memapi"
@@ -87,11 +88,11 @@ func (s *seed) client(resource schema.GroupVersionResource) dynamic.ResourceInte
 func (s *seed) create(resource schema.GroupVersionResource, kind, name, body string) {
 	s.Helper()
 	object := &unstructured.Unstructured{}
-	s.must(yaml.Unmarshal([]byte(body), &object.Object))
+	expect.NoError(s, yaml.Unmarshal([]byte(body), &object.Object))
 	object.SetGroupVersionKind(resource.GroupVersion().WithKind(kind))
 	object.SetName(name)
 	_, err := s.client(resource).Create(s.Context(), object, metav1.CreateOptions{})
-	s.must(err)
+	expect.NoError(s, err)
 	synctest.Wait()
 }
 
@@ -99,9 +100,9 @@ func (s *seed) create(resource schema.GroupVersionResource, kind, name, body str
 func (s *seed) edit(resource schema.GroupVersionResource, name, body string, subresource ...string) {
 	s.Helper()
 	patch, err := yaml.YAMLToJSON([]byte(body))
-	s.must(err)
+	expect.NoError(s, err)
 	_, err = s.client(resource).Patch(s.Context(), name, types.MergePatchType, patch, metav1.PatchOptions{}, subresource...)
-	s.must(err)
+	expect.NoError(s, err)
 	synctest.Wait()
 }
 
@@ -135,7 +136,7 @@ func (s *seed) openUntil(ctx context.Context, groups ...string) provider.Provide
 		groups = []string{"0:9:shoot.web"}
 	}
 	p, err := New(ctx, Config{Control: s.config(s.control), Target: s.config(s.target), Nodes: groups})
-	s.must(err)
+	expect.NoError(s, err)
 	synctest.Wait()
 	return p
 }
@@ -154,13 +155,6 @@ func (s *seed) openAndFreeze() provider.Provider {
 func (s *seed) read(p provider.Provider) provider.GroupState {
 	s.Helper()
 	reading, err := p.Read(s.Context(), "web")
-	s.must(err)
+	expect.NoError(s, err)
 	return reading
-}
-
-func (s *seed) must(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
 }

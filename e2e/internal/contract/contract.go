@@ -6,7 +6,6 @@ import (
 	"context"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/shardscaler/shardscaler/e2e/internal/harness"
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 var clauses = []struct {
@@ -75,11 +75,11 @@ func newSession(t *testing.T, client kubernetes.Interface) *session {
 	t.Cleanup(func() {
 		ctx := context.Background()
 		pods, err := s.pods.List(ctx, metav1.ListOptions{})
-		s.ok(err)
+		expect.NoError(s, err)
 		for _, pod := range pods.Items {
-			s.ok(s.pods.Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0)))
+			expect.NoError(s, s.pods.Delete(ctx, pod.Name, *metav1.NewDeleteOptions(0)))
 		}
-		s.ok(core.Namespaces().Delete(ctx, namespace, metav1.DeleteOptions{}))
+		expect.NoError(s, core.Namespaces().Delete(ctx, namespace, metav1.DeleteOptions{}))
 	})
 	return s
 }
@@ -94,7 +94,7 @@ func named(name, colour string) metav1.ObjectMeta {
 func (s *session) createConfigMap(name, colour string) *corev1.ConfigMap {
 	s.Helper()
 	created, err := s.configMaps.Create(s.ctx, &corev1.ConfigMap{ObjectMeta: named(name, colour)}, metav1.CreateOptions{})
-	s.ok(err)
+	expect.NoError(s, err)
 	return created
 }
 
@@ -103,7 +103,7 @@ func (s *session) recolour(old *corev1.ConfigMap, colour string) *corev1.ConfigM
 	changed := old.DeepCopy()
 	changed.Labels[ours] = colour
 	changed, err := s.configMaps.Update(s.ctx, changed, metav1.UpdateOptions{})
-	s.ok(err)
+	expect.NoError(s, err)
 	return changed
 }
 
@@ -116,7 +116,7 @@ func (s *session) createPod(name, node string) *corev1.Pod {
 		Status:     corev1.PodStatus{Phase: corev1.PodFailed}, // The server must ignore this.
 	}
 	pod, err := s.pods.Create(s.ctx, pod, metav1.CreateOptions{})
-	s.ok(err)
+	expect.NoError(s, err)
 	return pod
 }
 
@@ -126,35 +126,21 @@ func (s *session) createRunningPod(name string, ready corev1.ConditionStatus) *c
 	pod.Status.Phase = corev1.PodRunning
 	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}}
 	pod, err := s.pods.UpdateStatus(s.ctx, pod, metav1.UpdateOptions{})
-	s.ok(err)
+	expect.NoError(s, err)
 	return pod
 }
 
 func (s *session) getPod(name string) *corev1.Pod {
 	s.Helper()
 	pod, err := s.pods.Get(s.ctx, name, metav1.GetOptions{})
-	s.ok(err)
+	expect.NoError(s, err)
 	return pod
-}
-
-func (s *session) ok(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
 }
 
 func (s *session) refused(err error, want metav1.StatusReason) {
 	s.Helper()
 	if got := apierrors.ReasonForError(err); got != want {
 		s.Errorf("got %q (%v), want %q", got, err, want)
-	}
-}
-
-func equal[T any](s *session, what string, got, want T) {
-	s.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		s.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
 

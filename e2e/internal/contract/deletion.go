@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/shardscaler/shardscaler/e2e/internal/poll"
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 func deletePreconditions(s *session) {
@@ -20,7 +21,7 @@ func deletePreconditions(s *session) {
 	s.refused(s.configMaps.Delete(s.ctx, "a", *metav1.NewPreconditionDeleteOptions("other")), metav1.StatusReasonConflict)
 	s.refused(s.configMaps.Delete(s.ctx, "a", *metav1.NewRVDeletionPrecondition(stale.ResourceVersion)), metav1.StatusReasonConflict)
 	both := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &fresh.UID, ResourceVersion: &fresh.ResourceVersion}}
-	s.ok(s.configMaps.Delete(s.ctx, "a", both))
+	expect.NoError(s, s.configMaps.Delete(s.ctx, "a", both))
 	s.refused(s.configMaps.Delete(s.ctx, "a", both), metav1.StatusReasonNotFound)
 }
 
@@ -29,45 +30,45 @@ func nodeDeletion(s *session) {
 	// Nodes have no namespace, so this one borrows the name, and the cordon keeps other tests' pods away.
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}, Spec: corev1.NodeSpec{Unschedulable: true}}
 	node, err := nodes.Create(s.ctx, node, metav1.CreateOptions{})
-	s.ok(err)
+	expect.NoError(s, err)
 	s.refused(nodes.Delete(s.ctx, node.Name, *metav1.NewPreconditionDeleteOptions("other")), metav1.StatusReasonConflict)
-	s.ok(nodes.Delete(s.ctx, node.Name, *metav1.NewPreconditionDeleteOptions(string(node.UID))))
+	expect.NoError(s, nodes.Delete(s.ctx, node.Name, *metav1.NewPreconditionDeleteOptions(string(node.UID))))
 	s.refused(errorOf(nodes.Get(s.ctx, node.Name, metav1.GetOptions{})), metav1.StatusReasonNotFound)
 }
 
 func finalizers(s *session) {
 	held := s.createConfigMap("a", "red")
 	held.Finalizers = []string{"shardscaler.dev/test"}
-	s.ok(errorOf(s.configMaps.Update(s.ctx, held, metav1.UpdateOptions{})))
-	s.ok(s.configMaps.Delete(s.ctx, "a", metav1.DeleteOptions{}))
+	expect.NoError(s, errorOf(s.configMaps.Update(s.ctx, held, metav1.UpdateOptions{})))
+	expect.NoError(s, s.configMaps.Delete(s.ctx, "a", metav1.DeleteOptions{}))
 	held, err := s.configMaps.Get(s.ctx, "a", metav1.GetOptions{})
-	s.ok(err)
-	equal(s, "marked for deletion", held.DeletionTimestamp != nil, true)
+	expect.NoError(s, err)
+	expect.Equal(s, "marked for deletion", held.DeletionTimestamp != nil, true)
 	held.Finalizers = nil
-	s.ok(errorOf(s.configMaps.Update(s.ctx, held, metav1.UpdateOptions{})))
+	expect.NoError(s, errorOf(s.configMaps.Update(s.ctx, held, metav1.UpdateOptions{})))
 	s.refused(errorOf(s.configMaps.Get(s.ctx, "a", metav1.GetOptions{})), metav1.StatusReasonNotFound)
 }
 
 func gracefulDeletion(s *session) {
 	s.createPod("unbound", "")
-	s.ok(s.pods.Delete(s.ctx, "unbound", metav1.DeleteOptions{}))
+	expect.NoError(s, s.pods.Delete(s.ctx, "unbound", metav1.DeleteOptions{}))
 	s.podIsGone("unbound")
 
 	finished := s.createPod("finished", "ghost")
 	finished.Status.Phase = corev1.PodSucceeded
-	s.ok(errorOf(s.pods.UpdateStatus(s.ctx, finished, metav1.UpdateOptions{})))
-	s.ok(s.pods.Delete(s.ctx, "finished", metav1.DeleteOptions{}))
+	expect.NoError(s, errorOf(s.pods.UpdateStatus(s.ctx, finished, metav1.UpdateOptions{})))
+	expect.NoError(s, s.pods.Delete(s.ctx, "finished", metav1.DeleteOptions{}))
 	s.podIsGone("finished")
 
 	s.createPod("bound", "ghost")
-	s.ok(s.pods.Delete(s.ctx, "bound", metav1.DeleteOptions{}))
+	expect.NoError(s, s.pods.Delete(s.ctx, "bound", metav1.DeleteOptions{}))
 	marked := s.getPod("bound")
-	equal(s, "the default grace period", marked.DeletionGracePeriodSeconds, new(int64(30)))
-	s.ok(s.pods.Delete(s.ctx, "bound", *metav1.NewDeleteOptions(60)))
-	equal(s, "the pod after asking for longer", s.getPod("bound"), marked)
-	s.ok(s.pods.Delete(s.ctx, "bound", *metav1.NewDeleteOptions(25)))
-	equal(s, "time cut by asking for less", marked.DeletionTimestamp.Sub(s.getPod("bound").DeletionTimestamp.Time), 5*time.Second)
-	s.ok(s.pods.Delete(s.ctx, "bound", *metav1.NewDeleteOptions(0)))
+	expect.Equal(s, "the default grace period", marked.DeletionGracePeriodSeconds, new(int64(30)))
+	expect.NoError(s, s.pods.Delete(s.ctx, "bound", *metav1.NewDeleteOptions(60)))
+	expect.Equal(s, "the pod after asking for longer", s.getPod("bound"), marked)
+	expect.NoError(s, s.pods.Delete(s.ctx, "bound", *metav1.NewDeleteOptions(25)))
+	expect.Equal(s, "time cut by asking for less", marked.DeletionTimestamp.Sub(s.getPod("bound").DeletionTimestamp.Time), 5*time.Second)
+	expect.NoError(s, s.pods.Delete(s.ctx, "bound", *metav1.NewDeleteOptions(0)))
 	s.podIsGone("bound")
 }
 
@@ -79,23 +80,23 @@ func binding(s *session) {
 	}
 	s.refused(bind("missing", "", "ghost"), metav1.StatusReasonNotFound)
 	s.refused(bind("a", "other", "ghost"), metav1.StatusReasonConflict)
-	s.ok(bind("a", pod.UID, "ghost"))
+	expect.NoError(s, bind("a", pod.UID, "ghost"))
 	s.refused(bind("a", pod.UID, "second"), metav1.StatusReasonConflict)
 	pod = s.getPod("a")
-	equal(s, "node", pod.Spec.NodeName, "ghost")
-	equal(s, "conditions", trueConditions(pod), []string{"PodScheduled"})
+	expect.Equal(s, "node", pod.Spec.NodeName, "ghost")
+	expect.Equal(s, "conditions", trueConditions(pod), []string{"PodScheduled"})
 }
 
 func eviction(s *session) {
 	pod := s.createRunningPod("a", corev1.ConditionTrue)
 	s.refused(s.evict("missing", "other"), metav1.StatusReasonNotFound)
 	s.refused(s.evict("a", "other"), metav1.StatusReasonConflict)
-	equal(s, "the pod after a refused eviction", s.getPod("a"), pod)
-	s.ok(s.evict("a", pod.UID))
+	expect.Equal(s, "the pod after a refused eviction", s.getPod("a"), pod)
+	expect.NoError(s, s.evict("a", pod.UID))
 	evicted := s.getPod("a")
-	equal(s, "grace period", evicted.DeletionGracePeriodSeconds, new(int64(30)))
-	equal(s, "conditions", trueConditions(evicted), []string{"DisruptionTarget", "Ready"})
-	s.ok(s.evict("a", pod.UID))
+	expect.Equal(s, "grace period", evicted.DeletionGracePeriodSeconds, new(int64(30)))
+	expect.Equal(s, "conditions", trueConditions(evicted), []string{"DisruptionTarget", "Ready"})
+	expect.NoError(s, s.evict("a", pod.UID))
 }
 
 func evictionWithBudget(s *session) {
@@ -107,10 +108,10 @@ func evictionWithBudget(s *session) {
 
 	err := s.evict("second", second.UID)
 	s.refused(err, metav1.StatusReasonTooManyRequests)
-	equal(s, "the budget is named as the cause", apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause), true)
-	equal(s, "the protected pod", s.getPod("second"), second)
+	expect.Equal(s, "the budget is named as the cause", apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause), true)
+	expect.Equal(s, "the protected pod", s.getPod("second"), second)
 	for _, needsNoBudget := range []*corev1.Pod{first, unready, pending} {
-		s.ok(s.evict(needsNoBudget.Name, needsNoBudget.UID))
+		expect.NoError(s, s.evict(needsNoBudget.Name, needsNoBudget.UID))
 	}
 
 	s.createBudget("overlapping")
@@ -131,7 +132,7 @@ func dryRunEviction(s *session) {
 	// The budget allows one eviction, and a dry run does not spend it.
 	for _, pod := range []*corev1.Pod{first, second} {
 		poll.Eventually(s, "a dry run", func() error { return dryRun(pod) })
-		equal(s, "the pod after a dry run", s.getPod(pod.Name), pod)
+		expect.Equal(s, "the pod after a dry run", s.getPod(pod.Name), pod)
 	}
 	poll.Eventually(s, "the real eviction", func() error { return s.evict("first", first.UID) })
 	s.refused(dryRun(second), metav1.StatusReasonTooManyRequests)
@@ -142,7 +143,7 @@ func dryRunEviction(s *session) {
 func (s *session) createBudget(name string) {
 	s.Helper()
 	budgets := s.client.PolicyV1().PodDisruptionBudgets(s.namespace)
-	s.ok(errorOf(budgets.Create(s.ctx, &policyv1.PodDisruptionBudget{
+	expect.NoError(s, errorOf(budgets.Create(s.ctx, &policyv1.PodDisruptionBudget{
 		ObjectMeta: named(name, "red"),
 		Spec: policyv1.PodDisruptionBudgetSpec{
 			MinAvailable: new(intstr.FromInt32(1)),
@@ -150,7 +151,7 @@ func (s *session) createBudget(name string) {
 		},
 	}, metav1.CreateOptions{})))
 	status := `{"status":{"observedGeneration":1,"expectedPods":4,"currentHealthy":2,"desiredHealthy":1,"disruptionsAllowed":1}}`
-	s.ok(errorOf(budgets.Patch(s.ctx, name, types.MergePatchType, []byte(status), metav1.PatchOptions{}, "status")))
+	expect.NoError(s, errorOf(budgets.Patch(s.ctx, name, types.MergePatchType, []byte(status), metav1.PatchOptions{}, "status")))
 }
 
 func (s *session) evict(name string, uid types.UID) error {

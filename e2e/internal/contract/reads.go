@@ -13,12 +13,13 @@ import (
 	"k8s.io/client-go/informers"
 
 	"github.com/shardscaler/shardscaler/e2e/internal/poll"
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 func discovery(s *session) {
 	version, err := s.client.Discovery().ServerVersion()
-	s.ok(err)
-	equal(s, "major version", version.Major, "1")
+	expect.NoError(s, err)
+	expect.Equal(s, "major version", version.Major, "1")
 	s.Log("server version:", version.GitVersion)
 	unknown := s.client.Discovery().RESTClient().Get().AbsPath("/apis/unknown.example/v1/things")
 	s.refused(unknown.Do(s.ctx).Error(), metav1.StatusReasonNotFound)
@@ -29,7 +30,7 @@ func selectors(s *session) {
 	s.createPod("bound", "ghost")
 	running := s.createRunningPod("running", corev1.ConditionTrue)
 	running.Labels[ours] = "blue"
-	s.ok(errorOf(s.pods.Update(s.ctx, running, metav1.UpdateOptions{})))
+	expect.NoError(s, errorOf(s.pods.Update(s.ctx, running, metav1.UpdateOptions{})))
 	for _, test := range []struct {
 		labels, fields string
 		want           []string
@@ -44,22 +45,22 @@ func selectors(s *session) {
 		{"colour=red", "spec.nodeName!=", []string{"bound"}},
 	} {
 		pods, err := s.pods.List(s.ctx, metav1.ListOptions{LabelSelector: test.labels, FieldSelector: test.fields})
-		s.ok(err)
+		expect.NoError(s, err)
 		var names []string
 		for _, pod := range pods.Items {
 			names = append(names, pod.Name)
 		}
-		equal(s, fmt.Sprintf("pods with labels %q and fields %q", test.labels, test.fields), names, test.want)
+		expect.Equal(s, fmt.Sprintf("pods with labels %q and fields %q", test.labels, test.fields), names, test.want)
 	}
 	s.refused(errorOf(s.pods.List(s.ctx, metav1.ListOptions{FieldSelector: "spec.colour=red"})), metav1.StatusReasonBadRequest)
 	s.refused(errorOf(s.pods.List(s.ctx, metav1.ListOptions{LabelSelector: "colour in"})), metav1.StatusReasonBadRequest)
 
 	everywhere, err := s.client.CoreV1().Pods(metav1.NamespaceAll).List(s.ctx, metav1.ListOptions{FieldSelector: "metadata.namespace=" + s.namespace})
-	s.ok(err)
-	equal(s, "pods listed across namespaces", len(everywhere.Items), 3)
+	expect.NoError(s, err)
+	expect.Equal(s, "pods listed across namespaces", len(everywhere.Items), 3)
 	elsewhere, err := s.client.CoreV1().Pods(s.namespace+"-other").List(s.ctx, metav1.ListOptions{})
-	s.ok(err)
-	equal(s, "pods in another namespace", len(elsewhere.Items), 0)
+	expect.NoError(s, err)
+	expect.Equal(s, "pods in another namespace", len(elsewhere.Items), 0)
 }
 
 // Later pages show the objects as they were when the first was read.
@@ -70,29 +71,29 @@ func paging(s *session) {
 	last := s.createConfigMap("e", "red")
 	options := metav1.ListOptions{LabelSelector: ours, Limit: 2}
 	first, err := s.configMaps.List(s.ctx, options)
-	s.ok(err)
+	expect.NoError(s, err)
 	s.recolour(last, "blue")
 	s.createConfigMap("f", "red")
-	s.ok(s.configMaps.Delete(s.ctx, "c", metav1.DeleteOptions{}))
+	expect.NoError(s, s.configMaps.Delete(s.ctx, "c", metav1.DeleteOptions{}))
 
 	pages := [][]string{describeAll(first.Items)}
 	for options.Continue = first.Continue; options.Continue != ""; {
 		page, err := s.configMaps.List(s.ctx, options)
-		s.ok(err)
-		equal(s, "a later page's version", page.ResourceVersion, first.ResourceVersion)
+		expect.NoError(s, err)
+		expect.Equal(s, "a later page's version", page.ResourceVersion, first.ResourceVersion)
 		pages, options.Continue = append(pages, describeAll(page.Items)), page.Continue
 	}
-	equal(s, "pages", pages, [][]string{{"a red", "b red"}, {"c red", "d red"}, {"e red"}})
+	expect.Equal(s, "pages", pages, [][]string{{"a red", "b red"}, {"c red", "d red"}, {"e red"}})
 }
 
 func watchOrderAndResumption(s *session) {
 	a := s.createConfigMap("a", "red")
 	list, err := s.configMaps.List(s.ctx, metav1.ListOptions{})
-	s.ok(err)
+	expect.NoError(s, err)
 	live := s.watch(ours, list.ResourceVersion)
 	s.createConfigMap("b", "red")
 	s.recolour(s.recolour(a, "blue"), "blue") // The second changes nothing, so it has no event.
-	s.ok(s.configMaps.Delete(s.ctx, "b", metav1.DeleteOptions{}))
+	expect.NoError(s, s.configMaps.Delete(s.ctx, "b", metav1.DeleteOptions{}))
 
 	versions := s.expect(live, "ADDED b red", "MODIFIED a blue", "DELETED b red")
 	for i, earlier := range []string{list.ResourceVersion, versions[0], versions[1]} {
@@ -101,7 +102,7 @@ func watchOrderAndResumption(s *session) {
 		}
 	}
 	resumed := s.watch(ours, versions[0])
-	equal(s, "versions after resuming", s.expect(resumed, "MODIFIED a blue", "DELETED b red"), versions[1:])
+	expect.Equal(s, "versions after resuming", s.expect(resumed, "MODIFIED a blue", "DELETED b red"), versions[1:])
 	fromNow := s.watch(ours, "")
 	s.expect(fromNow, "ADDED a blue")
 	s.createConfigMap("c", "red")
@@ -115,10 +116,10 @@ func watchThroughSelector(s *session) {
 	blue := s.watch("colour=blue", outside.ResourceVersion)
 	entered := s.recolour(s.recolour(outside, "green"), "blue")
 	left := s.recolour(entered, "red")
-	s.ok(s.configMaps.Delete(s.ctx, "a", metav1.DeleteOptions{}))
+	expect.NoError(s, s.configMaps.Delete(s.ctx, "a", metav1.DeleteOptions{}))
 	end := s.createConfigMap("end", "blue")
 	versions := s.expect(blue, "ADDED a blue", "DELETED a blue", "ADDED end blue")
-	equal(s, "versions", versions, []string{entered.ResourceVersion, left.ResourceVersion, end.ResourceVersion})
+	expect.Equal(s, "versions", versions, []string{entered.ResourceVersion, left.ResourceVersion, end.ResourceVersion})
 }
 
 func informer(s *session) {
@@ -143,7 +144,7 @@ func informer(s *session) {
 	}
 	poll.Eventually(s, "the informer to sync", holds("a red", "b red"))
 	s.recolour(a, "blue")
-	s.ok(s.configMaps.Delete(s.ctx, "b", metav1.DeleteOptions{}))
+	expect.NoError(s, s.configMaps.Delete(s.ctx, "b", metav1.DeleteOptions{}))
 	s.createConfigMap("c", "red")
 	poll.Eventually(s, "the informer to follow", holds("a blue", "c red"))
 }
@@ -151,7 +152,7 @@ func informer(s *session) {
 func (s *session) watch(labels, version string) watch.Interface {
 	s.Helper()
 	watcher, err := s.configMaps.Watch(s.ctx, metav1.ListOptions{LabelSelector: labels, ResourceVersion: version})
-	s.ok(err)
+	expect.NoError(s, err)
 	s.Cleanup(watcher.Stop)
 	return watcher
 }
@@ -166,7 +167,7 @@ func (s *session) expect(watcher watch.Interface, events ...string) (versions []
 			if !ok {
 				s.Fatalf("the watch ended before %q: %v", want, apierrors.FromObject(event.Object))
 			}
-			equal(s, "event", string(event.Type)+" "+describe(object), want)
+			expect.Equal(s, "event", string(event.Type)+" "+describe(object), want)
 			versions = append(versions, object.ResourceVersion)
 		case <-time.After(poll.Limit):
 			s.Fatalf("waited %v for %q", poll.Limit, want)

@@ -10,6 +10,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 func create(s *session) {
@@ -17,9 +19,9 @@ func create(s *session) {
 		return s.configMaps.Create(s.ctx, &corev1.ConfigMap{ObjectMeta: meta}, metav1.CreateOptions{})
 	}
 	first, err := create(metav1.ObjectMeta{GenerateName: "a-"})
-	s.ok(err)
+	expect.NoError(s, err)
 	second, err := create(metav1.ObjectMeta{GenerateName: "a-"})
-	s.ok(err)
+	expect.NoError(s, err)
 	if !strings.HasPrefix(first.Name, "a-") || first.Name == second.Name || first.UID == second.UID || first.CreationTimestamp.IsZero() {
 		s.Errorf("got %v and %v, want each with a name, a UID and a creation time of its own", first, second)
 	}
@@ -38,10 +40,10 @@ func staleWrites(s *session) {
 	fresh := s.recolour(stale, "blue")
 	s.refused(errorOf(s.configMaps.Update(s.ctx, stale, metav1.UpdateOptions{})), metav1.StatusReasonConflict)
 	stored, err := s.configMaps.Get(s.ctx, "a", metav1.GetOptions{})
-	s.ok(err)
-	equal(s, "the stored object", stored, fresh)
+	expect.NoError(s, err)
+	expect.Equal(s, "the stored object", stored, fresh)
 
-	s.ok(s.configMaps.Delete(s.ctx, "a", metav1.DeleteOptions{}))
+	expect.NoError(s, s.configMaps.Delete(s.ctx, "a", metav1.DeleteOptions{}))
 	s.refused(errorOf(s.configMaps.Update(s.ctx, fresh, metav1.UpdateOptions{})), metav1.StatusReasonNotFound)
 	fresh.ResourceVersion = s.createConfigMap("a", "red").ResourceVersion // Only its UID is stale now.
 	s.refused(errorOf(s.configMaps.Update(s.ctx, fresh, metav1.UpdateOptions{})), metav1.StatusReasonConflict)
@@ -68,27 +70,27 @@ func racingWriters(s *session) {
 			return nil
 		})
 	}
-	s.ok(group.Wait())
+	expect.NoError(s, group.Wait())
 	tally, err := s.configMaps.Get(s.ctx, "tally", metav1.GetOptions{})
-	s.ok(err)
-	equal(s, "writes kept", len(tally.Data["marks"]), writers*writesEach)
+	expect.NoError(s, err)
+	expect.Equal(s, "writes kept", len(tally.Data["marks"]), writers*writesEach)
 }
 
 func unconditionalWrites(s *session) {
 	original := s.createConfigMap("a", "red")
 	s.recolour(original, "blue")
 	blind := s.recolour(&corev1.ConfigMap{ObjectMeta: named("a", "")}, "green")
-	equal(s, "colour", blind.Labels[ours], "green")
-	equal(s, "UID", blind.UID, original.UID)
-	equal(s, "creation time", blind.CreationTimestamp, original.CreationTimestamp)
+	expect.Equal(s, "colour", blind.Labels[ours], "green")
+	expect.Equal(s, "UID", blind.UID, original.UID)
+	expect.Equal(s, "creation time", blind.CreationTimestamp, original.CreationTimestamp)
 }
 
 func noOpWrites(s *session) {
 	original := s.createConfigMap("a", "red")
-	equal(s, "version after an update", s.recolour(original, "red").ResourceVersion, original.ResourceVersion)
+	expect.Equal(s, "version after an update", s.recolour(original, "red").ResourceVersion, original.ResourceVersion)
 	patched, err := s.configMaps.Patch(s.ctx, "a", types.MergePatchType, []byte(`{"metadata":{"labels":{"colour":"red"}}}`), metav1.PatchOptions{})
-	s.ok(err)
-	equal(s, "version after a patch", patched.ResourceVersion, original.ResourceVersion)
+	expect.NoError(s, err)
+	expect.Equal(s, "version after a patch", patched.ResourceVersion, original.ResourceVersion)
 }
 
 // Unlike a ConfigMap, a Lease is created by an update, and never overwritten blindly.
@@ -96,15 +98,15 @@ func leases(s *session) {
 	leases := s.client.CoordinationV1().Leases(s.namespace)
 	blind := &coordinationv1.Lease{ObjectMeta: named("a", "red"), Spec: coordinationv1.LeaseSpec{RenewTime: new(metav1.NowMicro())}}
 	stale, err := leases.Update(s.ctx, blind, metav1.UpdateOptions{})
-	s.ok(err)
+	expect.NoError(s, err)
 	s.refused(errorOf(leases.Update(s.ctx, blind, metav1.UpdateOptions{})), metav1.StatusReasonInvalid)
 
 	taken := stale.DeepCopy()
 	taken.Spec.HolderIdentity = new("winner")
 	taken, err = leases.Update(s.ctx, taken, metav1.UpdateOptions{})
-	s.ok(err)
+	expect.NoError(s, err)
 	s.refused(errorOf(leases.Update(s.ctx, stale, metav1.UpdateOptions{})), metav1.StatusReasonConflict)
-	s.ok(leases.Delete(s.ctx, "a", metav1.DeleteOptions{}))
+	expect.NoError(s, leases.Delete(s.ctx, "a", metav1.DeleteOptions{}))
 	s.refused(errorOf(leases.Update(s.ctx, taken, metav1.UpdateOptions{})), metav1.StatusReasonConflict)
 }
 
@@ -114,8 +116,8 @@ func patches(s *session) {
 		return s.pods.Patch(s.ctx, "a", patchType, []byte(text), metav1.PatchOptions{}, "status")
 	}
 	merged, err := patch(types.StrategicMergePatchType, `{"status":{"conditions":[{"type":"Warm","status":"True"}]}}`)
-	s.ok(err)
-	equal(s, "conditions after a strategic merge", trueConditions(merged), []string{"Ready", "Warm"})
+	expect.NoError(s, err)
+	expect.Equal(s, "conditions after a strategic merge", trueConditions(merged), []string{"Ready", "Warm"})
 
 	const conditional = `{"metadata":{"resourceVersion":%q},"status":{"conditions":[{"type":"Cold","status":"True"}]}}`
 	for _, patchType := range []types.PatchType{types.MergePatchType, types.StrategicMergePatchType} {
@@ -124,8 +126,8 @@ func patches(s *session) {
 		s.refused(errorOf(patch(patchType, `{`)), metav1.StatusReasonBadRequest)
 	}
 	replaced, err := patch(types.MergePatchType, fmt.Sprintf(conditional, merged.ResourceVersion))
-	s.ok(err)
-	equal(s, "conditions after a plain merge", trueConditions(replaced), []string{"Cold"})
+	expect.NoError(s, err)
+	expect.Equal(s, "conditions after a plain merge", trueConditions(replaced), []string{"Cold"})
 }
 
 func status(s *session) {
@@ -136,31 +138,31 @@ func status(s *session) {
 		Generation int64
 	}
 	look := func(pod *corev1.Pod, err error) seen {
-		s.ok(err)
+		expect.NoError(s, err)
 		return seen{pod.Spec.Containers[0].Image, pod.Status.Phase, pod.Generation}
 	}
-	equal(s, "after creation", look(pod, nil), seen{"none", corev1.PodPending, 1})
+	expect.Equal(s, "after creation", look(pod, nil), seen{"none", corev1.PodPending, 1})
 	pod.Spec.Containers[0].Image, pod.Status.Phase = "second", corev1.PodRunning
-	equal(s, "after an update", look(s.pods.Update(s.ctx, pod, metav1.UpdateOptions{})), seen{"second", corev1.PodPending, 2})
+	expect.Equal(s, "after an update", look(s.pods.Update(s.ctx, pod, metav1.UpdateOptions{})), seen{"second", corev1.PodPending, 2})
 	s.refused(errorOf(s.pods.UpdateStatus(s.ctx, pod, metav1.UpdateOptions{})), metav1.StatusReasonConflict)
 	pod = s.getPod("a")
 	pod.Spec.Containers[0].Image, pod.Status.Phase = "third", corev1.PodRunning
-	equal(s, "after a status update", look(s.pods.UpdateStatus(s.ctx, pod, metav1.UpdateOptions{})), seen{"second", corev1.PodRunning, 2})
+	expect.Equal(s, "after a status update", look(s.pods.UpdateStatus(s.ctx, pod, metav1.UpdateOptions{})), seen{"second", corev1.PodRunning, 2})
 
 	nodes := s.client.CoreV1().Nodes()
 	node := &corev1.Node{ObjectMeta: named(s.namespace, "red"), Spec: corev1.NodeSpec{Unschedulable: true}}
 	node.Status.NodeInfo.Architecture = "arm64"
 	node, err := nodes.Create(s.ctx, node, metav1.CreateOptions{})
-	s.ok(err)
-	equal(s, "a new node's status", node.Status.NodeInfo.Architecture, "arm64")
-	s.ok(nodes.Delete(s.ctx, node.Name, metav1.DeleteOptions{}))
+	expect.NoError(s, err)
+	expect.Equal(s, "a new node's status", node.Status.NodeInfo.Architecture, "arm64")
+	expect.NoError(s, nodes.Delete(s.ctx, node.Name, metav1.DeleteOptions{}))
 }
 
 func configMapLimit(s *session) {
 	full := s.createConfigMap("a", "red")
 	full.Data = map[string]string{"text": strings.Repeat("x", 1<<20)}
 	full, err := s.configMaps.Update(s.ctx, full, metav1.UpdateOptions{})
-	s.ok(err)
+	expect.NoError(s, err)
 	full.BinaryData = map[string][]byte{"straw": {0}}
 	s.refused(errorOf(s.configMaps.Update(s.ctx, full, metav1.UpdateOptions{})), metav1.StatusReasonInvalid)
 	full.Data = map[string]string{"not/a/key": ""}

@@ -10,6 +10,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 // Cluster is one test's turn on one of the pool's clusters.
@@ -47,7 +49,7 @@ func NewInTurn(t *testing.T) *Cluster {
 	c := &Cluster{Kubeconfig: place.kubeconfig, t: t, place: place, earlierNodes: sets.New[string]()}
 	c.connect()
 	nodes, err := c.Client.CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
-	c.check(err)
+	expect.NoError(c.t, err)
 	for _, node := range nodes.Items {
 		c.earlierNodes.Insert(node.Name)
 	}
@@ -60,10 +62,10 @@ func (c *Cluster) connect() {
 	c.t.Helper()
 	var err error
 	c.Config, err = clientcmd.BuildConfigFromFlags("", c.Kubeconfig)
-	c.check(err)
+	expect.NoError(c.t, err)
 	c.Config.QPS = -1
 	c.Client, err = kubernetes.NewForConfig(c.Config)
-	c.check(err)
+	expect.NoError(c.t, err)
 }
 
 // NewNamespace creates a namespace that accepts pods at once. The caller deletes it.
@@ -81,11 +83,4 @@ func NewNamespace(t *testing.T, client kubernetes.Interface) string {
 		t.Fatal(err)
 	}
 	return namespace.Name
-}
-
-func (c *Cluster) check(err error) {
-	c.t.Helper()
-	if err != nil {
-		c.t.Fatal(err)
-	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/e2e/internal/poll"
 	"github.com/shardscaler/shardscaler/e2e/internal/process"
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 var buildBinary = sync.OnceValues(func() (string, error) {
@@ -54,13 +55,13 @@ func (c *Cluster) StartReplica(name string, flags ...string) *Replica {
 		binary = Binary(c.t)
 	}
 	address, err := process.FreeAddress()
-	c.check(err)
+	expect.NoError(c.t, err)
 	args := append([]string{"--kubeconfig=" + c.Kubeconfig, "--namespace=" + c.Namespace, "--address=" + address}, flags...)
 	command := exec.Command(binary, args...)
 	command.Env = append(os.Environ(), "POD_NAME="+name)
 	c.starts++
 	started, err := process.Start(command, filepath.Join(suite.dir, fmt.Sprintf("%s-%d-%s.log", c.Namespace, c.starts, name)))
-	c.check(err)
+	expect.NoError(c.t, err)
 	r := &Replica{Name: name, Address: address, t: c.t, process: started}
 	c.t.Cleanup(r.cleanUp)
 	return r

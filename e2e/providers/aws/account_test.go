@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 const image = "ami-12345678"
@@ -62,7 +64,7 @@ func createGroup(t *testing.T, name string, tags map[string]string) {
 
 func createTemplate(t *testing.T, name string) {
 	t.Helper()
-	must(t, ask("ec2", "CreateLaunchTemplate", map[string]string{
+	expect.NoError(t, ask("ec2", "CreateLaunchTemplate", map[string]string{
 		"LaunchTemplateName": name, "LaunchTemplateData.InstanceType": "m5.xlarge", "LaunchTemplateData.ImageId": image,
 	}, nil))
 }
@@ -78,7 +80,7 @@ func createGroupFrom(t *testing.T, name string, tags, launch map[string]string) 
 		tag := fmt.Sprint("Tags.member.", i+1)
 		group[tag+".Key"], group[tag+".Value"], group[tag+".PropagateAtLaunch"] = key, all[key], "false"
 	}
-	must(t, ask("autoscaling", "CreateAutoScalingGroup", group, nil))
+	expect.NoError(t, ask("autoscaling", "CreateAutoScalingGroup", group, nil))
 }
 
 // group is an Auto Scaling group as moto has it.
@@ -93,11 +95,4 @@ func describe(name string) (group, error) {
 	}
 	err := ask("autoscaling", "DescribeAutoScalingGroups", map[string]string{"AutoScalingGroupNames.member.1": name}, &reply)
 	return reply.Group, err
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

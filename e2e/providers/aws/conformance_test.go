@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/aws"
 	"github.com/shardscaler/shardscaler/provider/providertest"
@@ -23,7 +24,7 @@ func TestConformance(t *testing.T) {
 		Group:  name,
 		NodeOf: path.Base,
 		Resize: func(size int) {
-			must(t, ask("autoscaling", "SetDesiredCapacity", map[string]string{"AutoScalingGroupName": name, "DesiredCapacity": strconv.Itoa(size)}, nil))
+			expect.NoError(t, ask("autoscaling", "SetDesiredCapacity", map[string]string{"AutoScalingGroupName": name, "DesiredCapacity": strconv.Itoa(size)}, nil))
 		},
 		LoseNextReply: func() { faulty.set(&faulty.loseNextReply) },
 		RunOutOfStock: func() { faulty.set(&faulty.outOfStock) },

@@ -20,6 +20,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/aws"
 )
@@ -53,9 +54,9 @@ func (f *front) open(t *testing.T, options aws.Options) provider.Provider {
 		overrides = fmt.Appendf(overrides, "[ServiceOverride %[1]q]\nService = %[1]s\nRegion = %[2]s\nURL = %[3]s\n", service, region, server.URL)
 	}
 	options.CloudConfig = filepath.Join(t.TempDir(), "cloud.conf")
-	must(t, os.WriteFile(options.CloudConfig, overrides, 0o600))
+	expect.NoError(t, os.WriteFile(options.CloudConfig, overrides, 0o600))
 	cloud, err := aws.New(t.Context(), options)
-	must(t, err)
+	expect.NoError(t, err)
 	return cloud
 }
 

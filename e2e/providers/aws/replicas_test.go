@@ -19,6 +19,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/e2e/internal/harness"
 	"github.com/shardscaler/shardscaler/e2e/providers/internal/roundtrip"
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 func TestRoundTrip(t *testing.T) {
@@ -43,7 +44,7 @@ func TestRoundTrip(t *testing.T) {
 	roundtrip.StartReplicas(c, "--cloud-provider=aws", "--node-group-auto-discovery=asg:tag="+enabled+","+ours, "--aws-use-static-instance-list=true")
 	roundtrip.Play(t, c, roundtrip.Group{Selector: map[string]string{"pool": "web"}, Size: func() int {
 		g, err := describe("web")
-		must(t, err)
+		expect.NoError(t, err)
 		return g.DesiredCapacity
 	}})
 	for _, name := range []string{"batch", "foreign"} {
@@ -89,7 +90,7 @@ func syncNodes(ctx context.Context, c *harness.Cluster, name string) error {
 func TestOnlyOurOperationsAreLinked(t *testing.T) {
 	t.Parallel()
 	binary, err := os.ReadFile(harness.Binary(t))
-	must(t, err)
+	expect.NoError(t, err)
 	for method, want := range map[string]bool{
 		"ec2.(*Client).DescribeImages": true, "ec2.(*Client).RunInstances": false,
 		"autoscaling.(*Client).DeleteAutoScalingGroup": false, "eks.(*Client).DeleteCluster": false,

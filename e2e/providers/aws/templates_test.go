@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider/aws"
 )
 
@@ -26,7 +27,7 @@ func TestEachKindOfGroupIsDescribedOrRefused(t *testing.T) {
 	}
 	createGroupFrom(t, "mixed", tags, mixed("1"))
 	createGroupFrom(t, "weighted", tags, mixed("4"))
-	must(t, ask("autoscaling", "CreateLaunchConfiguration", map[string]string{"LaunchConfigurationName": "old", "InstanceType": "c6g.large", "ImageId": image}, nil))
+	expect.NoError(t, ask("autoscaling", "CreateLaunchConfiguration", map[string]string{"LaunchConfigurationName": "old", "InstanceType": "c6g.large", "ImageId": image}, nil))
 	createGroupFrom(t, "configured", tags, map[string]string{"LaunchConfigurationName": "old"})
 	createManagedGroup(t, "managed", tag)
 
@@ -34,7 +35,7 @@ func TestEachKindOfGroupIsDescribedOrRefused(t *testing.T) {
 	admin.allowAll = true
 	cloud := admin.open(t, aws.Options{AutoDiscovery: []string{"asg:tag=" + tag + "=true"}})
 	groups, err := cloud.Groups(t.Context())
-	must(t, err)
+	expect.NoError(t, err)
 	got := map[string]string{}
 	for _, g := range groups {
 		if g.Err != nil {
@@ -42,8 +43,8 @@ func TestEachKindOfGroupIsDescribedOrRefused(t *testing.T) {
 			continue
 		}
 		description, err := cloud.Describe(t.Context(), g.ID)
-		must(t, err)
-		must(t, description.Warning)
+		expect.NoError(t, err)
+		expect.NoError(t, description.Warning)
 		node, has := description.Template, description.Template.Status.Allocatable
 		got[g.ID] = fmt.Sprintf("%s cpu=%s gpu=%s pool=%s", node.Labels[corev1.LabelArchStable], has.Cpu(), has.Name("nvidia.com/gpu", ""), node.Labels["pool"])
 		for _, taint := range node.Spec.Taints {
@@ -65,9 +66,9 @@ func createManagedGroup(t *testing.T, name, tag string) {
 	t.Helper()
 	const role = "arn:aws:iam::123456789012:role/test"
 	_, err := post("eks", "/clusters", "application/json", fmt.Sprintf(`{"name": "prod", "roleArn": %q, "resourcesVpcConfig": {}}`, role))
-	must(t, err)
+	expect.NoError(t, err)
 	_, err = post("eks", "/clusters/prod/node-groups", "application/json", fmt.Sprintf(`{"nodegroupName": %q, "nodeRole": %q, "subnets": ["subnet-1"],
 		"labels": {"pool": "from-eks"}, "taints": [{"key": "team", "value": "ml", "effect": "NO_SCHEDULE"}]}`, name, role))
-	must(t, err)
+	expect.NoError(t, err)
 	createGroup(t, name, map[string]string{tag: "true", "eks:cluster-name": "prod", "eks:nodegroup-name": name})
 }

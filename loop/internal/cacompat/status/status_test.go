@@ -61,9 +61,9 @@ func (r *rig) after(pause time.Duration, standby string) *corev1.ConfigMap {
 	r.now = r.now.Add(pause)
 	defaults := config.Defaults()
 	inputs := view.Inputs{Shared: r.state, Cluster: r.cluster.Snapshot(), Live: &config.Live{}}
-	r.check(r.Write(r.t.Context(), view.Build(inputs, view.Options{Group: defaults.Group, Health: defaults.Health}, r.now), standby))
+	expect.NoError(r.t, r.Write(r.t.Context(), view.Build(inputs, view.Options{Group: defaults.Group, Health: defaults.Health}, r.now), standby))
 	stored, err := r.api.Get(r.t.Context(), "status", metav1.GetOptions{})
-	r.check(err)
+	expect.NoError(r.t, err)
 	return stored
 }
 
@@ -71,15 +71,8 @@ func (r *rig) edit(stored *corev1.ConfigMap, change func(*corev1.ConfigMap)) *co
 	r.t.Helper()
 	change(stored)
 	stored, err := r.api.Update(r.t.Context(), stored, metav1.UpdateOptions{})
-	r.check(err)
+	expect.NoError(r.t, err)
 	return stored
-}
-
-func (r *rig) check(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
 }
 
 func backoff(message string) ledger.Backoff {
@@ -100,7 +93,7 @@ func TestTheDocumentHasClusterAutoscalersLayout(t *testing.T) {
 	resting.Backoff, resting.Timers.Unneeded = backoff("none left"), map[string]time.Time{"resting-0": start}
 	stored := r.after(1500*time.Millisecond, "")
 	want, err := os.ReadFile("testdata/status.yaml")
-	r.check(err)
+	expect.NoError(r.t, err)
 	expect.Equal(t, "status", stored.Data["status"], strings.ReplaceAll(string(want), "\r\n", "\n"))
 	expect.Equal(t, "annotation", stored.Annotations["cluster-autoscaler.kubernetes.io/last-updated"], "2026-03-02 09:00:01.5 +0000 UTC")
 }
@@ -134,7 +127,7 @@ func TestItIsMendedAndOtherKeysStay(t *testing.T) {
 	mended := r.after(0, "")
 	expect.Equal(t, "mended, with the note", running(mended) && mended.Data["note"] == "mine", true)
 
-	r.check(r.api.Delete(t.Context(), "status", metav1.DeleteOptions{}))
+	expect.NoError(r.t, r.api.Delete(t.Context(), "status", metav1.DeleteOptions{}))
 	expect.Equal(t, "back after an unseen deletion", running(r.after(heartbeat, "")), true)
 }
 

@@ -99,9 +99,9 @@ func newGroup(assigned shard.Group, in Inputs, flags config.Group) *Group {
 // classifyNodes gives each node its group and its state.
 func (v *View) classifyNodes(o Options) {
 	groupOf := make(map[string]*Group, len(v.Cluster.Nodes))
-	expectations := map[*Group]expectation{nil: expect(&ledger.Record{}, o.Group)}
+	expectations := map[*Group]expectation{nil: newExpectation(&ledger.Record{}, o.Group)}
 	for _, g := range v.Groups {
-		expectations[g] = expect(g.Record, g.Options)
+		expectations[g] = newExpectation(g.Record, g.Options)
 		for _, instance := range g.Record.Instances {
 			groupOf[instance] = g
 		}

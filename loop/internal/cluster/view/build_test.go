@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard"
@@ -55,7 +56,7 @@ func TestNodeStates(t *testing.T) {
 	} {
 		f := newFixture(1)
 		test.change(f)
-		expectEqual(t, name, f.build().Nodes[0].State, test.want)
+		expect.Equivalent(t, name, f.build().Nodes[0].State, test.want)
 	}
 }
 
@@ -87,8 +88,8 @@ func TestCounting(t *testing.T) {
 		test.change(f)
 		v := f.build()
 		g := v.Group("g")
-		expectEqual(t, name, counts{g.Wanted, g.Upcoming, g.Staying, int(v.Total[NodeCount]), int(v.TotalAfterDrains[NodeCount])}, test.want)
-		expectEqual(t, name+": cores", v.Total[Cores], 4000*int64(test.want.Total))
+		expect.Equivalent(t, name, counts{g.Wanted, g.Upcoming, g.Staying, int(v.Total[NodeCount]), int(v.TotalAfterDrains[NodeCount])}, test.want)
+		expect.Equivalent(t, name+": cores", v.Total[Cores], 4000*int64(test.want.Total))
 	}
 }
 
@@ -96,7 +97,7 @@ func TestGPUsCountBeforeTheyShow(t *testing.T) {
 	for name, change := range map[string]change{"starting": young, "unready": notReady, "shown": showsGPUs, "shown while starting": all(showsGPUs, young, notReady)} {
 		f := newFixture(1)
 		all(gpuTemplate, ordered(1), change)(f)
-		expectEqual(t, name, f.build().Total[GPUs("t4")], 4)
+		expect.Equivalent(t, name, f.build().Total[GPUs("t4")], 4)
 	}
 }
 
@@ -122,8 +123,8 @@ func TestClosedAndSluggish(t *testing.T) {
 		f := newFixture(1)
 		test.change(f)
 		g := f.build().Group("g")
-		expectEqual(t, name+": closed", g.ScaleUpBlocked, test.closed)
-		expectEqual(t, name+": sluggish", g.Unresponsive, test.sluggish)
+		expect.Equivalent(t, name+": closed", g.ScaleUpBlocked, test.closed)
+		expect.Equivalent(t, name+": sluggish", g.Unresponsive, test.sluggish)
 	}
 }
 
@@ -143,8 +144,8 @@ func TestHaltNeedsBothCountAndShare(t *testing.T) {
 			node.Ready, node.Created = false, now.Add(-test.age)
 		}
 		v := f.build()
-		expectEqual(t, "halt", v.Halted, test.want)
-		expectEqual(t, "group is closed", v.Group("g").ScaleUpBlocked != "", test.want != "")
+		expect.Equivalent(t, "halt", v.Halted, test.want)
+		expect.Equivalent(t, "group is closed", v.Group("g").ScaleUpBlocked != "", test.want != "")
 	}
 }
 
@@ -154,7 +155,7 @@ func TestFenceFollowsTheModeAcrossARepin(t *testing.T) {
 		f.group.Mode = m
 		f.Shared.Drains.SetEvacuation("earlier", &ledger.Evacuation{Groups: []string{"g", "removed"}, Tainted: true})
 		v := f.build()
-		expectEqual(t, string(m), v.EvacuationTainted(v.Group("g")), want)
+		expect.Equivalent(t, string(m), v.EvacuationTainted(v.Group("g")), want)
 	}
 }
 
@@ -163,6 +164,6 @@ func TestTwinsResolveToTheNewest(t *testing.T) {
 	young(f)
 	f.nodes[1].ProviderID = "i0"
 	v := f.build()
-	expectEqual(t, "node", v.NodeOf("i0").Name, "n0")
-	expectEqual(t, "twins", []bool{v.Nodes[0].DuplicateProviderID, v.Nodes[1].DuplicateProviderID, v.Nodes[2].DuplicateProviderID}, []bool{true, true, false})
+	expect.Equivalent(t, "node", v.NodeOf("i0").Name, "n0")
+	expect.Equivalent(t, "twins", []bool{v.Nodes[0].DuplicateProviderID, v.Nodes[1].DuplicateProviderID, v.Nodes[2].DuplicateProviderID}, []bool{true, true, false})
 }

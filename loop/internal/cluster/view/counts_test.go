@@ -3,6 +3,7 @@ package view
 import (
 	"testing"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -26,7 +27,7 @@ func TestCensus(t *testing.T) {
 		f := newFixture(1)
 		c.change(f)
 		v := f.build()
-		expectEqual(t, name+", in the group", v.NodeCounts(v.Group("g")), c.want)
-		expectEqual(t, name+", in the cluster", v.NodeCounts(nil), c.want)
+		expect.Equivalent(t, name+", in the group", v.NodeCounts(v.Group("g")), c.want)
+		expect.Equivalent(t, name+", in the cluster", v.NodeCounts(nil), c.want)
 	}
 }

@@ -2,11 +2,8 @@ package view
 
 import (
 	"fmt"
-	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -92,11 +89,4 @@ func gpuTemplate(f *fixture) {
 func showsGPUs(f *fixture) {
 	shown := simulator.NewNode(f.record.Description.Template)
 	f.nodes[0].Labels, f.nodes[0].Capacity, f.nodes[0].Allocatable = shown.Labels, shown.Capacity, shown.Allocatable
-}
-
-func expectEqual[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
 }

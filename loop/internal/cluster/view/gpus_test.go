@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -23,9 +24,9 @@ func TestGPUsAreKnownByName(t *testing.T) {
 		if isGPU {
 			wantState, wantTotal = Ready, 7
 		}
-		expectEqual(t, string(name)+" counts", GPUCount(simulator.Resources{Extended: offered}) == 7, isGPU)
-		expectEqual(t, string(name)+" state", v.Nodes[0].State, wantState)
-		expectEqual(t, string(name)+" total", v.Total[GPUs("t4")], wantTotal)
+		expect.Equivalent(t, string(name)+" counts", GPUCount(simulator.Resources{Extended: offered}) == 7, isGPU)
+		expect.Equivalent(t, string(name)+" state", v.Nodes[0].State, wantState)
+		expect.Equivalent(t, string(name)+" total", v.Total[GPUs("t4")], wantTotal)
 	}
 }
 
@@ -36,6 +37,6 @@ func TestANodeWhosePodsUseAGPUOfAnotherNameIsReady(t *testing.T) {
 		offered := map[corev1.ResourceName]int64{name: 1}
 		f.nodes[0].Labels, f.nodes[0].Capacity.Extended, f.nodes[0].Allocatable.Extended = f.record.Description.Template.Labels, offered, offered
 		f.nodes[0].Used.Extended = offered
-		expectEqual(t, string(name), f.build().Nodes[0].State, want)
+		expect.Equivalent(t, string(name), f.build().Nodes[0].State, want)
 	}
 }

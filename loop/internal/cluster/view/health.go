@@ -21,7 +21,7 @@ type expectation struct {
 	awaited map[string]ledger.Wait
 }
 
-func expect(record *ledger.Record, options config.Group) expectation {
+func newExpectation(record *ledger.Record, options config.Group) expectation {
 	description := record.Description
 	return expectation{
 		awaited:     record.Upcoming,

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -12,7 +13,7 @@ func TestAResumedMachineIsUpcomingForTheStartupTime(t *testing.T) {
 		f := newFixture(1)
 		notReady(f)
 		f.record.Upcoming = map[string]ledger.Wait{"i0": {Since: now.Add(-ago), Resumed: true}}
-		expectEqual(t, "upcoming after "+ago.String(), f.build().Group("g").Upcoming, upcoming)
+		expect.Equivalent(t, "upcoming after "+ago.String(), f.build().Group("g").Upcoming, upcoming)
 	}
 }
 
@@ -20,5 +21,5 @@ func TestAResumedMachineIsUpcomingWhileItHasTheTaintOfAnOldDrain(t *testing.T) {
 	f := newFixture(1)
 	tainted(DrainTaint)(f)
 	f.record.Upcoming = map[string]ledger.Wait{"i0": {Since: now, Resumed: true}}
-	expectEqual(t, "upcoming", f.build().Group("g").Upcoming, 1)
+	expect.Equivalent(t, "upcoming", f.build().Group("g").Upcoming, 1)
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"testing"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -36,7 +37,7 @@ func TestLimits(t *testing.T) {
 		test.edit(&given)
 		limits := NewLimits(given)
 		room, tightest := limits.Room(total, each)
-		expectEqual(t, name, answer{room, tightest, limits.AllowRemoval(total, each)}, test.want)
+		expect.Equivalent(t, name, answer{room, tightest, limits.AllowRemoval(total, each)}, test.want)
 	}
 }
 
@@ -46,6 +47,6 @@ func TestAVirtualKubeletCountsAgainstNoLimit(t *testing.T) {
 		Name: "virtual", Labels: map[string]string{"type": "virtual-kubelet"}, Ready: true, Capacity: simulator.Resources{MilliCPU: 1e7, Memory: 4 << 40},
 	}})
 	v, want := f.build(), Totals{NodeCount: 1, Cores: 4000, Memory: 0}
-	expectEqual(t, "total", v.Total, want)
-	expectEqual(t, "standing", v.TotalAfterDrains, want)
+	expect.Equivalent(t, "total", v.Total, want)
+	expect.Equivalent(t, "standing", v.TotalAfterDrains, want)
 }

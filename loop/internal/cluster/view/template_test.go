@@ -8,6 +8,7 @@ import (
 	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -44,7 +45,7 @@ func TestTemplateSource(t *testing.T) {
 	} {
 		f := newFixture(2)
 		test.change(f)
-		expectEqual(t, name, f.build().Group("g").Template.Node.Name, test.want)
+		expect.Equivalent(t, name, f.build().Group("g").Template.Node.Name, test.want)
 	}
 }
 
@@ -57,16 +58,16 @@ func TestStoredTemplateHasDevicesAndLimits(t *testing.T) {
 	foreseesDevices(f)
 	f.record.Description.AttachLimits = map[string]int{"disk": 8}
 	template := f.build().Group("g").Template
-	expectEqual(t, "devices", template.Devices, f.record.Description.Devices)
-	expectEqual(t, "limits", template.AttachLimits, f.record.Description.AttachLimits)
+	expect.Equivalent(t, "devices", template.Devices, f.record.Description.Devices)
+	expect.Equivalent(t, "limits", template.AttachLimits, f.record.Description.AttachLimits)
 }
 
 func TestNoTemplate(t *testing.T) {
 	f := newFixture(0)
 	f.record.Description.Template = nil
 	g := f.build().Group("g")
-	expectEqual(t, "has a template", g.Template != nil, false)
-	expectEqual(t, "each", g.PerNode, Totals{NodeCount: 1})
+	expect.Equivalent(t, "has a template", g.Template != nil, false)
+	expect.Equivalent(t, "each", g.PerNode, Totals{NodeCount: 1})
 }
 
 func TestTemplateShedsItsSamplesState(t *testing.T) {
@@ -79,10 +80,10 @@ func TestTemplateShedsItsSamplesState(t *testing.T) {
 	f.nodes[0].Pods = []*simulator.Pod{{Shape: core, Traits: &simulator.Traits{Mirror: true}}, {Shape: core, Traits: &simulator.Traits{}}}
 
 	template := f.build().Group("g").Template
-	expectEqual(t, "taints", template.Node.Taints, []corev1.Taint{{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}})
-	expectEqual(t, "sample", template.Sample, "n0")
-	expectEqual(t, "static pods", template.Static.MilliCPU, 1000)
-	expectEqual(t, "the sample's first taint", f.nodes[0].Taints[0].Key, UnneededTaint)
+	expect.Equivalent(t, "taints", template.Node.Taints, []corev1.Taint{{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}})
+	expect.Equivalent(t, "sample", template.Sample, "n0")
+	expect.Equivalent(t, "static pods", template.Static.MilliCPU, 1000)
+	expect.Equivalent(t, "the sample's first taint", f.nodes[0].Taints[0].Key, UnneededTaint)
 }
 
 func TestASampleGainsTheDeclaredResourcesThatItLacks(t *testing.T) {
@@ -90,9 +91,9 @@ func TestASampleGainsTheDeclaredResourcesThatItLacks(t *testing.T) {
 	f.record.Description.DeclaredResources = corev1.ResourceList{"cpu": resource.MustParse("64"), "example.com/fuse": resource.MustParse("20")}
 	g := f.build().Group("g")
 	want := simulator.Resources{MilliCPU: 4000, Extended: map[corev1.ResourceName]int64{"example.com/fuse": 20}}
-	expectEqual(t, "capacity", g.Template.Node.Capacity, want)
-	expectEqual(t, "allocatable", g.Template.Node.Allocatable, want)
-	expectEqual(t, "the live node", f.nodes[0].Allocatable, simulator.Resources{MilliCPU: 4000})
+	expect.Equivalent(t, "capacity", g.Template.Node.Capacity, want)
+	expect.Equivalent(t, "allocatable", g.Template.Node.Allocatable, want)
+	expect.Equivalent(t, "the live node", f.nodes[0].Allocatable, simulator.Resources{MilliCPU: 4000})
 }
 
 func TestWellKnownStartupTaints(t *testing.T) {
@@ -104,10 +105,10 @@ func TestWellKnownStartupTaints(t *testing.T) {
 		all(young, tainted(key))(f)
 		f.record.Description.Template.Spec.Taints = f.nodes[0].Taints
 		v := f.build()
-		expectEqual(t, key+": state", v.Nodes[0].State, Starting)
-		expectEqual(t, key+": the template's taints", v.Group("g").Template.Node.Taints, nil)
+		expect.Equivalent(t, key+": state", v.Nodes[0].State, Starting)
+		expect.Equivalent(t, key+": the template's taints", v.Group("g").Template.Node.Taints, nil)
 		f.options.Health.StatusTaints = []string{key}
-		expectEqual(t, key+": state, if declared a status taint", f.build().Nodes[0].State, Ready)
+		expect.Equivalent(t, key+": state, if declared a status taint", f.build().Nodes[0].State, Ready)
 	}
 }
 
@@ -121,8 +122,8 @@ func TestASampleSurvivesInTheRecord(t *testing.T) {
 	f.record.Description.Sample, f.nodes = v.SampleToStore(v.Group("g")), nil
 
 	next := f.build().Group("g").Template
-	expectEqual(t, "labels", next.Node.Labels, map[string]string{"team": "a", "local-disk": simulator.NodeNamePlaceholder})
-	expectEqual(t, "allocatable", next.Node.Allocatable, node.Allocatable)
-	expectEqual(t, "features", next.Node.Features, node.Features)
-	expectEqual(t, "static pods", next.Static.MilliCPU, 100)
+	expect.Equivalent(t, "labels", next.Node.Labels, map[string]string{"team": "a", "local-disk": simulator.NodeNamePlaceholder})
+	expect.Equivalent(t, "allocatable", next.Node.Allocatable, node.Allocatable)
+	expect.Equivalent(t, "features", next.Node.Features, node.Features)
+	expect.Equivalent(t, "static pods", next.Static.MilliCPU, 100)
 }

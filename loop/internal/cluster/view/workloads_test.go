@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -18,6 +19,6 @@ func TestOwners(t *testing.T) {
 		Pending: []*simulator.Pod{pod("", time.Minute), pod("", time.Hour), {Traits: &simulator.Traits{}}},
 		Nodes:   []*simulator.NodeInfo{{Pods: []*simulator.Pod{ending, pod("n0", time.Second)}}},
 	}}
-	expectEqual(t, "owners", len(v.Owners()), 1)
-	expectEqual(t, "brood", v.Owners()["web"], OwnerPods{Count: 3, Newest: now.Add(-time.Second), NewestPending: now.Add(-time.Minute), Example: ending})
+	expect.Equivalent(t, "owners", len(v.Owners()), 1)
+	expect.Equivalent(t, "brood", v.Owners()["web"], OwnerPods{Count: 3, Newest: now.Add(-time.Second), NewestPending: now.Add(-time.Minute), Example: ending})
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	appsclient "k8s.io/client-go/kubernetes/typed/apps/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/provider/sim/memapi"
 )
@@ -52,7 +53,7 @@ func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {
 func (r *rig) sync(rules string, wantWrites ...string) error {
 	r.Helper()
 	live, err := config.Parse([]byte("headroom: [" + rules + "]"))
-	r.must(err)
+	expect.NoError(r, err)
 	r.writes = nil
 	err = Sync(r.Context(), r.client, "ns", DefaultHelperImage, live)
 	if !slices.Equal(r.writes, wantWrites) {
@@ -61,17 +62,10 @@ func (r *rig) sync(rules string, wantWrites ...string) error {
 	return err
 }
 
-func (r *rig) must(err error) {
-	r.Helper()
-	if err != nil {
-		r.Fatal(err)
-	}
-}
-
 func (r *rig) get(rule string) *appsv1.DaemonSet {
 	r.Helper()
 	set, err := r.sets.Get(r.Context(), "shardscaler-prepull-"+rule, metav1.GetOptions{})
-	r.must(err)
+	expect.NoError(r, err)
 	return set
 }
 
@@ -79,7 +73,7 @@ func (r *rig) edit(rule string, change func(*corev1.PodSpec)) {
 	set := r.get(rule)
 	change(&set.Spec.Template.Spec)
 	_, err := r.sets.Update(r.Context(), set, metav1.UpdateOptions{})
-	r.must(err)
+	expect.NoError(r, err)
 }
 
 func rule(name, fields string) string {
@@ -89,7 +83,7 @@ func rule(name, fields string) string {
 func TestLifeCycle(t *testing.T) {
 	r := newRig(t)
 	full := rule("a", "prePull: [one, 'two:2'], nodeSelector: {pool: user}, tolerations: [{key: gpu}], imagePullSecrets: [s]") + rule("b", "")
-	r.must(r.sync(full, "POST"))
+	expect.NoError(r, r.sync(full, "POST"))
 	pod := r.get("a").Spec.Template.Spec
 	if len(pod.Containers) != 2 || pod.Containers[1].Image != "two:2" || pod.InitContainers[0].Image != DefaultHelperImage ||
 		pod.NodeSelector["pool"] != "user" || pod.Tolerations[0].Key != "gpu" || pod.ImagePullSecrets[0].Name != "s" {
@@ -99,34 +93,34 @@ func TestLifeCycle(t *testing.T) {
 	r.edit("a", func(defaulted *corev1.PodSpec) {
 		defaulted.DNSPolicy, defaulted.Containers[0].TerminationMessagePath = corev1.DNSClusterFirst, corev1.TerminationMessagePathDefault
 	})
-	r.must(r.sync(full))
+	expect.NoError(r, r.sync(full))
 	r.edit("a", func(byHand *corev1.PodSpec) { byHand.Containers[0].Image = "other" })
-	r.must(r.sync(full, "PUT"))
+	expect.NoError(r, r.sync(full, "PUT"))
 
-	r.must(r.sync(rule("a", "prePull: [one]"), "PUT"))
+	expect.NoError(r, r.sync(rule("a", "prePull: [one]"), "PUT"))
 	if pod := r.get("a").Spec.Template.Spec; len(pod.Containers) != 1 || pod.NodeSelector != nil {
 		t.Errorf("pod = %+v", pod)
 	}
-	r.must(r.sync("", "DELETE"))
-	r.must(r.sync(""))
+	expect.NoError(r, r.sync("", "DELETE"))
+	expect.NoError(r, r.sync(""))
 }
 
 func TestLeavesOthersAlone(t *testing.T) {
 	r := newRig(t)
 	_, err := r.sets.Create(t.Context(), &appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Name: "shardscaler-prepull-a"}}, metav1.CreateOptions{})
-	r.must(err)
+	expect.NoError(r, err)
 	if err := r.sync(rule("a", "prePull: [one]")+rule("b", "prePull: [one]"), "POST", "POST"); err == nil || !strings.Contains(err.Error(), "left alone") {
 		t.Errorf("got %v", err)
 	}
 	r.get("b")
-	r.must(r.sync("", "DELETE"))
+	expect.NoError(r, r.sync("", "DELETE"))
 	r.get("a")
 }
 
 func TestNeedsRightsOnlyToPrePull(t *testing.T) {
 	r := newRig(t)
 	r.forbidden = true
-	r.must(r.sync(rule("a", "")))
+	expect.NoError(r, r.sync(rule("a", "")))
 	if err := r.sync(rule("a", "prePull: [one]")); err == nil {
 		t.Error("no error")
 	}
