@@ -172,7 +172,7 @@ func (w *World) FeasibleIgnoringTopology(pod *Pod) []int {
 		}
 	}
 	if len(nodes) == 0 {
-		return nil // Callers keep the result, and need not keep its capacity.
+		return nil
 	}
 	return nodes
 }
@@ -236,9 +236,19 @@ func (c *filterState) satisfiesAffinity(node int) bool {
 
 // violatesAntiAffinity checks both directions: the pod's own terms, and the terms of other pods that select it.
 func (ps *podSet) violatesAntiAffinity(node int) bool {
-	occupied := func(c *counter) bool { return c.countInDomain(node) > 0 }
-	repelled := func(s *podSelector) bool { return slices.ContainsFunc(s.antiAffinityCounters, occupied) }
-	return slices.ContainsFunc(ps.filterState.antiAffinity, occupied) || slices.ContainsFunc(ps.selectors, repelled)
+	for _, counted := range ps.filterState.antiAffinity {
+		if counted.countInDomain(node) > 0 {
+			return true
+		}
+	}
+	for _, s := range ps.selectors {
+		for _, counted := range s.antiAffinityCounters {
+			if counted.countInDomain(node) > 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // HasPodAffinity says whether such a pod can only run near certain others.

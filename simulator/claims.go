@@ -14,15 +14,15 @@ type claimState struct {
 	// there may be a claim for every pod.
 	refCounts map[uint64]int32
 
-	mounts            map[int]*mounts
-	storageClassPools map[*storageClass]*storageClassPool
+	mounts            memo[int, *mounts]
+	storageClassPools memo[*storageClass, *storageClassPool]
 	bindings          map[claimKey]binding
 	taken             map[*volume]bool
 	// claimTemplates is by encoded spec.
-	claimTemplates map[string]*claimTemplate
+	claimTemplates memo[string, *claimTemplate]
 
-	devicesByNode map[int]*nodeDevices
-	pools         map[string]*pool
+	devicesByNode memo[int, *nodeDevices]
+	pools         memo[string, *pool]
 	poolVersion   int
 	// allocations holds the claims that differ from the snapshot, with nil for a released one.
 	allocations         map[claimKey]*allocation
@@ -32,13 +32,8 @@ type claimState struct {
 func newClaimState() claimState {
 	return claimState{
 		constraints:         map[constraintsKey]*claimConstraints{},
-		mounts:              map[int]*mounts{},
-		storageClassPools:   map[*storageClass]*storageClassPool{},
 		bindings:            map[claimKey]binding{},
 		taken:               map[*volume]bool{},
-		claimTemplates:      map[string]*claimTemplate{},
-		devicesByNode:       map[int]*nodeDevices{},
-		pools:               map[string]*pool{},
 		allocations:         map[claimKey]*allocation{},
 		extendedAllocations: map[extendedKey][]*allocation{},
 	}

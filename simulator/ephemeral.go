@@ -33,17 +33,15 @@ type claimTemplate struct {
 
 // claimTemplateOf decodes a template once for all the pods that share it.
 func (w *World) claimTemplateOf(r ref) *claimTemplate {
-	if known := w.claimTemplates[r.detail]; known != nil {
-		return known
-	}
-	t := &claimTemplate{}
-	_ = t.spec.Unmarshal([]byte(r.detail)) // ephemeralRef encoded it.
-	if t.spec.StorageClassName == nil {
-		t.spec.StorageClassName = new(w.snapshot.objects.defaultClass())
-	}
-	t.class = getObject[*storageClass](w.snapshot.objects, StorageClass, "", *t.spec.StorageClassName)
-	w.claimTemplates[r.detail] = t
-	return t
+	return w.claimTemplates.get(r.detail, func() *claimTemplate {
+		t := &claimTemplate{}
+		_ = t.spec.Unmarshal([]byte(r.detail)) // ephemeralRef encoded it.
+		if t.spec.StorageClassName == nil {
+			t.spec.StorageClassName = new(w.snapshot.objects.defaultClass())
+		}
+		t.class = getObject[*storageClass](w.snapshot.objects, StorageClass, "", *t.spec.StorageClassName)
+		return t
+	})
 }
 
 // defaultClass names the newest of the default storage classes, as admission does. It is empty if there is none.

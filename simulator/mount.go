@@ -163,9 +163,10 @@ type mounts struct {
 }
 
 func (w *World) mountsOf(node int) *mounts {
-	if m := w.mounts[node]; m != nil {
-		return m
-	}
+	return w.mounts.get(node, func() *mounts { return w.findMounts(node) })
+}
+
+func (w *World) findMounts(node int) *mounts {
 	n := &w.nodes[node]
 	m := &mounts{
 		csi:     getObject[*csiNode](w.snapshot.objects, CSINode, "", n.csiNodeName()),
@@ -185,7 +186,6 @@ func (w *World) mountsOf(node int) *mounts {
 			m.count(w.resolveClaims(moved.podSet), int32(moved.delta))
 		}
 	}
-	w.mounts[node] = m
 	return m
 }
 

@@ -36,17 +36,15 @@ type pool struct {
 }
 
 func (w *World) pool(name string) *pool {
-	p := w.pools[name]
-	if p == nil {
-		p = &pool{name: name}
+	return w.pools.get(name, func() *pool {
+		p := &pool{name: name}
 		for _, claim := range byIndex[*deviceClaim](w.snapshot.objects, claimsInPool, name) {
 			if a := w.snapshotAllocation(claim); a != nil {
 				p.allocations = append(p.allocations, a)
 			}
 		}
-		w.pools[name] = p
-	}
-	return p
+		return p
+	})
 }
 
 // setAllocated marks an allocation's devices as taken or as free.
@@ -68,9 +66,10 @@ func (w *World) setAllocated(a *allocation, taken bool) {
 }
 
 func (w *World) devicesOf(node int) *nodeDevices {
-	if r := w.devicesByNode[node]; r != nil {
-		return r
-	}
+	return w.devicesByNode.get(node, func() *nodeDevices { return w.findDevices(node) })
+}
+
+func (w *World) findDevices(node int) *nodeDevices {
 	objects := w.snapshot.objects
 	n := &w.nodes[node]
 	visible := slices.DeleteFunc(byIndex[deviceSlice](objects, slicesOfNode, ""), func(slice deviceSlice) bool {
@@ -102,7 +101,6 @@ func (w *World) devicesOf(node int) *nodeDevices {
 			r.pools = append(r.pools, p)
 		}
 	}
-	w.devicesByNode[node] = r
 	return r
 }
 

@@ -65,20 +65,12 @@ func (c *cursor) advance(w *World) int {
 }
 
 func (w *World) filter(rules *nodeRules, options filterOptions) *nodeFilter {
-	f := w.filters[filterKey{rules.id, options}]
-	if f == nil {
-		f = &nodeFilter{rules: rules, filterOptions: options, nodeClasses: w.nodeClasses(rules.keys)}
-		w.filters[filterKey{rules.id, options}] = f
-	}
-	return f
-}
-
-func (w *World) nodeClasses(keys []string) *nodeClasses {
-	id := strings.Join(keys, " ")
-	if w.nodeClassesByKeys[id] == nil {
-		w.nodeClassesByKeys[id] = &nodeClasses{keys: keys, ids: map[string]int32{}}
-	}
-	return w.nodeClassesByKeys[id]
+	return w.filters.get(filterKey{rules.id, options}, func() *nodeFilter {
+		classes := w.nodeClassesByKeys.get(strings.Join(rules.keys, " "), func() *nodeClasses {
+			return &nodeClasses{keys: rules.keys, ids: map[string]int32{}}
+		})
+		return &nodeFilter{rules: rules, filterOptions: options, nodeClasses: classes}
+	})
 }
 
 func (c *nodeClasses) update(w *World) {

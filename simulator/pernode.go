@@ -126,12 +126,10 @@ func (w *World) withRequests(set *Pod, requests Resources) *Pod {
 		return set
 	}
 	encoded := appendResources(nil, requests)
-	id := resizedDaemon{set, string(encoded)}
-	if w.resized[id] == nil {
+	return w.resized.get(resizedDaemon{set, string(encoded)}, func() *Pod {
 		pod := new(*set)
 		pod.Shape = set.Shape.variant(encoded, "")
 		pod.Shape.Requests = requests
-		w.resized[id] = pod
-	}
-	return w.resized[id]
+		return pod
+	})
 }

@@ -39,17 +39,15 @@ func (w *World) spreadScope(shape *Shape, c *spread) *spreadScope {
 	}
 	filter := w.filter(&shape.rules, filterOptions{affinity: c.honorsAffinity, taints: c.honorsTaints})
 	id := spreadScopeKey{filter, w.topology(c.topologyKey), string(keys)}
-	s := w.spreadScopes[id]
-	if s == nil {
-		s = &spreadScope{spreadScopeKey: id, required: required}
+	return w.spreadScopes.get(id, func() *spreadScope {
+		s := &spreadScope{spreadScopeKey: id, required: required}
 		for node := range w.nodes {
 			if s.includes(w, node) {
 				s.set(node, true)
 			}
 		}
-		w.spreadScopes[id] = s
-	}
-	return s
+		return s
+	})
 }
 
 func (s *spreadScope) includes(w *World, node int) bool {

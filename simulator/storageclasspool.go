@@ -24,9 +24,10 @@ type storageClassPool struct {
 type label struct{ key, value string }
 
 func (w *World) storageClassPoolOf(class *storageClass) *storageClassPool {
-	if s := w.storageClassPools[class]; s != nil {
-		return s
-	}
+	return w.storageClassPools.get(class, func() *storageClassPool { return w.newStorageClassPool(class) })
+}
+
+func (w *World) newStorageClassPool(class *storageClass) *storageClassPool {
 	objects := w.snapshot.objects
 	s := &storageClassPool{storageClass: class, local: map[string][]*volume{}, capacities: map[label][]*storageCapacity{}}
 	for _, v := range byIndex[*volume](objects, freeVolumesOfClass, class.name) {
@@ -45,7 +46,6 @@ func (w *World) storageClassPoolOf(class *storageClass) *storageClassPool {
 			s.capacities[required] = append(s.capacities[required], c)
 		}
 	}
-	w.storageClassPools[class] = s
 	return s
 }
 

@@ -22,15 +22,13 @@ type topology struct {
 }
 
 func (w *World) topology(key string) *topology {
-	t := w.topologies[key]
-	if t == nil {
-		t = &topology{key: key, ids: map[string]int32{}, domain: make([]int32, 0, len(w.nodes))}
+	return w.topologies.get(key, func() *topology {
+		t := &topology{key: key, ids: map[string]int32{}, domain: make([]int32, 0, len(w.nodes))}
 		for i := range w.nodes {
 			t.push(&w.nodes[i])
 		}
-		w.topologies[key] = t
-	}
-	return t
+		return t
+	})
 }
 
 // isHostname says whether each node is a domain of its own.

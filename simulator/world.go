@@ -22,12 +22,12 @@ type World struct {
 	// serial counts the nodes ever added.
 	serial int
 
-	daemons           map[*NodeTemplate][]*Pod
-	resized           map[resizedDaemon]*Pod
-	topologies        map[string]*topology
-	nodeClassesByKeys map[string]*nodeClasses
-	filters           map[filterKey]*nodeFilter
-	spreadScopes      map[spreadScopeKey]*spreadScope
+	daemons           memo[*NodeTemplate, []*Pod]
+	resized           memo[resizedDaemon, *Pod]
+	topologies        memo[string, *topology]
+	nodeClassesByKeys memo[string, *nodeClasses]
+	filters           memo[filterKey, *nodeFilter]
+	spreadScopes      memo[spreadScopeKey, *spreadScope]
 	selectorIndex     *selectorIndex
 	search            search
 	// allowedBuffer is the buffer behind allowed.
@@ -36,6 +36,21 @@ type World struct {
 	nominatedNodes map[objectName]int
 	nominatedPods  map[int][]*Pod
 	claimState
+}
+
+// memo holds what a World builds on first use. The zero value is ready.
+type memo[K comparable, V any] map[K]V
+
+func (m *memo[K, V]) get(key K, build func() V) V {
+	value, known := (*m)[key]
+	if !known {
+		value = build()
+		if *m == nil {
+			*m = memo[K, V]{}
+		}
+		(*m)[key] = value
+	}
+	return value
 }
 
 // move records that a pod came to a node (delta 1) or left it (delta -1).
@@ -49,15 +64,9 @@ type move struct {
 // NewWorld returns a World in which every node is open.
 func NewWorld(s *Snapshot) *World {
 	w := &World{
-		snapshot:          s,
-		nodes:             make([]simNode, 0, len(s.Nodes)),
-		free:              make([]Resources, 0, len(s.Nodes)),
-		daemons:           map[*NodeTemplate][]*Pod{},
-		resized:           map[resizedDaemon]*Pod{},
-		topologies:        map[string]*topology{},
-		nodeClassesByKeys: map[string]*nodeClasses{},
-		filters:           map[filterKey]*nodeFilter{},
-		spreadScopes:      map[spreadScopeKey]*spreadScope{},
+		snapshot: s,
+		nodes:    make([]simNode, 0, len(s.Nodes)),
+		free:     make([]Resources, 0, len(s.Nodes)),
 
 		nominatedNodes: map[objectName]int{},
 		nominatedPods:  map[int][]*Pod{},
@@ -127,12 +136,7 @@ func (w *World) AddNode(t *NodeTemplate) int {
 	w.log = append(w.log, change{node: node, op: addedNode})
 	free := t.Node.Allocatable.Plus(t.Static, -1)
 	w.push(simNode{node: t.Node, name: "(new) " + strconv.Itoa(node), template: t, serial: w.serial}, free)
-	daemons, ok := w.daemons[t]
-	if !ok {
-		daemons = w.daemonsFor(t, node)
-		w.daemons[t] = daemons
-	}
-	for _, pod := range daemons {
+	for _, pod := range w.daemons.get(t, func() []*Pod { return w.daemonsFor(t, node) }) {
 		w.Place(pod, node)
 	}
 	return node

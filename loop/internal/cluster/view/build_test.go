@@ -97,7 +97,7 @@ func TestGPUsCountBeforeTheyShow(t *testing.T) {
 	for name, change := range map[string]change{"starting": young, "unready": notReady, "shown": showsGPUs, "shown while starting": all(showsGPUs, young, notReady)} {
 		f := newFixture(1)
 		all(gpuTemplate, ordered(1), change)(f)
-		expect.Equivalent(t, name, f.build().Total[GPUs("t4")], 4)
+		expect.Equivalent(t, name, f.build().Total[gpusOfType("t4")], 4)
 	}
 }
 

@@ -26,7 +26,7 @@ func TestGPUsAreKnownByName(t *testing.T) {
 		}
 		expect.Equivalent(t, string(name)+" counts", GPUCount(simulator.Resources{Extended: offered}) == 7, isGPU)
 		expect.Equivalent(t, string(name)+" state", v.Nodes[0].State, wantState)
-		expect.Equivalent(t, string(name)+" total", v.Total[GPUs("t4")], wantTotal)
+		expect.Equivalent(t, string(name)+" total", v.Total[gpusOfType("t4")], wantTotal)
 	}
 }
 

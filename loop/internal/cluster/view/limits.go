@@ -19,8 +19,8 @@ const (
 	Memory    Measure = "memory"
 )
 
-// GPUs measures the GPUs of one type.
-func GPUs(kind string) Measure { return Measure("gpu " + kind) }
+// gpusOfType measures the GPUs of one type.
+func gpusOfType(kind string) Measure { return Measure("gpu " + kind) }
 
 // Totals holds an amount for each measure.
 type Totals map[Measure]int64
@@ -44,7 +44,7 @@ func (t Totals) addNode(node *simulator.Node, gpuLabel string) {
 	t[Cores] += node.Capacity.MilliCPU
 	t[Memory] += node.Capacity.Memory
 	if kind := node.Labels[gpuLabel]; kind != "" {
-		t[GPUs(kind)] += GPUCount(node.Capacity)
+		t[gpusOfType(kind)] += GPUCount(node.Capacity)
 	}
 }
 
@@ -80,7 +80,7 @@ func NewLimits(given config.Limits) Limits {
 		limits = append(limits, Limit{NodeCount, 0, int64(given.MaxNodes)})
 	}
 	for _, kind := range slices.Sorted(maps.Keys(given.GPUs)) {
-		limits = append(limits, scaled(GPUs(kind), given.GPUs[kind], 1))
+		limits = append(limits, scaled(gpusOfType(kind), given.GPUs[kind], 1))
 	}
 	return limits
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func TestLimits(t *testing.T) {
-	each := Totals{NodeCount: 1, Cores: 4000, Memory: 16 << 30, GPUs("t4"): 2}
+	each := Totals{NodeCount: 1, Cores: 4000, Memory: 16 << 30, gpusOfType("t4"): 2}
 	total := Totals{}
 	total.Add(each, 3)
 	type answer struct {
@@ -28,7 +28,7 @@ func TestLimits(t *testing.T) {
 		"memory":       {func(l *config.Limits) { l.MemoryGiB = config.Range{Min: 33, Max: 64} }, answer{1, Memory, false}},
 		"GPUs": {func(l *config.Limits) {
 			l.GPUs = map[string]config.Range{"t4": {Min: 4, Max: 10}, "a100": {Min: 8, Max: 8}}
-		}, answer{2, GPUs("t4"), true}},
+		}, answer{2, gpusOfType("t4"), true}},
 		"huge means none": {func(l *config.Limits) {
 			l.MaxNodes, l.Cores.Max, l.MemoryGiB.Max = 9, math.MaxInt64, 9_999_999_999
 		}, answer{6, NodeCount, true}},
