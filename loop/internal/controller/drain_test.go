@@ -116,7 +116,7 @@ func TestAChangeBeforeTheFirstEvictionCancelsTheDrain(t *testing.T) {
 				r.wantEvictions()
 				r.wantPhases()
 				r.wantTaints(node)
-				equal(t, "last failure", r.state().Records["g"].Timers.LastFailedRemoval, time.Time{})
+				expect.Equivalent(t, "last failure", r.state().Records["g"].Timers.LastFailedRemoval, time.Time{})
 			})
 		})
 	}
@@ -161,14 +161,14 @@ func TestAPDBThatKeepsRefusingEndsTheDrain(t *testing.T) {
 		r.start()
 		pass(2 * time.Minute)
 		r.wantPhases(ledger.Evicting)
-		equal(t, "the deadline was moved", time.Until(r.state().Drains.Entries[0].Deadline) > 30*time.Second, true)
+		expect.Equivalent(t, "the deadline was moved", time.Until(r.state().Drains.Entries[0].Deadline) > 30*time.Second, true)
 
 		pass(10 * time.Second)
 		r.wantEvent("ScaleDownFailed failed to remove the node: evicting pod default/guarded")
 		r.wantPhases()
 		r.wantTaints(r.nodes[0])
 		r.wantStats(sim.Stats{Size: 2})
-		equal(t, "scale-down pauses in the group", time.Since(r.state().Records["g"].Timers.LastFailedRemoval) < 10*time.Second, true)
+		expect.Equivalent(t, "scale-down pauses in the group", time.Since(r.state().Records["g"].Timers.LastFailedRemoval) < 10*time.Second, true)
 	})
 }
 
@@ -216,7 +216,7 @@ func TestRoomStaysReservedUntilTheReplacementIsBound(t *testing.T) {
 		expect.NoError(t, pods.Bind(t.Context(), binding, metav1.CreateOptions{}))
 		pass(time.Second)
 		r.wantPhases()
-		equal(t, "watermark", r.state().Drains.Watermarks.Pods, expect.Must(pods.Get(t.Context(), "new", metav1.GetOptions{})).ResourceVersion)
+		expect.Equivalent(t, "watermark", r.state().Drains.Watermarks.Pods, expect.Must(pods.Get(t.Context(), "new", metav1.GetOptions{})).ResourceVersion)
 	})
 }
 

@@ -25,10 +25,10 @@ func TestAnUnstartedOrderIsCancelledWithoutBackoff(t *testing.T) {
 		reconcileAfter := r.janitor()
 		r.order(3)
 		reconcileAfter(janitor.OrderTimeout)
-		equal(t, "unstarted", r.state().Unstarted("g"), 3)
+		expect.Equivalent(t, "unstarted", r.state().Unstarted("g"), 3)
 		reconcileAfter(time.Second)
-		equal(t, "unstarted", r.state().Unstarted("g"), 0)
-		equal(t, "back-off", r.state().Records["g"].Backoff, ledger.Backoff{})
+		expect.Equivalent(t, "unstarted", r.state().Unstarted("g"), 0)
+		expect.Equivalent(t, "back-off", r.state().Records["g"].Backoff, ledger.Backoff{})
 	})
 }
 
@@ -40,9 +40,9 @@ func TestAnOrderWaitsBehindACallForAsLongAsThatMayTake(t *testing.T) {
 			r.editRecord(func(record *ledger.Record) { record.Operation = &ledger.Operation{Started: time.Now()} })
 			r.order(3)
 			reconcileAfter(patience)
-			equal(t, "unstarted", r.state().Unstarted("g"), 3)
+			expect.Equivalent(t, "unstarted", r.state().Unstarted("g"), 3)
 			reconcileAfter(time.Second)
-			equal(t, "unstarted", r.state().Unstarted("g"), 0)
+			expect.Equivalent(t, "unstarted", r.state().Unstarted("g"), 0)
 		})
 	}
 }
@@ -58,7 +58,7 @@ func TestOverdueDrainsAreExpiredUnlessDeleting(t *testing.T) {
 		r.wantPhases(phases...)
 		reconcileAfter(time.Second)
 		r.wantPhases(ledger.Deleting)
-		equal(t, "watermarks", r.state().Drains.Watermarks, r.Recent().Position.Changed)
+		expect.Equivalent(t, "watermarks", r.state().Drains.Watermarks, r.Recent().Position.Changed)
 		r.assign()
 		reconcileAfter(0)
 		r.wantPhases()
@@ -67,7 +67,7 @@ func TestOverdueDrainsAreExpiredUnlessDeleting(t *testing.T) {
 
 func TestLostObjectsComeBackQuiet(t *testing.T) {
 	inRig(t, 1, func(t *testing.T, r *rig) {
-		equal(t, "quiet at a first install", r.state().Orders.QuietUntil.IsZero() && r.state().Drains.QuietUntil.IsZero(), true)
+		expect.Equivalent(t, "quiet at a first install", r.state().Orders.QuietUntil.IsZero() && r.state().Drains.QuietUntil.IsZero(), true)
 		r.editRecord(func(record *ledger.Record) { record.Applied = 7 })
 		watermarks := ledger.Watermarks{Pods: "3", Nodes: "2"}
 		expect.NoError(t, r.editDrains(t.Context(), func(drains *ledger.Drains) { drains.Watermarks = watermarks }))
@@ -75,8 +75,8 @@ func TestLostObjectsComeBackQuiet(t *testing.T) {
 		r.lose("shardscaler-drains")
 		r.janitor()(0)
 		quietUntil := time.Now().Add(r.Options.Provider.SettleTime)
-		equal(t, "orders", r.state().Orders, &ledger.Orders{Groups: map[string]ledger.Order{"g": {Ordered: 7}}, QuietUntil: quietUntil})
-		equal(t, "drains", r.state().Drains, &ledger.Drains{QuietUntil: quietUntil, Watermarks: watermarks})
+		expect.Equivalent(t, "orders", r.state().Orders, &ledger.Orders{Groups: map[string]ledger.Order{"g": {Ordered: 7}}, QuietUntil: quietUntil})
+		expect.Equivalent(t, "drains", r.state().Drains, &ledger.Drains{QuietUntil: quietUntil, Watermarks: watermarks})
 	})
 }
 
@@ -93,13 +93,13 @@ func TestOnlyAnAssignmentCanShowThatAGroupIsGone(t *testing.T) {
 		r.lose("shardscaler-assignment")
 		reconcileAfter(0)
 		reconcileAfter(2 * janitor.RecordRetention)
-		equal(t, "records, waiters and evacuations", kept(), []int{1, 1, 1})
+		expect.Equivalent(t, "records, waiters and evacuations", kept(), []int{1, 1, 1})
 
 		r.assign(shard.Group{ID: "other", Shard: "t"})
 		reconcileAfter(0)
 		reconcileAfter(janitor.RecordRetention)
-		equal(t, "records, waiters and evacuations", kept(), []int{1, 0, 0})
+		expect.Equivalent(t, "records, waiters and evacuations", kept(), []int{1, 0, 0})
 		reconcileAfter(time.Second)
-		equal(t, "records, waiters and evacuations", kept(), []int{0, 0, 0})
+		expect.Equivalent(t, "records, waiters and evacuations", kept(), []int{0, 0, 0})
 	})
 }

@@ -55,8 +55,8 @@ func TestObservationsFromBeforeAFreezeOrAnotherEpochAreDropped(t *testing.T) {
 				r.order(1)
 				r.Provider = interruptedCloud{r.Provider, func() { meanwhile(r) }}
 				_, err := r.NodeGroup("g").Reconcile(t.Context())
-				equal(t, "error", err.Error(), ledger.ErrOutdated.Error())
-				equal(t, "unstarted", r.state().Unstarted("g"), 1)
+				expect.Equivalent(t, "error", err.Error(), ledger.ErrOutdated.Error())
+				expect.Equivalent(t, "unstarted", r.state().Unstarted("g"), 1)
 			})
 		})
 	}
@@ -82,7 +82,7 @@ func TestALostRecordIsBackAtOnceWithItsDescription(t *testing.T) {
 		before := r.state().Records["g"]
 		expect.NoError(t, r.Store.DeleteRecord(t.Context(), before))
 		pass(time.Millisecond)
-		equal(t, "profile", r.state().Records["g"].Description, before.Description)
+		expect.Equivalent(t, "profile", r.state().Records["g"].Description, before.Description)
 	})
 }
 
@@ -151,8 +151,8 @@ func TestUnreadPartsOfADescriptionKeepTheirLastValues(t *testing.T) {
 		r.start()
 		pass(time.Second)
 		got := r.state().Records["g"].Description
-		equal(t, "a live node stands in for the template", got.Template != nil, true)
-		equal(t, "the rest", ledger.Description{Options: got.Options, GPULabel: got.GPULabel, HourlyPrice: got.HourlyPrice}, last)
+		expect.Equivalent(t, "a live node stands in for the template", got.Template != nil, true)
+		expect.Equivalent(t, "the rest", ledger.Description{Options: got.Options, GPULabel: got.GPULabel, HourlyPrice: got.HourlyPrice}, last)
 	})
 }
 
@@ -162,10 +162,10 @@ func TestOnlyAFirstReadAndThoseAroundAChangeMustBeFresh(t *testing.T) {
 		r.Provider = cloud
 		r.start()
 		pass(time.Minute)
-		equal(t, "fresh readings when idle", cloud.fresh.Load(), 1)
+		expect.Equivalent(t, "fresh readings when idle", cloud.fresh.Load(), 1)
 		r.order(1)
 		pass(time.Minute)
-		equal(t, "and after a purchase", cloud.fresh.Load(), 3)
+		expect.Equivalent(t, "and after a purchase", cloud.fresh.Load(), 3)
 	})
 }
 
@@ -179,10 +179,10 @@ func (goneCloud) Read(context.Context, string) (provider.GroupState, error) {
 func TestAGroupThatIsBeingDeletedHasNothingUpcoming(t *testing.T) {
 	inRig(t, 1, func(t *testing.T, r *rig) {
 		r.editRecord(func(record *ledger.Record) { record.Target = 3 })
-		equal(t, "upcoming before", r.Recent().Group("g").Upcoming, 2)
+		expect.Equivalent(t, "upcoming before", r.Recent().Group("g").Upcoming, 2)
 		r.Provider = goneCloud{r.Provider}
 		r.start()
 		pass(5 * time.Second)
-		equal(t, "upcoming", r.Recent().Group("g").Upcoming, 0)
+		expect.Equivalent(t, "upcoming", r.Recent().Group("g").Upcoming, 0)
 	})
 }

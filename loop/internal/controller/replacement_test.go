@@ -46,7 +46,7 @@ func TestAReplacementThatTheSchedulerRefusesGetsItsNodeBack(t *testing.T) {
 		r.wantTaints(r.nodes[0])
 		r.wantStats(sim.Stats{Size: 2})
 		drains := r.state().Drains
-		equal(t, "the node and the controller are backed off",
+		expect.Equivalent(t, "the node and the controller are backed off",
 			[]bool{drains.NodeBackoff[r.nodes[0]].Active(time.Now()), drains.OwnerBackoff["owner"].Active(time.Now())}, []bool{true, true})
 	})
 }
@@ -62,8 +62,8 @@ func TestATolerantReplacementIsEvictedOnceTheNodeIsDeleted(t *testing.T) {
 		r.end("old")
 		pass(10 * time.Second)
 		_, err := r.api.CoreV1().Nodes().Get(t.Context(), r.nodes[0], metav1.GetOptions{})
-		equal(t, "the Node is gone", apierrors.IsNotFound(err), true)
-		equal(t, "the pod is evicted", expect.Must(r.api.CoreV1().Pods("default").Get(t.Context(), "new", metav1.GetOptions{})).DeletionTimestamp != nil, true)
+		expect.Equivalent(t, "the Node is gone", apierrors.IsNotFound(err), true)
+		expect.Equivalent(t, "the pod is evicted", expect.Must(r.api.CoreV1().Pods("default").Get(t.Context(), "new", metav1.GetOptions{})).DeletionTimestamp != nil, true)
 		r.wantStats(sim.Stats{Size: 2})
 
 		r.end("new")
@@ -87,8 +87,8 @@ func TestWithoutTheRightToDeleteNodesATolerantReplacementIsLeftAlone(t *testing.
 		r.wantEvent("pod default/new tolerates the drain and came back")
 		r.wantTaints(r.nodes[0])
 		r.wantStats(sim.Stats{Size: 2})
-		equal(t, "deletion time", expect.Must(r.api.CoreV1().Pods("default").Get(t.Context(), "new", metav1.GetOptions{})).DeletionTimestamp, nil)
-		equal(t, "backed off", r.state().Drains.NodeBackoff[r.nodes[0]].Active(time.Now()), true)
+		expect.Equivalent(t, "deletion time", expect.Must(r.api.CoreV1().Pods("default").Get(t.Context(), "new", metav1.GetOptions{})).DeletionTimestamp, nil)
+		expect.Equivalent(t, "backed off", r.state().Drains.NodeBackoff[r.nodes[0]].Active(time.Now()), true)
 	})
 }
 

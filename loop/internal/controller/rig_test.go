@@ -15,8 +15,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	gocmp "github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -258,7 +256,7 @@ func (r *rig) end(pods ...string) {
 func (r *rig) wantEvictions(want ...string) {
 	r.t.Helper()
 	r.edit(func() {
-		equal(r.t, "evictions", slices.Sorted(slices.Values(r.evictions)), want)
+		expect.Equivalent(r.t, "evictions", slices.Sorted(slices.Values(r.evictions)), want)
 		r.evictions = nil
 	})
 }
@@ -269,12 +267,12 @@ func (r *rig) wantPhases(want ...ledger.Phase) {
 	for _, drain := range r.state().Drains.Entries {
 		phases = append(phases, drain.Phase)
 	}
-	equal(r.t, "phases", phases, want)
+	expect.Equivalent(r.t, "phases", phases, want)
 }
 
 func (r *rig) wantStats(want sim.Stats) {
 	r.t.Helper()
-	equal(r.t, "the cloud", expect.Must(r.sim.Stats(r.t.Context(), "g")), want)
+	expect.Equivalent(r.t, "the cloud", expect.Must(r.sim.Stats(r.t.Context(), "g")), want)
 }
 
 func (r *rig) wantEvent(text string) {
@@ -298,12 +296,5 @@ func (r *rig) wantTaints(name string, want ...string) {
 	if r.node(name).Spec.Unschedulable {
 		got = append(got, "cordon")
 	}
-	equal(r.t, "taints of "+name, got, want)
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := gocmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
-	}
+	expect.Equivalent(r.t, "taints of "+name, got, want)
 }

@@ -101,12 +101,12 @@ func TestSoftTaintsKeepToTheirLimitAndDrainsDoNotWait(t *testing.T) {
 		pass(time.Second)
 		r.admit(r.nodes[7])
 		pass(8 * time.Second)
-		equal(t, "soft taints", softened(), r.nodes[:3])
+		expect.Equivalent(t, "soft taints", softened(), r.nodes[:3])
 		r.wantTaints(r.nodes[7], view.DrainTaint, "cordon")
 
 		unneeded(r.nodes[2:7]) // Nodes that are needed again come first.
 		pass(5 * time.Second)
-		equal(t, "soft taints", softened(), r.nodes[2:4])
+		expect.Equivalent(t, "soft taints", softened(), r.nodes[2:4])
 	})
 }
 

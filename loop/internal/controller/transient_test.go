@@ -29,7 +29,7 @@ func (r *rig) refuseFor(duration time.Duration) *atomic.Int64 {
 
 func (r *rig) wantSize(want int) {
 	r.t.Helper()
-	equal(r.t, "size", expect.Must(r.sim.Read(r.t.Context(), "g")).Target, want)
+	expect.Equivalent(r.t, "size", expect.Must(r.sim.Read(r.t.Context(), "g")).Target, want)
 }
 
 func TestAPurchaseOutlastsATransientRefusal(t *testing.T) {
@@ -38,10 +38,10 @@ func TestAPurchaseOutlastsATransientRefusal(t *testing.T) {
 		r.order(2)
 		r.start()
 		pass(19 * time.Second)
-		equal(t, "the nodes are still upcoming", r.state().Records["g"].Target, 3)
+		expect.Equivalent(t, "the nodes are still upcoming", r.state().Records["g"].Target, 3)
 		pass(time.Minute)
 		r.wantSize(3)
-		equal(t, "backed off", r.state().Records["g"].Backoff.Active(time.Now()), false)
+		expect.Equivalent(t, "backed off", r.state().Records["g"].Backoff.Active(time.Now()), false)
 	})
 }
 
@@ -51,9 +51,9 @@ func TestATransientRefusalThatLastsBacksTheGroupOff(t *testing.T) {
 		r.order(2)
 		r.start()
 		pass(36 * time.Second)
-		equal(t, "calls, after 0, 1, 2, 4, 8, 13, 18, 23 and 28 s", calls.Load(), 9)
-		equal(t, "backed off", r.state().Records["g"].Backoff.Active(time.Now()), true)
-		equal(t, "target", r.state().Records["g"].Target, 1)
+		expect.Equivalent(t, "calls, after 0, 1, 2, 4, 8, 13, 18, 23 and 28 s", calls.Load(), 9)
+		expect.Equivalent(t, "backed off", r.state().Records["g"].Backoff.Active(time.Now()), true)
+		expect.Equivalent(t, "target", r.state().Records["g"].Target, 1)
 	})
 }
 
@@ -64,7 +64,7 @@ func TestADeletionOutlastsATransientRefusal(t *testing.T) {
 		r.start()
 		pass(time.Minute)
 		r.wantSize(1)
-		equal(t, "a removal failed", !r.state().Records["g"].Timers.LastFailedRemoval.IsZero(), false)
+		expect.Equivalent(t, "a removal failed", !r.state().Records["g"].Timers.LastFailedRemoval.IsZero(), false)
 	})
 }
 
@@ -74,7 +74,7 @@ func TestAPodThatArrivesBetweenAttemptsKeepsItsNode(t *testing.T) {
 		r.admit(r.nodes[0])
 		r.start()
 		pass(10 * time.Second)
-		equal(t, "the deletion was tried", calls.Load() > 0, true)
+		expect.Equivalent(t, "the deletion was tried", calls.Load() > 0, true)
 		r.pod("late", r.nodes[0], "ReplicaSet")
 		pass(time.Minute)
 		r.wantSize(2)

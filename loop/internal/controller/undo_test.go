@@ -30,7 +30,7 @@ func (r *rig) cancelDrain() {
 
 func (r *rig) wantCancelled(count int) {
 	r.t.Helper()
-	equal(r.t, "drains to undo", len(r.state().Drains.Cancelled), count)
+	expect.Equivalent(r.t, "drains to undo", len(r.state().Drains.Cancelled), count)
 }
 
 func TestACancelledDrainIsStoredUntilItsNodeTakesPodsAgain(t *testing.T) {
@@ -66,7 +66,7 @@ func TestAnUndoEndsOnlyWithALiveRead(t *testing.T) {
 				return nil
 			}
 		})
-		equal(t, "the janitor fails", r.Janitor().Reconcile(t.Context()) != nil, true)
+		expect.Equivalent(t, "the janitor fails", r.Janitor().Reconcile(t.Context()) != nil, true)
 		r.wantCancelled(1)
 
 		r.edit(func() { r.gate = nil })

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/klog/v2"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider/sim/memapi"
 )
 
@@ -67,22 +68,15 @@ func (r *rig) RoundTrip(request *http.Request) (*http.Response, error) {
 	return r.server.Config().Transport.RoundTrip(request)
 }
 
-func (r *rig) must(err error) {
-	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
-}
-
 // setLease deletes the Lease if spec is nil.
 func (r *rig) setLease(spec *coordinationv1.LeaseSpec) {
 	leases := r.api.CoordinationV1().Leases("there")
 	if err := leases.Delete(r.t.Context(), "ca", metav1.DeleteOptions{}); !apierrors.IsNotFound(err) {
-		r.must(err)
+		expect.NoError(r.t, err)
 	}
 	if spec != nil {
 		_, err := leases.Create(r.t.Context(), &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: "ca"}, Spec: *spec}, metav1.CreateOptions{})
-		r.must(err)
+		expect.NoError(r.t, err)
 	}
 }
 

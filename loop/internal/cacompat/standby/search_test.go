@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
 const allLeases = "/apis/coordination.k8s.io/v1/leases"
@@ -36,7 +38,7 @@ func (r *rig) runPod(edit func(*corev1.Pod)) {
 	}
 	edit(pod)
 	_, err := r.api.CoreV1().Pods("there").Create(r.t.Context(), pod, metav1.CreateOptions{})
-	r.must(err)
+	expect.NoError(r.t, err)
 }
 
 func withArgs(args ...string) func(*corev1.Pod) {
@@ -89,7 +91,7 @@ func TestAPodStandsInForALeaseThatMayNotBeRead(t *testing.T) {
 				if verdict := r.after(podSearchInterval, c.want); verdict.Alive != (c.want != free) {
 					r.t.Errorf("got %+v", verdict)
 				}
-				r.must(r.api.CoreV1().Pods("there").Delete(r.t.Context(), "ca-0", metav1.DeleteOptions{}))
+				expect.NoError(r.t, r.api.CoreV1().Pods("there").Delete(r.t.Context(), "ca-0", metav1.DeleteOptions{}))
 				r.after(podSearchInterval, free)
 			})
 		})
@@ -103,7 +105,7 @@ func TestAPodLeadsToALeaseThatMayBeRead(t *testing.T) {
 		r.runPod(withArgs("--kubeconfig=/etc/this-cluster"))
 		r.refresh(0)
 		r.after(0, held)
-		r.must(r.api.CoreV1().Pods("there").Delete(r.t.Context(), "ca-0", metav1.DeleteOptions{}))
+		expect.NoError(r.t, r.api.CoreV1().Pods("there").Delete(r.t.Context(), "ca-0", metav1.DeleteOptions{}))
 		r.after(podSearchInterval, held)
 		r.after(podSearchInterval, free)
 	})

@@ -40,5 +40,5 @@ func TestAPanicInAHandoverLeavesTheOperationToTheSuccessor(t *testing.T) {
 		t.Error("the handover did not read the provider")
 	}
 	state := c.Store.State()
-	equal(t, "operation", state.Records["g"].Operation, op)
+	expect.Equivalent(t, "operation", state.Records["g"].Operation, op)
 }

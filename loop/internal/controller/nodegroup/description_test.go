@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -31,7 +32,7 @@ func TestADescriptionHasTheBetaLabelsAndTheDeclaredResources(t *testing.T) {
 		"beta.kubernetes.io/os": "linux", "beta.kubernetes.io/arch": "arm64", "beta.kubernetes.io/instance-type": "large",
 		"failure-domain.beta.kubernetes.io/region": "west", "failure-domain.beta.kubernetes.io/zone": "west-1",
 	} {
-		equal(t, label, description.Template.Labels[label], want)
+		expect.Equivalent(t, label, description.Template.Labels[label], want)
 	}
-	equal(t, "declared resources", description.DeclaredResources, declared)
+	expect.Equivalent(t, "declared resources", description.DeclaredResources, declared)
 }

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard"
 )
@@ -34,7 +35,7 @@ func grown(t *testing.T) *script {
 
 func TestOneOperationAtATime(t *testing.T) {
 	s := growing(t, "")
-	equal(t, "unstarted", s.unstarted(), 0)
+	expect.Equivalent(t, "unstarted", s.unstarted(), 0)
 	s.answer(nil)
 	s.order(1)
 	s.want("target 3, in flight")
@@ -50,7 +51,7 @@ func TestGrowthStopsAtTheMaximum(t *testing.T) {
 	s.answer(nil)
 	s.order(1)
 	s.want("target 12, grown")
-	equal(t, "unstarted", s.unstarted(), 0)
+	expect.Equivalent(t, "unstarted", s.unstarted(), 0)
 }
 
 func TestAnOrderAddsToAPersonsResize(t *testing.T) {
@@ -58,7 +59,7 @@ func TestAnOrderAddsToAPersonsResize(t *testing.T) {
 	before := s.record.Epoch
 	s.cloud.Target = 5
 	s.want("target 5")
-	equal(t, "the epoch moved", s.record.Epoch > before, true)
+	expect.Equivalent(t, "the epoch moved", s.record.Epoch > before, true)
 	s.cloud.Target = 4
 	s.order(1)
 	s.after(10*time.Second, "target 5, call 4>5")
@@ -74,7 +75,7 @@ func TestRefusals(t *testing.T) {
 		s.answer(err)
 		s.order(1)
 		s.want(want)
-		equal(t, "unstarted", s.unstarted(), 0)
+		expect.Equivalent(t, "unstarted", s.unstarted(), 0)
 	}
 }
 
@@ -97,7 +98,7 @@ func TestAnUnknownOutcomeClosesTheSlotForTheSettleTime(t *testing.T) {
 	s.order(1)
 	s.after(time.Minute, "target 3, in flight")
 	s.want("target 1, cloudProviderError, backed off 5m0s")
-	equal(t, "unstarted", s.unstarted(), 0)
+	expect.Equivalent(t, "unstarted", s.unstarted(), 0)
 	s.cloud.Target = 3
 	s.want("target 3, backed off 5m0s")
 }
@@ -125,7 +126,7 @@ func TestOnlyACallWithAPreconditionIsRepeated(t *testing.T) {
 	s := growing(t, "v1")
 	s.answer(errLostReply)
 	s.want("target 3, call 1>3")
-	equal(t, "precondition", s.record.Operation.Version, "v1")
+	expect.Equivalent(t, "precondition", s.record.Operation.Version, "v1")
 	s.handingOver = true
 	s.want("target 3, in flight")
 	s.handingOver = false
@@ -162,7 +163,7 @@ func TestGrowthAtAnUnreadableProvider(t *testing.T) {
 		s.readError = strings.Repeat("é", 1<<20)
 		s.want("target 3, in flight")
 		s.after(time.Minute, want)
-		equal(t, "the length of the stored error", len(s.record.ReadError), maxMessage)
+		expect.Equivalent(t, "the length of the stored error", len(s.record.ReadError), maxMessage)
 	}
 }
 
@@ -172,7 +173,7 @@ func TestAStockOutIsTakenBack(t *testing.T) {
 	s.instance("c", provider.Creating, &provider.Failure{OutOfStock: true})
 	s.nodeless = map[string]bool{"c": true}
 	s.want("target 3, outOfStock, call 3>2 c, backed off 5m0s")
-	equal(t, "instances to delete", s.record.Operation.Delete, []provider.InstanceToDelete{{ID: "c", Failed: true}})
+	expect.Equivalent(t, "instances to delete", s.record.Operation.Delete, []provider.InstanceToDelete{{ID: "c", Failed: true}})
 
 	s.answer(provider.ErrRefused)
 	s.want("target 3, takeBackFailed, backed off 5m0s")
@@ -180,7 +181,7 @@ func TestAStockOutIsTakenBack(t *testing.T) {
 	s.cloud.Target = 2
 	s.instance("c", "")
 	s.want("target 2, takenBack, backed off 5m0s")
-	equal(t, "lost", s.record.GivenUp(), 0)
+	expect.Equivalent(t, "lost", s.record.GivenUp(), 0)
 }
 
 func TestAnInstanceThatNeverRegistersGoesOnlyAfterALiveRead(t *testing.T) {
@@ -190,7 +191,7 @@ func TestAnInstanceThatNeverRegistersGoesOnlyAfterALiveRead(t *testing.T) {
 	s.want("target 3")
 	s.after(15*time.Minute, "target 3")
 	s.want("target 3, timeout, backed off 5m0s")
-	equal(t, "lost", s.record.GivenUp(), 2)
+	expect.Equivalent(t, "lost", s.record.GivenUp(), 2)
 
 	s.register("b", true)
 	s.nodeless = map[string]bool{"b": true, "c": true}
@@ -206,7 +207,7 @@ func TestRequestsWithoutAnInstanceAreTakenBackDownToTheMinimum(t *testing.T) {
 	s.after(cleanupRetry, "target 3, call 3>2, backed off 5m0s")
 	s.cloud.Target = 2
 	s.want("target 2, takenBack, backed off 5m0s")
-	equal(t, "lost", s.record.GivenUp(), 1)
+	expect.Equivalent(t, "lost", s.record.GivenUp(), 1)
 
 	s.cloud.Target = 6 // A person's requests get their own time.
 	s.want("target 6, backed off 5m0s")
@@ -228,7 +229,7 @@ func TestAPausedGroupIsLeftAlone(t *testing.T) {
 	s.group.Mode = shard.Paused
 	s.order(1)
 	s.want("target 3")
-	equal(t, "unstarted", s.unstarted(), 0)
+	expect.Equivalent(t, "unstarted", s.unstarted(), 0)
 	s.after(15*time.Minute, "target 3, timeout, backed off 5m0s")
 }
 
@@ -236,7 +237,7 @@ func TestALostRecordIsQuietForTheSettleTime(t *testing.T) {
 	s := growing(t, "")
 	s.record = nil
 	s.want("target 1")
-	equal(t, "unstarted", s.unstarted(), 0)
+	expect.Equivalent(t, "unstarted", s.unstarted(), 0)
 	s.order(1)
 	s.cloud.Target = 3
 	s.after(59*time.Second, "target 3")

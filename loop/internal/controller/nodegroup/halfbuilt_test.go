@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -23,7 +24,7 @@ func halfBuilt(s *script) {
 	s.register("b", true)
 	s.want("target 4, grown")
 	s.after(16*time.Minute, "target 4, timeout, call 4>2 c d, backed off 5m0s")
-	equal(s.t, "half built", s.record.HalfBuilt, s.now)
+	expect.Equivalent(s.t, "half built", s.record.HalfBuilt, s.now)
 }
 
 func (s *script) resize(target int, gone ...string) {
@@ -46,7 +47,7 @@ func TestAHalfBuiltGroupBacksOffLongerAfterEachRemoval(t *testing.T) {
 		s.want("target 2, call 2>0 a b")
 		s.resize(0, "a", "b")
 		s.want(fmt.Sprint("target 0, backed off ", rest*time.Minute))
-		equal(t, "half built", s.record.HalfBuilt.IsZero(), true)
+		expect.Equivalent(t, "half built", s.record.HalfBuilt.IsZero(), true)
 		s.after(rest*time.Minute, "target 0")
 	}
 }
@@ -69,7 +70,7 @@ func TestAGroupIsNoLongerHalfBuilt(t *testing.T) {
 		s.register("c", true)
 		s.register("d", true)
 		s.want("target 4, backed off 5m0s")
-		equal(t, "half built", s.record.HalfBuilt.IsZero(), true)
+		expect.Equivalent(t, "half built", s.record.HalfBuilt.IsZero(), true)
 	})
 	t.Run("when the rest is bought again", func(t *testing.T) {
 		s := newScript(t)
@@ -78,7 +79,7 @@ func TestAGroupIsNoLongerHalfBuilt(t *testing.T) {
 		s.after(10*time.Minute, "target 2, takenBack")
 		s.order(2)
 		s.want("target 4, call 2>4")
-		equal(t, "half built", s.record.HalfBuilt.IsZero(), true)
+		expect.Equivalent(t, "half built", s.record.HalfBuilt.IsZero(), true)
 	})
 }
 
@@ -107,7 +108,7 @@ func TestAGroupInUseIsNotHalfBuiltWhenItsTopUpFails(t *testing.T) {
 			s.want("target 4, call 2>4")
 			s.answer(provider.ErrRefused)
 			s.want("target 2, cloudProviderError, backed off 5m0s")
-			equal(t, "half built", s.record.HalfBuilt, time.Time{})
+			expect.Equivalent(t, "half built", s.record.HalfBuilt, time.Time{})
 		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -14,10 +15,10 @@ func TestZonesAreCountedWhileTheProviderKeepsThemEven(t *testing.T) {
 		{ID: "c", Zone: "y", State: provider.Creating}, {ID: "d", Zone: "x", State: provider.Deleting},
 	}}
 	s.want("target 3")
-	equal(t, "zones", s.record.Zones, map[string]int{"x": 1, "y": 2})
+	expect.Equivalent(t, "zones", s.record.Zones, map[string]int{"x": 1, "y": 2})
 	s.cloud.KeepsZonesEven = false
 	s.want("target 3")
-	equal(t, "zones", s.record.Zones, nil)
+	expect.Equivalent(t, "zones", s.record.Zones, nil)
 }
 
 // resuming has an instance whose Node went unready an hour before the group took it back.
@@ -35,14 +36,14 @@ func resuming(t *testing.T) *script {
 func TestAResumedInstanceIsAwaitedUntilItsOldNodeIsReady(t *testing.T) {
 	s := resuming(t)
 	s.after(time.Minute, "target 2")
-	equal(t, "resumed", s.record.Upcoming["warm"].Resumed, true)
+	expect.Equivalent(t, "resumed", s.record.Upcoming["warm"].Resumed, true)
 	s.register("warm", true)
 	s.want("target 2")
-	equal(t, "awaited", s.record.Upcoming, nil)
+	expect.Equivalent(t, "awaited", s.record.Upcoming, nil)
 }
 
 func TestAResumedInstanceHasOnlyTheStartupTime(t *testing.T) {
 	s := resuming(t)
 	s.after(s.options.Group.MaxNodeStartupTime.Value, "target 2, timeout, backed off 5m0s")
-	equal(t, "awaited", s.record.Upcoming, nil)
+	expect.Equivalent(t, "awaited", s.record.Upcoming, nil)
 }

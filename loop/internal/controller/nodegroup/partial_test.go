@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -21,7 +22,7 @@ func TestAPurchaseThatFailedPartWayKeepsItsNodesUpcomingUntilTheyShow(t *testing
 	s.cloud.Target = 2
 	s.after(9*time.Second, "target 3, in flight")
 	s.want("target 2, cloudProviderError, backed off 5m0s")
-	equal(t, "the cause", s.record.Backoff.Message, "failed, perhaps after a part of the change: quota")
+	expect.Equivalent(t, "the cause", s.record.Backoff.Message, "failed, perhaps after a part of the change: quota")
 }
 
 func TestADeletionThatFailedPartWayKeepsOnlyTheInstancesThatStay(t *testing.T) {

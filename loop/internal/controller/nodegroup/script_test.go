@@ -9,8 +9,6 @@ import (
 	"testing"
 	"time"
 
-	gocmp "github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shardscaler/shardscaler/internal/expect"
@@ -125,12 +123,5 @@ func (s *script) drain(phase ledger.Phase, ids ...string) {
 		if phase == ledger.Deleting {
 			s.deletable = append(s.deletable, provider.InstanceToDelete{ID: id, Node: id})
 		}
-	}
-}
-
-func equal[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if diff := gocmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
-		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -22,7 +23,7 @@ func shrinking(t *testing.T, version string) *script {
 
 func (s *script) wantDeleted(ids ...string) {
 	s.t.Helper()
-	equal(s.t, "deleted instances", slices.Sorted(maps.Keys(s.record.Deleted)), ids)
+	expect.Equivalent(s.t, "deleted instances", slices.Sorted(maps.Keys(s.record.Deleted)), ids)
 }
 
 func TestADeletedInstanceIsRememberedWhileAnybodyCanSeeIt(t *testing.T) {
@@ -30,7 +31,7 @@ func TestADeletedInstanceIsRememberedWhileAnybodyCanSeeIt(t *testing.T) {
 	s.answer(nil)
 	s.cloud.Target = 2
 	s.want("target 2")
-	equal(t, "instances", s.record.Instances, []string{"a", "c"})
+	expect.Equivalent(t, "instances", s.record.Instances, []string{"a", "c"})
 	s.after(time.Hour, "target 2")
 	s.wantDeleted("b")
 	s.instance("b", "")
@@ -48,7 +49,7 @@ func TestAnInstanceThatOutlivesItsDeletionComesBack(t *testing.T) {
 	s.instance("c", "") // The provider picked another.
 	s.want("target 2")
 	s.after(2*time.Minute, "target 2")
-	equal(t, "instances", s.record.Instances, []string{"a", "b"})
+	expect.Equivalent(t, "instances", s.record.Instances, []string{"a", "b"})
 }
 
 func TestAPurchaseDoesNotReviveADeletedInstance(t *testing.T) {
@@ -87,13 +88,13 @@ func TestAFailedDeletionKeepsTheNodeOnce(t *testing.T) {
 		s := shrinking(t, "")
 		s.answer(err)
 		s.after(pause, "target 3, removalFailed b")
-		equal(t, "last failure", s.record.Timers.LastFailedRemoval, s.now)
+		expect.Equivalent(t, "last failure", s.record.Timers.LastFailedRemoval, s.now)
 		s.want("target 3")
 
 		s.deletable = nil
 		s.drain(ledger.Deleting, "b")
 		s.want("target 3, call 3>2 b")
-		equal(t, "cancelled deletions", s.record.CancelledDeletions, nil)
+		expect.Equivalent(t, "cancelled deletions", s.record.CancelledDeletions, nil)
 	}
 }
 
@@ -175,7 +176,7 @@ func TestAGroupOnHoldGrowsButDoesNotShrink(t *testing.T) {
 	s.cloud.ScaleDownBlocked = "a rollout is under way"
 	s.drain(ledger.Deleting, "b")
 	s.want("target 3, removalFailed b")
-	equal(t, "hold", s.record.ScaleDownBlocked, "a rollout is under way")
+	expect.Equivalent(t, "hold", s.record.ScaleDownBlocked, "a rollout is under way")
 	s.order(1)
 	s.want("target 4, call 3>4")
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/provider"
@@ -49,7 +50,7 @@ func TestAReplacedInstanceDoesNotRestartTheWait(t *testing.T) {
 			s.after(0, "target 2")
 			s.after(5*time.Minute, "target 2")
 			s.want("target 2, timeout, backed off 5m0s")
-			equal(t, "lost", s.record.GivenUp(), 1)
+			expect.Equivalent(t, "lost", s.record.GivenUp(), 1)
 		})
 	}
 }
@@ -59,10 +60,10 @@ func TestTheReplacementOfALateInstanceIsLateToo(t *testing.T) {
 	s.after(16*time.Minute, "target 2, timeout, backed off 5m0s")
 	s.replace("b", "c")
 	s.want("target 2, timeout, backed off 5m0s")
-	equal(t, "lost", s.record.GivenUp(), 1)
+	expect.Equivalent(t, "lost", s.record.GivenUp(), 1)
 	s.register("c", true)
 	s.want("target 2, backed off 5m0s")
-	equal(t, "lost", s.record.GivenUp(), 0)
+	expect.Equivalent(t, "lost", s.record.GivenUp(), 0)
 }
 
 func TestAnInstanceGetsItsFullTimeUnlessItReplacesALateOne(t *testing.T) {
@@ -88,7 +89,7 @@ func TestAnInstanceGetsItsFullTimeUnlessItReplacesALateOne(t *testing.T) {
 		s.want("target 2, outOfStock, backed off 5m0s")
 		s.replace("b", "c")
 		s.after(time.Hour, "target 2")
-		equal(t, "lost", s.record.GivenUp(), 0)
+		expect.Equivalent(t, "lost", s.record.GivenUp(), 0)
 	})
 }
 
@@ -103,14 +104,14 @@ func TestAReplacementThatWaitsForADeletionIsNeitherUpcomingNorLate(t *testing.T)
 	s.instance("b", provider.Deleting)
 	s.cloud.Stalled = 1
 	s.want("target 2")
-	equal(t, "upcoming while it is drained", s.upcoming(), 0)
+	expect.Equivalent(t, "upcoming while it is drained", s.upcoming(), 0)
 	s.after(time.Hour, "target 2")
 
 	s.order(1)
 	s.want("target 3, call 2>3")
-	equal(t, "upcoming after a purchase", s.upcoming(), 1)
+	expect.Equivalent(t, "upcoming after a purchase", s.upcoming(), 1)
 	s.cloud.Target, s.cloud.Stalled = 3, 0
 	s.instance("b", "")
 	s.want("target 3, grown")
-	equal(t, "upcoming once it is gone", s.upcoming(), 2)
+	expect.Equivalent(t, "upcoming once it is gone", s.upcoming(), 2)
 }
