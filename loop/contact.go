@@ -11,7 +11,6 @@ import (
 	"github.com/shardscaler/shardscaler/internal/reconcile"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/provider"
-	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
 const (
@@ -182,16 +181,4 @@ func (r *Replica) checkContact(ctx context.Context, round int) error {
 	}
 	_, err := r.contact.Read(ctx, groups[round%len(groups)].ID)
 	return err
-}
-
-// shareDiscoveryError runs on the coordinator. What the previous one stored is kept until discovery has an outcome.
-func (r *Replica) shareDiscoveryError(ctx context.Context) error {
-	text, known := r.contact.discoveryError(time.Now())
-	if setup := r.store.State().Setup; !known || setup == nil || setup.DiscoveryError == text {
-		return nil
-	}
-	return r.store.UpdateSetup(ctx, func(_ *ledger.State, setup *ledger.Setup) error {
-		setup.DiscoveryError = text
-		return nil
-	})
 }

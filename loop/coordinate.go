@@ -3,6 +3,7 @@ package loop
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -60,9 +61,22 @@ func (r *Replica) coordinate(ctx context.Context) {
 	janitor := r.controllers.Janitor()
 	reconcile.Every(sweepEvery, func(ctx context.Context) error {
 		defer r.warnOfCluster(ctx)
-		return errors.Join(r.shareVerdict(ctx), r.settings.storeLastValid(ctx, r.store), r.publishOptions(ctx),
-			r.shareDiscoveryError(ctx), janitor.Reconcile(ctx))
+		return errors.Join(r.shareVerdict(ctx), r.settings.storeLastValid(ctx, r.store), r.publishSetup(ctx), janitor.Reconcile(ctx))
 	}, r.report.Warnings("StateNotWritten"), &r.settings.changed).Run(ctx)
+}
+
+// publishSetup stores the options, so that the commands plan as the replicas do, and why discovery fails.
+// The previous coordinator's error is kept until discovery has an outcome.
+func (r *Replica) publishSetup(ctx context.Context) error {
+	options := r.options
+	options.Election.Name = "" // Or each new coordinator would write.
+	return r.store.UpdateSetup(ctx, func(_ *ledger.State, setup *ledger.Setup) (err error) {
+		if text, known := r.contact.discoveryError(time.Now()); known {
+			setup.DiscoveryError = text
+		}
+		setup.Options, err = json.Marshal(options)
+		return err
+	})
 }
 
 func (r *Replica) warnOfCluster(ctx context.Context) {
