@@ -11,6 +11,9 @@ var repeatableRuntime = []edit{
 	// So do the choice among a select's ready cases, and the order of timers that are due at once.
 	{"select.go", "cheaprandn(uint32(norder + 1))", "randn(uint32(norder + 1))"},
 	{"time.go", "t.rand = cheaprand()", "t.rand = rand32()"},
+	// A select would start its timers in the order of their addresses, which decides ties among timers. A workqueue waits on two.
+	{"select.go", "\t\tif c.timer != nil {\n\t\t\tblockTimerChan(c)\n\t\t}\n\t}\n",
+		"\t}\n\tfor _, i := range pollorder { if c := scases[i].c; c.timer != nil {\n\t\t\tblockTimerChan(c)\n\t\t} }\n"},
 	// Every process hashes alike.
 	{"rand.go", "globalRand.state.Init(*seed)", "globalRand.state.Init([32]byte{1})"},
 	// A context cancels its children in map order, which would depend on their addresses.
