@@ -19,6 +19,19 @@ linters:
     # The layers of docs/design/architecture.md, and the one place for each heavy library.
     depguard:
       rules:
+        internal:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/shardscaler/shardscaler/simulator, desc: it is in a higher layer}
+            - {pkg: github.com/shardscaler/shardscaler/provider, desc: it is in a higher layer}
+            - {pkg: github.com/shardscaler/shardscaler/shard, desc: it is in a higher layer}
+            - {pkg: github.com/shardscaler/shardscaler/coordinator, desc: it is in a higher layer}
+            - {pkg: github.com/shardscaler/shardscaler/loop, desc: it is in a higher layer}
+            - {pkg: github.com/shardscaler/shardscaler/cmd, desc: it is in a higher layer}
+            - {pkg: github.com/shardscaler/shardscaler/e2e, desc: it is in a higher layer}
         simulator:
           list-mode: lax
           files:
@@ -66,8 +79,6 @@ linters:
             - "${base-path}/loop/internal/cluster/view/**"
             - "${base-path}/loop/internal/cluster/observe/**"
             - "${base-path}/loop/internal/cacompat/**"
-            - "${base-path}/loop/internal/wake/**"
-            - "${base-path}/loop/internal/recovery/**"
             - "!$test"
           deny:
             - {pkg: github.com/shardscaler/shardscaler/loop/internal/plan, desc: it is in a higher layer}
