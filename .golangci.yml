@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, churn, browser]
+  build-tags: [e2e, upgrade, churn, browser]
 
 linters:
   default: standard
