@@ -1,6 +1,11 @@
 package provider
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"errors"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Options are the settings that may differ from group to group. A nil field
 // leaves the setting to the next source down.
@@ -15,4 +20,27 @@ type Options struct {
 	MaxNodeProvisionTime             *metav1.Duration `json:"maxNodeProvisionTime,omitempty"`
 	MaxNodeStartupTime               *metav1.Duration `json:"maxNodeStartupTime,omitempty"`
 	ZeroOrMaxNodeScaling             *bool            `json:"zeroOrMaxNodeScaling,omitempty"`
+	Consolidation                    *Consolidation   `json:"consolidation,omitempty"`
+	// MinSaving is the least that a replacement must save, as a share of the price of the nodes that go.
+	MinSaving *float64 `json:"minSaving,omitempty"`
+}
+
+// Consolidation says what may be done to a group's nodes to lower the bill.
+type Consolidation string
+
+// The kinds of consolidation.
+const (
+	// ConsolidationRemove only removes underutilized nodes, as Cluster Autoscaler does.
+	ConsolidationRemove Consolidation = "remove"
+	// ConsolidationReplace also replaces nodes with cheaper ones.
+	ConsolidationReplace Consolidation = "replace"
+)
+
+// ParseConsolidation reads the name of a Consolidation, in any case.
+func ParseConsolidation(text string) (Consolidation, error) {
+	c := Consolidation(strings.ToLower(strings.TrimSpace(text)))
+	if c != ConsolidationRemove && c != ConsolidationReplace {
+		return "", errors.New("want remove or replace")
+	}
+	return c, nil
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/shardscaler/shardscaler/coordinator"
+	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -34,6 +35,8 @@ func Defaults() Options {
 			ScaleDownDelayAfterAdd:           Setting[time.Duration]{Value: 10 * time.Minute},
 			MaxNodeProvisionTime:             Setting[time.Duration]{Value: 15 * time.Minute},
 			MaxNodeStartupTime:               Setting[time.Duration]{Value: 15 * time.Minute},
+			Consolidation:                    Setting[provider.Consolidation]{Value: provider.ConsolidationRemove},
+			MinSaving:                        Setting[float64]{Value: 0.1},
 		},
 		Limits: Limits{Cores: Range{Max: 320_000}, MemoryGiB: Range{Max: 6_400_000}},
 		Health: Health{OKUnreadyCount: 3, MaxUnreadyPercent: 45},

@@ -10,20 +10,31 @@ import (
 
 // Group is the settings that may differ from group to group.
 type Group struct {
-	IgnoreDaemonSetsUtilization      Setting[bool]          `json:"IgnoreDaemonSetsUtilization"`
-	IgnoreMirrorPodsUtilization      Setting[bool]          `json:"IgnoreMirrorPodsUtilization"`
-	ScaleDownUtilizationThreshold    Setting[float64]       `json:"ScaleDownUtilizationThreshold"`
-	ScaleDownGPUUtilizationThreshold Setting[float64]       `json:"ScaleDownGPUUtilizationThreshold"`
-	ScaleDownUnneededTime            Setting[time.Duration] `json:"ScaleDownUnneededTime"`
-	ScaleDownUnreadyTime             Setting[time.Duration] `json:"ScaleDownUnreadyTime"`
-	ScaleDownDelayAfterAdd           Setting[time.Duration] `json:"ScaleDownDelayAfterAdd"`
-	MaxNodeProvisionTime             Setting[time.Duration] `json:"MaxNodeProvisionTime"`
-	MaxNodeStartupTime               Setting[time.Duration] `json:"MaxNodeStartupTime"`
-	ZeroOrMaxNodeScaling             Setting[bool]          `json:"ZeroOrMaxNodeScaling"`
+	IgnoreDaemonSetsUtilization      Setting[bool]                   `json:"IgnoreDaemonSetsUtilization"`
+	IgnoreMirrorPodsUtilization      Setting[bool]                   `json:"IgnoreMirrorPodsUtilization"`
+	ScaleDownUtilizationThreshold    Setting[float64]                `json:"ScaleDownUtilizationThreshold"`
+	ScaleDownGPUUtilizationThreshold Setting[float64]                `json:"ScaleDownGPUUtilizationThreshold"`
+	ScaleDownUnneededTime            Setting[time.Duration]          `json:"ScaleDownUnneededTime"`
+	ScaleDownUnreadyTime             Setting[time.Duration]          `json:"ScaleDownUnreadyTime"`
+	ScaleDownDelayAfterAdd           Setting[time.Duration]          `json:"ScaleDownDelayAfterAdd"`
+	MaxNodeProvisionTime             Setting[time.Duration]          `json:"MaxNodeProvisionTime"`
+	MaxNodeStartupTime               Setting[time.Duration]          `json:"MaxNodeStartupTime"`
+	ZeroOrMaxNodeScaling             Setting[bool]                   `json:"ZeroOrMaxNodeScaling"`
+	Consolidation                    Setting[provider.Consolidation] `json:"Consolidation"`
+	// MinSaving is a share of the price of the nodes that go.
+	MinSaving Setting[float64] `json:"MinSaving"`
+}
+
+// Replaces says whether the group's nodes may be replaced with cheaper ones.
+func (g Group) Replaces() bool { return g.Consolidation.Value == provider.ConsolidationReplace }
+
+// SettingValue is the types that a Setting may have.
+type SettingValue interface {
+	bool | float64 | time.Duration | provider.Consolidation
 }
 
 // Setting is a value and where it came from.
-type Setting[T bool | float64 | time.Duration] struct {
+type Setting[T SettingValue] struct {
 	Value T `json:"Value"`
 	// Source is empty for a flag or its default.
 	Source string `json:"Source"`
@@ -41,6 +52,8 @@ func (g Group) With(options provider.Options, source string) Group {
 	g.MaxNodeProvisionTime.override(duration(options.MaxNodeProvisionTime), source)
 	g.MaxNodeStartupTime.override(duration(options.MaxNodeStartupTime), source)
 	g.ZeroOrMaxNodeScaling.override(options.ZeroOrMaxNodeScaling, source)
+	g.Consolidation.override(options.Consolidation, source)
+	g.MinSaving.override(options.MinSaving, source)
 	return g
 }
 
@@ -57,6 +70,8 @@ func (g Group) Options() provider.Options {
 		MaxNodeProvisionTime:             &metav1.Duration{Duration: g.MaxNodeProvisionTime.Value},
 		MaxNodeStartupTime:               &metav1.Duration{Duration: g.MaxNodeStartupTime.Value},
 		ZeroOrMaxNodeScaling:             &g.ZeroOrMaxNodeScaling.Value,
+		Consolidation:                    &g.Consolidation.Value,
+		MinSaving:                        &g.MinSaving.Value,
 	}
 }
 

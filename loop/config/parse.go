@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard"
 )
 
@@ -164,8 +165,18 @@ func readGroupRule(rule value) GroupRule {
 		"maxNodeProvisionTime":             period(&r.MaxNodeProvisionTime),
 		"maxNodeStartupTime":               period(&r.MaxNodeStartupTime),
 		"zeroOrMaxNodeScaling":             boolean(&r.ZeroOrMaxNodeScaling),
+		"consolidation":                    func(v value) { r.Consolidation = new(readConsolidation(v)) },
+		"minSaving":                        fraction(&r.MinSaving),
 	}, "match")
 	return r
+}
+
+func readConsolidation(v value) provider.Consolidation {
+	consolidation, err := provider.ParseConsolidation(v.text())
+	if err != nil {
+		v.failf("%v, found %q", err, v.text())
+	}
+	return consolidation
 }
 
 func readGlob(v value) glob {

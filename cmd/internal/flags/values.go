@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/provider"
 )
 
 // share is a number from 0 to whole, which may also be written as a percentage.
@@ -42,6 +43,20 @@ func (t *threshold) Set(text string) error {
 		text = "1"
 	}
 	return t.share.Set(text)
+}
+
+type consolidation provider.Consolidation
+
+func (*consolidation) Type() string     { return "remove|replace" }
+func (c *consolidation) String() string { return string(*c) }
+
+func (c *consolidation) Set(text string) error {
+	parsed, err := provider.ParseConsolidation(text)
+	if err != nil {
+		return err
+	}
+	*c = consolidation(parsed)
+	return nil
 }
 
 // negated is a true-or-false flag that stores its opposite.

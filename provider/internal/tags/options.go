@@ -46,9 +46,9 @@ func set(o *provider.Options, name, value string) error {
 	case "zeroormaxnodescaling":
 		return setBool(&o.ZeroOrMaxNodeScaling, value)
 	case "scaledownutilizationthreshold":
-		return setShare(&o.ScaleDownUtilizationThreshold, value)
+		return setShare(&o.ScaleDownUtilizationThreshold, value, maxThreshold)
 	case "scaledowngpuutilizationthreshold":
-		return setShare(&o.ScaleDownGPUUtilizationThreshold, value)
+		return setShare(&o.ScaleDownGPUUtilizationThreshold, value, maxThreshold)
 	case "scaledownunneededtime":
 		return setDuration(&o.ScaleDownUnneededTime, value)
 	case "scaledownunreadytime":
@@ -59,6 +59,10 @@ func set(o *provider.Options, name, value string) error {
 		return setDuration(&o.MaxNodeProvisionTime, value)
 	case "maxnodestartuptime":
 		return setDuration(&o.MaxNodeStartupTime, value)
+	case "consolidation":
+		return setConsolidation(&o.Consolidation, value)
+	case "minsaving":
+		return setShare(&o.MinSaving, value, 1)
 	}
 	return nil
 }
@@ -72,13 +76,24 @@ func setBool(option **bool, value string) error {
 	return nil
 }
 
-func setShare(option **float64, value string) error {
+func setConsolidation(option **provider.Consolidation, value string) error {
+	parsed, err := provider.ParseConsolidation(value)
+	if err != nil {
+		return err
+	}
+	*option = &parsed
+	return nil
+}
+
+// maxThreshold is above 1, since people give Cluster Autoscaler a little more to mean every node.
+const maxThreshold = 2
+
+func setShare(option **float64, value string, most float64) error {
 	if number, percent := strings.CutSuffix(value, "%"); percent {
 		value = strings.TrimSpace(number) + "e-2" // Dividing would round twice.
 	}
 	parsed, err := strconv.ParseFloat(value, 64)
-	// People give Cluster Autoscaler a little more than 1 to mean every node.
-	if inRange := parsed >= 0 && parsed <= 2; err != nil || !inRange {
+	if inRange := parsed >= 0 && parsed <= most; err != nil || !inRange {
 		return errors.New("want a share from 0 to 1, such as 0.6 or 60%")
 	}
 	*option = new(min(parsed, 1))

@@ -55,6 +55,7 @@ func Build(in Inputs, o Options, now time.Time) *View {
 	v.buildTemplates()
 	for _, g := range v.Groups {
 		v.countNodes(g)
+		g.Price = v.groupPrice(g)
 		g.Unhealthy = v.unhealthy(g, o.Health)
 		g.ScaleUpBlocked = v.whyScaleUpBlocked(g)
 		slow := g.Record.Operation != nil && now.Sub(g.Record.Operation.Started) > slowCall
@@ -89,7 +90,6 @@ func newGroup(assigned shard.Group, in Inputs, flags config.Group) *Group {
 		Held:         in.Held[assigned.Shard],
 		Options:      options,
 		Record:       record,
-		HourlyPrice:  record.Description.HourlyPrice,
 		Wanted:       max(0, record.Target+in.Shared.Unstarted(assigned.ID)),
 		AllOrNothing: options.ZeroOrMaxNodeScaling.Value,
 		HalfBuilt:    options.ZeroOrMaxNodeScaling.Value && !record.HalfBuilt.IsZero() && in.Shared.Unstarted(assigned.ID) == 0,

@@ -164,8 +164,8 @@ type Group struct {
 	Template *simulator.NodeTemplate
 	// PerNode is what one more node adds to the view's Total.
 	PerNode Totals
-	// HourlyPrice is zero when unknown.
-	HourlyPrice float64
+	// Price is that of one more node. Without a Template it has no weight.
+	Price Price
 
 	// Wanted is the size that the group has once all orders are filled.
 	Wanted int

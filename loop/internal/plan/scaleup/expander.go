@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 )
 
 // Expander is a way to choose among groups that could all take the pods.
@@ -67,9 +69,7 @@ func (e Expander) score(o expansion, options Options) float64 {
 	case Random:
 		return float64(xxhash.Sum64String(strconv.FormatUint(options.Seed, 10) + "/" + o.ID))
 	case Price:
-		if o.HourlyPrice > 0 {
-			return o.HourlyPrice * float64(o.nodes) / float64(o.requested.Pods)
-		}
+		return o.Price.In(view.Money) * float64(o.nodes) / float64(o.requested.Pods)
 	}
 	return math.NaN()
 }

@@ -28,7 +28,7 @@ func TestExpanders(t *testing.T) {
 		t.Run(test.chain, func(t *testing.T) {
 			f := newFixture()
 			for i, g := range []*view.Group{f.group("small", 3), f.group("medium", 6), f.group("large", 16)} {
-				g.HourlyPrice = test.prices[i]
+				g.Price = view.RelativePrice(g.Template.Node.Capacity).WithHourly(test.prices[i], "provider")
 				if g.ID == "small" {
 					g.Max = 1
 					g.Template.Node.Capacity.MilliCPU += 500

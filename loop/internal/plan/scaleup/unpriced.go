@@ -16,7 +16,7 @@ func Unpriced(v *view.View, chain []Expander) error {
 	var unpriced []string
 	priced := false
 	for _, g := range v.Groups {
-		if g.HourlyPrice > 0 {
+		if !g.Price.Relative() {
 			priced = true
 		} else if g.Mode.Grows() && g.Record.Description.Template != nil {
 			unpriced = append(unpriced, g.ID)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
@@ -55,7 +54,7 @@ func (e *Explainer) Group(id string) (Group, error) {
 	answer.Options = append(e.assignmentOptions(g, e.assignment().Groups[i]), options(g.Options)...)
 	answer.InFlight, answer.Decisions = changesOf(id, all)
 	if t := g.Template; t != nil {
-		answer.NextNode = &NextNode{Sample: t.Sample, Allocatable: amounts(t.Node.Allocatable), Labels: t.Node.Labels, HourlyPrice: g.HourlyPrice}
+		answer.NextNode = &NextNode{Sample: t.Sample, Allocatable: amounts(t.Node.Allocatable), Labels: t.Node.Labels, HourlyPrice: g.Price.Hourly()}
 		if stored := g.Record.Description.Sample; t.Sample == "" && stored != nil {
 			answer.NextNode.Sample, answer.NextNode.Stored = stored.Node.Name, true
 		}
@@ -119,11 +118,13 @@ func options(g config.Group) []Option {
 		option("maxNodeProvisionTime", g.MaxNodeProvisionTime, d.MaxNodeProvisionTime),
 		option("maxNodeStartupTime", g.MaxNodeStartupTime, d.MaxNodeStartupTime),
 		option("zeroOrMaxNodeScaling", g.ZeroOrMaxNodeScaling, d.ZeroOrMaxNodeScaling),
+		option("consolidation", g.Consolidation, d.Consolidation),
+		option("minSaving", g.MinSaving, d.MinSaving),
 	}
 }
 
 // option cannot tell a flag that repeats its default from none.
-func option[T bool | float64 | time.Duration](name string, in, byDefault config.Setting[T]) Option {
+func option[T config.SettingValue](name string, in, byDefault config.Setting[T]) Option {
 	if in == byDefault {
 		in.Source = "default"
 	}

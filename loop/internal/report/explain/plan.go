@@ -107,7 +107,7 @@ func (e *Explainer) planPurchases(v *view.View, plan *Plan) {
 		g, decision := p.Group, history.OfPurchase(p)
 		plan.Buy = append(plan.Buy, Purchase{
 			Group: g.ID, Count: p.Count, From: g.Wanted, To: g.Wanted + p.Count, Cause: decision.Reason,
-			Message: overview.Cause(decision), HourlyPrice: g.HourlyPrice * float64(p.Count), Unlike: p.Unlike,
+			Message: overview.Cause(decision), HourlyPrice: g.Price.Hourly() * float64(p.Count), Unlike: p.Unlike,
 		})
 	}
 	for _, u := range up.Unserved {
