@@ -54,6 +54,8 @@ type cluster struct {
 	unfenced bool
 	// wrap, if set, comes between new replicas and the cloud.
 	wrap func(provider.Provider) provider.Provider
+	// pricer, if set, makes the cloud of new replicas one.
+	pricer provider.Pricer
 
 	mu sync.Mutex
 	// onApply stands between a replica and the cloud, whose part is done by calling apply.
@@ -121,7 +123,14 @@ func (c *cluster) start(count int) {
 		api, options := c.server.Config(), c.options
 		api.Wrap(func(next http.RoundTripper) http.RoundTripper { return connection{r, next} })
 		options.Election.Name = r.name
-		r.Replica = expect.Must(loop.New(api, r, options))
+		var cloud provider.Provider = r
+		if c.pricer != nil {
+			cloud = struct {
+				provider.Provider
+				provider.Pricer
+			}{r, c.pricer}
+		}
+		r.Replica = expect.Must(loop.New(api, cloud, options))
 		r.connected, r.disconnect = context.WithCancel(context.Background())
 		ctx, stop := context.WithCancel(c.t.Context())
 		r.stop, c.replicas = stop, append(c.replicas, r)

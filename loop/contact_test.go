@@ -201,7 +201,7 @@ func TestThePriceExpanderWithoutPricesIsTold(t *testing.T) {
 		a, b float64
 		want string
 	}{
-		"no prices":   {0, 0, "has no effect"},
+		"no prices":   {0, 0, "all figures are relative"},
 		"one missing": {1, 0, "has no price for group b"},
 		"all priced":  {1, 2, ""},
 	} {

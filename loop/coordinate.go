@@ -14,7 +14,6 @@ import (
 	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/controller"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/prepull"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -55,6 +54,7 @@ func (r *Replica) coordinate(ctx context.Context) {
 	defer tasks.Wait()
 	tasks.Go(func() { r.keepStatus(ctx) })
 	tasks.Go(func() { r.planForMetrics(ctx) })
+	tasks.Go(func() { r.standby.While(ctx, r.keepPrices) })
 	tasks.Go(func() { r.output.act(ctx, r.keepImages) })
 	tasks.Go(func() { r.output.act(ctx, r.controllers.RunLeftoverTaints) })
 
@@ -90,9 +90,6 @@ func (r *Replica) warnOfCluster(ctx context.Context) {
 	if v.ProviderFault() != "" {
 		r.report.Warn(ctx, "ProviderFailing",
 			errors.New("the provider cannot list the node groups, or can read none: shardscaler status says why"))
-	}
-	if err := scaleup.Unpriced(v, r.settings.expanders); err != nil {
-		r.report.Warn(ctx, "PricesMissing", err)
 	}
 }
 

@@ -3,7 +3,6 @@ package loop
 import (
 	"time"
 
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
 	"github.com/shardscaler/shardscaler/loop/internal/report/page"
 )
@@ -20,8 +19,8 @@ func (r *Replica) pageContent() page.Content {
 	if err := r.health.fit(time.Now()); err != nil {
 		content.Problems = append(content.Problems, "this replica may be out of date: "+err.Error())
 	}
-	if err := scaleup.Unpriced(r.views.Recent(), r.settings.expanders); err != nil {
-		content.Problems = append(content.Problems, err.Error())
+	for _, problem := range r.settings.planner().PriceProblems(r.views.Recent()) {
+		content.Problems = append(content.Problems, problem.Message)
 	}
 	if !r.settings.current().valid {
 		content.Problems = append(content.Problems, "the live configuration has an invalid edit, so the last valid one is in force")

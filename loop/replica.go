@@ -47,6 +47,8 @@ type Replica struct {
 	api     *rest.Config
 	client  kubernetes.Interface
 	contact *contact
+	// pricer is nil unless the provider is one.
+	pricer provider.Pricer
 
 	events      record.EventBroadcaster
 	eventClient kubernetes.Interface
@@ -77,6 +79,7 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 	if err != nil {
 		return nil, fmt.Errorf("--expander: %w", err)
 	}
+	pricer, _ := cloud.(provider.Pricer)
 	cloud = recoveringProvider{cloud}
 	if o.DryRun {
 		api, cloud, o = disarm(api, cloud, o)
@@ -85,7 +88,7 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 	if err != nil {
 		return nil, err
 	}
-	r := &Replica{options: o, api: api, client: client, contact: &contact{Provider: cloud}, eventClient: clientAt(api, eventQPS)}
+	r := &Replica{options: o, api: api, client: client, contact: &contact{Provider: cloud}, pricer: pricer, eventClient: clientAt(api, eventQPS)}
 	r.events = record.NewBroadcaster(record.WithCorrelatorOptions(report.Correlation))
 	r.report = report.New(r.events.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "cluster-autoscaler"}), o.Namespace)
 

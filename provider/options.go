@@ -23,6 +23,8 @@ type Options struct {
 	Consolidation                    *Consolidation   `json:"consolidation,omitempty"`
 	// MinSaving is the least that a replacement must save, as a share of the price of the nodes that go.
 	MinSaving *float64 `json:"minSaving,omitempty"`
+	// HourlyPrice is what the operator says that one node costs. It wins over the provider's own price.
+	HourlyPrice *float64 `json:"hourlyPrice,omitempty"`
 }
 
 // Consolidation says what may be done to a group's nodes to lower the bill.

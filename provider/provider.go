@@ -62,7 +62,7 @@ type Description struct {
 	Options      Options
 	// GPULabel is the node label whose value names the type of GPU, if any.
 	GPULabel string
-	// HourlyPrice is the cost of one node, or zero when the provider has no prices.
+	// HourlyPrice is the cost of one node, or zero when the provider has no prices or is a Pricer.
 	HourlyPrice float64
 	// Warning names settings that were malformed and so left out. It is reported, and stops nothing.
 	Warning      error

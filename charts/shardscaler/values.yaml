@@ -17,6 +17,8 @@ config: {}
 #     blue: {mode: down-only}
 #   groups:
 #   - {match: "*-blue", shard: blue}
+#   prices:
+#     m6i.large: 0.096
 #   headroom:
 #   - {name: users, nodeSelector: {pool: user}, pod: {cpu: 1, memory: 1Gi}, freePercent: 20}
 

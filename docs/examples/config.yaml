@@ -27,6 +27,14 @@ groups: # Where several rules match a group, the later one wins.
   maxNodeProvisionTime: 30m
   maxNodeStartupTime: 20m
   zeroOrMaxNodeScaling: true
+- match: "*spot-*"
+  hourlyPrice: 0.031
+  consolidation: replace
+  minSaving: 15%
+
+prices: # For an hour, by the label node.kubernetes.io/instance-type.
+  m6i.large: 0.096
+  m6i.xlarge: 0.192
 
 headroom:
 - name: always

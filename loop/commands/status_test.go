@@ -45,7 +45,7 @@ func TestStatusTellsOfAFailingProviderAndOfMissingPrices(t *testing.T) {
 	failing := fixture(t, `{\"options\":{\"Namespace`, `{\"discoveryError\":\"access denied\",\"options\":{\"Namespace`)
 	expect(t, statusOf(t, failing, printout.Style{}), "Problem: the provider cannot list the node groups: access denied")
 	unpriced := fixture(t, "least-waste", "price", "hourlyPrice", "formerPrice")
-	expect(t, statusOf(t, unpriced, printout.Style{}), "Problem: --expander=price has no effect")
+	expect(t, statusOf(t, unpriced, printout.Style{}), "Problem: no group has a price, so --expander=price goes by cores, memory and GPUs")
 }
 
 func TestOnlyOurOwnColourReachesATerminal(t *testing.T) {

@@ -23,6 +23,8 @@ type Group struct {
 	Consolidation                    Setting[provider.Consolidation] `json:"Consolidation"`
 	// MinSaving is a share of the price of the nodes that go.
 	MinSaving Setting[float64] `json:"MinSaving"`
+	// HourlyPrice has no flag, and is zero unless it is set.
+	HourlyPrice Setting[float64] `json:"-"`
 }
 
 // Replaces says whether the group's nodes may be replaced with cheaper ones.
@@ -32,6 +34,9 @@ func (g Group) Replaces() bool { return g.Consolidation.Value == provider.Consol
 type SettingValue interface {
 	bool | float64 | time.Duration | provider.Consolidation
 }
+
+// ProviderSource is the Source of a setting that the group has at its provider.
+const ProviderSource = "provider"
 
 // Setting is a value and where it came from.
 type Setting[T SettingValue] struct {
@@ -54,6 +59,7 @@ func (g Group) With(options provider.Options, source string) Group {
 	g.ZeroOrMaxNodeScaling.override(options.ZeroOrMaxNodeScaling, source)
 	g.Consolidation.override(options.Consolidation, source)
 	g.MinSaving.override(options.MinSaving, source)
+	g.HourlyPrice.override(options.HourlyPrice, source)
 	return g
 }
 

@@ -20,6 +20,8 @@ type Live struct {
 	// Groups applies in order, so that a later rule wins.
 	Groups   []GroupRule
 	Headroom []HeadroomRule
+	// Prices has the hourly price of a node by its instance type.
+	Prices map[string]float64
 }
 
 // Shard configures a named shard.
@@ -51,7 +53,7 @@ func (l *Live) Rules(shards int) shard.Rules {
 
 // Group returns a group's effective settings: the flags, under the provider's, under ours.
 func (l *Live) Group(id string, flags Group, provided provider.Options) Group {
-	settings, name := flags.With(provided, "provider"), flatten(id)
+	settings, name := flags.With(provided, ProviderSource), flatten(id)
 	for i := range l.Groups {
 		if rule := &l.Groups[i]; rule.match.matches(name) {
 			settings = settings.With(rule.Options, rule.source)

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard"
@@ -20,6 +21,7 @@ const (
 	maxSize       = 256 << 10
 	maxShards     = 256
 	maxGroupRules = 1000
+	maxPrices     = 5000
 	maxOrdinal    = 9999
 )
 
@@ -38,7 +40,7 @@ func Parse(text []byte) (*Live, error) {
 	case len(roots) > 1:
 		return nil, fmt.Errorf("line %d: a second YAML document: put everything in one", roots[1].node.Line)
 	case isManifest(roots[0]):
-		return nil, fmt.Errorf("%s holds a Kubernetes manifest: it should hold only shards, groups and headroom", LiveKey)
+		return nil, fmt.Errorf("%s holds a Kubernetes manifest: it should hold only shards, groups, prices and headroom", LiveKey)
 	}
 	live := readLive(roots[0])
 	if roots[0].err != nil {
@@ -112,6 +114,7 @@ func readLive(v value) *Live {
 		"shards":   func(v value) { live.Shards = readShards(v) },
 		"groups":   func(v value) { live.Groups = list(v, maxGroupRules, readGroupRule) },
 		"headroom": func(v value) { live.Headroom = readHeadroom(v) },
+		"prices":   func(v value) { live.Prices = readPrices(v) },
 	})
 	return live
 }
@@ -132,6 +135,25 @@ func readShards(v value) map[string]Shard {
 		shards[e.key] = named
 	}
 	return shards
+}
+
+func readPrices(v value) map[string]float64 {
+	entries := v.entries()
+	if len(entries) > maxPrices {
+		v.failf("%d entries, but the limit is %d", len(entries), maxPrices)
+	}
+	prices := make(map[string]float64, len(entries))
+	for _, e := range entries {
+		if e.key == "" || len(validation.IsValidLabelValue(e.key)) > 0 {
+			e.failf("no node can have this instance type: write a whole one, such as m6i.large")
+		}
+		// Between braces, YAML reads 1,10 as the price 1 and a key 10.
+		if e.empty() {
+			e.failf("has no price (decimals need a point, not a comma)")
+		}
+		prices[e.key] = e.price()
+	}
+	return prices
 }
 
 func readMode(v value) shard.Mode {
@@ -167,6 +189,7 @@ func readGroupRule(rule value) GroupRule {
 		"zeroOrMaxNodeScaling":             boolean(&r.ZeroOrMaxNodeScaling),
 		"consolidation":                    func(v value) { r.Consolidation = new(readConsolidation(v)) },
 		"minSaving":                        fraction(&r.MinSaving),
+		"hourlyPrice":                      func(v value) { r.HourlyPrice = new(v.price()) },
 	}, "match")
 	return r
 }

@@ -62,7 +62,7 @@ func TestExample(t *testing.T) {
 func TestEveryProviderOptionHasItsKey(t *testing.T) {
 	for field := range reflect.TypeFor[provider.Options]().Fields() {
 		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		text := map[reflect.Kind]string{reflect.Bool: "true", reflect.Float64: "0.5", reflect.Struct: "1m"}[field.Type.Elem().Kind()]
+		text := map[reflect.Kind]string{reflect.Bool: "true", reflect.Float64: "0.5", reflect.Struct: "1m", reflect.String: "replace"}[field.Type.Elem().Kind()]
 		options := mustParse(t, fmt.Sprintf("groups: [{match: a, %s: %s}]", key, text)).Groups[0].Options
 		if reflect.ValueOf(options).FieldByName(field.Name).IsNil() {
 			t.Errorf("%s does not set %s", key, field.Name)

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/shardscaler/shardscaler/provider/pricespec"
 )
 
 var (
@@ -45,6 +47,14 @@ func (v value) fraction() float64 {
 		v.failf("expected a share from 0 to 1, such as 0.6 or 60%%, found %q", v.text())
 	}
 	return f
+}
+
+func (v value) price() float64 {
+	amount, err := pricespec.Parse(v.text())
+	if err != nil {
+		v.failf("%q is %v", v.text(), err)
+	}
+	return amount
 }
 
 // basisPoints reads 20 or 20% as 2000.

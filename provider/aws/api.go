@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
+	"github.com/aws/aws-sdk-go-v2/service/pricing"
 )
 
 // api is every call that the provider makes. It holds methods and not their clients: once a client
@@ -19,12 +20,14 @@ type api struct {
 	setCapacity            scalingCall[autoscaling.SetDesiredCapacityInput, autoscaling.SetDesiredCapacityOutput]
 	terminate              scalingCall[autoscaling.TerminateInstanceInAutoScalingGroupInput, autoscaling.TerminateInstanceInAutoScalingGroupOutput]
 
-	describeTemplates ec2Call[ec2.DescribeLaunchTemplateVersionsInput, ec2.DescribeLaunchTemplateVersionsOutput]
-	describeImages    ec2Call[ec2.DescribeImagesInput, ec2.DescribeImagesOutput]
-	describeTypes     ec2Call[ec2.DescribeInstanceTypesInput, ec2.DescribeInstanceTypesOutput]
-	matchTypes        ec2Call[ec2.GetInstanceTypesFromInstanceRequirementsInput, ec2.GetInstanceTypesFromInstanceRequirementsOutput]
+	describeTemplates  ec2Call[ec2.DescribeLaunchTemplateVersionsInput, ec2.DescribeLaunchTemplateVersionsOutput]
+	describeImages     ec2Call[ec2.DescribeImagesInput, ec2.DescribeImagesOutput]
+	describeTypes      ec2Call[ec2.DescribeInstanceTypesInput, ec2.DescribeInstanceTypesOutput]
+	matchTypes         ec2Call[ec2.GetInstanceTypesFromInstanceRequirementsInput, ec2.GetInstanceTypesFromInstanceRequirementsOutput]
+	describeSpotPrices ec2Call[ec2.DescribeSpotPriceHistoryInput, ec2.DescribeSpotPriceHistoryOutput]
 
 	describeNodegroup func(context.Context, *eks.DescribeNodegroupInput, ...func(*eks.Options)) (*eks.DescribeNodegroupOutput, error)
+	getProducts       func(context.Context, *pricing.GetProductsInput, ...func(*pricing.Options)) (*pricing.GetProductsOutput, error)
 }
 
 type (
@@ -32,8 +35,9 @@ type (
 	ec2Call[In, Out any]     func(context.Context, *In, ...func(*ec2.Options)) (*Out, error)
 )
 
-func newAPI(account sdk.Config) api {
+func newAPI(account sdk.Config, pricingRegion string) api {
 	scaling, compute := autoscaling.NewFromConfig(account), ec2.NewFromConfig(account)
+	priceList := pricing.NewFromConfig(account, func(o *pricing.Options) { o.Region = pricingRegion })
 	return api{
 		describeGroups:         scaling.DescribeAutoScalingGroups,
 		describeActivities:     scaling.DescribeScalingActivities,
@@ -45,6 +49,8 @@ func newAPI(account sdk.Config) api {
 		describeImages:         compute.DescribeImages,
 		describeTypes:          compute.DescribeInstanceTypes,
 		matchTypes:             compute.GetInstanceTypesFromInstanceRequirements,
+		describeSpotPrices:     compute.DescribeSpotPriceHistory,
 		describeNodegroup:      eks.NewFromConfig(account).DescribeNodegroup,
+		getProducts:            priceList.GetProducts,
 	}
 }

@@ -17,6 +17,12 @@ func (c *cloud) machineOfTemplate(ctx context.Context, l launch) (machine, error
 	if err != nil {
 		return machine{}, err
 	}
+	m, err := c.machineOfData(ctx, l, data)
+	m.spot = data.InstanceMarketOptions != nil && data.InstanceMarketOptions.MarketType == types.MarketTypeSpot
+	return m, err
+}
+
+func (c *cloud) machineOfData(ctx context.Context, l launch, data *types.ResponseLaunchTemplateData) (machine, error) {
 	requirements := []byte(l.requirements)
 	switch {
 	case l.requirements != "":
@@ -29,6 +35,7 @@ func (c *cloud) machineOfTemplate(ctx context.Context, l launch) (machine, error
 	}
 	// Resolving takes another permission, so it is asked for only here, where the image matters.
 	if image := sdk.ToString(data.ImageId); strings.HasPrefix(image, "resolve:ssm:") {
+		var err error
 		if data, err = c.templateData(ctx, l.template, true); err != nil {
 			return machine{}, fmt.Errorf("resolving image %s, which needs ssm:GetParameters: %w", image, stableError(err))
 		}
@@ -70,6 +77,7 @@ func (c *cloud) machineOfRequirements(ctx context.Context, requirements []byte, 
 		return machine{}, err
 	}
 	m, err := c.sizeOf(ctx, name)
+	m.fromRequirements = true
 	cut := func(have *int64, least *int32) {
 		if sdk.ToInt32(least) > 0 {
 			*have = min(*have, int64(*least))

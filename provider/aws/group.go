@@ -27,6 +27,7 @@ type group struct {
 	tags              map[string]string
 	zones             []string
 	launch            launch
+	purchase          purchase
 	instances         []provider.Instance
 	// suspended has the names of the processes that are.
 	suspended map[string]bool
@@ -39,7 +40,7 @@ func newGroup(wire types.AutoScalingGroup, seen time.Time) *group {
 		name: sdk.ToString(wire.AutoScalingGroupName), seen: seen,
 		min: int(sdk.ToInt32(wire.MinSize)), max: int(sdk.ToInt32(wire.MaxSize)), desired: int(sdk.ToInt32(wire.DesiredCapacity)),
 		tags: map[string]string{}, zones: wire.AvailabilityZones, launch: launchOf(wire), fault: faultOf(wire),
-		suspended: map[string]bool{},
+		purchase: purchaseOf(wire), suspended: map[string]bool{},
 	}
 	for _, process := range wire.SuspendedProcesses {
 		g.suspended[sdk.ToString(process.ProcessName)] = true

@@ -77,5 +77,8 @@ func (c *cloud) fetchMachine(ctx context.Context, l launch) (machine, error) {
 	if len(found.LaunchConfigurations) == 0 {
 		return machine{}, fmt.Errorf("launch configuration %s does not exist", l.configuration)
 	}
-	return c.sizeOf(ctx, sdk.ToString(found.LaunchConfigurations[0].InstanceType))
+	configuration := found.LaunchConfigurations[0]
+	m, err := c.sizeOf(ctx, sdk.ToString(configuration.InstanceType))
+	m.spot = sdk.ToString(configuration.SpotPrice) != ""
+	return m, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/util/cache"
 
 	"github.com/shardscaler/shardscaler/provider"
 )
@@ -41,6 +42,12 @@ type cloud struct {
 	machines   lookupCache[launch, machine]
 	sizes      lookupCache[string, machine]
 	nodegroups lookupCache[nodegroup, *ekstypes.Nodegroup]
+
+	// pricingRegion is empty where there is no Pricing API.
+	pricingRegion string
+	priceLimiter  *rate.Limiter
+	// listPrices has the on-demand price of each product. A lookupCache would hide that a refresh has failed.
+	listPrices *cache.Expiring
 }
 
 // New takes the region and credentials from wherever the AWS SDK finds them. It does not call the services yet.
@@ -54,8 +61,9 @@ func open(ctx context.Context, options Options, loading ...func(*config.LoadOpti
 	if err != nil {
 		return nil, err
 	}
+	var overrides endpoints
 	if options.CloudConfig != "" {
-		overrides, err := readEndpoints(options.CloudConfig)
+		overrides, err = readEndpoints(options.CloudConfig)
 		if err != nil {
 			return nil, fmt.Errorf("--cloud-config: %w", err)
 		}
@@ -68,10 +76,14 @@ func open(ctx context.Context, options Options, loading ...func(*config.LoadOpti
 	account.APIOptions = append(account.APIOptions, middleware.AddUserAgentKey("shardscaler"))
 
 	c := &cloud{
-		api: newAPI(account), region: account.Region, selection: selection, staticSizes: options.UseStaticInstanceList,
+		region: account.Region, selection: selection, staticSizes: options.UseStaticInstanceList,
 		activityLimiter: rate.NewLimiter(groupCallsPerSecond, groupCallBurst),
 		rolloutLimiter:  rate.NewLimiter(groupCallsPerSecond, groupCallBurst),
+		pricingRegion:   pricingRegion(account.Region, overrides),
+		priceLimiter:    rate.NewLimiter(priceCallsPerSecond, priceCallBurst),
+		listPrices:      cache.NewExpiring(),
 	}
+	c.api = newAPI(account, c.pricingRegion)
 	c.batcher.describe = c.describeNamed
 	c.batcher.limiter = rate.NewLimiter(batchesPerSecond, batchBurst)
 	c.machines.init(c.fetchMachine, launchTTL)

@@ -18,10 +18,13 @@ import (
 //go:embed instance-types.txt
 var builtIn string
 
-// machine is the hardware of an instance.
+// machine is the hardware of an instance, and what its launch template or configuration says of buying it.
 type machine struct {
 	instanceType, arch    string
 	cpus, memoryMiB, gpus int64
+	// fromRequirements means that instanceType is only one of those that meet them.
+	fromRequirements bool
+	spot             bool
 }
 
 // sizeOf asks EC2 only about types that are newer than the built-in list.

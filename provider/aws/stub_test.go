@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// stub speaks enough of Auto Scaling, EC2 and EKS. It launches nothing by itself.
+// stub speaks enough of Auto Scaling, EC2, EKS and the Pricing API. It launches nothing by itself.
 type stub struct {
 	mu     sync.Mutex
 	groups map[string]*asg
@@ -39,6 +39,8 @@ type asg struct {
 	instances map[string]string
 	// zoneOf has the instances that are not in the first zone.
 	zoneOf map[string]string
+	// instanceType is that of every instance.
+	instanceType string
 	// xml is the rest of the description.
 	xml        string
 	activities []string
@@ -53,6 +55,9 @@ func (s *stub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if strings.HasPrefix(r.URL.Path, "/clusters/") {
 		action = "DescribeNodegroup"
 		r.Form.Set("Path", r.URL.EscapedPath())
+	}
+	if target, isJSON := strings.CutPrefix(r.Header.Get("X-Amz-Target"), "AWSPriceListService."); isJSON {
+		action = target
 	}
 	s.mu.Lock()
 	s.requests = append(s.requests, request{action, r.Form, r.Header})
@@ -142,7 +147,8 @@ func (g *asg) describe(name string, withInstances bool) string {
 	}
 	for _, id := range slices.Sorted(maps.Keys(g.instances)) {
 		if withInstances {
-			instances += element("member", element("InstanceId", id), element("AvailabilityZone", cmp.Or(g.zoneOf[id], zone)), element("LifecycleState", g.instances[id]))
+			instances += element("member", element("InstanceId", id), element("AvailabilityZone", cmp.Or(g.zoneOf[id], zone)), element("LifecycleState", g.instances[id]),
+				element("InstanceType", g.instanceType))
 		}
 	}
 	return element("member", element("AutoScalingGroupName", html.EscapeString(name)), element("AvailabilityZones", element("member", zone), element("member", otherZone)),
@@ -179,7 +185,7 @@ func failWith(status int, code string) http.HandlerFunc {
 		w.WriteHeader(status)
 		fault, id := element("Error", element("Code", code), element("Message", "no")), element("RequestId", time.Now())
 		switch {
-		case r.Form.Has("Path"):
+		case r.Form.Has("Path"), r.Header.Get("X-Amz-Target") != "":
 			_ = json.NewEncoder(w).Encode(map[string]string{"__type": code, "message": "no"})
 		case r.Form.Get("Version") == "2011-01-01":
 			fmt.Fprint(w, element("ErrorResponse", fault, id))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,7 @@ import (
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/internal/tags"
 	"github.com/shardscaler/shardscaler/provider/internal/yamlfile"
+	"github.com/shardscaler/shardscaler/provider/pricespec"
 )
 
 const (
@@ -76,9 +78,24 @@ func (q *Quantity) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// numbers are the fields that may be quoted, or be a percentage.
+var numbers = []yamlfile.Number{
+	{Path: "groups.*.hourlyPrice", Parse: parsePriceOrZero},
+	{Path: "groups.*.options.hourlyPrice", Parse: pricespec.Parse},
+	{Path: "groups.*.options.minSaving", Parse: func(text string) (float64, error) { return tags.Share(text, 1) }},
+}
+
+// parsePriceOrZero reads 0 as the default, which is no price.
+func parsePriceOrZero(text string) (float64, error) {
+	if amount, err := strconv.ParseFloat(text, 64); err == nil && amount == 0 {
+		return 0, nil
+	}
+	return pricespec.Parse(text)
+}
+
 // LoadConfig reads and checks a YAML file.
 func LoadConfig(path string) (Config, error) {
-	config, err := yamlfile.Read[Config](path)
+	config, err := yamlfile.Read[Config](path, numbers...)
 	if err != nil {
 		return Config{}, err
 	}
@@ -107,6 +124,13 @@ func (c Config) group(name string) (GroupConfig, error) {
 	if err := cmp.Or(g.checkSizes(), g.CPU.check("cpu"), g.Memory.check("memory"), g.checkLabels(), g.checkTaints(),
 		g.checkOptions()); err != nil {
 		return GroupConfig{}, fmt.Errorf("group %q: %w", name, err)
+	}
+	if written := g.Options.Consolidation; written != nil {
+		consolidation, err := provider.ParseConsolidation(string(*written))
+		if err != nil {
+			return GroupConfig{}, fmt.Errorf("group %q: consolidation is %q: %w", name, *written, err)
+		}
+		g.Options.Consolidation = &consolidation
 	}
 	return g, nil
 }

@@ -26,6 +26,7 @@ const (
 	setupName      = "shardscaler-setup"
 	historyName    = "shardscaler-history"
 	standbyName    = "shardscaler-standby"
+	pricesName     = "shardscaler-prices"
 	recordPrefix   = "shardscaler-group-"
 
 	// maxSize leaves a little of a ConfigMap's 1 MiB for the keys.
@@ -110,6 +111,8 @@ func (s *State) load(name string, stored *corev1.ConfigMap) {
 		err = loadInto(&s.History, stored)
 	case name == standbyName:
 		err = loadInto(&s.Standby, stored)
+	case name == pricesName:
+		err = loadInto(&s.Prices, stored)
 	case strings.HasPrefix(name, recordPrefix):
 		err = s.loadRecord(name, stored)
 	}

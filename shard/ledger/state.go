@@ -26,6 +26,7 @@ type State struct {
 	Setup      *Setup
 	History    *History
 	Standby    *Standby
+	Prices     *Prices
 	// Records has an entry for each group that a holder has read.
 	Records map[string]*Record
 	// DeletedRecords has the last that this process saw of each record that was deleted

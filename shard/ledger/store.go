@@ -97,6 +97,11 @@ func (s *Store) UpdateStandby(ctx context.Context, change func(*State, *Standby)
 	return update(ctx, s, standbyName, change)
 }
 
+// UpdatePrices changes the Prices.
+func (s *Store) UpdatePrices(ctx context.Context, change func(*State, *Prices) error) error {
+	return update(ctx, s, pricesName, change)
+}
+
 // UpdateRecord changes a group's Record.
 func (s *Store) UpdateRecord(ctx context.Context, group string, change func(*State, *Record) error) error {
 	return update(ctx, s, recordName(group), func(state *State, record *Record) error {

@@ -50,7 +50,7 @@ func (f *front) open(t *testing.T, options aws.Options) provider.Provider {
 	server := httptest.NewServer(f)
 	t.Cleanup(server.Close)
 	var overrides []byte
-	for _, service := range []string{"autoscaling", "ec2", "eks"} {
+	for _, service := range []string{"autoscaling", "ec2", "eks", "pricing"} {
 		overrides = fmt.Appendf(overrides, "[ServiceOverride %[1]q]\nService = %[1]s\nRegion = %[2]s\nURL = %[3]s\n", service, region, server.URL)
 	}
 	options.CloudConfig = filepath.Join(t.TempDir(), "cloud.conf")

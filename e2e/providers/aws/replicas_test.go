@@ -94,6 +94,7 @@ func TestOnlyOurOperationsAreLinked(t *testing.T) {
 	for method, want := range map[string]bool{
 		"ec2.(*Client).DescribeImages": true, "ec2.(*Client).RunInstances": false,
 		"autoscaling.(*Client).DeleteAutoScalingGroup": false, "eks.(*Client).DeleteCluster": false,
+		"pricing.(*Client).GetProducts": true, "pricing.(*Client).ListPriceLists": false,
 	} {
 		if linked := bytes.Contains(binary, []byte(method)); linked != want {
 			t.Errorf("%s is linked: %t, want %t", method, linked, want)

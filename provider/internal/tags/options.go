@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/provider/pricespec"
 )
 
 // Options reads the keys that begin with prefix. The rest of a key names an option, in any case and
@@ -63,6 +64,8 @@ func set(o *provider.Options, name, value string) error {
 		return setConsolidation(&o.Consolidation, value)
 	case "minsaving":
 		return setShare(&o.MinSaving, value, 1)
+	case "hourlyprice":
+		return setPrice(&o.HourlyPrice, value)
 	}
 	return nil
 }
@@ -89,14 +92,32 @@ func setConsolidation(option **provider.Consolidation, value string) error {
 const maxThreshold = 2
 
 func setShare(option **float64, value string, most float64) error {
-	if number, percent := strings.CutSuffix(value, "%"); percent {
-		value = strings.TrimSpace(number) + "e-2" // Dividing would round twice.
+	parsed, err := Share(value, most)
+	if err != nil {
+		return err
 	}
-	parsed, err := strconv.ParseFloat(value, 64)
+	*option = &parsed
+	return nil
+}
+
+// Share reads 0.6 or 60%. A number between 1 and most is read as 1.
+func Share(text string, most float64) (float64, error) {
+	if number, percent := strings.CutSuffix(text, "%"); percent {
+		text = strings.TrimSpace(number) + "e-2" // Dividing would round twice.
+	}
+	parsed, err := strconv.ParseFloat(text, 64)
 	if inRange := parsed >= 0 && parsed <= most; err != nil || !inRange {
-		return errors.New("want a share from 0 to 1, such as 0.6 or 60%")
+		return 0, errors.New("want a share from 0 to 1, such as 0.6 or 60%")
 	}
-	*option = new(min(parsed, 1))
+	return min(parsed, 1), nil
+}
+
+func setPrice(option **float64, value string) error {
+	parsed, err := pricespec.Parse(value)
+	if err != nil {
+		return err
+	}
+	*option = &parsed
 	return nil
 }
 

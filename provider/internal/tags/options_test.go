@@ -2,6 +2,7 @@ package tags
 
 import (
 	"encoding/json"
+	"errors"
 	"reflect"
 	"strings"
 	"testing"
@@ -11,11 +12,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/provider/pricespec"
 )
 
 func TestEveryOptionHasAKey(t *testing.T) {
 	for field := range reflect.TypeFor[provider.Options]().Fields() {
-		value := map[reflect.Kind]string{reflect.Bool: "false", reflect.Float64: "0", reflect.Struct: "0s"}[field.Type.Elem().Kind()]
+		value := map[reflect.Kind]string{reflect.Bool: "false", reflect.Float64: "0.5", reflect.Struct: "0s", reflect.String: "Replace"}[field.Type.Elem().Kind()]
 		got, err := Options(map[string]string{"p/" + strings.ToLower(field.Name): value}, "p/")
 		if err != nil || reflect.ValueOf(got).FieldByName(field.Name).IsNil() {
 			t.Errorf("%s was not set (%v)", field.Name, err)
@@ -53,6 +55,13 @@ func TestAThresholdJustAboveOneMeansEveryNode(t *testing.T) {
 	got, err := Options(map[string]string{"scaledownutilizationthreshold": "1.01", "scaledowngpuutilizationthreshold": "50"}, "")
 	if diff := cmp.Diff(provider.Options{ScaleDownUtilizationThreshold: new(1.0)}, got); diff != "" || err == nil {
 		t.Errorf("want 1, and 50 refused as ambiguous: got %v\n%s", err, diff)
+	}
+}
+
+func TestABadPriceCanBeToldFromOtherFaults(t *testing.T) {
+	got, err := Options(map[string]string{"hourly-price": "$0.10", "min-saving": "1.5", "consolidation": "remove"}, "")
+	if diff := cmp.Diff(provider.Options{Consolidation: new(provider.ConsolidationRemove)}, got); diff != "" || !errors.Is(err, pricespec.ErrBad) {
+		t.Errorf("want the price and the saving left out: got %v\n%s", err, diff)
 	}
 }
 

@@ -21,7 +21,7 @@ const maxSize = 1 << 20
 
 // Read decodes a file of one YAML or JSON document, refusing unknown and
 // repeated keys. An error is one line that names the file.
-func Read[T any](path string) (T, error) {
+func Read[T any](path string, numbers ...Number) (T, error) {
 	var value T
 	file, err := os.Open(path)
 	if err != nil {
@@ -32,7 +32,7 @@ func Read[T any](path string) (T, error) {
 	if err != nil {
 		return value, err
 	}
-	document, err := toJSON(text)
+	document, err := toJSON(text, numbers)
 	if err == nil {
 		decoder := json.NewDecoder(bytes.NewReader(document))
 		decoder.DisallowUnknownFields()
@@ -45,7 +45,7 @@ func Read[T any](path string) (T, error) {
 }
 
 // toJSON converts the only document that is not empty.
-func toJSON(text []byte) ([]byte, error) {
+func toJSON(text []byte, numbers []Number) ([]byte, error) {
 	if len(text) > maxSize {
 		return nil, errors.New("the file is larger than 1 MiB")
 	}
@@ -61,6 +61,11 @@ func toJSON(text []byte) ([]byte, error) {
 		case errors.Is(err, io.EOF) && only == nil:
 			return nil, errors.New("the file is empty")
 		case errors.Is(err, io.EOF):
+			for _, number := range numbers {
+				if _, err := number.convert(only, strings.Split(number.Path, "."), nil, text); err != nil {
+					return nil, err
+				}
+			}
 			clean, err := yamlv2.Marshal(only)
 			if err != nil {
 				return nil, err

@@ -55,7 +55,7 @@ func Build(in Inputs, o Options, now time.Time) *View {
 	v.buildTemplates()
 	for _, g := range v.Groups {
 		v.countNodes(g)
-		g.Price = v.groupPrice(g)
+		v.priceGroup(g)
 		g.Unhealthy = v.unhealthy(g, o.Health)
 		g.ScaleUpBlocked = v.whyScaleUpBlocked(g)
 		slow := g.Record.Operation != nil && now.Sub(g.Record.Operation.Started) > slowCall

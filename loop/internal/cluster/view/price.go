@@ -32,9 +32,13 @@ const (
 )
 
 // RelativePrice is the price of a node of which only the capacity is known.
-func RelativePrice(capacity simulator.Resources) Price {
+func RelativePrice(capacity simulator.Resources) Price { return weigh(capacity, 0) }
+
+// weigh also takes the GPUs that the node publishes as devices. They may be the same as those in its capacity.
+func weigh(capacity simulator.Resources, deviceGPUs int64) Price {
+	gpus := float64(max(GPUCount(capacity), deviceGPUs))
 	cores, gib := float64(capacity.MilliCPU)/1000, float64(capacity.Memory)/(1<<30)
-	return Price{weight: cores*coreWeight + gib*gibWeight + float64(GPUCount(capacity))*gpuWeight}
+	return Price{weight: cores*coreWeight + gib*gibWeight + gpus*gpuWeight}
 }
 
 // WithHourly returns the price with a real amount, which came from source. An amount that is not positive changes nothing.
@@ -73,24 +77,4 @@ func CommonUnit(prices ...Price) Unit {
 		}
 	}
 	return Money
-}
-
-// NodePrice returns the price of a node that exists. In a group of several instance types it may differ from the group's.
-func (v *View) NodePrice(n *Node) Price { return v.priceOf(n.Node, n.Group) }
-
-// groupPrice returns the price of the group's next node.
-func (v *View) groupPrice(g *Group) Price {
-	if g.Template == nil {
-		return v.priceOf(&simulator.Node{}, g)
-	}
-	return v.priceOf(g.Template.Node, g)
-}
-
-// priceOf takes a nil group for a node that is in none.
-func (v *View) priceOf(node *simulator.Node, g *Group) Price {
-	price := RelativePrice(node.Capacity)
-	if g == nil || g.Record == nil {
-		return price
-	}
-	return price.WithHourly(g.Record.Description.HourlyPrice, "provider")
 }

@@ -166,6 +166,9 @@ type Group struct {
 	PerNode Totals
 	// Price is that of one more node. Without a Template it has no weight.
 	Price Price
+	// instanceType and deviceGPUs are that node's too.
+	instanceType string
+	deviceGPUs   int64
 
 	// Wanted is the size that the group has once all orders are filled.
 	Wanted int

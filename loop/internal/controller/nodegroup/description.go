@@ -2,6 +2,7 @@ package nodegroup
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/provider/pricespec"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -25,6 +27,11 @@ func (c *Controller) describe(ctx context.Context, record *ledger.Record) *ledge
 		}
 		return nil
 	}
+	if err := pricespec.Check(fetched.HourlyPrice); err != nil && fetched.HourlyPrice != 0 {
+		// This error is not wrapped, since only a bad tag keeps the tag's last value below.
+		fetched.Warning = errors.Join(fetched.Warning, fmt.Errorf("the provider's %g is %s", fetched.HourlyPrice, err.Error()))
+		fetched.HourlyPrice, fetched.ReadFailures.HourlyPrice = 0, true
+	}
 	if fetched.Warning != nil {
 		c.Report.Warn(ctx, "GroupSettingIgnored", fmt.Errorf("group %s: %w", c.ID, fetched.Warning))
 	}
@@ -34,6 +41,10 @@ func (c *Controller) describe(ctx context.Context, record *ledger.Record) *ledge
 	}
 	if record != nil {
 		keepUnread(description, record.Description, fetched.ReadFailures)
+		// A typo in one group's tag must not leave the group without a price.
+		if errors.Is(fetched.Warning, pricespec.ErrBad) {
+			description.Options.HourlyPrice = record.Description.Options.HourlyPrice
+		}
 	}
 	if fetched.Template != nil {
 		description.Template = view.Storable(simulator.NewNode(fetched.Template))

@@ -101,8 +101,8 @@ type Preface struct {
 
 func (e *Explainer) preface(v *view.View) Preface {
 	problems := slices.Concat(e.problems, overview.Problems(v))
-	if err := scaleup.Unpriced(v, e.planner.Expanders); err != nil {
-		problems = append(problems, err.Error())
+	for _, problem := range e.planner.PriceProblems(v) {
+		problems = append(problems, problem.Message)
 	}
 	return Preface{Time: e.now, Problems: problems, Notes: e.notes}
 }

@@ -32,7 +32,11 @@ type NextNode struct {
 	Allocatable Amounts           `json:"allocatable"`
 	Labels      map[string]string `json:"labels,omitempty"`
 	Taints      []string          `json:"taints,omitempty"`
-	HourlyPrice float64           `json:"hourlyPrice,omitempty"`
+	// HourlyPrice and PriceSource are left out if there is only the Weight.
+	HourlyPrice float64 `json:"hourlyPrice,omitempty"`
+	PriceSource string  `json:"priceSource,omitempty"`
+	// Weight is the node's cores, memory and GPUs at fixed ratios.
+	Weight float64 `json:"weight"`
 }
 
 // Option is a setting in force, under its name in the live configuration.
@@ -54,7 +58,10 @@ func (e *Explainer) Group(id string) (Group, error) {
 	answer.Options = append(e.assignmentOptions(g, e.assignment().Groups[i]), options(g.Options)...)
 	answer.InFlight, answer.Decisions = changesOf(id, all)
 	if t := g.Template; t != nil {
-		answer.NextNode = &NextNode{Sample: t.Sample, Allocatable: amounts(t.Node.Allocatable), Labels: t.Node.Labels, HourlyPrice: g.Price.Hourly()}
+		answer.NextNode = &NextNode{
+			Sample: t.Sample, Allocatable: amounts(t.Node.Allocatable), Labels: t.Node.Labels,
+			HourlyPrice: g.Price.Hourly(), PriceSource: g.Price.Source(), Weight: g.Price.In(view.Weight),
+		}
 		if stored := g.Record.Description.Sample; t.Sample == "" && stored != nil {
 			answer.NextNode.Sample, answer.NextNode.Stored = stored.Node.Name, true
 		}
@@ -107,6 +114,10 @@ func (e *Explainer) assignmentOptions(g *view.Group, assigned shard.Group) []Opt
 
 func options(g config.Group) []Option {
 	d := config.Defaults().Group
+	price := option("hourlyPrice", g.HourlyPrice, d.HourlyPrice)
+	if g.HourlyPrice.Value == 0 {
+		price.Value = "none"
+	}
 	return []Option{
 		option("ignoreDaemonSetsUtilization", g.IgnoreDaemonSetsUtilization, d.IgnoreDaemonSetsUtilization),
 		option("ignoreMirrorPodsUtilization", g.IgnoreMirrorPodsUtilization, d.IgnoreMirrorPodsUtilization),
@@ -120,6 +131,7 @@ func options(g config.Group) []Option {
 		option("zeroOrMaxNodeScaling", g.ZeroOrMaxNodeScaling, d.ZeroOrMaxNodeScaling),
 		option("consolidation", g.Consolidation, d.Consolidation),
 		option("minSaving", g.MinSaving, d.MinSaving),
+		price,
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/shardscaler/shardscaler/loop/internal/report/explain"
@@ -74,6 +75,7 @@ func Group(a explain.Group, style Style) string {
 			source = "the stored sample of " + source
 		}
 		facts.row(plain, "Next node:", pairs(next.Allocatable)+", foretold from "+source)
+		facts.row(plain, "Price:", priceOf(next))
 		facts.row(plain, "Taints:", cmp.Or(strings.Join(next.Taints, ", "), none))
 		if style.Wide {
 			facts.row(plain, "Labels:", pairs(next.Labels))
@@ -88,6 +90,13 @@ func Group(a explain.Group, style Style) string {
 	doc.changesInFlight(a.InFlight)
 	doc.decisions(a.Decisions)
 	return doc.String()
+}
+
+func priceOf(next *explain.NextNode) string {
+	if next.HourlyPrice == 0 {
+		return fmt.Sprintf("none; its relative weight is %.2f", next.Weight)
+	}
+	return fmt.Sprintf("%s an hour, from %s", strconv.FormatFloat(next.HourlyPrice, 'f', -1, 64), next.PriceSource)
 }
 
 func (doc *document) outcome(facts *table, f explain.Finding) {
