@@ -250,7 +250,7 @@ func TestLargeMixesComeCloseToTheBound(t *testing.T) {
 	for name, p := range map[string]Problem{"services": services(1), "200 groups": manyGroups(300)} {
 		mix := p.Cheapest()
 		check(t, p, mix)
-		if over := mix.Price/p.LowerBound().Price - 1; mix.Unplaced > 0 || over > 0.06 {
+		if over := mix.Price/p.LowerBound().Price - 1; mix.Unplaced > 0 || over > 0.03 {
 			t.Errorf("%s: %.1f%% over the bound, with %d pods unplaced", name, 100*over, mix.Unplaced)
 		}
 	}

@@ -47,7 +47,7 @@ func (m *model) newValuation() *valuation {
 		for i := range usable {
 			usable[i] = min(m.free[t][i], demand[i])
 		}
-		var value float64
+		var value, apartValue float64
 		for _, set := range m.sets {
 			if set.has[t] && set.left > 0 {
 				value = max(value, v.unit[set.position].dot(usable))
@@ -55,10 +55,10 @@ func (m *model) newValuation() *valuation {
 		}
 		for class, dual := range v.apartDuals {
 			if class.set.has[t] {
-				ratios[t] = max(ratios[t], dual)
+				apartValue = max(apartValue, dual)
 			}
 		}
-		ratios[t] = m.Types[t].Price / max(value+ratios[t], math.SmallestNonzeroFloat64)
+		ratios[t] = m.Types[t].Price / max(value+apartValue, math.SmallestNonzeroFloat64)
 		v.promising = append(v.promising, t)
 	}
 	slices.SortStableFunc(v.promising, func(a, b int) int { return cmp.Compare(ratios[a], ratios[b]) })
@@ -71,7 +71,10 @@ func (v *valuation) value(class *podClass) float64 {
 
 // appendSample appends the first n classes that have pods left.
 func (set *eligibilitySet) appendSample(sample []*podClass, n int) []*podClass {
-	for _, class := range set.classes {
+	for set.start < len(set.classes) && set.classes[set.start].left == 0 {
+		set.start++
+	}
+	for _, class := range set.classes[set.start:] {
 		if n == 0 {
 			break
 		}
@@ -174,9 +177,18 @@ func (f *filler) reset(m *model, nodeType int, first *podClass, prices *valuatio
 		// A pod that can run somewhere cheaper is worth less than the room that it would take from pods like the first.
 		worth := min(1, c.value/max(prices.unit[first.set.position].dot(class.request), math.SmallestNonzeroFloat64))
 		length := math.Sqrt(max(squares, tolerance))
-		c.weight = worth / length * math.Sqrt(math.Sqrt(math.Sqrt(length))) // Large pods go first, and small ones fill the gaps.
+		c.weight = worth * sizeBonus(length) / length
 		f.candidates = append(f.candidates, c)
 	}
+}
+
+// sizeBonus is the 32nd root of a request's length, so that of pods that match about equally the larger goes first, and
+// small ones fill the gaps. A greater bonus packed worse, since shape matters more. Square roots are exact on every processor.
+func sizeBonus(length float64) float64 {
+	for range 5 {
+		length = math.Sqrt(length)
+	}
+	return length
 }
 
 func (f *filler) fits(c *candidate) bool { return c.taken < c.most && f.free.covers(c.request) }

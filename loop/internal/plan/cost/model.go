@@ -56,7 +56,9 @@ type model struct {
 
 type podClass struct {
 	// position is the class's in the Problem.
-	position   int
+	position int
+	// index is the class's position in its set.
+	index      int
 	request    vector
 	left       int
 	onePerNode bool
@@ -69,6 +71,8 @@ type eligibilitySet struct {
 	types    []int
 	has      []bool
 	classes  []*podClass
+	// start is a position in classes before which none has pods left.
+	start int
 	// apart are the one-per-node classes.
 	apart []*podClass
 	// left counts the pods that are not on a node yet, and demand sums their requests.
@@ -133,6 +137,7 @@ func (m *model) take(class *podClass, n int) {
 	class.left -= n
 	class.set.left -= n
 	class.set.demand.add(class.request, float64(-n))
+	class.set.start = min(class.set.start, class.index)
 	m.left -= n
 }
 

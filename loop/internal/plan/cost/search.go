@@ -183,4 +183,7 @@ func interleave(classes []*podClass) {
 	slices.SortFunc(classes, func(a, b *podClass) int {
 		return cmp.Compare(bits.Reverse(uint(a.position)), bits.Reverse(uint(b.position)))
 	})
+	for i, class := range classes {
+		class.index = i
+	}
 }
