@@ -1,5 +1,5 @@
 // Package simulator predicts where kube-scheduler could put pods. It models the scheduler's Filter plugins,
-// not its scoring. Nothing here does I/O or reads a clock.
+// and estimates its scoring (schedule.go). Nothing here does I/O or reads a clock.
 //
 // The package is exported only because of the repository's layout. It is not an API, and any name may change.
 //

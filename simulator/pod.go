@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"cmp"
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +24,9 @@ type Pod struct {
 	Unschedulable bool
 	// Health is known only of a bound pod.
 	Health Health
+	// Revision is the low bits of an unschedulable pod's resourceVersion. The scheduler wrote to the pod when it first
+	// found no node, so this orders its queue more finely than Created does. A change of it alone is no change to the pod.
+	Revision uint32
 	// NominatedNode is the node on which the scheduler is making room for a pending pod.
 	NominatedNode string
 
@@ -77,6 +81,8 @@ func (in *Interner) pod(pod *corev1.Pod, expendable bool) *Pod {
 		p.Health = healthOf(&pod.Status)
 	} else if !expendable {
 		p.Unschedulable = unschedulable(pod)
+		revision, _ := strconv.ParseUint(pod.ResourceVersion, 10, 64) // A manifest has none.
+		p.Revision = uint32(revision)
 		p.NominatedNode = pod.Status.NominatedNodeName
 	}
 	return p

@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/cespare/xxhash/v2"
@@ -138,4 +139,15 @@ func requiredFeatures(spec *corev1.PodSpec) (names []string) {
 		}
 	}
 	return names
+}
+
+// TopologyKeys returns the node labels that the pod's required spread, affinity and anti-affinity go by.
+func (s *Shape) TopologyKeys() (keys []string) {
+	for _, c := range s.spreads {
+		keys = append(keys, c.topologyKey)
+	}
+	for _, term := range slices.Concat(s.affinity, s.antiAffinity) {
+		keys = append(keys, term.topologyKey)
+	}
+	return keys
 }
