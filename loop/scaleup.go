@@ -18,6 +18,9 @@ const (
 	// These bound the pause that ends a burst, and how many such are waited for.
 	shortestPause, longestPause = 30 * time.Millisecond, 200 * time.Millisecond
 	pausesInWindow              = 15
+	// A mix is cheap only if it is bought for a whole burst, so buying by price waits longer.
+	firstPricedPause, laterPricedPause = 500 * time.Millisecond, time.Second
+	pricedPausesInWindow               = 10
 	// scaleUpPause is the least time between passes that new demand did not cause.
 	scaleUpPause = 200 * time.Millisecond
 )
@@ -34,6 +37,8 @@ type scaleUp struct {
 	passes   *passes
 
 	memory plan.Memory
+	// byPrice means that the last pass would buy the cheapest mix for some pods.
+	byPrice bool
 	// newDemand closes when a pod has become pending since the last pass began, and lastPass is how long that took.
 	newDemand <-chan struct{}
 	lastPass  time.Duration
@@ -64,21 +69,27 @@ func (s *scaleUp) reconcile(ctx context.Context) (requeueAfter time.Duration, er
 		return 0, nil
 	}
 	s.lastPass = time.Since(v.Now)
+	s.byPrice = s.settings.planner().BuysByPrice(v)
 	wake.Wait(ctx, s.newDemand, s.passes.pauseAfter(v, scaleUpPause))
 	return s.passes.sleepUntil(next), nil
 }
 
-// batch waits until no pod has become pending for a moment, or for 3 s at most: the first pod of a
+// batch waits until no pod has become pending for a moment, or for some seconds at most: the first pod of a
 // thousand is a poor guide to which nodes to buy. The moment is longer when passes are slow,
 // since every batch costs a pass, and a provider call for each group.
 func (s *scaleUp) batch(ctx context.Context) {
 	pause := min(max(s.lastPass, shortestPause), longestPause)
-	for range pausesInWindow {
+	laterPause, pauses := pause, pausesInWindow
+	if s.byPrice {
+		pause, laterPause, pauses = firstPricedPause, laterPricedPause, pricedPausesInWindow
+	}
+	for range pauses {
 		if !wake.Fired(s.newDemand) {
 			return
 		}
 		s.newDemand = s.demanded.Next()
 		wake.Sleep(ctx, pause)
+		pause = laterPause
 	}
 }
 

@@ -65,6 +65,7 @@ func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp 
 	up.Decision, up.Panic = skipPanicking(up.Basis, func(components []scaleup.Component) scaleup.Decision {
 		return scaleup.Plan(v, components, options)
 	})
+	up.Next = Earliest(up.Next, up.DeferredUntil)
 	if len(up.Purchases) == 0 {
 		if basis, trial := scaleup.Trial(v, slices.Concat(up.Unserved, up.Unassigned), options); len(trial) > 0 {
 			up.Basis = basis
@@ -95,6 +96,9 @@ func (p Planner) allDemand(v *view.View, d standingDemand) demand.List {
 	moving := disrupt.Demand(v, drainrule.NewOptions(p.Options), view.NewLimits(p.Options.Limits))
 	return slices.Concat(demand.List{d.pending}, moving, headroom.Demand(d.headroom))
 }
+
+// BuysByPrice says whether any pods would get the cheapest mix.
+func (p Planner) BuysByPrice(v *view.View) bool { return p.scaleUpOptions(v).BuysByPrice(v.Groups...) }
 
 func (p Planner) scaleUpOptions(v *view.View) scaleup.Options {
 	return scaleup.NewOptions(p.Options, p.Expanders, p.Priorities, v.Now)

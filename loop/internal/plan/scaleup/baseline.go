@@ -106,12 +106,14 @@ func futureNodes(groups []*view.Group, planned []*plannedGroup) []futureNode {
 			}
 		}
 	}
-	slices.SortFunc(nodes, func(a, b futureNode) int {
-		return cmp.Or(
-			cmp.Compare(a.group.Template.Node.Capacity.MilliCPU, b.group.Template.Node.Capacity.MilliCPU),
-			cmp.Compare(a.ordinal, b.ordinal),
-			cmp.Compare(a.group.ID, b.group.ID),
-		)
-	})
+	slices.SortFunc(nodes, compareFutureNodes)
 	return nodes
+}
+
+func compareFutureNodes(a, b futureNode) int {
+	return cmp.Or(
+		cmp.Compare(a.group.Template.Node.Capacity.MilliCPU, b.group.Template.Node.Capacity.MilliCPU),
+		cmp.Compare(a.ordinal, b.ordinal),
+		cmp.Compare(a.group.ID, b.group.ID),
+	)
 }

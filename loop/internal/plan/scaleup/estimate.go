@@ -26,7 +26,7 @@ type estimator struct {
 // estimateRun is the input and the result of one estimate.
 type estimateRun struct {
 	free simulator.Resources
-	// sets are the positions of the eligibility sets that have the group.
+	// sets are the positions of the eligibility sets whose classes are packed.
 	sets []int
 	room int
 	estimate
@@ -42,14 +42,9 @@ func newEstimator(templates *templateIndex, classes []simulator.Class) *estimato
 	return e
 }
 
-// estimate packs the classes that fit a group onto at most room nodes.
-func (e *estimator) estimate(group int, free simulator.Resources, room int) estimate {
-	run := estimateRun{free: free, room: room}
-	for i, set := range e.eligible.sets {
-		if _, fits := slices.BinarySearch(set, group); fits {
-			run.sets = append(run.sets, i)
-		}
-	}
+// estimate packs the classes of some eligibility sets onto at most room nodes.
+func (e *estimator) estimate(sets []int, free simulator.Resources, room int) estimate {
+	run := estimateRun{free: free, sets: sets, room: room}
 	for _, old := range e.known {
 		roomSuits := old.room == room || old.nodes < old.room && old.nodes <= room
 		if roomSuits && old.free.Equal(free) && slices.Equal(old.sets, run.sets) {

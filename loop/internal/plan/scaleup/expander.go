@@ -3,20 +3,17 @@ package scaleup
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
-
-	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 )
 
 // Expander is a way to choose among groups that could all take the pods.
 type Expander string
 
-// The expanders. Price prefers the lowest cost for each pod served.
+// The expanders. In a ranking, Price prefers real prices to relative ones, and then the lowest for the requests served.
 const (
 	LeastWaste Expander = "least-waste"
 	Priority   Expander = "priority"
@@ -48,7 +45,9 @@ func ParseExpanders(text string) ([]Expander, error) {
 type expansion struct {
 	*plannedGroup
 	estimate
-	// scores has one for each expander of the chain. Lower is better, and NaN is no opinion.
+	// lastResort means that the estimate has only the pods that no group of a higher priority can take, though others fit too.
+	lastResort bool
+	// scores has those of each expander of the chain. Lower is better.
 	scores []float64
 }
 
@@ -58,20 +57,16 @@ func (e Expander) score(o expansion, options Options) float64 {
 		each := o.Template.Node.Capacity
 		return wasted(o.requested.MilliCPU, each.MilliCPU, o.nodes) + wasted(o.requested.Memory, each.Memory, o.nodes)
 	case Priority:
-		if priority, ok := options.Priorities.of(o.ID); ok {
-			return -float64(priority)
-		}
-		return math.Inf(1)
+		return o.priority
 	case MostPods:
 		return -float64(o.requested.Pods)
 	case LeastNodes:
 		return float64(o.nodes)
 	case Random:
 		return float64(xxhash.Sum64String(strconv.FormatUint(options.Seed, 10) + "/" + o.ID))
-	case Price:
-		return o.Price.In(view.Money) * float64(o.nodes) / float64(o.requested.Pods)
+	default:
+		return o.price() * float64(o.nodes) / float64(o.requested.WeightedSize()+o.requested.Pods)
 	}
-	return math.NaN()
 }
 
 func wasted(requested, each int64, nodes int) float64 {
@@ -81,44 +76,32 @@ func wasted(requested, each int64, nodes int) float64 {
 	return 1 - float64(requested)/(float64(each)*float64(nodes))
 }
 
-// rank orders expansions, best first, by letting the chain choose again and again. A
-// sort would not do: one without a price ties with others that do not tie with each other.
-func rank(expansions []expansion, options Options) []*plannedGroup {
+// rank orders the groups of some expansions, best first. Unresponsive ones come last.
+func (p *planner) rank(expansions []expansion, byPrice bool) (ranking []*plannedGroup) {
+	chain := p.options.Expanders
+	priceMatters := func(o expansion) bool { return o.lastResort || !o.Price.Relative() }
+	if byPrice {
+		chain = p.options.priceChain()
+	} else if p.options.leadsWithPriority() && slices.ContainsFunc(expansions, priceMatters) {
+		// Ties would go to the fewest nodes, which are the largest. Other pods would fill those in place of a higher priority's.
+		chain = append(slices.Clone(chain), Price)
+	}
+	expansions = slices.Clone(expansions)
 	for i := range expansions {
-		for _, e := range options.Expanders {
-			expansions[i].scores = append(expansions[i].scores, e.score(expansions[i], options))
+		o := &expansions[i]
+		o.scores = []float64{oneIf(o.Unresponsive)}
+		for _, e := range chain {
+			if e == Price {
+				o.scores = append(o.scores, oneIf(o.Price.Relative()))
+			}
+			o.scores = append(o.scores, e.score(*o, p.options))
 		}
 	}
-	slices.SortFunc(expansions, func(a, b expansion) int { return cmp.Or(cmp.Compare(a.nodes, b.nodes), cmp.Compare(a.ID, b.ID)) })
-	var responsive, unresponsive []*expansion
-	for i := range expansions {
-		if expansions[i].Unresponsive {
-			unresponsive = append(unresponsive, &expansions[i])
-		} else {
-			responsive = append(responsive, &expansions[i])
-		}
-	}
-	var ranking []*plannedGroup
-	for _, left := range [][]*expansion{responsive, unresponsive} {
-		for len(left) > 0 {
-			winner := choose(slices.Clone(left))
-			ranking = append(ranking, winner.plannedGroup)
-			left = slices.DeleteFunc(left, func(o *expansion) bool { return o == winner })
-		}
+	slices.SortFunc(expansions, func(a, b expansion) int {
+		return cmp.Or(slices.Compare(a.scores, b.scores), cmp.Compare(a.nodes, b.nodes), cmp.Compare(a.ID, b.ID))
+	})
+	for _, o := range expansions {
+		ranking = append(ranking, o.plannedGroup)
 	}
 	return ranking
-}
-
-// choose returns the first of the expansions that survive the whole chain.
-func choose(expansions []*expansion) *expansion {
-	for step := range expansions[0].scores {
-		best := math.Inf(1)
-		for _, o := range expansions {
-			if o.scores[step] < best {
-				best = o.scores[step]
-			}
-		}
-		expansions = slices.DeleteFunc(expansions, func(o *expansion) bool { return o.scores[step] > best })
-	}
-	return expansions[0]
 }

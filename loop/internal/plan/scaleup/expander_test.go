@@ -22,7 +22,7 @@ func TestExpanders(t *testing.T) {
 		{chain: "priority,least-waste", priorities: "1: [other]", want: counts{"medium": 2}},
 		{chain: "price", prices: [3]float64{9, 3, 7}, want: counts{"medium": 2}},
 		{chain: "price", prices: [3]float64{9, 3, 5}, want: counts{"large": 1}},
-		{chain: "price,least-waste", prices: [3]float64{9, 0, 5}, want: counts{"medium": 2}},
+		{chain: "price,least-waste", prices: [3]float64{9, 0, 5}, want: counts{"large": 1}},
 	}
 	for _, test := range tests {
 		t.Run(test.chain, func(t *testing.T) {

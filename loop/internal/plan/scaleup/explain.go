@@ -37,6 +37,7 @@ func Explain(v *view.View, d Demand, o Options, about *simulator.Pod) Explanatio
 	components, unplanned := Split(v, d, o)
 	p := newPlanner(v, components, o)
 	e := Explanation{Decision: p.decide(p.converge()), Placements: map[*simulator.Pod]Placement{}}
+	e.Unserved = append(e.Unserved, e.Deferred...)
 	if about != nil {
 		unserved := slices.ContainsFunc(e.Unserved, func(u Unserved) bool { return slices.Contains(u.Pods, about) })
 		e.Verdicts = p.verdicts(newTemplateIndex(v, v.Groups, o.Unrecorded), about, unserved)
@@ -151,7 +152,7 @@ func Unplaceable(v *view.View, pods []*simulator.Pod, limits view.Limits) []*sim
 	if len(pods) == 0 {
 		return nil
 	}
-	placements := Explain(v, Demand{Pods: pods}, Options{Limits: limits}, nil).Placements
+	placements := Explain(v, Demand{Pods: pods}, Options{Limits: limits, ignorePrices: true}, nil).Placements
 	return slices.DeleteFunc(slices.Clone(pods), func(pod *simulator.Pod) bool {
 		placement, served := placements[pod]
 		return served && (!placement.Bought || v.Halted == "")

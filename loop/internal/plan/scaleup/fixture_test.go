@@ -35,10 +35,11 @@ type fixture struct {
 	states  map[string]view.NodeState
 	options Options
 	demand  Demand
+	now     time.Time
 }
 
 func newFixture() *fixture {
-	return &fixture{cluster: simulator.NewCluster(), states: map[string]view.NodeState{}, options: Options{Expanders: []Expander{LeastWaste}}}
+	return &fixture{now: noon, cluster: simulator.NewCluster(), states: map[string]view.NodeState{}, options: Options{Expanders: []Expander{LeastWaste}}}
 }
 
 // group adds an empty group, with 4 GiB to a core. Its ID is its pool, then "/" and its zone if it has one.
@@ -82,7 +83,7 @@ func (f *fixture) node(g *view.Group, state view.NodeState, pods ...*simulator.P
 func (f *fixture) want(pods []*simulator.Pod) { f.demand.Pods = append(f.demand.Pods, pods...) }
 
 func (f *fixture) view() *view.View {
-	v := &view.View{Cluster: f.cluster.Snapshot(), Groups: f.groups, Total: view.Totals{}}
+	v := &view.View{Now: f.now, Cluster: f.cluster.Snapshot(), Groups: f.groups, Total: view.Totals{}}
 	for _, info := range v.Cluster.Nodes {
 		v.Nodes = append(v.Nodes, view.Node{NodeInfo: info, State: f.states[info.Name]})
 	}

@@ -16,6 +16,11 @@ type plannedGroup struct {
 	bought   int
 	// labels is equal among groups that may be balanced against each other.
 	labels string
+	// priority is the priority expander's score, and tier the group's position in the planner's tiers.
+	priority float64
+	tier     int
+	// byPrice means that pods which fit the group get the cheapest mix.
+	byPrice bool
 }
 
 func (g *plannedGroup) size() int { return g.Wanted + g.bought }

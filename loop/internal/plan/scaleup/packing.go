@@ -33,6 +33,16 @@ func (index *templateIndex) eligibility(classes []simulator.Class) eligibility {
 	return e
 }
 
+// setsWith returns the positions of the sets that have a group.
+func (e eligibility) setsWith(group int) (positions []int) {
+	for i, set := range e.sets {
+		if _, fits := slices.BinarySearch(set, group); fits {
+			positions = append(positions, i)
+		}
+	}
+	return positions
+}
+
 // widest returns, for each set, the largest that only adds groups which are too small for its pods.
 // Size alone is no reason to pack classes apart: small pods fill the gaps that large ones leave.
 func (index *templateIndex) widest(e eligibility) []int {

@@ -3,6 +3,7 @@ package scaleup
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -24,6 +25,15 @@ type planner struct {
 	groups    []*plannedGroup
 	templates *templateIndex
 	limits    *limitTracker
+	tiers     [][]*plannedGroup
+	// anyByPrice means that some of the groups are byPrice.
+	anyByPrice bool
+	byGroup    map[*view.Group]*plannedGroup
+	// domains remembers the answers of domainsOf.
+	domains map[string][]string
+	view    *view.View
+	// deferredUntil is when the last purchase stops waiting for the scheduler. It is zero if it could not wait.
+	deferredUntil time.Time
 
 	world *simulator.World
 	// baseline is the world before any future node or any of the demand is in it.
@@ -63,18 +73,22 @@ func (p *planner) converge() simulation {
 	return sim
 }
 
-func (p *planner) buyForPods(sim simulation) bool { return p.buy(sim.unplacedPods) }
+func (p *planner) buyForPods(sim simulation) bool { return p.buy(sim, sim.unplacedPods) }
 
 func (p *planner) buyForHeadroom(sim simulation) bool {
-	return len(sim.unplacedHeadroom) > 0 && p.buy(p.place(p.headroom, nil))
+	return len(sim.unplacedHeadroom) > 0 && p.buy(sim, p.place(p.headroom, nil))
 }
 
 // improve buys until more is served than in base, or else goes back to base.
 func (p *planner) improve(base simulation, buy func(simulation) bool) (simulation, bool) {
 	sim, fallback := base, base
 	for attempt := 0; attempt < maxAttempts && buy(sim); attempt++ {
+		sim = p.simulate()
+		if p.anyByPrice && sim.servesMoreThan(fallback) {
+			fallback = sim // A mix is tight, and giving back an empty node can upset its packing.
+		}
 		// The next plan could not give back base's nodes, so they must not decide the outcome.
-		sim = p.trim(p.simulate(), base.bought)
+		sim = p.trim(sim, base.bought)
 		if !sim.servesMoreThan(base) {
 			continue
 		}
@@ -97,14 +111,22 @@ func newPlanner(v *view.View, components []Component, o Options) *planner {
 	}
 	slices.SortFunc(all.Groups, func(a, b *view.Group) int { return cmp.Compare(a.ID, b.ID) })
 	p := &planner{
-		allGroups: v.Groups,
-		options:   o,
-		templates: newTemplateIndex(v, slices.Compact(all.Groups), o.Unrecorded),
-		limits:    newLimitTracker(v.Total, o.Limits, o.MaxNodesPerScaleUp),
+		byGroup:    map[*view.Group]*plannedGroup{},
+		domains:    map[string][]string{},
+		allGroups:  v.Groups,
+		options:    o,
+		view:       v,
+		anyByPrice: o.BuysByPrice(all.Groups...),
+		templates:  newTemplateIndex(v, slices.Compact(all.Groups), o.Unrecorded),
+		limits:     newLimitTracker(v.Total, o.Limits, o.MaxNodesPerScaleUp),
 	}
 	for i, g := range p.templates.groups {
-		p.groups = append(p.groups, &plannedGroup{Group: g, position: i, labels: o.Balance.comparedLabels(g)})
+		p.groups = append(p.groups, &plannedGroup{
+			Group: g, position: i, labels: o.Balance.comparedLabels(g), priority: o.Priorities.score(g.ID), byPrice: o.BuysByPrice(g),
+		})
+		p.byGroup[g] = p.groups[i]
 	}
+	p.tiers = newTiers(p.groups, o)
 	p.world, all.Pods = newBaseline(v, all.Pods, all.NoGroupFits)
 	p.baseline = p.world.Checkpoint()
 	p.pods, p.headroom = p.world.Classify(all.Pods), p.world.Classify(all.Headroom)
@@ -130,6 +152,11 @@ func (p *planner) decide(sim simulation) Decision {
 		}
 	}
 	for i, class := range slices.Concat(sim.unplacedPods, sim.unplacedHeadroom) {
+		if p.deferred(class.Pods[0]) {
+			d.Deferred = append(d.Deferred, unserved(class, false, deferredReason))
+			d.DeferredUntil = p.deferredUntil
+			continue
+		}
 		d.Unserved = append(d.Unserved, unserved(class, i >= len(sim.unplacedPods), p.whyUnserved(class.Pods[0], obstacles)))
 	}
 	return d

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -85,6 +86,14 @@ func (p Priorities) of(groupID string) (int, bool) {
 		}
 	}
 	return 0, false
+}
+
+// score is lower for a higher priority, and infinite for a group that has none.
+func (p Priorities) score(groupID string) float64 {
+	if priority, ok := p.of(groupID); ok {
+		return -float64(priority)
+	}
+	return math.Inf(1)
 }
 
 func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }

@@ -86,18 +86,23 @@ func TestPlansConverge(t *testing.T) {
 			t.Errorf("seed %d: the same view gave two plans", seed)
 		}
 		f.order(d)
-		for _, g := range f.groups {
-			if g.Wanted > g.Max {
-				t.Errorf("seed %d: %s is at %d of %d", seed, g.ID, g.Wanted, g.Max)
-			}
-		}
-		for _, limit := range f.options.Limits {
-			if got := f.view().Total[limit.Measure]; got > limit.Max {
-				t.Errorf("seed %d: %d nodes, over the limit of %d", seed, got, limit.Max)
-			}
-		}
+		checkLimits(t, f, seed)
 		if again := f.order(f.plan()); len(again) > 0 {
 			t.Errorf("seed %d: a second plan bought %v", seed, again)
+		}
+	}
+}
+
+func checkLimits(t *testing.T, f *fixture, seed uint64) {
+	t.Helper()
+	for _, g := range f.groups {
+		if g.Wanted > g.Max {
+			t.Errorf("seed %d: %s is at %d of %d", seed, g.ID, g.Wanted, g.Max)
+		}
+	}
+	for _, limit := range f.options.Limits {
+		if got := f.view().Total[limit.Measure]; got > limit.Max {
+			t.Errorf("seed %d: %d nodes, over the limit of %d", seed, got, limit.Max)
 		}
 	}
 }

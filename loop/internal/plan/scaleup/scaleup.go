@@ -8,6 +8,7 @@
 //  3. FallbackState.Assign says which replica plans that component (assign.go).
 //  4. Plan simulates the demand on the nodes that exist or are upcoming (baseline.go, simulation.go),
 //     and buys nodes for what is unplaced (buy.go), from the groups that the expanders prefer (expander.go).
+//     By price, it buys the cheapest mix (cheapest.go), and allows for how the scheduler will spread the pods (spreading.go).
 //  5. Commit turns the purchases into orders (commit.go).
 package scaleup
 
@@ -32,6 +33,9 @@ type Options struct {
 	Unrecorded ShapeBackoffs
 	// Seed drives the random expander.
 	Seed uint64
+
+	// ignorePrices is for asking only whether pods can get room.
+	ignorePrices bool
 }
 
 // NewOptions picks scale-up's settings out of a replica's, for a plan at the given time.
@@ -71,6 +75,10 @@ type Decision struct {
 	// Purchases is sorted by group ID.
 	Purchases []Purchase
 	Unserved  []Unserved
+	// Deferred are pods for which a node could be bought, but for which it is cheaper to
+	// see first what the scheduler leaves. They wait until DeferredUntil at the latest.
+	Deferred      []Unserved
+	DeferredUntil time.Time
 }
 
 // Purchase is the nodes to order from one group.

@@ -49,11 +49,7 @@ func (p *planner) simulate() simulation {
 // It packs once if everything fits, and at most maxReorders+3 times.
 func (p *planner) placePods(sim *simulation, firstFuture int) {
 	checkpoint := p.world.Checkpoint()
-	hooks := simulator.PackHooks{Placed: func(pod *simulator.Pod, node int) {
-		if node >= firstFuture {
-			sim.nodes[node-firstFuture].pods = append(sim.nodes[node-firstFuture].pods, pod)
-		}
-	}}
+	hooks := listPodsOn(sim.nodes, firstFuture)
 	order := slices.Clone(p.pods)
 	p.world.Order(order)
 	var interleaved bool
@@ -92,6 +88,16 @@ func (p *planner) placePods(sim *simulation, firstFuture int) {
 		undo()
 		packBest()
 	}
+	sim.unplacedPods = p.repack(sim.nodes, sim.unplacedPods)
+}
+
+// listPodsOn adds to some nodes, which are the world's from first on, the pods that are placed there.
+func listPodsOn(nodes []futureNode, first int) simulator.PackHooks {
+	return simulator.PackHooks{Placed: func(pod *simulator.Pod, node int) {
+		if node >= first {
+			nodes[node-first].pods = append(nodes[node-first].pods, pod)
+		}
+	}}
 }
 
 // promote returns order with the classes that have unplaced pods ahead of the others of their priority.
@@ -151,24 +157,36 @@ func (p *planner) trim(sim simulation, floor []int) simulation {
 
 // servesMoreThan compares the unplaced pods, from the highest priority down to the headroom pods.
 func (sim simulation) servesMoreThan(other simulation) bool {
-	gain := map[int32]int{}
-	for _, class := range other.unplacedPods {
-		gain[class.Pods[0].Shape.Priority] += len(class.Pods)
+	return cmp.Or(compareUnplaced(sim.unplacedPods, other.unplacedPods), count(sim.unplacedHeadroom)-count(other.unplacedHeadroom)) < 0
+}
+
+// compareUnplaced is negative if a has fewer pods than b, at the highest priority at which they differ.
+func compareUnplaced(a, b []simulator.Class) int {
+	excess := map[int32]int{}
+	for _, class := range a {
+		excess[class.Pods[0].Shape.Priority] += len(class.Pods)
 	}
-	for _, class := range sim.unplacedPods {
-		gain[class.Pods[0].Shape.Priority] -= len(class.Pods)
+	for _, class := range b {
+		excess[class.Pods[0].Shape.Priority] -= len(class.Pods)
 	}
-	for _, priority := range slices.Backward(slices.Sorted(maps.Keys(gain))) {
-		if gain[priority] != 0 {
-			return gain[priority] > 0
+	for _, priority := range slices.Backward(slices.Sorted(maps.Keys(excess))) {
+		if excess[priority] != 0 {
+			return excess[priority]
 		}
 	}
-	return count(sim.unplacedHeadroom) < count(other.unplacedHeadroom)
+	return 0
 }
 
 func count(classes []simulator.Class) (pods int) {
 	for _, class := range classes {
 		pods += len(class.Pods)
+	}
+	return pods
+}
+
+func podsOf(classes []simulator.Class) (pods []*simulator.Pod) {
+	for _, class := range classes {
+		pods = append(pods, class.Pods...)
 	}
 	return pods
 }
