@@ -12,6 +12,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -56,12 +57,16 @@ type cluster struct {
 	shared    *ledger.State
 	workloads view.Workloads
 	options   config.Options
+	expander  scaleup.Expander
+	// registered counts the nodes.
+	registered int
 }
 
 // newCluster has the default options, but balances similar groups and has no limits.
 func newCluster(tb testing.TB, groups []group) *cluster {
 	c := &cluster{
 		Cluster: simulator.NewCluster(), interner: simulator.NewInterner(), groups: groups, options: config.Defaults(),
+		expander:  scaleup.LeastWaste,
 		shared:    &ledger.State{Orders: &ledger.Orders{}, Drains: &ledger.Drains{}, Records: map[string]*ledger.Record{}},
 		workloads: view.Workloads{Replicas: map[types.UID]int32{}, PDBs: map[string][]*view.PDB{}},
 	}
@@ -87,16 +92,23 @@ func newCluster(tb testing.TB, groups []group) *cluster {
 func (c *cluster) addNodes(groups []group, count int) (nodes []*corev1.Node) {
 	for i := range count {
 		g := groups[i%len(groups)]
-		node := apiNode(fmt.Sprintf("node-%05d.region-1.internal", i), g.pool, g.zone, g.size)
-		c.SetNode(simulator.NewNode(node))
-		for _, daemon := range c.daemons {
-			c.addCopy(daemon, i, node.Name)
-		}
-		record := c.shared.Records[g.id]
-		record.Target, record.Instances = record.Target+1, append(record.Instances, node.Spec.ProviderID)
-		nodes = append(nodes, node)
+		c.shared.Records[g.id].Target++
+		nodes = append(nodes, c.register(g, fmt.Sprintf("node-%05d.region-1.internal", i)))
 	}
 	return nodes
+}
+
+// register adds a node with its DaemonSet pods, and leaves its group's target size alone.
+func (c *cluster) register(g group, name string) *corev1.Node {
+	node := apiNode(name, g.pool, g.zone, g.size)
+	c.SetNode(simulator.NewNode(node))
+	for _, daemon := range c.daemons {
+		c.addCopy(daemon, c.registered, node.Name)
+	}
+	c.registered++
+	record := c.shared.Records[g.id]
+	record.Instances = append(record.Instances, node.Spec.ProviderID)
+	return node
 }
 
 // addCopy stands in for converting each of a workload's pods, which would give the same shared parts.

@@ -53,22 +53,27 @@ func BenchmarkPacking(b *testing.B) {
 		for _, cores := range [][]int64{{16}, {8, 16, 32, 64}} {
 			for _, steps := range []int{1, 10} {
 				b.Run(fmt.Sprintf("%s/sizes=%d/slices=%d", m.name, len(cores), steps), func(b *testing.B) {
-					const seeds = 10
-					var mean, worst float64
-					for b.Loop() {
-						mean, worst = 0, 0
-						for seed := range uint64(seeds) {
-							over := excess(b, m, cores, steps, seed)
-							mean, worst = mean+over/seeds, max(worst, over)
-						}
-					}
-					b.ReportMetric(0, "ns/op")
-					b.ReportMetric(mean, "%mean")
-					b.ReportMetric(worst, "%worst")
+					reportOverSeeds(b, func(seed uint64) float64 { return excess(b, m, cores, steps, seed) })
 				})
 			}
 		}
 	}
+}
+
+// reportOverSeeds reports the mean and the worst of a percentage over ten seeds.
+func reportOverSeeds(b *testing.B, measure func(seed uint64) float64) {
+	const seeds = 10
+	var mean, worst float64
+	for b.Loop() {
+		mean, worst = 0, 0
+		for seed := range uint64(seeds) {
+			over := measure(seed)
+			mean, worst = mean+over/seeds, max(worst, over)
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(mean, "%mean")
+	b.ReportMetric(worst, "%worst")
 }
 
 // excess buys for one seeded burst, and returns the percentage by which that passes the bound.
@@ -77,8 +82,18 @@ func excess(tb testing.TB, m mix, cores []int64, steps int, seed uint64) float64
 	for _, n := range cores {
 		groups = append(groups, group{fmt.Sprint("cores-", n), "general", "zone-0", machine(n)})
 	}
-	c, r := newCluster(tb, groups), rand.New(rand.NewPCG(seed, 0))
-	var bought int64
+	c := newCluster(tb, groups)
+	bought := c.buyInSteps(tb, m, steps, seed)
+	bound := fewestCores(c.Snapshot().Pending, cores)
+	if bought < bound {
+		tb.Errorf("seed %d: bought %d cores, but the pods need %d", seed, bought, bound)
+	}
+	return percent(bought-bound, bound)
+}
+
+// buyInSteps submits a seeded burst in some steps, buys after each, and returns the cores bought.
+func (c *cluster) buyInSteps(tb testing.TB, m mix, steps int, seed uint64) (bought int64) {
+	r := rand.New(rand.NewPCG(seed, 0))
 	for n := range m.workloads {
 		request, replicas := m.draw(r)
 		model := c.interner.Pod(apiPod(fmt.Sprint("app-", n), request))
@@ -92,11 +107,7 @@ func excess(tb testing.TB, m mix, cores []int64, steps int, seed uint64) float64
 	if again := c.buy(tb); again > 0 {
 		tb.Errorf("seed %d: planning again bought %d more cores", seed, again)
 	}
-	bound := fewestCores(c.Snapshot().Pending, cores)
-	if bought < bound {
-		tb.Errorf("seed %d: bought %d cores, but the pods need %d", seed, bought, bound)
-	}
-	return percent(bought-bound, bound)
+	return bought
 }
 
 // buy plans, makes the purchases upcoming, and returns their cores.

@@ -15,8 +15,9 @@ import (
 
 // replica makes the calls of package loop's two passes, up to the commit.
 type replica struct {
-	inputs  view.Inputs
-	options config.Options
+	inputs   view.Inputs
+	options  config.Options
+	expander scaleup.Expander
 }
 
 func replicaNames(count int) (names []string) {
@@ -35,7 +36,7 @@ func (c *cluster) replicas(count int) (replicas []replica) {
 		for shard, holder := range holders {
 			in.Held[shard] = holder == name
 		}
-		replicas = append(replicas, replica{in, c.options})
+		replicas = append(replicas, replica{in, c.options, c.expander})
 	}
 	return replicas
 }
@@ -52,7 +53,7 @@ func (r replica) rules() drainrule.Options {
 
 func (r replica) scaleUp() scaleup.Decision {
 	v := r.view()
-	options := scaleup.Options{Expanders: []scaleup.Expander{scaleup.LeastWaste}, Balance: scaleup.Balance(r.options.ScaleUp.Balance)}
+	options := scaleup.Options{Expanders: []scaleup.Expander{r.expander}, Balance: scaleup.Balance(r.options.ScaleUp.Balance)}
 	pending, _ := demand.Pending(v, r.options.Demand)
 	all := slices.Concat(demand.List{pending}, disrupt.Demand(v, r.rules(), nil), headroom.Demand(headroom.Targets(v, nil, pending.Pods)))
 	components, homeless := scaleup.Split(v, scaleup.NewDemand(all), options)

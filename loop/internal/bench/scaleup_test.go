@@ -44,17 +44,28 @@ func BenchmarkScaleUp(b *testing.B) {
 		})
 	})
 	b.Run("stateful", func(b *testing.B) { atEachSize(b, statefulBurst) })
-	b.Run("mixed", func(b *testing.B) { atEachSize(b, mixedBurst) })
+	b.Run("mixed", func(b *testing.B) {
+		atEachSize(b, func(b *testing.B, nodes int) { mixedBurst(b, nodes, scaleup.LeastWaste) })
+	})
+	b.Run("mixed-by-price/nodes=5000", func(b *testing.B) { mixedBurst(b, 5000, scaleup.Price) })
+	b.Run("spread-by-price/nodes=5000", func(b *testing.B) {
+		w := deployments(spreadOverZones)
+		c := fullCluster(b, 5000, w)
+		c.expander = scaleup.Price
+		c.submit(w, 5000*burstPerNode)
+		checkSpread(b, timeScaleUp(b, c))
+	})
 }
 
 // mixedBurst has workloads of every shape, of which a third are spread, and a choice of ten node sizes.
-func mixedBurst(b *testing.B, nodes int) {
+func mixedBurst(b *testing.B, nodes int, expander scaleup.Expander) {
 	groups, cores := standardGroups(), []int64{8, 12, 16, 20, 24, 32, 40, 48, 64, 96}
 	const sized = 10 * zones
 	for i := range sized {
 		groups[groupCount-sized+i].size = machine(cores[i/zones])
 	}
 	c, r := newCluster(b, groups), rand.New(rand.NewPCG(1, 0))
+	c.expander = expander
 	c.run("app-", deployments(anywhere), c.addNodes(groups[:groupCount-sized], nodes), podsOnNode)
 	c.submit(workload{30, func(name string, n int) *corev1.Pod {
 		request, _ := rightSized(r)
