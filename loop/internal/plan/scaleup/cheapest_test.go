@@ -262,7 +262,11 @@ func TestTheSecondRoundWaitsUntilNewNodesAreFilled(t *testing.T) {
 
 // Whatever a plan by price defers, it has bought for by the end of the deferral, as far as a plan that ignores prices would.
 func TestPlansByPriceConverge(t *testing.T) {
+	seeds := []uint64{468} // Here an empty node of an earlier round once made the plan give back a needed one.
 	for seed := range uint64(60) {
+		seeds = append(seeds, seed)
+	}
+	for _, seed := range seeds {
 		f, r := randomFixture(seed), rand.New(rand.NewPCG(seed, 1))
 		f.options.Expanders = []Expander{Price}
 		unlimited := f.options.Limits == nil

@@ -132,18 +132,19 @@ func (p *planner) revert(sim simulation) simulation {
 	return sim
 }
 
-// trim gives back bought nodes for as long as some are empty, but leaves each group at least floor[i] of them.
+// trim gives back bought nodes for as long as some are empty, but ignores the first floor[i] of each group.
 func (p *planner) trim(sim simulation, floor []int) simulation {
 	for {
 		empty := map[string]int{}
 		for i := range sim.nodes {
-			if node := &sim.nodes[i]; node.bought() && len(node.pods)+node.headroom == 0 {
+			node := &sim.nodes[i]
+			if node.bought() && len(node.pods)+node.headroom == 0 && node.ordinal >= node.group.Upcoming+floor[p.byGroup[node.group].position] {
 				empty[node.group.ID]++
 			}
 		}
 		trimmed := false
-		for i, g := range p.groups {
-			if n := min(empty[g.ID], g.bought-floor[i]); n > 0 && (!g.AllOrNothing || n == g.bought) {
+		for _, g := range p.groups {
+			if n := empty[g.ID]; n > 0 && (!g.AllOrNothing || n == g.bought) {
 				p.limits.add(g, -n)
 				trimmed = true
 			}

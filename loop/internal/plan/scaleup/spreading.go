@@ -81,8 +81,8 @@ func (p *planner) allowForSpreading(sim simulation, complete quotation) (mix, ti
 			r.try(m)
 		}
 		return r.best.mix, time.Time{}
-	case !slices.ContainsFunc(sim.nodes, func(n futureNode) bool { return n.bought() }):
-		// These nodes come after the upcoming ones, so they are for the pods that the scheduler will leave.
+	case p.view.Now.Before(until.Add(maxDeferral / 2)):
+		// The wait has just ended. These nodes come after the upcoming ones, so they are for the pods that the scheduler will leave.
 		if _, second := r.rounds(make(mix, len(p.groups))); !second.mix.empty() {
 			return second.mix, time.Time{}
 		}
