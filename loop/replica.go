@@ -166,6 +166,7 @@ func (r *Replica) Run(ctx context.Context) error {
 	loops.Go(func() { r.output.act(ctx, r.controllers.RunTaints) })
 	loops.Go(func() { r.newScaleUp().run(ctx) })
 	loops.Go(func() { r.newScaleDown().run(ctx) })
+	loops.Go(func() { r.standby.While(ctx, r.runProposer) })
 	err = r.ring.Run(ctx)
 	loops.Wait()
 	r.controllers.Wait()

@@ -18,28 +18,58 @@ func QueueOrder(a, b *Pod) int {
 	return cmp.Or(cmp.Compare(b.Shape.Priority, a.Shape.Priority), a.Created.Compare(b.Created), cmp.Compare(a.Revision, b.Revision), byName(a, b))
 }
 
-// Schedule places pods in the order given, on the nodes from first on, where the default scheduler probably would.
-// It tells placed of each, unless that is nil, and returns those that find no room. The scheduler spreads pods and does not
-// pack them, so they may be more than Pack leaves.
+// Scheduler chooses among some nodes as the default scheduler probably would. That spreads pods, and does not pack them.
 //
 // The filters are exact, and the scores are an estimate: it has LeastAllocated, BalancedAllocation and the default topology
-// spread, but no preferences that pods state, and it counts only the pods that it places. It costs one Check for each pod and node.
-func (w *World) Schedule(queue []*Pod, first int, placed func(pod *Pod, node int)) (left []*Pod) {
-	s := scheduling{World: w, first: first, placed: placed, spreads: map[types.UID]*ownerSpread{}}
+// spread, but no preferences that pods state. It costs one Check for each pod and node.
+type Scheduler struct {
+	world *World
+	nodes []int
+	// zones lines up with nodes, and has each one's zone as a number below zoneCount.
+	zones     []int
+	zoneCount int
+	spreads   map[types.UID]*ownerSpread
+	feasible  []scoredNode
+}
+
+// Scheduler returns one that chooses among the given nodes.
+func (w *World) Scheduler(nodes []int) *Scheduler {
+	s := &Scheduler{world: w, nodes: nodes, spreads: map[types.UID]*ownerSpread{}}
 	positions := map[string]int{}
-	for _, n := range w.nodes[first:] {
-		zone := n.node.Labels[corev1.LabelTopologyZone]
+	for _, node := range nodes {
+		zone := w.nodes[node].node.Labels[corev1.LabelTopologyZone]
 		if _, known := positions[zone]; !known {
 			positions[zone] = len(positions)
 		}
 		s.zones = append(s.zones, positions[zone])
 	}
 	s.zoneCount = len(positions)
+	return s
+}
+
+// Schedule places pods in the order given, on the nodes from first on, where a Scheduler chooses.
+// It tells placed of each, unless that is nil, and returns those that find no room, which may be more than Pack leaves.
+func (w *World) Schedule(queue []*Pod, first int, placed func(pod *Pod, node int)) (left []*Pod) {
+	nodes := make([]int, len(w.nodes)-first)
+	for i := range nodes {
+		nodes[i] = first + i
+	}
+	s := w.Scheduler(nodes)
+	place := func(pod *Pod) bool {
+		node, ok := s.Choose(pod)
+		if ok {
+			w.Place(pod, node)
+		}
+		if ok && placed != nil {
+			placed(pod, node)
+		}
+		return ok
+	}
 	// The scheduler tries a pod again when another's placement may have satisfied its affinity or evened out its spread.
 	for retry := false; ; retry = true {
 		left = nil
 		for _, pod := range queue {
-			if retry && !pod.Shape.dependsOnOthers() || !s.schedule(pod) {
+			if retry && !pod.Shape.dependsOnOthers() || !place(pod) {
 				left = append(left, pod)
 			}
 		}
@@ -48,18 +78,6 @@ func (w *World) Schedule(queue []*Pod, first int, placed func(pod *Pod, node int
 		}
 		queue = left
 	}
-}
-
-// scheduling is the state of one call of Schedule. It numbers the nodes from first.
-type scheduling struct {
-	*World
-	first  int
-	placed func(pod *Pod, node int)
-	// zones has each node's zone, as a number below zoneCount.
-	zones     []int
-	zoneCount int
-	spreads   map[types.UID]*ownerSpread
-	feasible  []scoredNode
 }
 
 // ownerSpread counts a controller's pods.
@@ -71,16 +89,18 @@ type scoredNode struct {
 	resources, crowding float64
 }
 
-func (s *scheduling) schedule(pod *Pod) bool {
-	ps := s.preFilter(pod)
+// Choose returns the node for a pod, and expects the caller to place it there.
+func (s *Scheduler) Choose(pod *Pod) (node int, ok bool) {
+	w := s.world
+	ps := w.preFilter(pod)
 	s.feasible = s.feasible[:0]
-	for node := s.first; node < len(s.nodes); node++ {
-		if s.free[node].coversStandard(&ps.shape.Requests) && s.explain(ps, pod, node) == "" {
-			s.feasible = append(s.feasible, scoredNode{position: node - s.first, resources: s.resourceScore(&ps.shape.Requests, node)})
+	for i, node := range s.nodes {
+		if w.free[node].coversStandard(&ps.shape.Requests) && w.explain(ps, pod, node) == "" {
+			s.feasible = append(s.feasible, scoredNode{position: i, resources: w.resourceScore(&ps.shape.Requests, node)})
 		}
 	}
 	if len(s.feasible) == 0 {
-		return false
+		return 0, false
 	}
 	spread := s.spreadOf(pod)
 	mostCrowded := 1.0
@@ -95,15 +115,11 @@ func (s *scheduling) schedule(pod *Pod) bool {
 	best := slices.MaxFunc(s.feasible, func(a, b scoredNode) int {
 		return cmp.Compare(a.resources-b.resources, spreadWeight*(a.crowding-b.crowding)/mostCrowded)
 	}).position
-	s.move(ps, pod, s.first+best, 1)
-	if s.placed != nil {
-		s.placed(pod, s.first+best)
-	}
 	if spread != nil {
 		spread.byNode[best]++
 		spread.byZone[s.zones[best]]++
 	}
-	return true
+	return s.nodes[best], true
 }
 
 // resourceScore adds LeastAllocated, the mean of the shares of CPU and memory that stay free, and BalancedAllocation,
@@ -116,7 +132,7 @@ func (w *World) resourceScore(request *Resources, node int) float64 {
 }
 
 // spreadOf returns nil for a pod that the default topology spread does not apply to.
-func (s *scheduling) spreadOf(pod *Pod) *ownerSpread {
+func (s *Scheduler) spreadOf(pod *Pod) *ownerSpread {
 	if pod.Traits == nil || len(pod.Shape.spreads) > 0 {
 		return nil
 	}
@@ -125,7 +141,24 @@ func (s *scheduling) spreadOf(pod *Pod) *ownerSpread {
 		return nil
 	}
 	if s.spreads[owner.UID] == nil {
-		s.spreads[owner.UID] = &ownerSpread{byNode: make([]float64, len(s.zones)), byZone: make([]float64, s.zoneCount)}
+		s.spreads[owner.UID] = s.countSiblings(owner.UID)
 	}
 	return s.spreads[owner.UID]
+}
+
+// countSiblings counts the pods that a controller has on the nodes in the snapshot.
+func (s *Scheduler) countSiblings(owner types.UID) *ownerSpread {
+	spread := &ownerSpread{byNode: make([]float64, len(s.nodes)), byZone: make([]float64, s.zoneCount)}
+	for i, node := range s.nodes {
+		if node >= len(s.world.snapshot.Nodes) {
+			continue
+		}
+		for _, pod := range s.world.snapshot.Nodes[node].Pods {
+			if pod.Traits != nil && pod.Traits.Owner.UID == owner {
+				spread.byNode[i]++
+				spread.byZone[s.zones[i]]++
+			}
+		}
+	}
+	return spread
 }

@@ -15,7 +15,7 @@ var drainBackoff = BackoffPolicy{Initial: 15 * time.Minute, Max: 24 * time.Hour,
 // maxDrainBackoffs bounds each of the two maps to about 40 KiB.
 const maxDrainBackoffs = 250
 
-// BackOffNode remembers that a node stayed although some of its pods were evicted.
+// BackOffNode remembers that a node stayed although some of its pods were evicted, or room was bought for them.
 func (d *Drains) BackOffNode(node string, now time.Time) {
 	backOff(&d.NodeBackoff, node, now, "nodeStayed")
 }

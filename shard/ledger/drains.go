@@ -19,7 +19,7 @@ type Drains struct {
 	// Cancelled has the drains that ended early and are not undone yet, in the phase that they had reached.
 	// A node has one at most. No planner reads them.
 	Cancelled []Drain `json:"cancelled,omitempty"`
-	// Admitted counts all entries ever made. A plan holds while it stands still.
+	// Admitted counts all entries ever made, and all proposals ever started. A plan holds while it stands still.
 	Admitted int64 `json:"admitted"`
 	// Watermarks is how fresh a planner's caches must be to make up for the retired entries.
 	Watermarks Watermarks `json:"watermarks,omitzero"`
@@ -27,9 +27,11 @@ type Drains struct {
 	Waiting map[string]Waiter `json:"waiting,omitempty"`
 	// Replacements is keyed by the shard whose holder keeps them up to date.
 	Replacements map[string][]Replacement `json:"replacements,omitempty"`
+	// Proposals is keyed by the shard whose holder found them, and will start them.
+	Proposals map[string][]Proposal `json:"proposals,omitempty"`
 	// Evacuations is keyed by shard.
 	Evacuations map[string]Evacuation `json:"evacuations,omitempty"`
-	// NodeBackoff holds, by name, the nodes that stayed although pods were evicted from them.
+	// NodeBackoff holds, by name, the nodes that stayed although pods were evicted from them, or room was bought for them.
 	NodeBackoff map[string]Backoff `json:"nodeBackoff,omitempty"`
 	// OwnerBackoff holds the controllers whose replacement pods did not get the room that was planned.
 	OwnerBackoff map[types.UID]Backoff `json:"ownerBackoff,omitempty"`
@@ -86,6 +88,8 @@ const (
 	Underutilized Reason = "underutilized"
 	Unready       Reason = "unready"
 	Evacuated     Reason = "evacuated"
+	// Cheaper is for a node that others were bought to replace, because they cost less or have a higher priority.
+	Cheaper Reason = "cheaper"
 	// HalfBuilt is for the nodes of a zeroOrMaxNodeScaling group whose other nodes did not come.
 	// Its pods are evicted even if they have no Move.
 	HalfBuilt Reason = "halfBuilt"

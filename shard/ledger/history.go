@@ -28,7 +28,7 @@ type Decision struct {
 	Example string `json:"example,omitempty"`
 }
 
-// The reasons for an order, besides Evacuated and HalfBuilt.
+// The reasons for an order, besides Evacuated, Cheaper and HalfBuilt.
 const (
 	PendingPods Reason = "pendingPods"
 	Headroom    Reason = "headroom"

@@ -16,6 +16,44 @@ type Replacement struct {
 	Retried []string `json:"retried,omitempty"`
 	// WaitingSince is when it began to wait for room, or zero if it has some.
 	WaitingSince time.Time `json:"waitingSince,omitzero"`
+
+	// The rest is for a replacement that is not Mandatory. Its purchase is fixed, since any other might save nothing.
+	Consolidation `json:"consolidation,omitzero"`
+	// Tainted means that the room has come, and that the nodes are to take no new pod.
+	Tainted bool `json:"tainted,omitempty"`
+}
+
+// Consolidation is what is bought in place of some nodes, and what both cost.
+type Consolidation struct {
+	// Buy is sorted by group. It is empty if the pods fit on nodes that are there.
+	Buy []Purchase `json:"buy,omitempty"`
+	// OldPrice and NewPrice are for an hour, or if Relative, weights.
+	OldPrice float64 `json:"oldPrice"`
+	NewPrice float64 `json:"newPrice"`
+	Relative bool    `json:"relative,omitempty"`
+}
+
+// Reason tells a consolidation that buys nothing from one that does.
+func (t Consolidation) Reason() Reason {
+	if len(t.Buy) == 0 {
+		return Underutilized
+	}
+	return Cheaper
+}
+
+// Purchase is the nodes that a Consolidation needs from one group.
+type Purchase struct {
+	Group string `json:"group"`
+	Count int    `json:"count"`
+	// OrderedBefore is the group's counter in the Orders when the replacement started.
+	OrderedBefore int64 `json:"orderedBefore,omitempty"`
+}
+
+// AwaitsOrder says whether the purchase is still to be ordered. Ordering it moves the counters, so that happens once at most.
+// If another order moves one of them first, the purchase is never made, and the replacement ends for lack of room.
+func (t Consolidation) AwaitsOrder(orders *Orders) bool {
+	return orders != nil && len(t.Buy) > 0 &&
+		!slices.ContainsFunc(t.Buy, func(p Purchase) bool { return orders.Groups[p.Group].Ordered != p.OrderedBefore })
 }
 
 // Mandatory says whether a node goes for this reason whatever that costs. Its pods are then demand for scale-up until
@@ -24,10 +62,14 @@ func (r Reason) Mandatory() bool { return r == Evacuated }
 
 // SetReplacements stores those that a shard's holder keeps up to date.
 func (d *Drains) SetReplacements(shard string, replacements []Replacement) {
-	if len(replacements) == 0 {
-		delete(d.Replacements, shard)
+	setList(&d.Replacements, shard, replacements)
+}
+
+func setList[T any](lists *map[string][]T, key string, list []T) {
+	if len(list) == 0 {
+		delete(*lists, key)
 	} else {
-		setEntry(&d.Replacements, shard, &replacements)
+		setEntry(lists, key, &list)
 	}
 }
 

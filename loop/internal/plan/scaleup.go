@@ -41,13 +41,17 @@ type ScaleUp struct {
 	Panic error
 }
 
-// ScaleUp decides what this replica orders. It takes the first of these that buys anything: nodes for the
-// demand, one node to try a template on, and the top-up of groups that are too small.
+// ScaleUp decides what this replica orders. It takes the first of these that buys anything: the nodes that a
+// replacement has chosen, nodes for the pods of the demand, one node to try a template on, and the top-up of groups that are too small.
 func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp {
 	var up ScaleUp
 	d := p.standingDemand(v)
 	all := p.allDemand(v, d)
 	wanted, options := scaleup.NewDemand(all), p.scaleUpOptions(v)
+	// These come first and from any replica, since an order for pods in the same groups would void them.
+	if chosen := scaleup.Chosen(v, all, options.Limits); len(chosen) > 0 {
+		return ScaleUp{Decision: scaleup.Decision{Purchases: chosen}, Memory: memory}
+	}
 	if p.Options.DryRun {
 		options.Seed = 0 // It makes the same decision at every pass, and each new draw would count as another purchase.
 	}

@@ -46,7 +46,7 @@ func (r *Reporter) Hold(shard string) (release func()) {
 	for _, kind := range []NoticeKind{OutOfStock, ProviderError, TimedOut} {
 		m.failed.WithLabelValues(shard, string(kind))
 	}
-	for _, reason := range []ledger.Reason{ledger.Empty, ledger.Underutilized, ledger.Unready, ledger.Evacuated, ledger.HalfBuilt} {
+	for _, reason := range []ledger.Reason{ledger.Empty, ledger.Underutilized, ledger.Unready, ledger.Evacuated, ledger.Cheaper, ledger.HalfBuilt} {
 		m.removed.WithLabelValues(shard, string(reason))
 	}
 	return func() { m.release(shard) }

@@ -52,6 +52,7 @@ func Build(in Inputs, o Options, now time.Time) *View {
 	v.indexInstances()
 	v.indexEvacuations()
 	v.indexReplacements()
+	v.indexProposals()
 	v.buildTemplates()
 	for _, g := range v.Groups {
 		v.countNodes(g)

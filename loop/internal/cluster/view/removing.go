@@ -24,10 +24,13 @@ func (v *View) NodeDeletionExpected(n *Node) bool {
 	return n.Drain != nil && !n.Drain.Cancellable()
 }
 
-// YieldsToPendingPods says whether a draining node would be kept for a pending pod that fits nowhere else.
+// YieldsToPendingPods says whether a node on its way out would be kept for a pending pod that fits nowhere else.
 // Scale-up then buys nothing for that pod, and scale-down cancels the drain, if that has not happened yet.
 func (v *View) YieldsToPendingPods(n *Node) bool {
 	g := n.Group
+	if n.State == Ready && n.Replacement != nil {
+		return !n.ReplaceFor.Mandatory() && !g.Unresponsive
+	}
 	if n.State != Removing || !n.Ready || n.Deleting || g == nil {
 		return false
 	}

@@ -33,12 +33,35 @@ func (v *View) indexReplacements() {
 	for _, holder := range slices.Sorted(maps.Keys(stored)) {
 		for i, r := range stored[holder] {
 			for _, name := range r.Nodes {
-				if node := v.Node(name); node != nil && node.ReplaceFor == r.Reason {
-					node.Replacement = &stored[holder][i]
+				node := v.Node(name)
+				if node != nil && (node.ReplaceFor == r.Reason || !r.Reason.Mandatory() && node.mayBeConsolidated()) {
+					node.ReplaceFor, node.Replacement = r.Reason, &stored[holder][i]
 				}
 			}
 		}
 	}
+}
+
+func (v *View) indexProposals() {
+	stored := v.Drains().Proposals
+	for _, holder := range slices.Sorted(maps.Keys(stored)) {
+		for i, proposal := range stored[holder] {
+			for _, proposed := range proposal.Nodes {
+				if node := v.Node(proposed.Name); node != nil && node.mayBeConsolidated() && node.State == Ready {
+					node.Proposal = &stored[holder][i]
+				}
+			}
+		}
+	}
+}
+
+func (n *Node) mayBeConsolidated() bool {
+	return n.ReplaceFor == "" && n.Group != nil && n.Group.SeeksCheaper()
+}
+
+// SeeksCheaper says whether the group's busy nodes go when that lowers the bill, and not by their utilization.
+func (g *Group) SeeksCheaper() bool {
+	return g.Options.Replaces() && g.Mode.Shrinks() && !g.AllOrNothing
 }
 
 // EvacuationTainted says whether an evacuation keeps new pods off the group's nodes.
@@ -46,8 +69,11 @@ func (v *View) EvacuationTainted(g *Group) bool {
 	return g.Evacuation != "" && v.Drains().Evacuations[g.Evacuation].Tainted
 }
 
-// WantsEvacuationTaint says whether a node is to have its evacuation's taint.
+// WantsEvacuationTaint says whether a node is to have the taint, for its replacement or for its group's evacuation.
 func (v *View) WantsEvacuationTaint(n *Node) bool {
+	if n.Replacement != nil && n.Replacement.Tainted {
+		return true
+	}
 	if n.Group == nil || !v.EvacuationTainted(n.Group) {
 		return false
 	}
@@ -62,7 +88,7 @@ func (v *View) ReplacedNodesTainted(why ledger.Reason) bool {
 		if n.ReplaceFor != why || n.State == Removing {
 			return false
 		}
-		leftUntainted := v.EvacuationTainted(n.Group) && !v.WantsEvacuationTaint(&n)
-		return !leftUntainted && !HasTaint(n.Taints, EvacuationTaint)
+		awaitsEvacuation := why == ledger.Evacuated && !v.EvacuationTainted(n.Group)
+		return (awaitsEvacuation || v.WantsEvacuationTaint(&n)) && !HasTaint(n.Taints, EvacuationTaint)
 	})
 }

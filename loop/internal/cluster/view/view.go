@@ -116,6 +116,8 @@ type Node struct {
 	ReplaceFor ledger.Reason
 	// Replacement is the stored one that has the node, or nil.
 	Replacement *ledger.Replacement
+	// Proposal is the stored one that has the node, or nil.
+	Proposal *ledger.Proposal
 	// DuplicateProviderID means that another Node names the same instance, so that removing it could harm that one's pods.
 	DuplicateProviderID bool
 	// lacksResources means that a device plugin may still be on its way.

@@ -117,7 +117,7 @@ func (c *Controller) callInProgress(record *ledger.Record) bool {
 }
 
 func (c *Controller) pruneDrains(ctx context.Context, v *view.View) error {
-	if drains := v.Drains(); len(drains.Entries)+len(drains.Waiting)+len(drains.Evacuations) == 0 {
+	if drains := v.Drains(); len(drains.Entries)+len(drains.Waiting)+len(drains.Evacuations)+len(drains.Replacements)+len(drains.Proposals) == 0 {
 		return nil
 	}
 	return unlessOutdated(c.Store.UpdateDrains(ctx, func(state *ledger.State, drains *ledger.Drains) error {
@@ -154,6 +154,12 @@ func prune(drains *ledger.Drains, v *view.View) {
 	for shard, evacuation := range drains.Evacuations {
 		if !exists(shard) && !slices.ContainsFunc(evacuation.Groups, evacuable) {
 			drains.EndEvacuation(shard)
+		}
+	}
+	maps.DeleteFunc(drains.Proposals, func(shard string, _ []ledger.Proposal) bool { return !exists(shard) })
+	for shard, replacements := range drains.Replacements {
+		if !exists(shard) {
+			drains.SetReplacements(shard, slices.DeleteFunc(replacements, func(r ledger.Replacement) bool { return r.Reason != ledger.Evacuated }))
 		}
 	}
 }

@@ -18,6 +18,8 @@ type Demand struct {
 	ID string
 	// Pods are pending, bound to a node that they must leave, or virtual. A virtual pod may be listed many times.
 	Pods []*simulator.Pod
+	// Nodes stands in for Pods where the source has chosen the nodes itself. They are bought all together, or not at all.
+	Nodes []ledger.Purchase
 }
 
 // List is all the demand of a cluster.
@@ -41,7 +43,7 @@ func (l List) Behind(pods []*simulator.Pod) (found Demand) {
 		return Demand{Source: ledger.PendingPods, Pods: pending}
 	}
 	for _, pod := range pods {
-		d := l[slices.IndexFunc(l, func(d Demand) bool { return d.Source != ledger.Headroom && d.ID == pod.Node })]
+		d := l[slices.IndexFunc(l, func(d Demand) bool { return d.Source.Mandatory() && d.ID == pod.Node })]
 		if found.Source == "" || found.Source == d.Source {
 			found = Demand{Source: d.Source, ID: cmp.Or(found.ID, d.ID), Pods: append(found.Pods, pod)}
 		}

@@ -22,8 +22,8 @@ func TestPendingPodsCountBeforeThoseThatMustMove(t *testing.T) {
 		want  Demand
 	}{
 		{nil, Demand{}},
-		{pods{first, second}, Demand{ledger.Evacuated, "n1", pods{first, second}}},
-		{pods{first, pending}, Demand{ledger.PendingPods, "", pods{pending}}},
+		{pods{first, second}, Demand{Source: ledger.Evacuated, ID: "n1", Pods: pods{first, second}}},
+		{pods{first, pending}, Demand{Source: ledger.PendingPods, Pods: pods{pending}}},
 	} {
 		if got := all.Behind(test.asked); got.Source != test.want.Source || got.ID != test.want.ID || !slices.Equal(got.Pods, test.want.Pods) {
 			t.Errorf("got %+v, want %+v", got, test.want)

@@ -15,7 +15,7 @@ import (
 // admit starts as many drains as the slots allow. The replaced nodes' pods are
 // already placed in the world; those of the unneeded nodes are not.
 func (p *planner) admit(replaced, unneeded []*candidate) {
-	if p.view.Halted != "" || p.view.Shared.Drains == nil || p.requeueIfAhead(p.view.Drains().QuietUntil) {
+	if !p.mayAdmit() {
 		return
 	}
 	for _, c := range unneeded {
@@ -45,6 +45,10 @@ func (p *planner) admit(replaced, unneeded []*candidate) {
 			p.admitShard(name, ready[name], slots)
 		}
 	}
+}
+
+func (p *planner) mayAdmit() bool {
+	return p.view.Halted == "" && p.view.Shared.Drains != nil && !p.requeueIfAhead(p.view.Drains().QuietUntil)
 }
 
 // admitShard starts a shard's drains, best first. It leaves the shard in the queue only if it was denied a slot, and at
@@ -148,6 +152,8 @@ func reasonFor(c *candidate) ledger.Reason {
 	switch {
 	case c.ReplaceFor != "":
 		return c.ReplaceFor
+	case c.Proposal != nil:
+		return c.Proposal.Reason()
 	case c.Group.HalfBuilt:
 		return ledger.HalfBuilt
 	case c.State == view.Unready:

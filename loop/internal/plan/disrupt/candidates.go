@@ -2,6 +2,7 @@ package disrupt
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -20,7 +21,9 @@ type candidate struct {
 	drainrule.DrainSet
 	index                  int
 	utilization, threshold float64
-	// since is when the node was first found unneeded, or zero.
+	// price is set once the node has passed the checks.
+	price view.Price
+	// since is when the node was first found unneeded or was first proposed, or zero.
 	since time.Time
 	// rank is the size that its group would have before it went, when groups are balanced.
 	rank int
@@ -33,9 +36,14 @@ type candidate struct {
 // busy says whether the node has pods to evict.
 func (c *candidate) busy() bool { return len(c.Moved)+len(c.Dropped) > 0 }
 
+// consolidatable says whether the node goes only by a proposal, which looks at the whole bill.
+func (c *candidate) consolidatable() bool {
+	return c.Group.SeeksCheaper() && c.State == view.Ready && c.busy()
+}
+
 // candidates returns the nodes to try, best first. Besides those of the held
 // groups it has those that other holders already count on losing, and those of
-// groups balanced against ours: every replica then picks the same ones.
+// groups that are dearer than ours or balanced against them: every replica then picks the same ones.
 func (p *planner) candidates() (all []*candidate) {
 	// representatives has one of each set of similar groups in which we have candidates.
 	var representatives []*view.Group
@@ -51,9 +59,15 @@ func (p *planner) candidates() (all []*candidate) {
 			}
 		}
 	}
+	cheapest := math.Inf(1)
+	for _, c := range all {
+		if c.busy() && !c.price.Relative() {
+			cheapest = min(cheapest, c.price.Hourly())
+		}
+	}
 	for _, g := range p.view.Groups {
 		if len(all) > 0 && !g.Held && !g.Unresponsive && g.Staying > g.Min {
-			all = append(all, p.candidatesIn(g, balanced(g))...)
+			all = append(all, p.candidatesIn(g, g.Price.Hourly() > cheapest || balanced(g))...)
 		}
 	}
 	slices.SortFunc(all, betterCandidate)
@@ -64,14 +78,18 @@ func (p *planner) candidates() (all []*candidate) {
 // candidatesIn returns a group's candidates. Nodes whose unneeded timer is not running count only with includeUntimed.
 func (p *planner) candidatesIn(g *view.Group, includeUntimed bool) (found []*candidate) {
 	for _, i := range g.Nodes {
-		_, timed := g.Record.Timers.Unneeded[p.view.Nodes[i].Name]
-		if p.view.Nodes[i].State == view.Removing || p.view.Nodes[i].ReplaceFor != "" || !timed && !includeUntimed {
+		node := &p.view.Nodes[i]
+		_, timed := g.Record.Timers.Unneeded[node.Name]
+		if node.State == view.Removing || node.ReplaceFor != "" || node.Proposal != nil || !timed && !includeUntimed {
 			continue
 		}
-		if c, keep := p.evaluate(i); keep.Reason == reason.None {
-			found = append(found, c)
-		} else {
+		switch c, keep := p.evaluate(i); {
+		case keep.Reason != reason.None:
 			p.recordKept(c, keep)
+		case c.consolidatable():
+			p.recordKept(c, Keep{Reason: reason.NoSaving}) // Only a proposal can remove it.
+		default:
+			found = append(found, c)
 		}
 	}
 	if p.options.Similar != nil {
@@ -89,12 +107,24 @@ func betterCandidate(a, b *candidate) int {
 	return cmp.Or(
 		falseFirst(a.since.IsZero(), b.since.IsZero()),
 		falseFirst(a.busy(), b.busy()),
+		dearerFirst(a.price, b.price),
 		cmp.Compare(b.rank, a.rank),
 		a.since.Compare(b.since),
 		cmp.Compare(a.utilization, b.utilization),
 		cmp.Compare(b.index, a.index),
 	)
 }
+
+// dearerFirst puts real prices before relative ones, which they cannot be compared with.
+func dearerFirst(a, b view.Price) int {
+	if a.Relative() != b.Relative() {
+		return falseFirst(a.Relative(), b.Relative())
+	}
+	return cmp.Compare(amount(b), amount(a))
+}
+
+// amount is a price in money if it is real, and otherwise in weight.
+func amount(price view.Price) float64 { return price.In(view.CommonUnit(price)) }
 
 func falseFirst(a, b bool) int {
 	switch {
@@ -113,13 +143,20 @@ func (p *planner) evaluate(i int) (c *candidate, first Keep) {
 		first = keep
 		return false
 	})
+	if first.Reason == reason.None {
+		c.price = p.view.NodePrice(c.Node)
+	}
 	return c, first
 }
 
 func (p *planner) newCandidate(i int) *candidate {
 	c := &candidate{Node: &p.view.Nodes[i], index: i}
+	since := c.Group.Record.Timers.Unneeded[c.Name]
+	if c.Proposal != nil {
+		since = c.Proposal.Since(c.Name)
+	}
 	// An older timer was for an earlier node of the same name.
-	if since := c.Group.Record.Timers.Unneeded[c.Name]; since.After(c.Created.Add(-clockSkew)) {
+	if since.After(c.Created.Add(-clockSkew)) {
 		c.since = since
 	}
 	return c
@@ -142,7 +179,7 @@ func (p *planner) checkCandidate(c *candidate, more func(Keep) bool) {
 	}
 	if c.ReplaceFor == "" {
 		c.utilization, c.threshold = utilization(p.view.Cluster, node, p.view.Now)
-		if ends(reason.Utilized, c.utilization > c.threshold && !g.HalfBuilt) {
+		if ends(reason.Utilized, c.utilization > c.threshold && !g.HalfBuilt && !g.Options.Replaces()) {
 			return
 		}
 		if minimum := p.minimums.check(node); ends(minimum, minimum != reason.None) {

@@ -21,7 +21,7 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger
 		}
 	}
 	seen := v.Drains()
-	if len(d.Admit) > 0 && (drains.Admitted != seen.Admitted || !drains.QuietUntil.Equal(seen.QuietUntil)) {
+	if (len(d.Admit) > 0 || d.Started != nil) && (drains.Admitted != seen.Admitted || !drains.QuietUntil.Equal(seen.QuietUntil)) {
 		return cancelled, false
 	}
 	for shard := range d.Evacuations {
@@ -38,6 +38,19 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger
 		drains.SetWaiter(shard, d.Waiting[shard])
 	}
 	d.StoreReplacements(drains)
+	if d.Started != nil {
+		drains.Admitted++
+		for shard, proposals := range drains.Proposals {
+			drains.SetProposals(shard, proposals)
+		}
+	}
+	for _, a := range d.Abandoned {
+		if a.InVain {
+			for _, node := range a.Nodes {
+				drains.BackOffNode(node, v.Now)
+			}
+		}
+	}
 	return cancelled, true
 }
 

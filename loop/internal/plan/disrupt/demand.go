@@ -1,6 +1,7 @@
 package disrupt
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
@@ -8,7 +9,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 )
 
-// Demand returns the pods that replacements are about to move. Their orders are derived from it, so the stored
+// Demand returns the pods that mandatory replacements are about to move, and the nodes that the others have chosen. Their orders are derived from it, so the stored
 // replacements and orders need no common transaction.
 //
 // Each pod stops counting when it is evicted, so that it and its replacement pod are never both bought for. Of a node
@@ -31,6 +32,14 @@ func Demand(v *view.View, o drainrule.Options, limits view.Limits) (all demand.L
 			}
 		}
 		all = append(all, demand.Demand{Source: node.ReplaceFor, ID: node.Name, Pods: moved})
+	}
+	stored := v.Drains().Replacements
+	for _, shard := range slices.Sorted(maps.Keys(stored)) {
+		for _, r := range stored[shard] {
+			if r.AwaitsOrder(v.Shared.Orders) && len(r.Nodes) > 0 {
+				all = append(all, demand.Demand{Source: r.Reason, ID: r.Nodes[0], Nodes: r.Buy})
+			}
+		}
 	}
 	return all
 }

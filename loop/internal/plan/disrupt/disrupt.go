@@ -1,6 +1,7 @@
 package disrupt
 
 import (
+	"slices"
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/config"
@@ -20,19 +21,22 @@ type Options struct {
 	Limits view.Limits
 	// Bands is the order in which pods are evicted.
 	Bands []config.Band
+	// ScaleUp is how replacements choose their new nodes.
+	ScaleUp scaleup.Options
 	// Similar says whether two groups are kept at like sizes. It is nil without balancing.
 	Similar func(a, b *view.Group) bool
 }
 
 // NewOptions picks scale-down's settings out of a replica's.
-func NewOptions(o config.Options) Options {
+func NewOptions(o config.Options, scaleUp scaleup.Options) Options {
 	options := Options{
 		ScaleDown: o.ScaleDown,
 		Rules:     drainrule.NewOptions(o),
 		Limits:    view.NewLimits(o.Limits),
 		Bands:     o.Eviction.Bands,
+		ScaleUp:   scaleUp,
 	}
-	if balance := scaleup.Balance(o.ScaleUp.Balance); balance.Enabled {
+	if balance := scaleUp.Balance; balance.Enabled {
 		options.Similar = func(a, b *view.Group) bool { return scaleup.Similar(a, b, balance) }
 	}
 	return options
@@ -51,6 +55,11 @@ type Decision struct {
 	Replacements map[string][]ledger.Replacement
 	Waiting      map[string]*ledger.Waiter
 	Evacuations  map[string]*ledger.Evacuation
+
+	// Started is the one of the Replacements that this plan made of a proposal, or nil.
+	Started *ledger.Replacement
+	// Abandoned has the replacements that end with nodes left.
+	Abandoned []Abandoned
 
 	// Next is when a timer runs out, or zero.
 	Next time.Time
@@ -94,6 +103,8 @@ type planner struct {
 	isDestination []bool
 	// pendingPlacements has the pending pods that have room.
 	pendingPlacements []placement
+	// unplaced has the unschedulable pods that have none.
+	unplaced []*simulator.Pod
 	// reserved marks the nodes where a drain holds room that no pod in the world takes up.
 	reserved []bool
 	// movingPods is the pods that drains and replacements are about to move.
@@ -120,6 +131,7 @@ func Plan(v *view.View, targets []headroom.Target, o Options) Decision {
 		return p.decision
 	}
 	p.admit(p.findRemovable(targets))
+	p.startProposal(targets)
 	return p.decision
 }
 
@@ -128,7 +140,9 @@ func Plan(v *view.View, targets []headroom.Target, o Options) Decision {
 func (p *planner) findRemovable(targets []headroom.Target) (replaced, unneeded []*candidate) {
 	expected := p.simulateDrains()
 	candidates := p.candidates()
-	p.neededByPending = p.neededNodes(p.placePending(expected, candidates))
+	unplaced, refused := p.placePending(expected, candidates)
+	p.unplaced = slices.Clone(unplaced)
+	p.neededByPending = p.neededNodes(unplaced, refused)
 	for i := range p.view.Nodes {
 		if drain := p.view.Nodes[i].Drain; drain != nil && p.neededByPending[i] {
 			p.cancel(*drain)

@@ -12,6 +12,16 @@ import (
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
+// placeOtherWave places another holder's wave, so that we leave its room alone.
+func (p *planner) placeOtherWave(shard string) {
+	wave := p.view.Drains().Wave(shard)
+	nodes := slices.DeleteFunc(p.remainingNodes(wave), func(c *candidate) bool { return c.Group.Shard != shard })
+	for _, c := range nodes {
+		p.minimums.remove(c.Node)
+	}
+	p.placeReplacement(nodes, wave.WaitingSince)
+}
+
 // keepRepinned keeps groups that were re-pinned away in our entries until their
 // new holder takes them out, so that their evacuation taint is never lifted in between.
 func (p *planner) keepRepinned() {
@@ -24,7 +34,8 @@ func (p *planner) keepRepinned() {
 			next = new(p.view.Drains().Evacuations[g.Evacuation])
 			next.Groups = nil
 			p.decision.Evacuations[g.Evacuation] = next
-			p.decision.Replacements[g.Evacuation] = p.view.Drains().Replacements[g.Evacuation]
+			wave := p.view.Drains().Wave(g.Evacuation)
+			p.decision.Replacements[g.Evacuation] = next.WaveOf(wave.Nodes, wave.WaitingSince)
 		}
 		next.Groups = append(next.Groups, g.ID)
 	}
@@ -32,7 +43,7 @@ func (p *planner) keepRepinned() {
 
 // evacuate is the source of a held shard's waves. It takes the shard's evacuation one step on, if it has one.
 func (p *planner) evacuate(name string, groups []*view.Group) (ready []*candidate) {
-	groups = slices.DeleteFunc(groups, func(g *view.Group) bool { return g.Mode != shard.Evacuate && g.Evacuation == "" })
+	groups = slices.DeleteFunc(slices.Clone(groups), func(g *view.Group) bool { return g.Mode != shard.Evacuate && g.Evacuation == "" })
 	if len(groups) == 0 {
 		return nil
 	}

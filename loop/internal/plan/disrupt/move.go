@@ -79,6 +79,8 @@ func reopen(w *simulator.World, c *candidate) {
 
 func (p *planner) markDestinations(nodes []int) {
 	for _, node := range nodes {
-		p.isDestination[node] = true
+		if node < len(p.isDestination) { // The others are upcoming.
+			p.isDestination[node] = true
+		}
 	}
 }

@@ -18,7 +18,7 @@ const untriedTimeout = 2 * time.Minute
 // the scheduler has been seen to refuse the room that they fit.
 func (p *planner) placePending(expected []*simulator.Pod, candidates []*candidate) (unplaced, refused []*simulator.Pod) {
 	drains := p.view.Drains()
-	replacing := slices.ContainsFunc(p.view.Nodes, func(n view.Node) bool { return n.ReplaceFor != "" })
+	replacing := slices.ContainsFunc(p.view.Nodes, func(n view.Node) bool { return n.ReplaceFor != "" || n.Group != nil && n.Group.SeeksCheaper() })
 	if len(candidates)+len(drains.Entries)+len(drains.Evacuations) == 0 && !replacing {
 		return nil, nil
 	}
@@ -52,14 +52,18 @@ func (p *planner) placePending(expected []*simulator.Pod, candidates []*candidat
 			refused = append(refused, pod)
 		}
 	}}
+	softTainted := p.proposedNodes()
 	for _, c := range candidates {
-		if !c.since.IsZero() {
-			p.world.CloseNode(c.index)
+		if !c.since.IsZero() && c.TakesPods() {
+			softTainted = append(softTainted, c.index)
 		}
 	}
+	for _, node := range softTainted {
+		p.world.CloseNode(node)
+	}
 	classes = p.world.Pack(classes, hooks)
-	for _, c := range candidates {
-		reopen(p.world, c)
+	for _, node := range softTainted {
+		p.world.ReopenNode(node)
 	}
 	for _, class := range p.world.Pack(classes, hooks) {
 		unplaced = append(unplaced, class.Pods...)

@@ -18,37 +18,40 @@ const orderTimeout = 10 * time.Second
 // replace reserves room for every shard's replacements, in the same order in every replica. For the held shards it
 // asks the sources, which bring theirs up to date. It returns the nodes whose room is there.
 //
-// A source chooses nodes, calls placeReplacement for them, and adds a ledger.Replacement to the decision.
+// A source chooses nodes, places their pods, and adds a ledger.Replacement to the decision. Mandatory ones come first.
 func (p *planner) replace() (ready []*candidate) {
 	shards := map[string][]*view.Group{}
 	for _, g := range p.view.Groups {
 		shards[g.Shard] = append(shards[g.Shard], g)
 	}
-	for _, name := range slices.Sorted(maps.Keys(shards)) {
+	names := slices.Sorted(maps.Keys(shards))
+	for _, name := range names {
 		if groups := shards[name]; groups[0].Held {
 			ready = append(ready, p.evacuate(name, groups)...)
-			continue
-		}
-		for _, r := range p.view.Drains().Replacements[name] {
-			p.placeReplacement(p.remainingNodes(r, name), r.WaitingSince)
+		} else {
+			p.placeOtherWave(name)
 		}
 	}
 	p.keepRepinned()
+	p.closeProposed()
+	for _, name := range names {
+		for _, r := range p.view.Drains().Replacements[name] {
+			if !r.Reason.Mandatory() {
+				ready = append(ready, p.followConsolidation(r, shards[name][0])...)
+			}
+		}
+	}
 	return ready
 }
 
-// remainingNodes returns the nodes of a shard's stored replacement that have yet to go, and can.
-func (p *planner) remainingNodes(r ledger.Replacement, shard string) (nodes []*candidate) {
+// remainingNodes returns the nodes of a stored replacement that have yet to go, and can.
+func (p *planner) remainingNodes(r ledger.Replacement) (nodes []*candidate) {
 	for _, name := range r.Nodes {
 		i, exists := p.view.Cluster.Index(name)
-		if !exists {
-			continue
-		}
-		if node := &p.view.Nodes[i]; node.ReplaceFor != r.Reason || node.State == view.Removing || node.Group.Shard != shard {
+		if !exists || p.view.Nodes[i].ReplaceFor != r.Reason || p.view.Nodes[i].State == view.Removing {
 			continue
 		}
 		if c, keep := p.evaluate(i); keep.Reason == reason.None {
-			p.minimums.remove(c.Node)
 			nodes = append(nodes, c)
 		}
 	}

@@ -42,7 +42,11 @@ func (r *riskCheck) mayStrand(c *candidate) *drainrule.Blocker {
 	if len(c.Moved) == 0 {
 		return nil
 	}
-	w := r.schedulersWorld()
+	return r.mayStrandIn(r.schedulersWorld(), c)
+}
+
+// mayStrandIn is mayStrand in a given world, which it leaves as it was.
+func (r *riskCheck) mayStrandIn(w *simulator.World, c *candidate) *drainrule.Blocker {
 	defer w.Rollback(w.Checkpoint())
 	w.CloseNode(c.index)
 	s := strandingSearch{

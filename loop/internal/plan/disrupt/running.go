@@ -40,7 +40,7 @@ func (p *planner) cancel(drain ledger.Drain) {
 
 func (p *planner) stillWanted(drain ledger.Drain, g *view.Group) bool {
 	return p.options.Enabled && g.Mode.Shrinks() && g.Record.ScaleDownBlocked == "" && !p.partlyDraining(g) &&
-		(drain.Reason != ledger.Evacuated || g.Mode == shard.Evacuate)
+		(drain.Reason != ledger.Evacuated || g.Mode == shard.Evacuate) && (drain.Reason != ledger.Cheaper || g.SeeksCheaper())
 }
 
 // simulateDrain places the pods that are still on the node.

@@ -146,7 +146,10 @@ func (s *strandingSearch) pickBranches(pod *simulator.Pod, nodes []int) []int {
 	})
 	rank, seen := map[int]int{}, map[groupZone]int{}
 	for _, node := range nodes {
-		key := groupZone{s.view.Nodes[node].Group, s.view.Nodes[node].Labels[corev1.LabelTopologyZone]}
+		var key groupZone // Nodes that are not there yet share one.
+		if node < len(s.view.Nodes) {
+			key = groupZone{s.view.Nodes[node].Group, s.view.Nodes[node].Labels[corev1.LabelTopologyZone]}
+		}
 		rank[node] = seen[key]
 		seen[key]++
 	}

@@ -18,16 +18,16 @@ type Wait struct {
 // eligible returns those of our nodes that have waited for everything that they must.
 func (p *planner) eligible(candidates []*candidate) []*candidate {
 	lastDelete := p.lastDelete()
-	return slices.DeleteFunc(candidates, func(c *candidate) bool {
-		if !c.Group.Held {
-			return true
-		}
-		waits := p.waits(c, lastDelete)
-		if len(waits) > 0 {
-			p.requeueIfAhead(slices.MaxFunc(waits, func(a, b Wait) int { return a.Until.Compare(b.Until) }).Until)
-		}
-		return len(waits) > 0
-	})
+	return slices.DeleteFunc(candidates, func(c *candidate) bool { return !c.Group.Held || !p.waitsAreOver(c, lastDelete) })
+}
+
+// waitsAreOver asks for another plan by the time that they are, if they are not.
+func (p *planner) waitsAreOver(c *candidate, lastDelete time.Time) bool {
+	waits := p.waits(c, lastDelete)
+	if len(waits) > 0 {
+		p.requeueIfAhead(slices.MaxFunc(waits, func(a, b Wait) int { return a.Until.Compare(b.Until) }).Until)
+	}
+	return len(waits) == 0
 }
 
 func (p *planner) lastDelete() (last time.Time) {
@@ -39,7 +39,7 @@ func (p *planner) lastDelete() (last time.Time) {
 	return last
 }
 
-// waits returns a node's waits that are not over. A node that must go, or is of a half-built group, skips the unneeded time and
+// waits returns a node's waits that are not over. A node that is being replaced, or is of a half-built group, skips the unneeded time and
 // the delays after scaling.
 func (p *planner) waits(c *candidate, lastDelete time.Time) (all []Wait) {
 	while := func(why reason.Reason, applies bool) {
@@ -57,7 +57,7 @@ func (p *planner) waits(c *candidate, lastDelete time.Time) (all []Wait) {
 	while(reason.PodsEnding, len(c.Ending) > 0)
 	until(reason.Settling, g.Record.QuietUntil, 0)
 	until(reason.AfterFailure, timers.LastFailedRemoval, p.options.DelayAfterFailure)
-	if c.ReplaceFor.Mandatory() || g.HalfBuilt {
+	if c.ReplaceFor != "" || g.HalfBuilt {
 		return all
 	}
 	while(reason.OrderPending, p.view.Shared.Unstarted(g.ID) > 0)

@@ -21,11 +21,13 @@ var (
 		"free a node in the fullest zone, or stop the provider from rebalancing: on AWS, suspend AZRebalance"}
 	Utilized = Reason{"utilized", "its utilization is above the threshold",
 		"lower its pods' requests, or raise the group's utilization threshold"}
+	NoSaving = Reason{"noSaving", "no replacement that was found for it would save enough",
+		"lower the group's minSaving, or add a group whose nodes suit its pods for less"}
 	PodBlocks     = Reason{"podBlocks", "a pod must not be evicted", ""}
 	NoDestination = Reason{"noDestination", "a pod fits nowhere else", ""}
 	RoomNeeded    = Reason{"roomNeeded", "other pods need its room",
 		"add room elsewhere; pending pods, or those of nodes that go first, count on this one"}
-	DrainFailed = Reason{"drainFailed", "it is backed off, because it had to stay after pods were evicted from it",
+	DrainFailed = Reason{"drainFailed", "it is backed off, because it had to stay after pods were evicted from it, or room was bought for them",
 		"look for its ScaleDownFailed or ScaleDownCancelled event"}
 	PodPending = Reason{"podPending", "a pending pod fits nowhere else",
 		"give the pending pod room outside the evacuated groups"}
@@ -67,6 +69,14 @@ var (
 		""}
 	ReplacementRefused = Reason{"replacementRefused", "replaces an evicted pod, and its scheduler refuses the room that it seems to fit",
 		""}
+)
+
+// Why a replacement ends before all its nodes have gone.
+var (
+	RoomFailed = Reason{"roomFailed", "its new nodes did not come", ""}
+	RoomTaken  = Reason{"roomTaken", "the room is not enough for the pods that are left", ""}
+	NodesStay  = Reason{"nodesStay", "some of its nodes have to stay, and the others would not pay for the new ones", ""}
+	Stalled    = Reason{"stalled", "no drain could start for a long time", ""}
 )
 
 // Why a node that can go does not go yet. Each message is a clause about the node.

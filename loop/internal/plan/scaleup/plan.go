@@ -110,14 +110,23 @@ func newPlanner(v *view.View, components []Component, o Options) *planner {
 		all.NoGroupFits = c.NoGroupFits
 	}
 	slices.SortFunc(all.Groups, func(a, b *view.Group) int { return cmp.Compare(a.ID, b.ID) })
+	p := newPlannerOf(v, slices.Compact(all.Groups), o)
+	p.world, all.Pods = newBaseline(v, all.Pods, all.NoGroupFits)
+	p.baseline = p.world.Checkpoint()
+	p.pods, p.headroom = p.world.Classify(all.Pods), p.world.Classify(all.Headroom)
+	return p
+}
+
+// newPlannerOf returns a planner without a world or a demand.
+func newPlannerOf(v *view.View, groups []*view.Group, o Options) *planner {
 	p := &planner{
 		byGroup:    map[*view.Group]*plannedGroup{},
 		domains:    map[string][]string{},
 		allGroups:  v.Groups,
 		options:    o,
-		view:       v,
-		anyByPrice: o.BuysByPrice(all.Groups...),
-		templates:  newTemplateIndex(v, slices.Compact(all.Groups), o.Unrecorded),
+		view: v,
+		anyByPrice: o.BuysByPrice(groups...),
+		templates:  newTemplateIndex(v, groups, o.Unrecorded),
 		limits:     newLimitTracker(v.Total, o.Limits, o.MaxNodesPerScaleUp),
 	}
 	for i, g := range p.templates.groups {
@@ -127,9 +136,6 @@ func newPlanner(v *view.View, components []Component, o Options) *planner {
 		p.byGroup[g] = p.groups[i]
 	}
 	p.tiers = newTiers(p.groups, o)
-	p.world, all.Pods = newBaseline(v, all.Pods, all.NoGroupFits)
-	p.baseline = p.world.Checkpoint()
-	p.pods, p.headroom = p.world.Classify(all.Pods), p.world.Classify(all.Headroom)
 	return p
 }
 

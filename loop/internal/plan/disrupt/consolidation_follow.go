@@ -1,0 +1,164 @@
+package disrupt
+
+import (
+	"slices"
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// stallTimeout is how long a consolidation may keep its nodes tainted while none of them is being drained.
+const stallTimeout = 15 * time.Minute
+
+// Abandoned is a replacement that ends before all its nodes have gone. Ordinary scale-down gives back what stays empty.
+type Abandoned struct {
+	// Nodes are those that stay.
+	Nodes []string
+	Why   reason.Reason
+	// InVain means that it has not paid for its room. The nodes are then backed off, or it would be tried again and again.
+	InVain bool
+}
+
+// consolidationProgress is a stored replacement that is not mandatory, and how far the view shows it to have come.
+type consolidationProgress struct {
+	stored ledger.Replacement
+	// next is what to store. It lacks the nodes that are gone, and those that have to stay, whose price it has lost too.
+	next ledger.Replacement
+	// remaining are the nodes that have no drain yet, and placed those of them whose pods have room.
+	remaining, placed []*candidate
+	draining, shrunk  bool
+	// coming is what has not come of the purchase, and failed says that some of it will not.
+	coming []scaleup.Purchase
+	failed bool
+	// newNodes is what has come, as far as can be told: the groups' newest nodes.
+	newNodes []int
+}
+
+// followConsolidation reserves a consolidation's room, and returns those of its nodes that can be drained. Every replica does that, and each
+// drains its own. The holder of the group given also takes the stored replacement one step on.
+func (p *planner) followConsolidation(r ledger.Replacement, lead *view.Group) (ready []*candidate) {
+	t := &consolidationProgress{stored: r, next: r}
+	p.sortNodes(t)
+	p.findNewNodes(t)
+	p.markDestinations(t.newNodes)
+	added := addNodes(p.world, t.coming)
+	find := likeScheduler(p.world, t.remaining, slices.Concat(t.newNodes, added))
+	for _, c := range t.remaining {
+		if to, unplaced := simulateRemoval(p.world, c, find); unplaced == nil {
+			c.destinations = to
+			t.placed = append(t.placed, c)
+			p.movingPods = append(p.movingPods, c.Moved...)
+			p.markDestinations(to)
+		}
+	}
+	for _, node := range added {
+		p.world.CloseNode(node)
+	}
+	if lead.Held && len(t.next.Nodes) > 0 {
+		if why := p.advanceConsolidation(t); why != reason.None {
+			// Before any eviction, a new node with pods has been of use to others.
+			unused := r.Tainted || slices.ContainsFunc(t.newNodes, func(i int) bool { return p.view.Nodes[i].OnlyPerNodePods() })
+			inVain := unused && !t.failed && len(t.coming) == 0 && !t.paysWithout(t.remaining)
+			p.decision.Abandoned = append(p.decision.Abandoned, Abandoned{Nodes: namesOf(t.remaining), Why: why, InVain: inVain})
+			return nil
+		}
+		p.decision.Replacements[lead.Shard] = append(p.decision.Replacements[lead.Shard], t.next)
+	}
+	if !r.Tainted {
+		return nil
+	}
+	return t.placed
+}
+
+// sortNodes finds out which of the nodes are gone, are being drained, have yet to go, or have to stay.
+func (p *planner) sortNodes(t *consolidationProgress) {
+	for _, c := range p.remainingNodes(t.stored) {
+		if !p.neededByPending[c.index] && p.minimums.check(c.Node) == reason.None {
+			p.minimums.remove(c.Node)
+			t.remaining = append(t.remaining, c)
+		}
+	}
+	t.next.Nodes = nil
+	for _, name := range t.stored.Nodes {
+		switch node := p.view.Node(name); {
+		case node == nil || node.Group == nil || node.Group.Record.Removes(node.ProviderID):
+		case node.Drain != nil || slices.Contains(namesOf(t.remaining), name):
+			t.next.Nodes = append(t.next.Nodes, name)
+			t.draining = t.draining || node.Drain != nil
+		default:
+			t.next.OldPrice -= amount(p.view.NodePrice(node))
+			t.shrunk = true
+		}
+	}
+}
+
+func (p *planner) findNewNodes(t *consolidationProgress) {
+	unordered := t.stored.AwaitsOrder(p.view.Shared.Orders)
+	for _, purchase := range t.stored.Buy {
+		g := p.view.Group(purchase.Group)
+		if g == nil || g.Template == nil {
+			t.failed = true
+			continue
+		}
+		newest := slices.DeleteFunc(slices.Clone(g.Nodes), func(i int) bool { return !p.view.Nodes[i].TakesPods() })
+		slices.SortStableFunc(newest, func(a, b int) int { return p.view.Nodes[b].Created.Compare(p.view.Nodes[a].Created) })
+		newest = newest[:max(0, min(purchase.Count, len(newest)))]
+		if !t.stored.Tainted {
+			came := slices.DeleteFunc(slices.Clone(newest), func(i int) bool { return p.view.Nodes[i].Created.Before(t.stored.WaitingSince.Truncate(time.Second)) })
+			missing := purchase.Count - len(came)
+			if missing > 0 && (unordered || g.Upcoming > 0 || g.Record.Backoff.Active(p.view.Now)) {
+				newest = came
+				t.coming = append(t.coming, scaleup.Purchase{Group: g, Count: min(missing, g.Max)})
+				t.failed = t.failed || g.Record.Backoff.Active(p.view.Now)
+			}
+		}
+		t.newNodes = append(t.newNodes, newest...)
+	}
+}
+
+// advanceConsolidation brings t.next up to date, or says why the consolidation cannot go on.
+func (p *planner) advanceConsolidation(t *consolidationProgress) reason.Reason {
+	overdue := func(timeout time.Duration) bool { return !p.requeueIfAhead(t.stored.WaitingSince.Add(timeout)) }
+	if t.stored.Tainted {
+		movable := func(c *candidate) bool { return p.risk.mayStrand(c) == nil }
+		switch {
+		case t.draining:
+			t.next.WaitingSince = time.Time{}
+		case !slices.ContainsFunc(t.placed, movable) && len(p.rescheduling) == 0:
+			return reason.RoomTaken
+		case t.stored.WaitingSince.IsZero():
+			t.next.WaitingSince = p.view.Now
+		case overdue(stallTimeout):
+			return reason.Stalled
+		}
+		return reason.None
+	}
+	unplaced := slices.DeleteFunc(slices.Clone(t.remaining), func(c *candidate) bool { return slices.Contains(t.placed, c) })
+	switch {
+	case t.failed, t.stored.AwaitsOrder(p.view.Shared.Orders) && overdue(orderTimeout):
+		return reason.RoomFailed
+	case t.shrunk && !t.paysWithout(nil):
+		return reason.NodesStay
+	case len(t.coming) > 0:
+		if options := t.coming[0].Group.Options; overdue(options.MaxNodeProvisionTime.Value + options.MaxNodeStartupTime.Value) {
+			return reason.RoomFailed
+		}
+	case len(unplaced) > 0 && !t.paysWithout(unplaced):
+		return reason.RoomTaken
+	default:
+		t.next.Tainted, t.next.WaitingSince = true, p.view.Now
+	}
+	return reason.None
+}
+
+// paysWithout says whether the consolidation lowers the bill even if some more of its nodes stay.
+func (t *consolidationProgress) paysWithout(staying []*candidate) bool {
+	saving := t.next.OldPrice - t.next.NewPrice
+	for _, c := range staying {
+		saving -= amount(c.price)
+	}
+	return saving > rounding*t.stored.OldPrice
+}

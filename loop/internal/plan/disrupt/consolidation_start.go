@@ -1,0 +1,123 @@
+package disrupt
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// maxStartAttempts bounds the proposals that one plan simulates. The next search replaces those that no longer hold.
+const maxStartAttempts = 3
+
+func (p *planner) proposedNodes() (nodes []int) {
+	if len(p.view.Drains().Proposals) == 0 {
+		return nil
+	}
+	for i := range p.view.Nodes {
+		if p.view.Nodes[i].Proposal != nil {
+			nodes = append(nodes, i)
+		}
+	}
+	return nodes
+}
+
+// closeProposed keeps pods from being planned onto nodes that they would soon have to leave again.
+func (p *planner) closeProposed() {
+	for _, node := range p.proposedNodes() {
+		if !p.isDestination[node] {
+			p.world.CloseNode(node)
+		}
+	}
+}
+
+// startProposal makes a replacement of the first of our proposals that has waited long enough, and still holds.
+// It leaves that to the next plan if this one admits drains, since it has not counted those.
+func (p *planner) startProposal(targets []headroom.Target) {
+	if len(p.view.Drains().Proposals) == 0 || len(p.decision.Admit) > 0 || !p.mayAdmit() || !p.mayStartConsolidation() {
+		return
+	}
+	attempts := 0
+	for _, shard := range slices.Sorted(maps.Keys(p.decision.Replacements)) {
+		for _, proposal := range p.view.Drains().Proposals[shard] {
+			nodes := p.dueNodes(proposal)
+			purchases := scaleup.Resolve(p.view, proposal.Buy, p.options.Limits)
+			if len(nodes) == 0 || len(purchases) < len(proposal.Buy) || attempts == maxStartAttempts {
+				continue
+			}
+			consolidation := newConsolidation(nodes, purchases)
+			if consolidation.OldPrice != proposal.OldPrice || consolidation.NewPrice != proposal.NewPrice {
+				continue
+			}
+			attempts++
+			if p.pendingPodsWouldTake(purchases) || p.simulateConsolidation(nodes, purchases, p.servedHeadroom(targets)) != nil {
+				continue
+			}
+			for i, purchase := range consolidation.Buy {
+				consolidation.Buy[i].OrderedBefore = p.view.Shared.Orders.Groups[purchase.Group].Ordered
+			}
+			started := ledger.Replacement{Reason: consolidation.Reason(), Nodes: namesOf(nodes), WaitingSince: p.view.Now, Consolidation: consolidation}
+			p.decision.Replacements[shard] = append(p.decision.Replacements[shard], started)
+			p.decision.Started = &started
+			return
+		}
+	}
+}
+
+// mayStartConsolidation keeps purchases from running far ahead of the drains, and one order from voiding another.
+func (p *planner) mayStartConsolidation() bool {
+	orders := p.view.Shared.Orders
+	if orders == nil || p.requeueIfAhead(orders.QuietUntil) {
+		return false
+	}
+	leaving := 0
+	for _, replacements := range p.view.Drains().Replacements {
+		if slices.ContainsFunc(replacements, func(r ledger.Replacement) bool { return r.AwaitsOrder(orders) }) {
+			return false
+		}
+		for _, r := range replacements {
+			leaving += len(r.Nodes)
+		}
+	}
+	return leaving < p.options.MaxRemovals
+}
+
+// pendingPodsWouldTake says whether the new nodes would go to pods that are waiting now, as while a workload grows.
+func (p *planner) pendingPodsWouldTake(purchases []scaleup.Purchase) bool {
+	defer p.world.Rollback(p.world.Checkpoint())
+	addNodes(p.world, purchases)
+	return len(p.world.PlaceAll(p.unplaced)) < len(p.unplaced)
+}
+
+// dueNodes returns a proposal's nodes if all of them can go, and have waited for everything that they must.
+func (p *planner) dueNodes(proposal ledger.Proposal) (nodes []*candidate) {
+	minimums, lastDelete := p.minimums.clone(), p.lastDelete()
+	for _, proposed := range proposal.Nodes {
+		i, exists := p.view.Cluster.Index(proposed.Name)
+		if !exists || p.view.Nodes[i].Proposal == nil || p.isDestination[i] || p.reserved[i] {
+			return nil
+		}
+		c, keep := p.evaluate(i)
+		if keep.Reason != reason.None || c.since.IsZero() || minimums.check(c.Node) != reason.None || !p.waitsAreOver(c, lastDelete) {
+			return nil
+		}
+		minimums.remove(c.Node)
+		nodes = append(nodes, c)
+	}
+	return nodes
+}
+
+func newConsolidation(nodes []*candidate, purchases []scaleup.Purchase) ledger.Consolidation {
+	consolidation := ledger.Consolidation{Relative: nodes[0].price.Relative()}
+	for _, c := range nodes {
+		consolidation.OldPrice += amount(c.price)
+	}
+	for _, purchase := range purchases {
+		consolidation.Buy = append(consolidation.Buy, ledger.Purchase{Group: purchase.Group.ID, Count: purchase.Count})
+		consolidation.NewPrice += amount(purchase.Group.Price) * float64(purchase.Count)
+	}
+	return consolidation
+}

@@ -1,0 +1,162 @@
+package disrupt
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/shard"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+const (
+	// partitionSize is the most nodes that are searched together. More would hardly pack better.
+	partitionSize = 256
+	// maxProposed bounds the nodes in all proposals to about 150 KiB of the drains' ConfigMap.
+	maxProposed = 1500
+	// searchBudget bounds the work of all replicas' searches together, counted in pods moved.
+	searchBudget = 400_000
+)
+
+// Proposals has an entry for every held shard, nil where it has none.
+type Proposals map[string][]ledger.Proposal
+
+// Changes says whether the proposals may differ from the stored ones.
+func (p Proposals) Changes(drains *ledger.Drains) bool {
+	for shard, proposals := range p {
+		if len(proposals)+len(drains.Proposals[shard]) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Store writes the proposals into the latest drains.
+func (p Proposals) Store(drains *ledger.Drains) {
+	for shard, proposals := range p {
+		drains.SetProposals(shard, proposals)
+	}
+}
+
+// Propose searches for sets of nodes whose pods would run for less on other nodes, old or new.
+//
+// The candidates are divided into partitions, and each partition is searched by one replica, across groups and shards (see partitionSearch).
+func Propose(v *view.View, targets []headroom.Target, o Options) Proposals {
+	proposals := Proposals{}
+	for _, g := range v.Groups {
+		if g.Held {
+			proposals[g.Shard] = nil
+		}
+	}
+	if len(proposals) == 0 || o.MaxDrains == 0 || !slices.ContainsFunc(v.Groups, (*view.Group).SeeksCheaper) {
+		return proposals
+	}
+	p := newPlanner(v, o)
+	p.placePending(p.simulateDrains(), nil)
+	p.replace()
+	served := p.servedHeadroom(targets)
+	candidates := p.consolidationCandidates()
+	for _, partition := range p.partitions(candidates) {
+		if !partition.lead.Held {
+			continue
+		}
+		share := float64(len(partition.candidates)) / float64(len(candidates))
+		s := p.newPartitionSearch(partition, served, int(share*searchBudget))
+		proposals[partition.lead.Shard] = append(proposals[partition.lead.Shard], s.run(1+int(share*maxProposed))...)
+	}
+	return proposals
+}
+
+// consolidationCandidates returns the nodes that a proposal may have. It closes them, and the unneeded nodes.
+func (p *planner) consolidationCandidates() (candidates []*candidate) {
+	runsOn := func(pod *simulator.Pod) bool { return !pod.Terminating() }
+	for i := range p.view.Nodes {
+		node := &p.view.Nodes[i]
+		g := node.Group
+		if g == nil || !node.TakesPods() || p.isDestination[i] || p.reserved[i] {
+			continue
+		}
+		if _, unneeded := g.Record.Timers.Unneeded[node.Name]; unneeded {
+			p.world.CloseNode(i)
+		}
+		if !g.SeeksCheaper() || g.Unresponsive || g.Template == nil {
+			continue
+		}
+		c, keep := p.evaluate(i)
+		if keep.Reason == reason.None && c.consolidatable() && !slices.ContainsFunc(c.Ending, runsOn) && c.price.Relative() == g.Price.Relative() {
+			p.world.CloseNode(i)
+			candidates = append(candidates, c)
+		} else if node.Proposal != nil {
+			p.world.ReopenNode(i)
+		}
+	}
+	return candidates
+}
+
+// partition is candidates that are searched together, and the groups that their pods fit. Its prices are all real or all relative.
+type partition struct {
+	candidates []*candidate
+	groups     []*view.Group
+	// lead is the group whose holder searches the partition, and stores the proposals under its shard.
+	lead *view.Group
+}
+
+// partitions divides the candidates by scale-up's components and by their kind of price, and large parts again by hash.
+// Every replica with the same view gets the same partitions.
+func (p *planner) partitions(candidates []*candidate) (partitions []partition) {
+	var examples []*simulator.Pod
+	seen := map[*simulator.Shape]bool{}
+	for _, c := range candidates {
+		for _, pod := range c.Moved {
+			if !seen[pod.Shape] {
+				seen[pod.Shape] = true
+				examples = append(examples, pod)
+			}
+		}
+	}
+	components, _ := scaleup.Split(p.view, scaleup.Demand{Pods: examples}, p.options.ScaleUp)
+	var wholes []*partition
+	partitionOf := map[*view.Group]*partition{}
+	add := func(groups ...*view.Group) {
+		wholes = append(wholes, &partition{groups: groups})
+		for _, g := range groups {
+			partitionOf[g] = wholes[len(wholes)-1]
+		}
+	}
+	for _, component := range components {
+		for _, relative := range []bool{false, true} {
+			add(slices.DeleteFunc(slices.Clone(component.Groups), func(g *view.Group) bool {
+				return g.Unresponsive || g.AllOrNothing || g.Price.Relative() != relative
+			})...)
+		}
+	}
+	for _, c := range candidates {
+		if partitionOf[c.Group] == nil { // None of the pods fits its next node.
+			add(c.Group)
+		}
+		partitionOf[c.Group].candidates = append(partitionOf[c.Group].candidates, c)
+	}
+	for _, whole := range wholes {
+		partitions = append(partitions, whole.split()...)
+	}
+	return partitions
+}
+
+func (whole partition) split() []partition {
+	leads := slices.SortedStableFunc(slices.Values(whole.groups), func(a, b *view.Group) int {
+		return cmp.Compare(shard.Rank(a.ID), shard.Rank(b.ID))
+	})
+	parts := make([]partition, (len(whole.candidates)+partitionSize-1)/partitionSize)
+	for i := range parts {
+		parts[i] = partition{groups: whole.groups, lead: leads[i%len(leads)]}
+	}
+	for _, c := range whole.candidates {
+		part := &parts[shard.Rank(c.Name)%uint64(len(parts))]
+		part.candidates = append(part.candidates, c)
+	}
+	return slices.DeleteFunc(parts, func(part partition) bool { return len(part.candidates) == 0 })
+}

@@ -1,0 +1,47 @@
+package loop
+
+import (
+	"context"
+	"time"
+
+	"github.com/shardscaler/shardscaler/internal/reconcile"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// searchPauseFactor keeps the search for cheaper nodes to a tenth of a core.
+const searchPauseFactor = 10
+
+// proposer is the loop that searches for cheaper nodes. It runs apart from scale-down, which a search would
+// hold up, and only stores proposals. Scale-down checks each again before it starts it.
+type proposer struct {
+	views        *views
+	settings     *settings
+	store        *ledger.Store
+	scanInterval time.Duration
+}
+
+func (r *Replica) runProposer(ctx context.Context) {
+	p := proposer{views: r.views, settings: r.settings, store: r.store, scanInterval: r.options.ScanInterval}
+	failed := func(ctx context.Context, err error) { r.report.Error(ctx, "propose", err) }
+	reconcile.Loop{Reconcile: p.reconcile, Retry: reconcile.Retry{Backoff: p.scanInterval, Report: failed}}.Run(ctx)
+}
+
+func (p proposer) reconcile(ctx context.Context) (time.Duration, error) {
+	began := time.Now()
+	v := p.views.Recent()
+	if v.Shared.Drains == nil {
+		return p.scanInterval, nil
+	}
+	found := p.settings.planner().Propose(v)
+	pause := max(p.scanInterval, searchPauseFactor*time.Since(began))
+	if !found.Changes(v.Drains()) {
+		return pause, nil
+	}
+	return pause, p.store.UpdateDrains(ctx, func(latest *ledger.State, drains *ledger.Drains) error {
+		if latest.Drains == nil {
+			return ledger.ErrOutdated
+		}
+		found.Store(drains)
+		return nil
+	})
+}

@@ -1,0 +1,42 @@
+package ledger
+
+import (
+	"slices"
+	"time"
+)
+
+// Proposal is a replacement that would lower the bill. It starts once all its nodes have been proposed for their unneeded time.
+type Proposal struct {
+	// Nodes is in the order of their drains.
+	Nodes []ProposedNode `json:"nodes"`
+	Consolidation
+}
+
+// ProposedNode is a node, and since when it has been in some proposal.
+type ProposedNode struct {
+	Name  string    `json:"name"`
+	Since time.Time `json:"since"`
+}
+
+// Since returns zero for a node that the proposal does not have.
+func (p *Proposal) Since(node string) time.Time {
+	if i := slices.IndexFunc(p.Nodes, func(n ProposedNode) bool { return n.Name == node }); i >= 0 {
+		return p.Nodes[i].Since
+	}
+	return time.Time{}
+}
+
+// SetProposals stores those that a shard's holder has found, but for any with a node that is in a replacement by now.
+func (d *Drains) SetProposals(shard string, proposals []Proposal) {
+	started := map[string]bool{}
+	for _, replacements := range d.Replacements {
+		for _, r := range replacements {
+			for _, node := range r.Nodes {
+				started[node] = true
+			}
+		}
+	}
+	setList(&d.Proposals, shard, slices.DeleteFunc(slices.Clone(proposals), func(p Proposal) bool {
+		return slices.ContainsFunc(p.Nodes, func(n ProposedNode) bool { return started[n.Name] })
+	}))
+}
