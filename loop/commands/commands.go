@@ -1,4 +1,4 @@
-// Package commands has the subcommands status, explain, snapshot, plan and validate. They
+// Package commands has the subcommands status, explain, snapshot, plan, cost and validate. They
 // are here because they run the loop's own planners. None writes to a cluster.
 //
 // It is no API: it is exported only for cmd, and its Go names may change in any release.
@@ -16,10 +16,12 @@ import (
 	"github.com/shardscaler/shardscaler/loop/config"
 )
 
-// New returns the commands. replicaFlags adds a replica's flags to those of plan,
-// and returns a function that applies the ones given to some options.
-func New(replicaFlags func(*pflag.FlagSet) func(config.Options) (config.Options, error)) []*cobra.Command {
-	return []*cobra.Command{newStatus(), newExplain(), newSnapshot(), newPlan(replicaFlags), newValidate()}
+// ReplicaFlags adds a replica's flags to a command's, and returns a function that applies the ones given to some options.
+type ReplicaFlags func(*pflag.FlagSet) func(config.Options) (config.Options, error)
+
+// New returns the commands.
+func New(replicaFlags ReplicaFlags) []*cobra.Command {
+	return []*cobra.Command{newStatus(), newExplain(), newSnapshot(), newPlan(replicaFlags), newCost(replicaFlags), newValidate()}
 }
 
 func oneArgument(command *cobra.Command, args []string) error {

@@ -91,7 +91,11 @@ func (p Planner) ExplainScaleUp(v *view.View, about *simulator.Pod) scaleup.Expl
 	wanted, options := scaleup.NewDemand(all), p.scaleUpOptions(v)
 	options.Unrecorded, _ = scaleup.UnusedNodeDetector{}.Detect(v, wanted, p.Options.Provider.Backoff)
 	explanation := scaleup.Explain(v, wanted, options, about)
-	explanation.Purchases = p.complete(v, explanation.Purchases, all)
+	chosen := scaleup.Chosen(v, all, options.Limits)
+	if len(chosen) == 0 || len(explanation.Purchases) > 0 {
+		explanation.Purchases = p.complete(v, explanation.Purchases, all)
+	}
+	explanation.Purchases = append(chosen, explanation.Purchases...)
 	return explanation
 }
 

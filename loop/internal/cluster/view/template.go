@@ -57,7 +57,7 @@ func (v *View) templateOf(g *Group) *simulator.NodeTemplate {
 // newTemplate takes over the node, and clears it of what a new one would not share.
 func (v *View) newTemplate(node *simulator.Node) *simulator.NodeTemplate {
 	node.Ready, node.Cordoned, node.Deleting = true, false, false
-	node.Taints = slices.DeleteFunc(slices.Clone(node.Taints), func(t corev1.Taint) bool { return transientTaint(t.Key, v.health) })
+	node.Taints = slices.DeleteFunc(slices.Clone(node.Taints), func(t corev1.Taint) bool { return TransientTaint(t.Key, v.health) })
 	return &simulator.NodeTemplate{Node: node, Daemons: simulator.Daemons{}, Elsewhere: v.daemons}
 }
 

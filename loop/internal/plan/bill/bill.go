@@ -4,7 +4,11 @@
 // are real and leave out the nodes that have none. Otherwise the totals are relative.
 package bill
 
-import "github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+import (
+	"slices"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+)
 
 // Sum is what some nodes cost.
 type Sum struct {
@@ -62,32 +66,40 @@ type Bill struct {
 
 // Of takes time linear in the nodes.
 func Of(v *view.View) Bill {
-	b := Bill{Groups: make([]Sum, len(v.Groups)), Unpriced: Sum{Relative: true}}
-	var anyNode, anyPricedNode, anyPricedGroup bool
-	prices := make([]view.Price, len(v.Nodes))
-	for i, g := range v.Groups {
-		priced := len(g.Nodes) == 0 && !g.Price.Relative()
-		for _, n := range g.Nodes {
-			prices[n] = v.NodePrice(&v.Nodes[n])
-			priced = priced || !prices[n].Relative()
-		}
-		b.Groups[i].Relative = !priced
-		anyNode = anyNode || len(g.Nodes) > 0
-		anyPricedNode = anyPricedNode || priced && len(g.Nodes) > 0
-		anyPricedGroup = anyPricedGroup || priced
+	b := In(v, view.Money)
+	priced := slices.ContainsFunc(b.Groups, func(s Sum) bool { return !s.Relative })
+	if b.Nodes > 0 || b.Unpriced.Nodes == 0 && priced {
+		return b
 	}
-	b.Relative = !anyPricedGroup || anyNode && !anyPricedNode
+	return In(v, view.Weight)
+}
+
+// In is Of with totals in a given unit, so that they can be compared with another bill's.
+func In(v *view.View, unit view.Unit) Bill {
+	b := Bill{Sum: Sum{Relative: unit == view.Weight}, Groups: make([]Sum, len(v.Groups)), Unpriced: Sum{Relative: true}}
 	for i, g := range v.Groups {
+		priced := func(n int) bool { return !v.NodePrice(&v.Nodes[n]).Relative() }
+		b.Groups[i].Relative = !slices.ContainsFunc(g.Nodes, priced) && (len(g.Nodes) > 0 || g.Price.Relative())
 		for _, n := range g.Nodes {
-			if b.Groups[i].Covers(prices[n]) {
-				b.Groups[i].add(&v.Nodes[n], prices[n])
+			node := &v.Nodes[n]
+			price := v.NodePrice(node)
+			if b.Groups[i].Covers(price) {
+				b.Groups[i].add(node, price)
 			}
-			if b.Covers(prices[n]) {
-				b.add(&v.Nodes[n], prices[n])
+			if b.Covers(price) {
+				b.add(node, price)
 			} else {
-				b.Unpriced.add(&v.Nodes[n], prices[n])
+				b.Unpriced.add(node, price)
 			}
 		}
 	}
 	return b
+}
+
+// OfNode returns one node's part of the total, or else of Unpriced.
+func (b Bill) OfNode(v *view.View, node *view.Node) Sum {
+	price := v.NodePrice(node)
+	s := Sum{Relative: b.Relative || price.Relative()}
+	s.add(node, price)
+	return s
 }

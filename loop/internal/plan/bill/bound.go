@@ -12,10 +12,11 @@ import (
 // LowerBound returns the price of the cheapest mix of fractions of nodes, within the groups' maximums, that has what
 // the pods on the bill's nodes request. It is in the bill's unit, and v must be the view that the bill is of.
 //
-// It leaves out pending pods, headroom, minimums and spread. It visits every pod, and tries each class of pods on each group.
-func (b Bill) LowerBound(v *view.View) float64 {
+// It leaves out minimums and spread, and pending pods and headroom unless they are among the extra pods.
+// It visits every pod, and tries each class of pods on each group.
+func (b Bill) LowerBound(v *view.View, extra ...*simulator.Pod) float64 {
 	o := offer{world: simulator.NewWorld(v.Cluster.WithoutNodes()), typesOf: map[*view.Group][]int{}}
-	var pods []*simulator.Pod
+	pods := slices.Clone(extra)
 	for _, g := range v.Groups {
 		if g.Template != nil && b.Covers(g.Price) {
 			free := o.world.Free(o.world.AddNode(g.Template))
@@ -96,7 +97,9 @@ func (o *offer) classOf(v *view.View, class simulator.Class) cost.PodClass {
 		groups[o.templates[i]] = true
 	}
 	for _, pod := range class.Pods {
-		groups[v.Node(pod.Node).Group] = true
+		if node := v.Node(pod.Node); node != nil {
+			groups[node.Group] = true
+		}
 	}
 	c := cost.PodClass{Requests: class.Pods[0].Shape.Requests, Count: len(class.Pods), OnePerNode: class.OnePerNode}
 	for g := range groups {

@@ -3,6 +3,7 @@ package disrupt
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
@@ -34,13 +35,16 @@ func Explain(v *view.View, targets []headroom.Target, o Options, about string) E
 	p := newPlanner(v, o)
 	replaced, unneeded := p.findRemovable(targets)
 	removable := slices.Concat(replaced, unneeded)
-	var waiting []*candidate
+	var waiting, proposed []*candidate
 	verdicts := map[string]NodeVerdict{}
 	lastDelete := p.lastDelete()
 	for i := range v.Nodes {
 		node := &v.Nodes[i]
 		if node.Group == nil || !node.Group.Held || node.State == view.Removing {
 			continue
+		}
+		if node.Proposal != nil || node.ReplaceFor != "" && !node.ReplaceFor.Mandatory() {
+			p.recordWhyConsolidatedNodeStays(i)
 		}
 		if first, kept := p.decision.Kept[node.Name]; kept && node.Name == about {
 			c := p.newCandidate(i)
@@ -51,9 +55,16 @@ func Explain(v *view.View, targets []headroom.Target, o Options, about string) E
 			c, _ := p.evaluate(i)
 			c.notAdmitted = p.replacementDelay(c)
 			waiting = append(waiting, c)
+		} else if !kept && node.Proposal != nil {
+			c, _ := p.evaluate(i)
+			proposed = append(proposed, c)
 		}
 	}
 	p.admit(replaced, unneeded)
+	p.startProposal(targets)
+	for _, c := range proposed {
+		verdicts[c.Name] = c.verdict(nil, p.waitsOfProposed(c, proposed, lastDelete))
+	}
 	for _, c := range slices.Concat(removable, waiting) {
 		waits := p.waits(c, lastDelete)
 		if admitted := slices.ContainsFunc(p.decision.Admit, func(d ledger.Drain) bool { return d.Node == c.Name }); !admitted {
@@ -89,6 +100,12 @@ func (p *planner) everyKeep(c *candidate, first Keep) (all []Keep) {
 	if c.ReplaceFor != "" { // It buys the room that it lacks.
 		return all
 	}
+	if c.consolidatable() { // So does a proposal, if any new node suits the pod.
+		for _, pod := range newDestinationCheck(p.view, nil).barred(c.Moved, c.index) {
+			add(noDestination(p.world, pod))
+		}
+		return all
+	}
 	defer p.world.Rollback(p.world.Checkpoint())
 	p.world.DeleteNode(c.index)
 	for pods := slices.Clone(c.Moved); ; {
@@ -102,13 +119,60 @@ func (p *planner) everyKeep(c *candidate, first Keep) (all []Keep) {
 	}
 }
 
+// recordWhyConsolidatedNodeStays is for a node of a proposal or of its replacement. A plan gives no reasons for those.
+func (p *planner) recordWhyConsolidatedNodeStays(node int) {
+	c, keep := p.evaluate(node)
+	for _, abandoned := range p.decision.Abandoned {
+		if keep.Reason == reason.None && slices.Contains(abandoned.Nodes, c.Name) {
+			keep.Reason = abandoned.Why
+			keep.Reason.Message = "its replacement is abandoned, because " + keep.Reason.Message
+		}
+	}
+	if keep.Reason != reason.None {
+		p.recordKept(c, keep)
+	}
+}
+
+// waitsOfProposed returns a node's own waits, and then what else its proposal needs in order to start.
+func (p *planner) waitsOfProposed(c *candidate, proposed []*candidate, lastDelete time.Time) []Wait {
+	waits := p.waits(c, lastDelete)
+	if started := p.decision.Started; started != nil && slices.Contains(started.Nodes, c.Name) {
+		if len(started.Buy) > 0 {
+			waits = append(waits, Wait{Reason: reason.RoomToCome})
+		}
+		return waits
+	}
+	all := slices.Clone(waits)
+	for _, other := range proposed {
+		if other.Proposal == c.Proposal {
+			all = append(all, p.waits(other, lastDelete)...)
+		}
+	}
+	switch {
+	case lastEnd(all).After(lastEnd(waits)) || len(waits) == 0 && len(all) > 0:
+		return append(waits, Wait{reason.RestOfProposal, lastEnd(all)})
+	case len(waits) == 0:
+		c.notAdmitted = reason.ProposalQueued
+	}
+	return append(waits, p.waitsToBeAdmitted(c, false)...)
+}
+
+func lastEnd(waits []Wait) (last time.Time) {
+	for _, wait := range waits {
+		if wait.Until.After(last) {
+			last = wait.Until
+		}
+	}
+	return last
+}
+
 // replacementDelay says what a node that is to be replaced waits for, if it is neither kept nor ready to go.
 func (p *planner) replacementDelay(c *candidate) reason.Reason {
 	hasNode := func(r ledger.Replacement) bool { return slices.Contains(r.Nodes, c.Name) }
 	switch {
 	case c.busy() && p.options.MaxDrains == 0:
 		return reason.NoSlot
-	case slices.ContainsFunc(p.decision.Replacements[c.Group.Shard], hasNode):
+	case !c.ReplaceFor.Mandatory(), slices.ContainsFunc(p.decision.Replacements[c.Group.Shard], hasNode):
 		return reason.RoomToCome
 	}
 	return reason.LaterWave

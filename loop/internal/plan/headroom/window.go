@@ -21,6 +21,17 @@ func NextChange(rules []Rule, now time.Time) time.Time {
 	return next
 }
 
+// FrozenAt returns the rules that apply at one moment, made to apply always.
+func FrozenAt(rules []Rule, now time.Time) (frozen []Rule) {
+	for _, rule := range rules {
+		if rule.appliesAt(now) {
+			rule.Windows = nil
+			frozen = append(frozen, rule)
+		}
+	}
+	return frozen
+}
+
 // closesAt returns the end of the oldest occurrence that is open now, or zero if none is.
 func closesAt(w config.Window, now time.Time) time.Time {
 	start := startAfter(w, now.Add(-w.Duration))

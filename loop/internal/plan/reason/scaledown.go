@@ -110,6 +110,10 @@ var (
 		"move some of its pods by hand, or turn off zeroOrMaxNodeScaling"}
 	LaterWave = Reason{"laterWave", "it is in a later wave of its evacuation",
 		"raise --max-scale-down-parallelism for larger waves"}
+	RestOfProposal = Reason{"restOfProposal", "the other nodes of its proposal must be ready to go too",
+		"ask about the proposal's other nodes"}
+	ProposalQueued = Reason{"proposalQueued", "its proposal must pass a last check, and proposals start one at a time",
+		"wait for earlier replacements to end, and for pending pods to get their nodes"}
 	RoomToCome = Reason{"roomToCome", "room for its pods has yet to come",
 		"see that a group which suits its pods can grow"}
 )

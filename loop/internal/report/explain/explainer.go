@@ -10,6 +10,7 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/snapshot"
@@ -33,6 +34,8 @@ type Explainer struct {
 	planner plan.Planner
 	// problems are faults of the settings, and notes what the input lacks.
 	problems, notes []string
+	// hasDeviceClaims means that the cluster has ResourceClaims.
+	hasDeviceClaims bool
 }
 
 // Open takes a cluster as it is.
@@ -74,6 +77,7 @@ func (e *Explainer) load(s *snapshot.Snapshot) error {
 			e.planner.Headroom = append(e.planner.Headroom, headroom.Rule{Name: b.Name, Pod: pod, Count: b.Count})
 		}
 	}
+	e.hasDeviceClaims = len(snapshot.All[*resourcev1.ResourceClaim](s)) > 0
 	e.in.Shared = e.State
 	e.in.Held = map[string]bool{}
 	for _, g := range e.assignment().Groups {

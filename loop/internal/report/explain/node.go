@@ -21,6 +21,12 @@ type Node struct {
 	State  view.NodeState `json:"state"`
 	Group  string         `json:"group,omitempty"`
 	Holder string         `json:"holder,omitempty"`
+	// HourlyPrice and PriceSource are absent for a node that has only its relative Weight.
+	HourlyPrice float64 `json:"hourlyPrice,omitempty"`
+	PriceSource string  `json:"priceSource,omitempty"`
+	Weight      float64 `json:"weight"`
+	// Replacement is the proposal or the replacement that has the node, if that is to lower the bill.
+	Replacement *Replacement `json:"replacement,omitempty"`
 	// Outcome's time is the earliest at which a node that can go does.
 	Outcome     Finding      `json:"outcome"`
 	Utilization *Utilization `json:"utilization,omitempty"`
@@ -43,24 +49,37 @@ var (
 )
 
 // Node explains a registered node.
-func (e *Explainer) Node(name string) (Node, error) {
+func (e Explainer) Node(name string) (Node, error) {
 	v := e.view()
+	if len(v.Drains().Proposals) == 0 {
+		v = e.propose(v)
+	}
 	node := v.Node(name)
 	if node == nil {
 		return Node{}, fmt.Errorf("there is no node %q", name)
 	}
-	answer := Node{Preface: e.preface(v), Name: name, State: node.State}
+	price := v.NodePrice(node)
+	answer := Node{
+		Preface: e.preface(v), Name: name, State: node.State,
+		HourlyPrice: price.Hourly(), PriceSource: price.Source(), Weight: price.In(view.Weight),
+	}
 	if node.Group == nil {
 		answer.Outcome = finding(unmanaged, "it is in no node group, so it is never removed")
 		return answer, nil
 	}
 	answer.Group, answer.Holder = node.Group.ID, node.Group.Holder
+	down := e.planner.ExplainScaleDown(v, name)
+	for _, r := range replacementsOf(v, down.Decision) {
+		if slices.Contains(r.Nodes, name) {
+			answer.Replacement = &r
+		}
+	}
 	if node.State == view.Removing {
 		answer.Outcome = finding(leaving, removalMessage(e.overview(v), name))
 		return answer, nil
 	}
-	verdict := e.planner.ExplainScaleDown(v, name).Verdicts[name]
-	if node.ReplaceFor == "" {
+	verdict := down.Verdicts[name]
+	if node.ReplaceFor == "" && !node.Group.Options.Replaces() {
 		answer.Utilization = &Utilization{verdict.Utilization, verdict.Threshold}
 	}
 	for _, keep := range verdict.Keeps {

@@ -12,7 +12,7 @@ import (
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
-// Plan is the next decision of each planner. Its lists are never null.
+// Plan is the next decision of each planner. Its lists are never null, though Replace may be absent.
 type Plan struct {
 	Preface
 	Pending Pending `json:"pending"`
@@ -22,6 +22,8 @@ type Plan struct {
 	Unserved  []Shortage `json:"unserved"`
 	Remove    []Removal  `json:"remove"`
 	Keep      []Kept     `json:"keep"`
+	// Replace has the proposals and the replacements that lower the bill. Their nodes are in Remove too.
+	Replace []Replacement `json:"replace,omitempty"`
 }
 
 // Pending counts the pods without a node, by where they find room. Nothing is ever bought for those Ignored.
@@ -73,8 +75,9 @@ type Kept struct {
 }
 
 // Plan runs scale-down first, because the pods of its replacements are demand for scale-up.
+// It searches for proposals anew, since the stored ones may be for other settings. Their nodes keep their timers.
 func (e Explainer) Plan() Plan {
-	v := e.view()
+	v := e.propose(e.view())
 	plan := Plan{Preface: e.preface(v), Buy: []Purchase{}, Unserved: []Shortage{}, Remove: []Removal{}, Keep: []Kept{}}
 	down := e.planner.ExplainScaleDown(v, "")
 	for _, node := range v.Nodes {
@@ -88,6 +91,7 @@ func (e Explainer) Plan() Plan {
 			plan.Remove = append(plan.Remove, removal)
 		}
 	}
+	plan.Replace = replacementsOf(v, down.Decision)
 	e.in.Shared = withReplacements(e.in.Shared, down.Decision)
 	e.planPurchases(e.view(), &plan)
 	return plan
@@ -103,10 +107,13 @@ func withReplacements(state *ledger.State, d disrupt.Decision) *ledger.State {
 
 func (e *Explainer) planPurchases(v *view.View, plan *Plan) {
 	up := e.planner.ExplainScaleUp(v, nil)
+	earlier := map[string]int{}
 	for _, p := range up.Purchases {
 		g, decision := p.Group, history.OfPurchase(p)
+		from := g.Wanted + earlier[g.ID]
+		earlier[g.ID] += p.Count
 		plan.Buy = append(plan.Buy, Purchase{
-			Group: g.ID, Count: p.Count, From: g.Wanted, To: g.Wanted + p.Count, Cause: decision.Reason,
+			Group: g.ID, Count: p.Count, From: from, To: from + p.Count, Cause: decision.Reason,
 			Message: overview.Cause(decision), HourlyPrice: g.Price.Hourly() * float64(p.Count), Unlike: p.Unlike,
 		})
 	}

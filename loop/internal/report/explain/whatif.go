@@ -28,6 +28,8 @@ type Changes struct {
 	// Groups are added, or replace those of their IDs.
 	Groups []GivenGroup
 	Bounds []nodespec.Spec
+	// InferGroups takes the groups from the nodes' labels, if none is known or given.
+	InferGroups bool
 }
 
 // GivenGroup is one that the user describes.
@@ -36,6 +38,8 @@ type GivenGroup struct {
 	provider.Description
 	// Selectors pick its nodes. Any one of them will do.
 	Selectors []labels.Selector
+	// nodes names those of an inferred group.
+	nodes map[string]bool
 }
 
 // WhatIf takes a cluster as it would be, with replicas that are all alive and have long been.
@@ -55,6 +59,10 @@ func WhatIf(s *snapshot.Snapshot, changes Changes) (*Explainer, error) {
 	e.State = new(*e.State)
 	e.State.Orders = cmp.Or(e.State.Orders, &ledger.Orders{})
 	e.State.Drains = cmp.Or(e.State.Drains, &ledger.Drains{})
+	if changes.InferGroups && len(changes.Groups)+len(e.assignment().Groups) == 0 {
+		changes.Groups = inferGroups(s, e.Options.Health)
+		e.notes = append(e.notes, inferredNote)
+	}
 	if err := cmp.Or(e.addRecords(changes.Groups, snapshot.All[*corev1.Node](s)), e.assign(changes)); err != nil {
 		return nil, err
 	}
@@ -115,7 +123,8 @@ func (e *Explainer) addRecords(groups []GivenGroup, nodes []*corev1.Node) error 
 	for _, node := range nodes {
 		var owner *ledger.Record
 		for _, g := range groups {
-			selects := slices.ContainsFunc(g.Selectors, func(s labels.Selector) bool { return s.Matches(labels.Set(node.Labels)) })
+			selects := g.nodes[node.Name] ||
+				slices.ContainsFunc(g.Selectors, func(s labels.Selector) bool { return s.Matches(labels.Set(node.Labels)) })
 			if !selects || stored[g.ID] != nil || taken[node.Spec.ProviderID] {
 				continue
 			}

@@ -44,10 +44,15 @@ func Node(a explain.Node, style Style) string {
 	if a.Group != "" {
 		facts.row(plain, "Group:", a.Group+", held by "+cmp.Or(a.Holder, none))
 	}
+	facts.row(plain, "Price:", priceOf(a.HourlyPrice, a.PriceSource, a.Weight))
 	if u := a.Utilization; u != nil {
 		facts.row(plain, "Utilization:", fmt.Sprintf("%.4g%%, with the threshold at %.4g%%", 100*u.Share, 100*u.Threshold))
 	}
 	doc.outcome(facts, a.Outcome)
+	if r := a.Replacement; r != nil {
+		facts.row(plain, "Replacement:", r.Stage+"; "+strings.Join(r.Nodes, ", ")+" by "+purchaseOf(*r))
+		facts.row(plain, "Saving:", hourly(r.Saving, r.Relative)+", from "+priceChange(r.OldPrice, r.NewPrice))
+	}
 	doc.table(facts)
 	doc.findings("Blockers:", a.Blockers)
 	if len(a.Blockers) > 0 {
@@ -75,7 +80,7 @@ func Group(a explain.Group, style Style) string {
 			source = "the stored sample of " + source
 		}
 		facts.row(plain, "Next node:", pairs(next.Allocatable)+", foretold from "+source)
-		facts.row(plain, "Price:", priceOf(next))
+		facts.row(plain, "Price:", priceOf(next.HourlyPrice, next.PriceSource, next.Weight))
 		facts.row(plain, "Taints:", cmp.Or(strings.Join(next.Taints, ", "), none))
 		if style.Wide {
 			facts.row(plain, "Labels:", pairs(next.Labels))
@@ -92,11 +97,11 @@ func Group(a explain.Group, style Style) string {
 	return doc.String()
 }
 
-func priceOf(next *explain.NextNode) string {
-	if next.HourlyPrice == 0 {
-		return fmt.Sprintf("none; its relative weight is %.2f", next.Weight)
+func priceOf(hourlyPrice float64, source string, weight float64) string {
+	if hourlyPrice == 0 {
+		return fmt.Sprintf("none; its relative weight is %.2f", weight)
 	}
-	return fmt.Sprintf("%s an hour, from %s", strconv.FormatFloat(next.HourlyPrice, 'f', -1, 64), next.PriceSource)
+	return fmt.Sprintf("%s an hour, from %s", strconv.FormatFloat(hourlyPrice, 'f', -1, 64), source)
 }
 
 func (doc *document) outcome(facts *table, f explain.Finding) {
@@ -121,7 +126,7 @@ func (doc *document) findings(title string, all []explain.Finding) {
 			f.Message = f.Reason + ": " + f.Message
 		}
 		doc.line(warning, "- %s", doc.finding(f))
-		if i+1 == len(all) || all[i+1].Reason != f.Reason {
+		if f.Remedy != "" && (i+1 == len(all) || all[i+1].Reason != f.Reason) {
 			doc.line(plain, "  Remedy: %s", f.Remedy)
 		}
 	}

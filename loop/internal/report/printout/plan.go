@@ -19,7 +19,7 @@ func Plan(p explain.Plan, style Style) string {
 		bought += b.Count
 		price := "-"
 		if b.HourlyPrice > 0 {
-			price = fmt.Sprintf("%.2f", b.HourlyPrice)
+			price = amount(b.HourlyPrice)
 		}
 		purchases.row(plain, doc.wide([]string{b.Group, number(b.Count), fmt.Sprintf("%d -> %d", b.From, b.To), b.Message}, price)...)
 	}
@@ -37,14 +37,43 @@ func Plan(p explain.Plan, style Style) string {
 		}
 	}
 	doc.table(purchases)
-	shortages := newTable("UNSERVED", "PODS", "WHY")
-	for _, u := range p.Unserved {
-		shortages.row(alarm, cmp.Or(u.Example, "headroom"), number(u.Pods), u.Message)
-	}
-	doc.table(shortages)
+	doc.shortages(p.Unserved)
+	doc.replacements(p.Replace)
 	doc.removals(p.Remove)
 	doc.kept(p.Keep)
 	return doc.String()
+}
+
+func (doc *document) shortages(unserved []explain.Shortage) {
+	t := newTable("UNSERVED", "PODS", "WHY")
+	for _, u := range unserved {
+		t.row(alarm, cmp.Or(u.Example, "headroom"), number(u.Pods), u.Message)
+	}
+	doc.table(t)
+}
+
+func (doc *document) replacements(replacements []explain.Replacement) {
+	t := newTable("REPLACE", "BY", "PRICE", "SAVING", "STAGE")
+	for _, r := range replacements {
+		t.row(plain, doc.someOf(r.Nodes), purchaseOf(r), priceChange(r.OldPrice, r.NewPrice), hourly(r.Saving, r.Relative), r.Stage)
+	}
+	doc.table(t)
+}
+
+func purchaseOf(r explain.Replacement) string {
+	var parts []string
+	for _, b := range r.Buy {
+		parts = append(parts, overview.Count(b.Count, "node")+" of "+b.Group)
+	}
+	return cmp.Or(strings.Join(parts, ", "), "room on other nodes")
+}
+
+// someOf names only the first, unless the style is wide.
+func (doc *document) someOf(names []string) string {
+	if doc.Wide || len(names) < 2 {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s (and %d more)", names[0], len(names)-1)
 }
 
 func (doc *document) removals(removals []explain.Removal) {

@@ -1,0 +1,200 @@
+// Package atrest runs the planners on a copy of a cluster until they have nothing more to do.
+//
+// It decides nothing itself. It stores each decision as a replica would, and plays the parts of the others: the providers
+// deliver at once (nodes.go), drains finish at once, and the scheduler's model binds the pods (scheduler.go). When the
+// planners wait for a timer, the clock skips to its end. The same input gives the same result, and is not changed.
+package atrest
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+const (
+	// DefaultMaxSteps is several times what a cluster of 5,000 nodes takes to come to rest.
+	DefaultMaxSteps = 1000
+	// maxIdleSteps is how many steps in a row may pass without a node coming or going before that counts as rest.
+	// An evacuation whose room cannot be bought has a timer running for ever.
+	maxIdleSteps = 50
+	// nodesPerSlot raises the parallelism of a large cluster's removals, or each node would take a step of its own.
+	nodesPerSlot = 25
+)
+
+// Result is where a run has ended.
+type Result struct {
+	// AtRest is false if the run was stopped at its limit.
+	AtRest bool
+	Steps  int
+	// Changes is in the order in which they happened.
+	Changes []Change
+	// View is the cluster at the end, and Last the scale-down plan for it.
+	View *view.View
+	Last plan.ScaleDown
+	// Planner is the one that was run, whose headroom is that of the start.
+	Planner plan.Planner
+}
+
+// Change is the purchase of some nodes of a group, or the removal of one.
+type Change struct {
+	Step  int
+	Group string
+	Nodes []string
+	// Purchase is nil for a removal, and for nodes that were Upcoming when the run began.
+	Purchase *scaleup.Purchase
+	Upcoming bool
+	// Reason and Evictions are for a removal. The Reason is empty if the node was on its way out without a drain.
+	Reason    ledger.Reason
+	Evictions int
+}
+
+// run is the cluster and the shared state between two steps.
+type run struct {
+	planner plan.Planner
+	memory  plan.Memory
+	// in has a Shared of its own, whose objects are replaced and never changed, since views keep them.
+	in      view.Inputs
+	cluster *simulator.Cluster
+	now     time.Time
+	// v is the view of all the above.
+	v *view.View
+
+	// searched means that the proposals are for the nodes as they are.
+	searched bool
+	// launched numbers the new nodes, and nextScored is where the scheduler's next window begins.
+	launched, nextScored int
+	result               Result
+}
+
+// Run takes at most maxSteps steps, each of which is one pass of each planner. All groups must be held.
+// Demand stays as it is at the start, headroom windows too. The context can only end the run, with its error.
+func Run(ctx context.Context, planner plan.Planner, in view.Inputs, now time.Time, maxSteps int) (Result, error) {
+	if in.Shared.Orders == nil || in.Shared.Drains == nil {
+		return Result{}, errors.New("the shared state lacks its orders or its drains")
+	}
+	planner.Headroom = headroom.FrozenAt(planner.Headroom, now)
+	if slots := &planner.Options.ScaleDown; slots.MaxDrains > 0 {
+		slots.MaxDrains = max(slots.MaxDrains, len(in.Cluster.Nodes)/nodesPerSlot)
+		slots.MaxRemovals = max(slots.MaxRemovals, len(in.Cluster.Nodes)/nodesPerSlot)
+	}
+	r := &run{planner: planner, in: in, cluster: in.Cluster.Edit(), now: now}
+	r.refresh()
+	r.finishWhatIsInFlight()
+	for lastChange := 0; !r.result.AtRest && r.result.Steps < maxSteps; {
+		r.result.Steps++
+		changes := len(r.result.Changes)
+		more, err := r.step()
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return Result{}, err
+		}
+		if len(r.result.Changes) > changes {
+			lastChange = r.result.Steps
+		}
+		r.result.AtRest = !more || r.result.Steps-lastChange >= maxIdleSteps
+	}
+	r.result.View, r.result.Last = r.v, planner.ScaleDown(r.v)
+	r.result.Planner = planner
+	return r.result, nil
+}
+
+// step reports whether another may do something.
+func (r *run) step() (more bool, err error) {
+	r.advance(r.now.Add(time.Second)) // A replacement tells its new nodes by the second in which they were made.
+	nextUp, bought, err := r.scaleUp()
+	if err != nil {
+		return false, err
+	}
+	nextDown, acted := r.scaleDown()
+	if bought || acted {
+		r.searched = false
+		return true, nil
+	}
+	next := plan.Earliest(nextUp, nextDown)
+	// A search is dear, so there is none while the last one's proposals wait for their timers.
+	if !r.searched && (next.IsZero() || len(r.v.Drains().Proposals) == 0) {
+		r.searched = true
+		if found := r.planner.Propose(r.v); found.Changes(r.v.Drains()) {
+			r.editDrains(found.Store)
+			r.refresh()
+			return true, nil
+		}
+	}
+	if next.After(r.now) {
+		r.advance(next)
+	}
+	return !next.IsZero(), nil
+}
+
+func (r *run) scaleUp() (next time.Time, bought bool, err error) {
+	if r.v.Halted != "" {
+		return time.Time{}, false, nil
+	}
+	const coordinator = true
+	up := r.planner.ScaleUp(r.v, r.memory, coordinator)
+	r.memory = up.Memory
+	for id, backoffs := range up.ShapeBackoffs {
+		r.editRecord(id, func(record *ledger.Record) { record.ShapeBackoffs = backoffs })
+	}
+	for _, purchase := range up.Purchases {
+		if purchase.Group.Template != nil {
+			r.order(purchase)
+			bought = true
+		}
+	}
+	if bought {
+		r.refresh()
+		r.schedule(nil)
+	}
+	return up.Next, bought, up.Panic
+}
+
+// scaleDown also carries out the drains that it admits.
+func (r *run) scaleDown() (next time.Time, acted bool) {
+	decision, before := r.planner.ScaleDown(r.v).Decision, r.v.Drains()
+	r.storeTimers(decision)
+	r.editDrains(func(drains *ledger.Drains) { decision.Apply(r.v, drains) })
+	r.refresh()
+	after := r.v.Drains()
+	acted = len(after.Entries) > 0 || !sameIntent(before, after)
+	if len(after.Entries) > 0 {
+		r.finishDrains()
+	}
+	return decision.Next, acted
+}
+
+func (r *run) storeTimers(decision disrupt.Decision) {
+	for id, timers := range decision.Unneeded {
+		if len(timers)+len(r.v.Group(id).Record.Timers.Unneeded) > 0 {
+			r.editRecord(id, func(record *ledger.Record) { record.Timers.Unneeded = timers })
+		}
+	}
+}
+
+// sameIntent compares the stored forms, in which an empty list and none are the same.
+func sameIntent(a, b *ledger.Drains) bool {
+	intent := func(d *ledger.Drains) []byte {
+		encoded, _ := json.Marshal(ledger.Drains{Replacements: d.Replacements, Evacuations: d.Evacuations}) // They are stored so.
+		return encoded
+	}
+	return bytes.Equal(intent(a), intent(b))
+}
+
+func (r *run) advance(to time.Time) {
+	r.now = to
+	r.refresh()
+}
+
+func (r *run) refresh() {
+	r.in.Cluster = r.cluster.Snapshot()
+	r.v = view.Build(r.in, view.Options{Group: r.planner.Options.Group, Health: r.planner.Options.Health}, r.now)
+}
