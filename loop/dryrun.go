@@ -28,6 +28,7 @@ func (d dryRun) order(ctx context.Context, v *view.View, _ []scaleup.Component, 
 
 func (d dryRun) drain(ctx context.Context, v *view.View, decision disrupt.Decision) error {
 	d.report.WouldRemove(ctx, v.Now, decision.Admit)
+	d.report.WouldReplace(ctx, v, decision.Started)
 	return nil
 }
 

@@ -68,7 +68,7 @@ func (c committer) drain(ctx context.Context, v *view.View, decision disrupt.Dec
 		return ledger.ErrOutdated
 	}
 	c.report.Admitted(ctx, decision.Admit)
-	c.report.Consolidations(ctx, decision.Started, decision.Abandoned)
+	c.report.Consolidations(ctx, v, decision)
 	for shard, evacuation := range decision.Evacuations {
 		if evacuation != nil {
 			c.report.Evacuation(ctx, shard, v.Drains().Evacuations[shard].Progress, evacuation.Progress)

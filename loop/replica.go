@@ -66,8 +66,9 @@ type Replica struct {
 	standby     *standby.Detector
 
 	statusWriter *status.Writer
-	// clusterScaleDown is the latest plan for the metrics. Only the coordinator has one.
+	// clusterScaleDown and lowerBound are the latest that were computed for the metrics. Only the coordinator has them.
 	clusterScaleDown atomic.Pointer[plan.ScaleDown]
+	lowerBound       atomic.Pointer[report.LowerBound]
 }
 
 // New checks the options and prepares a replica. It makes no request.

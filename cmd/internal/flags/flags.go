@@ -119,7 +119,7 @@ func (s *Settings) defineProcess(set *pflag.FlagSet) {
 
 func (s *Settings) defineOwnership(set *pflag.FlagSet) {
 	e := &s.Election
-	definer{set}.flag(&s.DryRun, "dry-run", "Write nothing, and report what would be bought and removed. It needs only read access.")
+	definer{set}.flag(&s.DryRun, "dry-run", "Write nothing, and report what would be bought, removed and replaced. It needs only read access.")
 	set.IntVar(&s.Shards, "shards", s.Shards, "How many shards unpinned groups hash to. Give every replica the same.")
 	set.StringVar(&e.Namespace, "state-namespace", "", "The namespace of the Leases and the shared state (default: --namespace).")
 	set.DurationVar(&s.Provider.SettleTime, "settle-time", s.Provider.SettleTime, "How long a provider call whose outcome is unknown may still take effect.")

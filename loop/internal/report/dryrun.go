@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/klog/v2"
 
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report/history"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
@@ -25,8 +27,9 @@ type Action string
 
 // The actions.
 const (
-	Buy    Action = "buy"
-	Remove Action = "remove"
+	Buy     Action = "buy"
+	Remove  Action = "remove"
+	Replace Action = "replace"
 )
 
 // Intent is one change that a dry run would make.
@@ -43,9 +46,11 @@ type Intent struct {
 type DryRun struct {
 	nodes *prometheus.GaugeVec
 	total *prometheus.CounterVec
+	// replaced is the nodes of the current replacement. Only the scale-down loop uses it.
+	replaced []string
 
 	mu sync.Mutex
-	// current is keyed by action, then by the node to remove or the group to buy from.
+	// current is keyed by action, then by the node to remove, the group to buy from, or a group's nodes to replace.
 	current map[Action]map[string]Intent
 	past    []Intent
 }
@@ -55,33 +60,56 @@ func (r *Reporter) DryRun() *DryRun {
 	with := factory{promauto.With(r.registry)}
 	labels := []string{"action", "node_group"}
 	return &DryRun{
-		nodes:   with.gauges("shardscaler_dry_run_nodes", "Nodes that a dry run would buy or remove now.", labels...),
-		total:   with.counters("shardscaler_dry_run_decided_nodes_total", "Nodes that a dry run would have bought or removed.", labels...),
+		nodes:   with.gauges("shardscaler_dry_run_nodes", "Nodes that a dry run would buy, remove or replace now.", labels...),
+		total:   with.counters("shardscaler_dry_run_decided_nodes_total", "Nodes that a dry run would have bought, removed or replaced.", labels...),
 		current: map[Action]map[string]Intent{},
 	}
 }
 
-// WouldBuy replaces the current purchases.
+// WouldBuy sets the current purchases.
 func (d *DryRun) WouldBuy(ctx context.Context, now time.Time, purchases []scaleup.Purchase) {
 	intents := map[string]Intent{}
 	for _, p := range purchases {
 		why := overview.Cause(history.OfPurchase(p))
 		intents[p.Group.ID] = Intent{Since: now, Action: Buy, Group: p.Group.ID, Count: p.Count, Why: why}
 	}
-	d.replace(ctx, Buy, intents)
+	d.set(ctx, Buy, intents)
 }
 
-// WouldRemove replaces the current removals.
+// WouldRemove sets the current removals.
 func (d *DryRun) WouldRemove(ctx context.Context, now time.Time, drains []ledger.Drain) {
 	intents := map[string]Intent{}
 	for _, drain := range drains {
 		why := overview.Cause(ledger.Decision{Change: -1, Reason: drain.Reason, Pods: len(drain.Moves), Example: drain.Node})
 		intents[drain.Node] = Intent{Since: now, Action: Remove, Group: drain.Group, Count: 1, Why: why}
 	}
-	d.replace(ctx, Remove, intents)
+	d.set(ctx, Remove, intents)
 }
 
-func (d *DryRun) replace(ctx context.Context, action Action, intents map[string]Intent) {
+// WouldReplace sets the replacement that would start now, which may be nil. It has an intent for each group that would lose nodes.
+func (d *DryRun) WouldReplace(ctx context.Context, v *view.View, started *ledger.Replacement) {
+	// A plan starts nothing while it removes other nodes, or while a proposal's prices are outdated. That is no new decision.
+	dropped := func(name string) bool { return v.Node(name) == nil || v.Node(name).Proposal == nil }
+	if started == nil && !slices.ContainsFunc(d.replaced, dropped) {
+		return
+	}
+	d.replaced = nil
+	intents := map[string]Intent{}
+	if started != nil {
+		d.replaced = started.Nodes
+		why := overview.Started(v, *started).Summary()
+		// The key has no price, so that one which moves makes no new decision.
+		nodes := strings.Join(slices.Sorted(slices.Values(started.Nodes)), " ")
+		for _, name := range started.Nodes {
+			group := v.Node(name).Group.ID
+			key := group + " " + nodes
+			intents[key] = Intent{Since: v.Now, Action: Replace, Group: group, Count: intents[key].Count + 1, Why: why}
+		}
+	}
+	d.set(ctx, Replace, intents)
+}
+
+func (d *DryRun) set(ctx context.Context, action Action, intents map[string]Intent) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	before := d.current[action]
@@ -111,7 +139,7 @@ func (d *DryRun) replace(ctx context.Context, action Action, intents map[string]
 func (d *DryRun) Intents() (now, lately []Intent) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, action := range []Action{Buy, Remove} {
+	for _, action := range []Action{Buy, Remove, Replace} {
 		for _, key := range slices.Sorted(maps.Keys(d.current[action])) {
 			now = append(now, d.current[action][key])
 		}

@@ -36,19 +36,26 @@ type Gauges struct {
 	ProviderFailingSince time.Time
 	// Kept says why nodes stay, in all shards.
 	Kept map[string]disrupt.Keep
+	// LowerBound is nil until it has been computed.
+	LowerBound *LowerBound
 }
 
 type gauge func(name, help string, value int64, labels ...string)
 
+type floatGauge func(name, help string, value float64, labels ...string)
+
 func (s Gauges) collect(out chan<- prometheus.Metric) {
-	emit := func(name, help string, value int64, labels ...string) {
+	emitFloat := func(name, help string, value float64, labels ...string) {
 		pairs := prometheus.Labels{}
 		for i := 0; i < len(labels); i += 2 {
 			pairs[labels[i]] = labels[i+1]
 		}
-		if metric, err := prometheus.NewConstMetric(prometheus.NewDesc(name, help, nil, pairs), prometheus.GaugeValue, float64(value)); err == nil {
+		if metric, err := prometheus.NewConstMetric(prometheus.NewDesc(name, help, nil, pairs), prometheus.GaugeValue, value); err == nil {
 			out <- metric
 		}
+	}
+	emit := func(name, help string, value int64, labels ...string) {
+		emitFloat(name, help, float64(value), labels...)
 	}
 	emit("shardscaler_members", "Living replicas, as this one sees them.", int64(s.Members))
 	emit("shardscaler_coordinator", "1 on the replica that coordinates.", one(s.Coordinator))
@@ -67,6 +74,7 @@ func (s Gauges) collect(out chan<- prometheus.Metric) {
 	// Dashboards sum these and alerts expect one series, so only the coordinator has them.
 	if s.Coordinator {
 		s.collectCluster(emit)
+		s.collectBill(emitFloat)
 	}
 }
 

@@ -12,10 +12,11 @@ import (
 
 // metrics counts what this replica did. Those that Cluster Autoscaler has too keep its names, labels and values.
 type metrics struct {
-	loops   loopMetrics
-	scaling scalingMetrics
-	shards  *shardMetrics
-	errors  *prometheus.CounterVec
+	loops        loopMetrics
+	scaling      scalingMetrics
+	replacements replacementMetrics
+	shards       *shardMetrics
+	errors       *prometheus.CounterVec
 }
 
 func newMetrics(registry *prometheus.Registry) metrics {
@@ -23,7 +24,7 @@ func newMetrics(registry *prometheus.Registry) metrics {
 	registry.MustRegister(collectors.NewGoCollector(liveHeap), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := factory{promauto.With(registry)}
 	m := metrics{
-		loops: newLoopMetrics(with), scaling: newScalingMetrics(with), shards: newShardMetrics(with),
+		loops: newLoopMetrics(with), scaling: newScalingMetrics(with), replacements: newReplacementMetrics(with), shards: newShardMetrics(with),
 		errors: with.counters("cluster_autoscaler_errors_total", "Failures that will be retried.", "type"),
 	}
 	for _, kind := range []string{"provider", "api", "other"} {

@@ -11,7 +11,6 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -21,23 +20,6 @@ func (r *Reporter) Admitted(ctx context.Context, drains []ledger.Drain) {
 	for _, drain := range drains {
 		klog.FromContext(ctx).Info("Removing a node", "node", drain.Node, "group", drain.Group, "reason", drain.Reason, "pods", len(drain.Moves))
 		r.nodeEvent(drain.Node, corev1.EventTypeNormal, "ScaleDown", "marked for removal: "+string(drain.Reason))
-	}
-}
-
-// Consolidations reports a replacement that has started, unless that is nil, and those that have ended early.
-func (r *Reporter) Consolidations(ctx context.Context, started *ledger.Replacement, abandoned []disrupt.Abandoned) {
-	if started != nil {
-		klog.FromContext(ctx).Info("Replacing nodes", "nodes", started.Nodes, "buy", started.Buy,
-			"oldPrice", started.OldPrice, "newPrice", started.NewPrice, "relative", started.Relative)
-		for _, node := range started.Nodes {
-			r.nodeEvent(node, corev1.EventTypeNormal, "ReplacementStarted", "the node goes once its pods have room that costs less")
-		}
-	}
-	for _, a := range abandoned {
-		klog.FromContext(ctx).Info("Abandoned a replacement", "staying", a.Nodes, "reason", a.Why.Message)
-		for _, node := range a.Nodes {
-			r.nodeEvent(node, corev1.EventTypeNormal, "ReplacementAbandoned", "the node stays: "+a.Why.Message)
-		}
 	}
 }
 

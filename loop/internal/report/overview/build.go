@@ -33,6 +33,8 @@ func Build(v *view.View, members []string, coordinator string) Overview {
 	for _, g := range v.Groups {
 		o.Groups = append(o.Groups, group(v, g))
 	}
+	o.addBills(v)
+	o.Replacements, o.Proposals = Replacements(v)
 	evacuations := v.Drains().Evacuations
 	for _, name := range slices.Sorted(maps.Keys(evacuations)) {
 		e := evacuations[name]

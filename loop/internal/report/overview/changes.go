@@ -76,7 +76,11 @@ func causeOfRemoval(d ledger.Decision) string {
 	if d.Change < -1 {
 		text += fmt.Sprintf(" and %d more", -d.Change-1)
 	}
-	text += ", " + string(d.Reason)
+	if d.Reason == ledger.Cheaper {
+		text += ", in favour of cheaper nodes"
+	} else {
+		text += ", " + string(d.Reason)
+	}
 	if d.Pods > 0 {
 		text += ", with " + Count(d.Pods, "pod") + " to move"
 	}

@@ -18,6 +18,8 @@ type Overview struct {
 	Nodes Nodes `json:"nodes"`
 	// PendingPods counts those for which the scheduler has found no node.
 	PendingPods int `json:"pendingPods"`
+	// Bill is that of all groups. It is nil if there are no prices and no group has consolidation: replace.
+	Bill *Bill `json:"bill,omitempty"`
 
 	Replicas []Replica `json:"replicas,omitempty"`
 	Shards   []Shard   `json:"shards,omitempty"`
@@ -25,6 +27,9 @@ type Overview struct {
 	// InFlight is sorted by group.
 	InFlight    []Flight     `json:"inFlight,omitempty"`
 	Evacuations []Evacuation `json:"evacuations,omitempty"`
+	// Replacements and Proposals have the largest saving first.
+	Replacements []Replacement `json:"replacements,omitempty"`
+	Proposals    []Replacement `json:"proposals,omitempty"`
 	// Decisions has the newest first.
 	Decisions []Decision `json:"decisions,omitempty"`
 }
@@ -69,6 +74,8 @@ type Group struct {
 	Nodes    Nodes `json:"nodes"`
 	// Unneeded counts the nodes whose timers run.
 	Unneeded int `json:"unneeded"`
+	// Bill is nil if the overview's is.
+	Bill *Bill `json:"bill,omitempty"`
 	// Backoff is nil unless the group is backed off.
 	Backoff *Backoff `json:"backoff,omitempty"`
 	// Notes say what else keeps it from growing or shrinking, its mode aside.

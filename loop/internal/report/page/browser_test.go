@@ -86,3 +86,7 @@ func TestNoNameRuns(t *testing.T) {
 	document := browse(t, site(t, new(hostileContent())))
 	wantInOrder(t, document, "<title>shardscaler</title>", noticeHidden, "&lt;img src=/x")
 }
+
+func TestPricesThatComeLaterGetTheirColumn(t *testing.T) {
+	wantInOrder(t, browse(t, site(t, new(fleet()), new(priced()))), ">386.10<", "n1 and 1 more", ">Bill</th>", ">3.90 (relative)")
+}

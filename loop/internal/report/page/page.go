@@ -89,6 +89,9 @@ func (d templateData) Distance(moment time.Time) string {
 	return duration.HumanDuration(d.Time.Sub(moment).Abs())
 }
 
+// Amount formats a price.
+func (templateData) Amount(price float64) string { return overview.Amount(price) }
+
 // GroupsByUrgency puts the groups in trouble first, and then those that are changing.
 func (d templateData) GroupsByUrgency() []overview.Group {
 	rank := func(g overview.Group) int {

@@ -23,8 +23,10 @@ const hostile = `"'></title></td><img src=/x onerror="document.title='taken'">`
 func hostileContent() Content {
 	return Content{Replica: hostile, Overview: overview.Overview{
 		Time: now, Problems: []string{hostile},
-		Replicas: []overview.Replica{{Name: hostile, Shards: []string{hostile}}},
-		Shards:   []overview.Shard{{Name: hostile, Holder: hostile, Mode: hostile}, {Name: hostile, Assignee: hostile}},
+		Replacements: []overview.Replacement{{Stage: hostile, Nodes: []string{hostile}, Buy: []overview.Purchase{{Group: hostile}}}},
+		Proposals:    []overview.Replacement{{Nodes: []string{hostile}, Buy: []overview.Purchase{{Group: hostile}}}},
+		Replicas:     []overview.Replica{{Name: hostile, Shards: []string{hostile}}},
+		Shards:       []overview.Shard{{Name: hostile, Holder: hostile, Mode: hostile}, {Name: hostile, Assignee: hostile}},
 		Groups: []overview.Group{{
 			ID: hostile, Shard: hostile, Holder: hostile, Mode: hostile, Notes: []string{hostile}, Backoff: &overview.Backoff{Until: now, Message: hostile},
 		}},
@@ -91,6 +93,30 @@ func TestNamesStayText(t *testing.T) {
 
 func TestGroupsInTroubleComeFirst(t *testing.T) {
 	wantInOrder(t, render(t, fleet()), "200 groups", ">group-150<", "backed off for 4m: outOfStock", ">group-099<", ">group-000<", ">group-199<")
+}
+
+// priced is a fleet with a bill, a replacement in flight and a proposal.
+func priced() Content {
+	c := fleet()
+	c.Bill = &overview.Bill{Nodes: 3861, Price: 386.1, UnpricedNodes: 39}
+	for i := range c.Groups {
+		c.Groups[i].Bill = &overview.Bill{Nodes: i % 40, Price: 0.1 * float64(i%40), Relative: i == 199}
+	}
+	c.Replacements = []overview.Replacement{{
+		Stage: overview.Draining, Nodes: []string{"n1", "n2"}, Buy: []overview.Purchase{{Group: "group-099", Count: 3}}, OldPrice: 0.5, Saving: 0.2,
+	}}
+	c.Proposals = []overview.Replacement{{Nodes: []string{"n3"}, OldPrice: 6, Saving: 6, Relative: true, NotBefore: now.Add(7 * time.Minute)}}
+	return c
+}
+
+func TestTheBillAndTheSavings(t *testing.T) {
+	wantInOrder(t, render(t, priced()), "hourly bill, and 39 unpriced", ">386.10<",
+		"Replacing", "n1 and 1 more", "3 nodes of group-099", "0.20 an hour (40%)", "draining",
+		"Proposing", "n3", "room on other nodes", "6.00 in relative units (100%)", "in 7m or later",
+		">Bill<", ">group-001<", ">0.10\n", ">group-199<", ">3.90 (relative)")
+	if text := strings.ToLower(render(t, fleet())); strings.Contains(text, "bill") {
+		t.Errorf("a fleet without prices has a bill:\n%s", text)
+	}
 }
 
 func TestAReplicaThatKnowsNothingYet(t *testing.T) {

@@ -3,14 +3,15 @@ package printout
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/shardscaler/shardscaler/loop/internal/report/explain"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
 )
 
-// shownDecisions bounds the history in a status that is not wide.
-const shownDecisions = 10
+// These bound the history and the proposals in a status that is not wide.
+const shownDecisions, shownProposals = 10, 10
 
 const none = "<none>"
 
@@ -18,6 +19,9 @@ const none = "<none>"
 func Status(o overview.Overview, style Style) string {
 	doc := newDocument(style, explain.Preface{Time: o.Time, Problems: o.Problems})
 	doc.line(plain, "Nodes: %s. Pending pods: %d.", nodes(o.Nodes), o.PendingPods)
+	if o.Bill != nil {
+		doc.line(plain, "Bill: %s.", o.Bill.Text())
+	}
 	replicas := newTable("REPLICA", "ROLE", "SHARDS")
 	for _, r := range o.Replicas {
 		role := "member"
@@ -28,9 +32,10 @@ func Status(o overview.Overview, style Style) string {
 	}
 	doc.table(replicas)
 	doc.shards(o.Shards)
-	doc.groups(o.Groups)
+	doc.groups(o.Groups, o.Bill != nil)
 	doc.changesInFlight(o.InFlight)
 	doc.evacuations(o.Evacuations)
+	doc.replacementStages(o.Replacements, o.Proposals)
 	if !style.Wide {
 		o.Decisions = o.Decisions[:min(len(o.Decisions), shownDecisions)]
 	}
@@ -55,8 +60,11 @@ func (doc *document) shards(shards []overview.Shard) {
 	doc.table(t)
 }
 
-func (doc *document) groups(groups []overview.Group) {
+func (doc *document) groups(groups []overview.Group, withBills bool) {
 	columns := []string{"GROUP", "SHARD", "MODE", "MIN", "MAX", "WANTED", "READY", "UPCOMING", "UNNEEDED", "NOTES"}
+	if withBills {
+		columns = slices.Insert(columns, len(columns)-1, "BILL")
+	}
 	t := newTable(doc.wide(columns, "STARTING", "UNREADY", "LEAVING", "HOLDER")...)
 	for _, g := range groups {
 		code, notes := plain, doc.notes(g)
@@ -66,6 +74,9 @@ func (doc *document) groups(groups []overview.Group) {
 		cells := []string{
 			g.ID, g.Shard, string(g.Mode), number(g.Min), number(g.Max),
 			number(g.Wanted), number(g.Nodes.Ready), number(g.Upcoming), number(g.Unneeded), notes,
+		}
+		if withBills {
+			cells = slices.Insert(cells, len(cells)-1, cmp.Or(g.Bill.Cell(), "-"))
 		}
 		t.row(code, doc.wide(cells, number(g.Nodes.Starting), number(g.Nodes.Unready), number(g.Nodes.Leaving), cmp.Or(g.Holder, none))...)
 	}
@@ -106,6 +117,28 @@ func (doc *document) evacuations(evacuations []overview.Evacuation) {
 		for _, blocker := range e.Blockers {
 			doc.line(warning, "  %s is blocked at %s", e.Shard, blocker)
 		}
+	}
+}
+
+func (doc *document) replacementStages(started, proposed []overview.Replacement) {
+	hidden := 0
+	if !doc.Wide {
+		hidden = max(0, len(proposed)-shownProposals)
+	}
+	t := newTable("REPLACEMENT", "NODES", "WITH", "SAVING")
+	for _, r := range slices.Concat(started, proposed[:len(proposed)-hidden]) {
+		stage, nodes := string(r.Stage), r.NodesText()
+		if !r.NotBefore.IsZero() {
+			stage += " (" + doc.left(r.NotBefore) + " left)"
+		}
+		if doc.Wide {
+			nodes = strings.Join(r.Nodes, ",")
+		}
+		t.row(plain, stage, nodes, r.RoomText(), r.SavingText())
+	}
+	doc.table(t)
+	if hidden > 0 {
+		doc.line(plain, "  and %s, which -o wide shows", overview.Count(hidden, "more proposal"))
 	}
 }
 

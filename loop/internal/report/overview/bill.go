@@ -1,0 +1,87 @@
+package overview
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/bill"
+)
+
+// Bill is what some registered nodes cost.
+type Bill struct {
+	Nodes int `json:"nodes"`
+	// Price is for an hour, or if Relative, a weight.
+	Price    float64 `json:"price"`
+	Relative bool    `json:"relative,omitempty"`
+	// UnpricedNodes counts those that a real Price leaves out.
+	UnpricedNodes int `json:"unpricedNodes,omitempty"`
+}
+
+// ShownBill returns the bill, and whether it is of interest. Weights are not, unless nodes are replaced by them.
+func ShownBill(v *view.View) (b bill.Bill, shown bool) {
+	b = bill.Of(v)
+	return b, !b.Relative || slices.ContainsFunc(v.Groups, func(g *view.Group) bool { return g.Options.Replaces() })
+}
+
+// addBills needs the overview's groups to line up with the view's.
+func (o *Overview) addBills(v *view.View) {
+	b, shown := ShownBill(v)
+	if !shown {
+		return
+	}
+	o.Bill = newBill(b.Sum, b.Unpriced.Nodes)
+	for i, sum := range b.Groups {
+		o.Groups[i].Bill = newBill(sum, len(v.Groups[i].Nodes)-sum.Nodes)
+	}
+}
+
+func newBill(sum bill.Sum, unpricedNodes int) *Bill {
+	return &Bill{Nodes: sum.Nodes, Price: round(sum.Price), Relative: sum.Relative, UnpricedNodes: unpricedNodes}
+}
+
+// Text gives the price with its unit, and says what it leaves out.
+func (b Bill) Text() string {
+	text := PriceText(b.Price, b.Relative)
+	if b.UnpricedNodes > 0 {
+		text += ", and " + Count(b.UnpricedNodes, "node") + " without a price"
+	}
+	return text
+}
+
+// Cell is Text for a table. It is empty without nodes.
+func (b Bill) Cell() string {
+	switch {
+	case b.Nodes == 0:
+		return ""
+	case b.Relative:
+		return Amount(b.Price) + " (relative)"
+	case b.UnpricedNodes > 0:
+		return Amount(b.Price) + " (" + strconv.Itoa(b.UnpricedNodes) + " unpriced)"
+	}
+	return Amount(b.Price)
+}
+
+// PriceText gives an amount with its unit.
+func PriceText(amount float64, relative bool) string {
+	if relative {
+		return Amount(amount) + " in relative units"
+	}
+	return Amount(amount) + " an hour"
+}
+
+// Amount has two decimals, or more if it needs them for three significant digits.
+func Amount(amount float64) string {
+	decimals := 2
+	if size := math.Abs(round(amount)); size > 0 && size < 1 {
+		decimals -= int(math.Floor(math.Log10(size)))
+	}
+	text := strconv.FormatFloat(amount, 'f', decimals, 64)
+	required := len(text) - (decimals - 2)
+	return text[:required] + strings.TrimRight(text[required:], "0")
+}
+
+// round drops the error of adding floats, so that JSON has 0.3 and not 0.30000000000000004.
+func round(amount float64) float64 { return math.Round(amount*1e9) / 1e9 }

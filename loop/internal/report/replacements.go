@@ -1,0 +1,111 @@
+package report
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/klog/v2"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
+	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// replacementMetrics count the replacements that are made for a lower bill. Each ends as completed or as abandoned.
+type replacementMetrics struct {
+	started, abandoned, savings *prometheus.CounterVec
+	completed                   prometheus.Counter
+}
+
+func newReplacementMetrics(with factory) replacementMetrics {
+	m := replacementMetrics{
+		started:   with.counters("shardscaler_replacements_started_total", "Replacements that this replica started to lower the bill.", "reason"),
+		completed: with.counter("shardscaler_replacements_completed_total", "Replacements that ended with all their nodes gone."),
+		abandoned: with.counters("shardscaler_replacements_abandoned_total", "Replacements that ended with nodes left.", "reason"),
+		savings:   with.counters("shardscaler_hourly_savings_total", "What the replacements that have ended took off the hourly bill.", pricesLabel),
+	}
+	// A rate misses the first step of a series that does not begin at zero.
+	for _, why := range []ledger.Reason{ledger.Cheaper, ledger.Underutilized} {
+		m.started.WithLabelValues(string(why))
+	}
+	for _, why := range []reason.Reason{reason.RoomFailed, reason.RoomTaken, reason.NodesStay, reason.Stalled} {
+		m.abandoned.WithLabelValues(why.Code)
+	}
+	m.savings.WithLabelValues(pricesValue(false))
+	m.savings.WithLabelValues(pricesValue(true))
+	return m
+}
+
+// Consolidations reports the replacements that a committed decision has started or ended. Evacuations are reported apart.
+func (r *Reporter) Consolidations(ctx context.Context, v *view.View, decision disrupt.Decision) {
+	if decision.Started != nil {
+		r.replacementStarted(ctx, overview.Started(v, *decision.Started))
+	}
+	for _, shard := range slices.Sorted(maps.Keys(decision.Replacements)) {
+		for _, stored := range v.Drains().Replacements[shard] {
+			goesOn := func(next ledger.Replacement) bool {
+				return !next.Reason.Mandatory() && overlap(next.Nodes, stored.Nodes)
+			}
+			if !stored.Reason.Mandatory() && !slices.ContainsFunc(decision.Replacements[shard], goesOn) {
+				r.replacementEnded(ctx, v, stored, decision.Abandoned)
+			}
+		}
+	}
+}
+
+func overlap(a, b []string) bool {
+	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
+}
+
+// stays does not go by the node's state, which is Removing until a cancelled drain is undone.
+func stays(node *view.Node) bool {
+	return node.Group != nil && node.Drain == nil && !node.Group.Record.Removes(node.ProviderID)
+}
+
+func (r *Reporter) replacementStarted(ctx context.Context, started overview.Replacement) {
+	r.replacements.started.WithLabelValues(string(started.Reason)).Inc()
+	klog.FromContext(ctx).Info("Replacing nodes", "nodes", started.Nodes, "with", started.RoomText(), "saving", started.SavingText())
+	for _, node := range started.Nodes {
+		r.nodeEvent(node, corev1.EventTypeNormal, "ReplacementStarted", "replacing "+started.Summary())
+	}
+}
+
+func (r *Reporter) replacementEnded(ctx context.Context, v *view.View, stored ledger.Replacement, abandoned []disrupt.Abandoned) {
+	planned := overview.Started(v, stored)
+	saved := planned.Saving
+	var staying []string
+	for _, name := range stored.Nodes {
+		if node := v.Node(name); node != nil && stays(node) {
+			staying = append(staying, name)
+			price := v.NodePrice(node)
+			saved -= price.In(view.CommonUnit(price))
+		}
+	}
+	// Until the nodes were tainted, no pod moved for it.
+	if stored.Tainted && saved > 0 {
+		r.replacements.savings.WithLabelValues(pricesValue(stored.Relative)).Add(saved)
+	}
+	if len(staying) == 0 {
+		r.replacements.completed.Inc()
+		klog.FromContext(ctx).Info("Completed a replacement", "with", planned.RoomText(), "saving", planned.SavingText())
+		return
+	}
+	// The planner names no reason if none of the nodes could go any more.
+	why := reason.NodesStay
+	if i := slices.IndexFunc(abandoned, func(a disrupt.Abandoned) bool { return overlap(a.Nodes, stored.Nodes) }); i >= 0 {
+		why = abandoned[i].Why
+	}
+	r.replacements.abandoned.WithLabelValues(why.Code).Inc()
+	klog.FromContext(ctx).Info("Abandoned a replacement", "staying", staying, "reason", why.Message)
+	message := fmt.Sprintf("the node stays: its replacement with %s, to save %s, is abandoned because %s",
+		planned.RoomText(), planned.SavingText(), why.Message)
+	for _, node := range staying {
+		r.nodeEvent(node, corev1.EventTypeNormal, "ReplacementAbandoned", message)
+	}
+}
