@@ -42,6 +42,24 @@ func fleet() *board {
 			query{sum(perMinute(series("shardscaler_failed_removals_total"))), "failed"}),
 		graph("Evacuations", count, query{highest(series("shardscaler_evacuation_nodes"), "shard", "state"), "{{shard}} {{state}}"}),
 	)
+	// Real and relative prices have different units, so every query keeps them apart.
+	priced := func(metric, legend string) query {
+		return query{highest(series(metric), "prices"), legend + " ({{prices}})"}
+	}
+	b.row("Cost",
+		graph("Hourly bill", count, priced("shardscaler_hourly_bill", "bill"),
+			priced("shardscaler_hourly_bill_lower_bound", "lower bound"), priced("shardscaler_hourly_bill_idle", "idle")),
+		graph("Hourly bill of the ten dearest groups", count,
+			query{"topk by (prices) (10, " + highest(series("shardscaler_group_hourly_bill"), "node_group", "prices") + ")", "{{node_group}} ({{prices}})"}),
+		graph("Hourly savings", count,
+			priced("shardscaler_hourly_savings_proposed", "proposed"), priced("shardscaler_hourly_savings_in_flight", "in flight"),
+			query{sum(inLastHour(series("shardscaler_hourly_savings_total")), "prices") + " and on (prices) " + series("shardscaler_hourly_bill"),
+				"made in the last hour ({{prices}})"}),
+		graph("Replacements in the last hour", count,
+			query{sum(inLastHour(series("shardscaler_replacements_started_total"))), "started"},
+			query{sum(inLastHour(series("shardscaler_replacements_completed_total"))), "completed"},
+			query{sum(inLastHour(series("shardscaler_replacements_abandoned_total")), "reason"), "abandoned: {{reason}}"}),
+	)
 	const loop = "{{pod}} {{planner}}"
 	b.row("Loops",
 		graph("Pass, 95th percentile", seconds, query{quantile(0.95, rate(series("shardscaler_pass_duration_seconds_bucket")), "pod", "planner"), loop}),

@@ -37,6 +37,8 @@ func rate(counter string) string { return fmt.Sprintf("rate(%s[$__rate_interval]
 
 func perMinute(counter string) string { return "60 * " + rate(counter) }
 
+func inLastHour(counter string) string { return fmt.Sprintf("increase(%s[1h])", counter) }
+
 func quantile(q float64, bucketRates string, by ...string) string {
 	return fmt.Sprintf("histogram_quantile(%v, %s)", q, sum(bucketRates, append(by, "le")...))
 }

@@ -44,6 +44,7 @@ func TestDashboardsAndAlertsShowThreeReplicasAtWork(t *testing.T) {
 	s.fillThreeNodes()
 	s.until(shard.panel(t, "Wanted nodes")+" == 3", shard.panel(t, "Purchases a minute")+" > 0", `cluster_autoscaler_nodes_count{state="ready"} == 4`)
 	s.until(`sum(cluster_autoscaler_scaled_up_nodes_total) == 4`, `cluster_autoscaler_unremovable_nodes_count{reason="11"} == 3`)
+	s.until(fleet.panel(t, "Hourly bill")+" == 1.25", `shardscaler_hourly_bill_lower_bound{prices="real"} > 0.56 < 0.57`)
 
 	// Of blue's nodes one goes, one never will, and one is on its way for as long as the test lasts.
 	s.annotateBlue("cluster-autoscaler.kubernetes.io/scale-down-disabled", "delay-deletion.cluster-autoscaler.kubernetes.io/test")
