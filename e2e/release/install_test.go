@@ -37,7 +37,7 @@ func TestAnInstalledBinaryRunsTheDemo(t *testing.T) {
 				t.Errorf("the version is %q, want %s", got, version)
 			}
 			// The demo's exit code says whether every act ended as it should.
-			if got := run(t, t.TempDir(), binary, "demo"); !strings.Contains(got, "Act 5 of 5") {
+			if got := run(t, t.TempDir(), binary, "demo"); !strings.Contains(got, "Act 6 of 6") {
 				t.Errorf("the demo printed:\n%s", got)
 			}
 		})

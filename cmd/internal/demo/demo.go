@@ -20,10 +20,11 @@ import (
 
 const usage = `Usage: shardscaler demo [--address HOST:PORT] [--stay] [--log FILE]
 
-Three real replicas scale a simulated cluster for about 40 seconds: a burst, a
-scale-down, a crash, headroom and a blue/green switch. The demo needs no cluster.
-It serves the status page on a loopback port, which it names. It exits 0 only if
-each act ended as it should, every pod was placed and none was harmed.
+Three real replicas scale a simulated cluster for about 50 seconds: a burst, a
+scale-down, a crash, headroom, a blue/green switch and a move to cheaper nodes.
+The demo needs no cluster. It serves the status page on a loopback port, which it
+names. It exits 0 only if each act ended as it should, every pod was placed and
+none was harmed.
 
 A terminal of at least 80x24 gets a live table, in colour unless NO_COLOR is set.
 Anything else gets plain lines.

@@ -40,15 +40,17 @@ func TestStory(t *testing.T) {
 		page, ended := &statusProxy{url: "http://page"}, make(chan error)
 		ctx, interrupt := context.WithCancel(t.Context())
 		go func() { ended <- runDemo(ctx, cloudConfig(), &out, page, true) }()
-		time.Sleep(time.Minute)
+		time.Sleep(75 * time.Second)
 		shown := httptest.NewRecorder()
 		page.ServeHTTP(shown, httptest.NewRequest(http.MethodGet, "/", nil))
 		interrupt()
 		if err := <-ended; err != nil {
-			t.Fatalf("%v, after a simulated minute and:\n%s", err, &out)
+			t.Fatalf("%v, after 75 simulated seconds and:\n%s", err, &out)
 		}
-		if !strings.Contains(shown.Body.String(), ">web-green<") {
-			t.Errorf("the status page lacks a group:\n%s", shown.Body)
+		for _, want := range []string{">web-green<", "<dd>3.80</dd>", "to replace dearer nodes", "in favour of cheaper nodes"} {
+			if !strings.Contains(shown.Body.String(), want) {
+				t.Errorf("the status page lacks %q:\n%s", want, shown.Body)
+			}
 		}
 		for line := range strings.Lines(out.String()) {
 			if len(line) > screenWidth {
@@ -65,7 +67,9 @@ func TestStory(t *testing.T) {
 			`Headroom +2 spare nodes in .*; then 8 pods running in 0\.\ds`,
 			`Blue/green +24 pods moved to 6 green nodes`,
 			`(?s)web-green: \d nodes? ready.*web-blue: \S+ drains`,
-			`39 nodes bought, 25 removed; 52 of 52 pods running, 0 harmed`,
+			`Lower bill +2 nodes replaced by 4 in .*; from 4\.68 to 3\.80 an hour`,
+			`(?s)batch-spot: \d nodes? ready.*batch: \S+ drains`,
+			`43 nodes bought, 27 removed; 52 of 52 pods running, 0 harmed`,
 		} {
 			if !regexp.MustCompile(want).MatchString(out.String()) {
 				t.Errorf("nothing matches %q in:\n%s", want, &out)

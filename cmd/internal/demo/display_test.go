@@ -17,7 +17,7 @@ var colourCode = regexp.MustCompile("\x1b\\[[0-9;]*m")
 func crowded() snapshot {
 	p := snapshot{at: 100 * time.Second, pods: podCounts{running: 120, pending: 120}, evacuation: &ledger.Progress{Done: 10, Left: 10}}
 	for range replicaCount {
-		p.replicas = append(p.replicas, replicaRow{name: "shardscaler-0", crashed: true, member: true, shards: []string{blue, green, "hash.00", "hash.06", "hash.12"}})
+		p.replicas = append(p.replicas, replicaRow{name: "shardscaler-0", crashed: true, member: true, shards: []string{blue, green, spot, "hash.00", "hash.06", "hash.12"}})
 	}
 	for _, g := range cloudConfig().Groups {
 		p.groups = append(p.groups, groupRow{name: g.Name, shard: "hash.00", mode: shard.Evacuate, pods: 120, nodes: 15, draining: 10, upcoming: 15})
@@ -62,5 +62,12 @@ func TestScreenUndoesItsModes(t *testing.T) {
 	}
 	if cursor, wrap, ownScreen := last["25"], last["7"], last["1049"]; cursor != "h" || wrap != "h" || ownScreen != "l" {
 		t.Errorf("the terminal is left in modes %v", last)
+	}
+}
+
+func TestFrameShowsTheBillOfAllGroups(t *testing.T) {
+	p := snapshot{groups: []groupRow{{bill: 1.25}, {bill: 0.5}}}
+	if text := strings.Join(new(frame).render(p), "\n"); !strings.Contains(text, "Bill: 1.75 an hour") {
+		t.Errorf("the frame lacks the bill:\n%s", text)
 	}
 }

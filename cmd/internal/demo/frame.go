@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	shownEvents = 5
+	shownEvents = 4
 	barWidth    = 18
 
 	replicaColumns = "%-15s%s%s"
@@ -39,10 +39,9 @@ type frame struct {
 }
 
 func (f *frame) render(p snapshot) []string {
-	// The last column stays empty: erasing to the end of a full line would take its last character.
 	rows := []string{
-		f.paint(strong, banner) + fmt.Sprintf("%*s", screenWidth-1-len(banner), seconds(p.at)), f.paint(faint, f.subtitle),
-		f.paint(heading, f.title), f.text[0], f.text[1], "",
+		f.justify(strong, banner, seconds(p.at)), f.paint(faint, f.subtitle),
+		f.justify(heading, f.title, fmt.Sprintf("Bill: %.2f an hour", p.total().bill)), f.text[0], f.text[1], "",
 		f.paint(faint, fmt.Sprintf(replicaColumns, "REPLICA", "STATE                 ", "SHARDS")),
 	}
 	for _, r := range p.replicas {
@@ -58,6 +57,11 @@ func (f *frame) render(p snapshot) []string {
 		rows = append(rows, f.paint(faint, fmt.Sprintf("%6s", seconds(h.at)))+"  "+f.paint(h.style, h.text))
 	}
 	return rows
+}
+
+// justify leaves the last column empty: erasing to the end of a full line would take its last character.
+func (f *frame) justify(leftStyle style, left, right string) string {
+	return f.paint(leftStyle, left) + fmt.Sprintf("%*s", screenWidth-1-len(left), right)
 }
 
 func (f *frame) replica(r replicaRow) string {

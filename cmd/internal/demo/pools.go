@@ -27,19 +27,25 @@ type pool struct {
 	podCores, podsOnNode int
 	// gpu gives each pod one, on tainted nodes.
 	gpu bool
+	// nodePrice is for an hour.
+	nodePrice float64
 }
 
 var (
-	web       = pool{name: "web", podCores: 1, podsOnNode: 4}
-	batch     = pool{name: "batch", podCores: 2, podsOnNode: 8}
-	training  = pool{name: "training", podCores: 4, podsOnNode: 2, gpu: true}
-	notebooks = pool{name: "notebooks", podCores: 1, podsOnNode: 4}
+	web       = pool{name: "web", podCores: 1, podsOnNode: 4, nodePrice: 0.16}
+	batch     = pool{name: "batch", podCores: 2, podsOnNode: 8, nodePrice: 0.64}
+	training  = pool{name: "training", podCores: 4, podsOnNode: 2, gpu: true, nodePrice: 0.9}
+	notebooks = pool{name: "notebooks", podCores: 1, podsOnNode: 4, nodePrice: 0.16}
+
+	// spotBatch takes the pods of batch, on nodes of half the size and far less than half the price.
+	spotBatch = pool{name: batch.name, podCores: batch.podCores, podsOnNode: 4, nodePrice: 0.1}
 )
 
-// The web pool has two groups, each pinned to a shard. The others have one, of the pool's name.
+// These groups are each pinned to a shard. Every pool but web also has a group of its own name.
 const (
 	blue, blueGroup   = "blue", "web-blue"
 	green, greenGroup = "green", "web-green"
+	spot, spotGroup   = "spot", "batch-spot"
 )
 
 func cloudConfig() sim.Config {
@@ -47,6 +53,7 @@ func cloudConfig() sim.Config {
 		web.group(blueGroup, blue),
 		web.group(greenGroup, green),
 		batch.group(batch.name, ""),
+		spotBatch.group(spotGroup, spot),
 		training.group(training.name, ""),
 		notebooks.group(notebooks.name, ""),
 	}}
@@ -58,7 +65,7 @@ func (p pool) group(name, pin string) sim.GroupConfig {
 	cores := p.podCores * p.podsOnNode
 	g := sim.GroupConfig{
 		Name: name, Max: 20, CPU: sim.Quantity(strconv.Itoa(cores)), Memory: sim.Quantity(fmt.Sprintf("%dGi", 4*cores)),
-		Labels: map[string]string{poolLabel: p.name}, BootTime: metav1.Duration{Duration: bootTime},
+		Labels: map[string]string{poolLabel: p.name}, BootTime: metav1.Duration{Duration: bootTime}, HourlyPrice: p.nodePrice,
 	}
 	if pin != "" {
 		g.Labels[provider.ShardLabel] = pin

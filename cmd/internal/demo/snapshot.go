@@ -44,6 +44,8 @@ type groupRow struct {
 	nodes, upcoming, draining int
 	pods                      int
 	bought, removed, harmed   int
+	// bill is what the nodes cost for an hour.
+	bill float64
 }
 
 type podCounts struct {
@@ -65,6 +67,7 @@ func (p snapshot) total() (sum groupRow) {
 		sum.bought += g.bought
 		sum.removed += g.removed
 		sum.harmed += g.harmed
+		sum.bill += g.bill
 	}
 	return sum
 }
@@ -85,7 +88,7 @@ func (c *cluster) takeSnapshot(ctx context.Context) (snapshot, error) {
 		if err != nil {
 			return snapshot{}, err
 		}
-		p.groups = append(p.groups, newGroupRow(g.Name, stats, o))
+		p.groups = append(p.groups, newGroupRow(g, stats, o))
 	}
 	ownership, state := living.Status()
 	for _, r := range c.replicas {
@@ -113,15 +116,15 @@ func countPods(o objects) (counts podCounts) {
 	return counts
 }
 
-func newGroupRow(name string, stats sim.Stats, o objects) groupRow {
+func newGroupRow(group sim.GroupConfig, stats sim.Stats, o objects) groupRow {
 	nodes := map[string]bool{}
 	for i := range o.nodes {
-		if node := &o.nodes[i]; node.Labels[sim.GroupLabel] == name {
+		if node := &o.nodes[i]; node.Labels[sim.GroupLabel] == group.Name {
 			nodes[node.Name] = true
 		}
 	}
 	g := groupRow{
-		name: name, nodes: len(nodes), upcoming: max(0, stats.Size-len(nodes)),
+		name: group.Name, nodes: len(nodes), upcoming: max(0, stats.Size-len(nodes)), bill: float64(len(nodes)) * group.HourlyPrice,
 		bought: stats.Bought, removed: stats.Removed, harmed: stats.Harmed,
 	}
 	for i := range o.pods {

@@ -10,8 +10,10 @@ const headroomPods = 8
 
 // The live configurations, in the order that the demo writes them.
 const (
-	blueServes  = "shards: {blue: {mode: both}, green: {mode: paused}}\n"
-	greenServes = "shards: {blue: {mode: evacuate}, green: {mode: both}}\n"
+	blueServes  = "shards: {blue: {mode: both}, green: {mode: paused}, spot: {mode: paused}}\n"
+	greenServes = "shards: {blue: {mode: evacuate}, green: {mode: both}, spot: {mode: paused}}\n"
+	spotOpens   = "shards: {blue: {mode: evacuate}, green: {mode: both}, spot: {mode: both}}\n" +
+		"groups: [{match: 'batch*', consolidation: replace}]\n"
 )
 
 var headroomConfig = fmt.Sprintf("headroom: [{name: class, nodeSelector: {pool: notebooks}, pod: {cpu: 1, memory: 1Gi}, count: %d}]\n", headroomPods)
@@ -42,6 +44,10 @@ var steps = []step{
 		"Another edit switches shard blue to evacuate, and opens green. Green buys",
 		"first; only when its nodes are ready are blue's pods evicted.",
 	}, (*runner).blueGreen},
+	{"Lower bill", [2]string{
+		"A last edit opens a group of small spot nodes, and asks for the lowest bill.",
+		"The batch nodes are full, yet they are replaced: again, buying comes first.",
+	}, (*runner).lowerBill},
 }
 
 func (r *runner) burst(ctx context.Context) (string, error) {
@@ -134,4 +140,18 @@ func (r *runner) blueGreen(ctx context.Context) (string, error) {
 	moved := r.now.group(greenGroup)
 	return fmt.Sprintf("%d pods moved to %d green nodes in %s; none waited for a node", moved.pods, moved.nodes,
 		seconds(took)), noneWaited(before, r.now)
+}
+
+func (r *runner) lowerBill(ctx context.Context) (string, error) {
+	before, old := r.now, r.now.group(batch.name)
+	r.report(notable, "config edit: spot to both, and consolidation: replace for batch")
+	if err := r.configure(ctx, spotOpens+headroomConfig); err != nil {
+		return "", err
+	}
+	took, err := r.await(ctx, convergedAt(sizes{batch.name: 0, spotGroup: spotBatch.nodesFor(old.pods)}))
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%d nodes replaced by %d in %s; from %.2f to %.2f an hour", old.nodes, r.now.group(spotGroup).nodes,
+		seconds(took), before.total().bill, r.now.total().bill), noneWaited(before, r.now)
 }
