@@ -69,12 +69,14 @@ soak: SEEDS := 10000
 soak: simulation
 	seq 1 $(JOBS) | xargs -P $(JOBS) -I % "$(SIMULATION)/test" -test.v -test.run PromisesHold -keep-going -seed $(SEED) -seeds $(SEEDS) -part % -parts $(JOBS)
 
-# Only a mixed pool shows the lack of these.
+# Only a mixed pool, or only a priced one, shows the lack of these.
 MIXED_SAFEGUARDS := drain-search eviction-pacing lifted-taints drain-backoff futile-purchases
-SAFEGUARDS ?= orders-swap deleted-instances watermarks operation-slot direct-list former-sizes drain-undo $(MIXED_SAFEGUARDS)
+PRICED_SAFEGUARDS := order-once replace-once room-first min-saving whole-replacement
+SAFEGUARDS ?= orders-swap deleted-instances watermarks operation-slot direct-list former-sizes drain-undo $(MIXED_SAFEGUARDS) $(PRICED_SAFEGUARDS)
 test-safeguards:
 	@for name in $(SAFEGUARDS); do \
 		case " $(MIXED_SAFEGUARDS) " in *" $$name "*) pools=mixed;; *) pools=uniform;; esac; \
+		case " $(PRICED_SAFEGUARDS) " in *" $$name "*) pools=priced;; esac; \
 		$(MAKE) -s simulation WITHOUT=$$name && "$(SIMULATION)/test" -test.v -test.run CheckerCanFail -without $$name -pools $$pools -seeds 4000 || exit; \
 	done
 

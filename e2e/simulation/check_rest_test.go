@@ -48,6 +48,10 @@ func (w *world) unrest() string {
 		return fmt.Sprintf("the drain of %s is not undone", drains.Cancelled[0].Node)
 	case len(drains.Evacuations) > 0 && w.evacuated == nil || len(drains.Waiting) > 0:
 		return "an evacuation or a wait for a slot is left over"
+	case len(consolidations(drains)) > 0:
+		return fmt.Sprintf("the replacement of %v is left over", consolidations(drains)[0].Nodes)
+	case len(drains.Proposals) > 0:
+		return "it is still proposed " + describeProposals(drains)
 	}
 	var unrest string
 	for _, g := range w.groups {
@@ -71,6 +75,8 @@ func (w *world) groupUnrest(g *group, record *ledger.Record) string {
 		return g.id + " has an order or an operation left over"
 	case record.Target != g.target():
 		return fmt.Sprintf("%s has size %d, and its record says %d", g.id, g.target(), record.Target)
+	case w.priceIsStale(g):
+		return "the stored price of " + g.id + " is out of date"
 	case pending && g.target() < g.max && (limit == 0 || w.size() < limit):
 		return fmt.Sprintf("a pod is pending, and %s could grow", g.id)
 	}

@@ -41,6 +41,7 @@ type group struct {
 	shortage                 shortage
 	shortageUntil, hungUntil time.Time
 
+	groupPricing
 	groupEvidence
 }
 

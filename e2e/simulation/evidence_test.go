@@ -21,6 +21,8 @@ type machineEvidence struct {
 	usableAt, doubtfulAt time.Time
 	// launchedAt is zero for a machine that was there from the start.
 	launchedAt, registeredAt time.Time
+	// replacement is the latest that it was in, or nil.
+	replacement *replacement
 	// used says whether a pod was ever bound to it.
 	used bool
 	// evictedAt is its latest eviction. The other two span its latest drain that evicted pods and failed.
@@ -122,6 +124,9 @@ func (w *world) survey() {
 			w.surveyPool(p)
 			w.checkShortageIsMet(p)
 		}
+	}
+	if w.priced {
+		w.surveyBill()
 	}
 	w.placementsStale = false
 }

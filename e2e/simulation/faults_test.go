@@ -101,6 +101,7 @@ func (w *world) spring(p *process, step string) {
 func crash(p *process) {
 	w := p.world
 	w.tell("FAULT", "%s crashes", p.name)
+	w.countIfReplacing(metCrash)
 	p.kill()
 	w.after(w.seconds(0, 30), func() { w.start(p.slot) })
 }
@@ -236,6 +237,7 @@ func (w *world) deleteState(part string) {
 			succeed(configMaps.Delete(context.Background(), configMap.Name, metav1.DeleteOptions{}))
 			w.store.OnDelete(&configMap)
 			w.state = w.store.State()
+			w.replacementsWritten(nil)
 		}
 	}
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
-// isMixed picks the two seeds in five that have one mixed pool in place of uniform ones.
-func isMixed(seed uint64) bool { return seed%5 < 2 }
+// isMixed picks the seeds that have one mixed pool in place of uniform ones: the priced ones, and two in five of the others.
+func isMixed(seed uint64) bool { return isPriced(seed) || seed%5 < 2 }
 
 // slowStart outlasts a drain's patience with a budget that refuses.
 const evictionPatience, slowStart = 20 * time.Second, 60
@@ -91,6 +91,9 @@ func (w *world) addWorkload(p *pool, name string) {
 func (w *world) drawWorkload(p *pool, name string) *workload {
 	a := &workload{name: name, pool: p, kind: pick(w.dice, replicaSet, replicaSet, statefulSet), replicas: w.between(1, 4), startSeconds: 4}
 	a.resources = resources{pick(w.dice, 200, 300, 500, 900, 1300, 2100, 3200), pick(w.dice, 256, 256, 1024, 3072)}
+	if w.priced && w.chance(50) {
+		a.replicas += w.between(1, 4) // With few pods, one node of any group will do.
+	}
 	a.milliCPU = min(a.milliCPU, pick(w.dice, p.groups...).actual.milliCPU*8/10)
 	a.needsDisk, a.toleratesAll = p.mentionsDisk() && w.chance(30), w.chance(8)
 	a.maxUnavailable = pick(w.dice, 0, 0, 1, 1, 2)
@@ -143,7 +146,8 @@ func (w *world) evacuateForGood() {
 // disturbMixed starts what happens to a mixed pool, and returns when that ends. Most seeds
 // have no fault and long pauses, because only then can an outcome be blamed on a plan.
 func (w *world) disturbMixed() time.Time {
-	if w.chance(40) {
+	// An evacuation may cost anything, so it would hide the bill of too many priced seeds.
+	if w.chance(40) && (!w.priced || w.chance(30)) {
 		w.after(w.seconds(0, 30), w.evacuateForGood)
 	}
 	if w.chance(30) {

@@ -158,6 +158,11 @@ func (w *world) evicted(by *process, name string) {
 			if a := p.workload; a.kind != daemonSet {
 				w.checkEviction(by, p)
 				w.checkDrainIsNoRepeat(p)
+				if w.priced {
+					w.checkRoomIsReady(p.machine)
+					w.countMove(p)
+					w.interrupt(by)
+				}
 				a.unreplaced = append(a.unreplaced, &eviction{from: p.machine, at: time.Now()})
 			}
 			w.terminate(p)

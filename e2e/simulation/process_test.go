@@ -67,7 +67,7 @@ func (w *world) start(slot int) {
 	api.Transport, options.Election.Name = p, p.name
 	w.processes = append(w.processes, p)
 	w.tell(p.name, "starts with %d hashed shards", options.Shards)
-	replica := expect.Must(loop.New(api, p, options))
+	replica := expect.Must(loop.New(api, p.asProvider(), options))
 	logger := textlogger.NewLogger(textlogger.NewConfig(textlogger.Output(log{p}), textlogger.WithHeader(false)))
 	ctx, stop := context.WithCancel(klog.NewContext(context.Background(), logger))
 	p.stop = stop

@@ -17,6 +17,7 @@ const (
 	handover     = "7 (handover loses nothing)"
 	noneInVain   = "8 (no eviction in vain)"
 	atRest       = "9 (it comes to rest)"
+	lowerBill    = "the rules of replacing"
 	liveness     = "liveness"
 )
 
@@ -33,6 +34,8 @@ var (
 
 	orderIsNeeded = newCheck(boughtOnce, "the pods need every node ordered")
 	deliveredOnce = newCheck(boughtOnce, "no more machines than orders")
+
+	purchaseOrderedOnce = newCheck(boughtOnce, "a replacement's purchase is ordered once")
 
 	bestGroupFirst = newCheck(oneChoice, "no better group had room")
 	zonesStayEven  = newCheck(oneChoice, "no smaller zone had room")
@@ -62,6 +65,12 @@ var (
 	actionsStop        = newCheck(atRest, "purchases and evictions stop")
 	drainIsNoRepeat    = newCheck(atRest, "a failed drain is not repeated")
 	purchaseIsNoRepeat = newCheck(atRest, "a useless purchase is not repeated")
+
+	replacedOnce       = newCheck(lowerBill, "no node is in two replacements")
+	roomComesFirst     = newCheck(lowerBill, "no pod is evicted before all the new nodes have come")
+	savesEnough        = newCheck(lowerBill, "a replacement saves minSaving")
+	wobbleMovesNothing = newCheck(lowerBill, "a wobble of prices causes no replacement")
+	billDoesNotRise    = newCheck(lowerBill, "the bill at rest has not risen")
 
 	comesToRest   = newCheck(liveness, "nothing is left to do")
 	nothingPanics = newCheck(liveness, "nothing panics")

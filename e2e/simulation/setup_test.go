@@ -25,6 +25,10 @@ func (w *world) populate() {
 	if w.mixed {
 		w.drawMixedOptions()
 		w.addMixedPool("a")
+		if w.priced {
+			w.drawPricedOptions()
+			w.priceGroups()
+		}
 		// Most often the first nodes are no longer new when the replicas start.
 		time.Sleep(pick(w.dice, 0, 5*time.Minute, 5*time.Minute))
 	} else {
@@ -39,7 +43,11 @@ func (w *world) populate() {
 		w.options.Limits.Cores.Min = int64(w.between(1, max(1, w.cores())))
 	}
 	// Within a pool, an earlier group is the better one.
-	w.putConfigMap("cluster-autoscaler-priority-expander", "priorities", "3: ['0$']\n2: ['1$']\n1: ['2$']")
+	priorities := "3: ['0$']\n2: ['1$']\n1: ['2$']"
+	if w.priced {
+		priorities = w.pricedPriorities()
+	}
+	w.putConfigMap("cluster-autoscaler-priority-expander", "priorities", priorities)
 	o := w.options
 	w.tell("setup", "fenced %t, balanced %t, %d hashed shards, %d drains at once, at most %d nodes, at least %d cores",
 		w.fenced, o.ScaleUp.Balance.Enabled, o.Shards, o.ScaleDown.MaxDrains, o.Limits.MaxNodes, o.Limits.Cores.Min)
@@ -77,6 +85,9 @@ func (w *world) drawOptions() config.Options {
 // addGroup draws a group's bounds, its pin and its first machines. Without a zone it is one of its own.
 func (w *world) addGroup(p *pool, zone string, actual, advertised hardware) *group {
 	g := &group{id: fmt.Sprint(p.name, len(p.groups)), pool: p, min: pick(w.dice, 0, 0, 1), max: w.between(3, 6), actual: actual, advertised: advertised}
+	if w.priced {
+		g.max += 3 // A replacement needs room to grow before anything shrinks.
+	}
 	g.zone, g.shards = cmp.Or(zone, g.id), map[string]bool{}
 	if w.chance(40) {
 		g.pin = pick(w.dice, namedShards...)
@@ -94,7 +105,7 @@ func (w *world) addGroup(p *pool, zone string, actual, advertised hardware) *gro
 	return g
 }
 
-// publishConfig writes the pins, modes and headroom of the live configuration.
+// publishConfig writes the pins, modes, prices and headroom of the live configuration.
 func (w *world) publishConfig() {
 	var shards, rules, headroom []string
 	for _, name := range namedShards {
@@ -103,8 +114,12 @@ func (w *world) publishConfig() {
 		}
 	}
 	for _, g := range w.groups {
+		keys := w.pricedRule(g)
 		if g.configuredPin != "" {
-			rules = append(rules, fmt.Sprintf("{match: %s, shard: %s}", g.id, g.configuredPin))
+			keys = append(keys, "shard: "+g.configuredPin)
+		}
+		if len(keys) > 0 {
+			rules = append(rules, fmt.Sprintf("{match: %s, %s}", g.id, strings.Join(keys, ", ")))
 		}
 	}
 	for _, p := range those(w.pools, func(p *pool) bool { return p.headroom > 0 }) {

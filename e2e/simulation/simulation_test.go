@@ -25,7 +25,7 @@ var (
 	parts     = flag.Uint64("parts", 1, "how many processes share the seeds")
 	keepGoing = flag.Bool("keep-going", false, "list every failing seed instead of tracing the first")
 	lateness  = flag.Duration("lateness", latestLanding, "how long after its deadline a call to the cloud may land")
-	onlyPools = flag.String("pools", "", "mixed or uniform, to skip the other seeds")
+	onlyPools = flag.String("pools", "", "uniform, mixed or priced, to skip the other seeds")
 	without   = flag.String("without", "", "the safeguard that the overlay has taken out")
 )
 
@@ -41,7 +41,13 @@ func TestMain(m *testing.M) {
 }
 
 func skipped(seed uint64) bool {
-	return *onlyPools == "mixed" && !isMixed(seed) || *onlyPools == "uniform" && isMixed(seed)
+	pools := "uniform"
+	if isPriced(seed) {
+		pools = "priced"
+	} else if isMixed(seed) {
+		pools = "mixed"
+	}
+	return *onlyPools != "" && *onlyPools != pools
 }
 
 // simulate runs one seed.
@@ -81,11 +87,12 @@ func TestPromisesHold(t *testing.T) {
 			t.Logf("at seed %d", seed)
 		}
 	}
-	if *seedCount / *parts < enoughSeeds || *onlyPools != "" {
+	if *seedCount / *parts < enoughSeeds {
 		return
 	}
 	for _, what := range slices.Sorted(maps.Keys(total)) {
-		if t.Logf("%8d %s", total[what], what); total[what] == 0 {
+		t.Logf("%8d %s", total[what], what)
+		if total[what] == 0 && *onlyPools == "" {
 			t.Errorf("no seed got to this: %s", what)
 		}
 	}

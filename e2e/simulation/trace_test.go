@@ -16,12 +16,28 @@ type trace struct {
 	text  strings.Builder
 	// digest also covers what is too dull to tell: every request, and its moment.
 	digest *xxhash.Digest
-	// tally counts the faults injected and the checks that had something to judge.
+	// tally counts the faults injected, the checks that had something to judge, and what became of replacements.
 	tally map[string]int
 	// broken says which promise was, and how.
 	broken string
 	over   bool
 }
+
+// These count what happens in priced seeds.
+const (
+	replacementStarted     = "replacement: started"
+	replacementBuys        = "replacement: bought nodes"
+	replacementSpansShards = "replacement: spanned shards"
+	replacementFinished    = "replacement: finished"
+	replacementAbandoned   = "replacement: was abandoned"
+	metCrash               = "replacement: met a crash"
+	metStockOut            = "replacement: met a stock-out"
+	metSwitch              = "replacement: met a switch of the option"
+	priceMoved             = "priced: a price moved"
+	podMoved               = "priced: a pod was evicted"
+	// podMovedAgain is the one that need not happen.
+	podMovedAgain = "priced: a pod was evicted again under constant demand and prices"
+)
 
 func newTrace() *trace {
 	t := &trace{began: time.Now(), digest: xxhash.New(), tally: map[string]int{}}
@@ -31,7 +47,19 @@ func newTrace() *trace {
 	for _, c := range checks {
 		t.tally[c.String()] = 0
 	}
+	for _, what := range []string{
+		replacementStarted, replacementBuys, replacementSpansShards, replacementFinished, replacementAbandoned,
+		metCrash, metStockOut, metSwitch, priceMoved, podMoved,
+	} {
+		t.tally[what] = 0
+	}
 	return t
+}
+
+func (t *trace) countIf(what string, happened bool) {
+	if happened {
+		t.tally[what]++
+	}
 }
 
 func (t *trace) tell(who, format string, args ...any) {

@@ -30,6 +30,9 @@ type world struct {
 	fenced bool
 	// mixed says whether the cluster is one mixed pool, and scoring whether the scheduler ranks the feasible nodes.
 	mixed, scoring bool
+	// priced says whether that pool has prices.
+	priced bool
+	pricing
 	// evacuated is the group whose evacuation is left on, or nil.
 	evacuated *group
 	// lateness is how long after its deadline a call may land.
@@ -66,7 +69,7 @@ func newWorld(seed uint64, lateness time.Duration) *world {
 	d := dice{rand.New(rand.NewPCG(seed, 0))}
 	time.Sleep(d.seconds(0, 3600)) // The runtime's choices follow the clock.
 	w := &world{
-		dice: d, trace: newTrace(), server: memapi.New(), lateness: lateness, mixed: isMixed(seed),
+		dice: d, trace: newTrace(), server: memapi.New(), lateness: lateness, mixed: isMixed(seed), priced: isPriced(seed),
 		store: ledger.NewStore(nil), leases: map[string]lease{}, shardModes: map[string]shard.Mode{},
 	}
 	w.api = kubernetes.NewForConfigOrDie(w.connection())
@@ -88,11 +91,17 @@ func (w *world) run() *trace {
 	} else {
 		calm = w.disturbOften(w.changeUniformDemand)
 	}
+	if w.priced {
+		calm = w.disturbPriced(calm)
+	}
 	for !w.over && ahead(calm) {
 		w.tick()
 	}
 	w.calmDown()
 	w.awaitRest()
+	if w.priced {
+		w.checkBill()
+	}
 	w.tell("CHECKER", "the cluster is at rest")
 	w.over = true
 	for _, p := range w.processes {

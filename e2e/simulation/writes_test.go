@@ -103,6 +103,7 @@ func (w *world) stateWritten(by *process, configMap *corev1.ConfigMap) {
 func (w *world) ordersWritten(by *process, before *ledger.State) {
 	if before.Orders == nil {
 		w.tell(by.name, "creates the orders")
+		w.ordersLost()
 		return
 	}
 	ordered := map[*group]int{}
@@ -123,6 +124,9 @@ func (w *world) ordersWritten(by *process, before *ledger.State) {
 			w.checkNeed(by, g.pool)
 			w.checkChoice(by, g)
 		}
+	}
+	if w.priced && len(ordered) > 0 {
+		w.checkOrderHasSource(by, ordered)
 	}
 }
 
@@ -158,12 +162,30 @@ func (w *world) drainsWritten(by *process, before *ledger.Drains) {
 		w.checkAdmission(by, drain, before)
 		w.missDrain(by, drain)
 	}
+	if old, proposed := describeProposals(before), describeProposals(drains); old != proposed {
+		w.tell(by.name, "proposes %s", cmp.Or(proposed, "nothing"))
+	}
+	w.replacementsWritten(by)
 	for _, name := range slices.Sorted(maps.Keys(drains.Evacuations)) {
 		e, wave := drains.Evacuations[name], drains.Wave(name).Nodes
 		if before.Evacuations[name].Tainted != e.Tainted || !slices.Equal(before.Wave(name).Nodes, wave) {
 			w.tell(by.name, "evacuates %v: wave %v, tainted %t", e.Groups, wave, e.Tainted)
 		}
 	}
+}
+
+func describeProposals(drains *ledger.Drains) string {
+	var all []string
+	for _, shard := range slices.Sorted(maps.Keys(drains.Proposals)) {
+		for _, proposal := range drains.Proposals[shard] {
+			var nodes []string
+			for _, node := range proposal.Nodes {
+				nodes = append(nodes, node.Name)
+			}
+			all = append(all, fmt.Sprintf("to replace %v with %v", nodes, proposal.Buy))
+		}
+	}
+	return strings.Join(all, ", and ")
 }
 
 func describe(r *ledger.Record) string {

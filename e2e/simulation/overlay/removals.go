@@ -50,4 +50,25 @@ var removals = map[string][]edit{
 	"futile-purchases": {
 		{"loop/internal/cluster/view/growth.go", "return g.Record != nil &&", "return false &&"},
 	},
+	// A replacement does not notice the first order for its purchase.
+	"order-once": {
+		{"shard/ledger/replacement.go", ".Ordered != p.OrderedBefore", ".Ordered > p.OrderedBefore+int64(p.Count)"},
+	},
+	// A proposal can start although its nodes are in a replacement.
+	"replace-once": {
+		{"shard/ledger/proposal.go", "return started[n.Name]", "return false"},
+		{"loop/internal/cluster/view/replacements.go", "node.mayBeConsolidated() && node.State == Ready", "node.State == Ready"},
+	},
+	// A replacement's drains start while its new nodes are on their way.
+	"room-first": {
+		{"loop/internal/plan/disrupt/consolidation_follow.go", "case len(t.coming) > 0:", "case false:"},
+	},
+	// Any saving will do.
+	"min-saving": {
+		{"loop/internal/plan/disrupt/partitionsearch.go", "c.Group.Options.MinSaving.Value", "0.0"},
+	},
+	// A replacement ends with its first drain, although it has bought room for all its nodes.
+	"whole-replacement": {
+		{"loop/internal/plan/disrupt/consolidation_follow.go", "t.next.WaitingSince = time.Time{}", "if len(t.remaining) > 0 { return reason.Stalled }"},
+	},
 }
