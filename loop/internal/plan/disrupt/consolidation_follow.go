@@ -29,7 +29,9 @@ type consolidationProgress struct {
 	next ledger.Replacement
 	// remaining are the nodes that have no drain yet, and placed those of them whose pods have room.
 	remaining, placed []*candidate
-	draining, shrunk  bool
+	draining          bool
+	// staying names the nodes that this plan has found to have to stay.
+	staying []string
 	// coming is what has not come of the purchase, and failed says that some of it will not.
 	coming []scaleup.Purchase
 	failed bool
@@ -57,12 +59,13 @@ func (p *planner) followConsolidation(r ledger.Replacement, lead *view.Group) (r
 	for _, node := range added {
 		p.world.CloseNode(node)
 	}
-	if lead.Held && len(t.next.Nodes) > 0 {
+	if lead.Held && len(t.next.Nodes)+len(t.staying) > 0 {
 		if why := p.advanceConsolidation(t); why != reason.None {
 			// Before any eviction, a new node with pods has been of use to others.
 			unused := r.Tainted || slices.ContainsFunc(t.newNodes, func(i int) bool { return p.view.Nodes[i].OnlyPerNodePods() })
 			inVain := unused && !t.failed && len(t.coming) == 0 && !t.paysWithout(t.remaining)
-			p.decision.Abandoned = append(p.decision.Abandoned, Abandoned{Nodes: namesOf(t.remaining), Why: why, InVain: inVain})
+			left := slices.Concat(t.staying, namesOf(t.remaining))
+			p.decision.Abandoned = append(p.decision.Abandoned, Abandoned{Nodes: left, Why: why, InVain: inVain})
 			return nil
 		}
 		p.decision.Replacements[lead.Shard] = append(p.decision.Replacements[lead.Shard], t.next)
@@ -90,7 +93,7 @@ func (p *planner) sortNodes(t *consolidationProgress) {
 			t.draining = t.draining || node.Drain != nil
 		default:
 			t.next.OldPrice -= amount(p.view.NodePrice(node))
-			t.shrunk = true
+			t.staying = append(t.staying, name)
 		}
 	}
 }
@@ -107,12 +110,12 @@ func (p *planner) findNewNodes(t *consolidationProgress) {
 		slices.SortStableFunc(newest, func(a, b int) int { return p.view.Nodes[b].Created.Compare(p.view.Nodes[a].Created) })
 		newest = newest[:max(0, min(purchase.Count, len(newest)))]
 		if !t.stored.Tainted {
-			came := slices.DeleteFunc(slices.Clone(newest), func(i int) bool { return p.view.Nodes[i].Created.Before(t.stored.WaitingSince.Truncate(time.Second)) })
-			missing := purchase.Count - len(came)
-			if missing > 0 && (unordered || g.Upcoming > 0 || g.Record.Backoff.Active(p.view.Now)) {
-				newest = came
+			started := t.stored.WaitingSince.Truncate(time.Second) // The API server stores whole seconds.
+			newest = slices.DeleteFunc(newest, func(i int) bool { return p.view.Nodes[i].Created.Before(started) })
+			if missing := purchase.Count - len(newest); missing > 0 {
 				t.coming = append(t.coming, scaleup.Purchase{Group: g, Count: min(missing, g.Max)})
-				t.failed = t.failed || g.Record.Backoff.Active(p.view.Now)
+				// With nothing upcoming, the order was cancelled, or another has voided it.
+				t.failed = t.failed || g.Record.Backoff.Active(p.view.Now) || !unordered && g.Upcoming == 0
 			}
 		}
 		t.newNodes = append(t.newNodes, newest...)
@@ -122,6 +125,9 @@ func (p *planner) findNewNodes(t *consolidationProgress) {
 // advanceConsolidation brings t.next up to date, or says why the consolidation cannot go on.
 func (p *planner) advanceConsolidation(t *consolidationProgress) reason.Reason {
 	overdue := func(timeout time.Duration) bool { return !p.requeueIfAhead(t.stored.WaitingSince.Add(timeout)) }
+	if len(t.next.Nodes) == 0 {
+		return reason.NodesStay
+	}
 	if t.stored.Tainted {
 		movable := func(c *candidate) bool { return p.risk.mayStrand(c) == nil }
 		switch {
@@ -140,7 +146,7 @@ func (p *planner) advanceConsolidation(t *consolidationProgress) reason.Reason {
 	switch {
 	case t.failed, t.stored.AwaitsOrder(p.view.Shared.Orders) && overdue(orderTimeout):
 		return reason.RoomFailed
-	case t.shrunk && !t.paysWithout(nil):
+	case len(t.staying) > 0 && !t.paysWithout(nil):
 		return reason.NodesStay
 	case len(t.coming) > 0:
 		if options := t.coming[0].Group.Options; overdue(options.MaxNodeProvisionTime.Value + options.MaxNodeStartupTime.Value) {

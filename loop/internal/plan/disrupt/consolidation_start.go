@@ -8,6 +8,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // maxStartAttempts bounds the proposals that one plan simulates. The next search replaces those that no longer hold.
@@ -86,10 +87,15 @@ func (p *planner) mayStartConsolidation() bool {
 }
 
 // pendingPodsWouldTake says whether the new nodes would go to pods that are waiting now, as while a workload grows.
+// Pods for which scale-up has long bought nothing do not count. They would hold the proposal up for ever.
 func (p *planner) pendingPodsWouldTake(purchases []scaleup.Purchase) bool {
+	waiting := slices.Clone(p.unplaced)
+	if !p.anyUpcoming() {
+		waiting = slices.DeleteFunc(waiting, func(pod *simulator.Pod) bool { return !p.requeueIfAhead(pod.Created.Add(orderTimeout)) })
+	}
 	defer p.world.Rollback(p.world.Checkpoint())
 	addNodes(p.world, purchases)
-	return len(p.world.PlaceAll(p.unplaced)) < len(p.unplaced)
+	return len(p.world.PlaceAll(waiting)) < len(waiting)
 }
 
 // dueNodes returns a proposal's nodes if all of them can go, and have waited for everything that they must.

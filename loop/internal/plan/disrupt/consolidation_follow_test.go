@@ -1,0 +1,73 @@
+package disrupt
+
+import (
+	"testing"
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// newPricedCluster has the groups dear and cheap, which both replace nodes.
+func newPricedCluster(t *testing.T) *cluster {
+	c := newCluster(t)
+	c.group("cheap")
+	c.group("dear")
+	c.configure(`groups: [{match: dear, hourlyPrice: 4, consolidation: replace}, {match: cheap, hourlyPrice: 1, consolidation: replace}]`)
+	return c
+}
+
+func oneCheapNodeFor(dearNodes int) ledger.Consolidation {
+	return ledger.Consolidation{Buy: []ledger.Purchase{{Group: "cheap", Count: 1}}, OldPrice: 4 * float64(dearNodes), NewPrice: 1}
+}
+
+// startAndOrder stores a replacement of dear nodes with one cheap node, and its order.
+func (c *cluster) startAndOrder(nodes ...string) {
+	started := ledger.Replacement{Reason: ledger.Cheaper, Nodes: nodes, WaitingSince: c.now, Consolidation: oneCheapNodeFor(len(nodes))}
+	c.shared.Drains.SetReplacements("dear", []ledger.Replacement{started})
+	c.shared.Orders.Add(c.record("cheap"), 1, c.now)
+}
+
+func (c *cluster) deliverCheapNode() (name string) {
+	c.wait(time.Minute)
+	c.record("cheap").Applied++
+	name = c.add("cheap", 0)
+	c.editNode(name, func(n *simulator.Node) { n.Created = c.now })
+	return name
+}
+
+func TestAnOlderNodeDoesNotPassForTheRoomOfACancelledOrder(t *testing.T) {
+	c := newPricedCluster(t)
+	c.add("cheap", 2)
+	c.startAndOrder(c.add("dear", 6))
+	expect(t, "abandoned while the order stands", c.pass().Abandoned, nil)
+
+	c.record("cheap").CancelUnstarted(1)
+	expect(t, "abandoned", c.pass().Abandoned, []Abandoned{{Nodes: []string{"dear-0"}, Why: reason.RoomFailed}})
+}
+
+func TestAPurchaseIsRememberedIfAllItsNodesHaveToStay(t *testing.T) {
+	c := newPricedCluster(t)
+	c.startAndOrder(c.add("dear", 6))
+	c.deliverCheapNode()
+	c.pod("dear-0", 1, safeToEvict("false"))
+
+	expect(t, "abandoned", c.pass().Abandoned, []Abandoned{{Nodes: []string{"dear-0"}, Why: reason.NodesStay, InVain: true}})
+	expect(t, "backed off", c.shared.Drains.NodeBackoff["dear-0"].Active(c.now), true)
+}
+
+func TestAPendingPodHoldsAProposalUpOnlyWhileScaleUpMayBuyForIt(t *testing.T) {
+	c := newPricedCluster(t)
+	nodes := []ledger.ProposedNode{{Name: c.add("dear", 6), Since: c.now.Add(-unneededTime)}}
+	c.shared.Drains.SetProposals("dear", []ledger.Proposal{{Nodes: nodes, Consolidation: oneCheapNodeFor(1)}})
+	c.editPod(c.pod("", 7), func(p *simulator.Pod) { p.Created = c.now })
+	expect(t, "started beside a new pod", c.pass().Started != nil, false)
+
+	c.wait(orderTimeout)
+	c.record("dear").Target++
+	expect(t, "started while a node is upcoming", c.pass().Started != nil, false)
+
+	c.record("dear").Target--
+	expect(t, "started when nothing is bought", c.pass().Started != nil, true)
+}
