@@ -44,7 +44,7 @@ func TestASavingIsProposedThenInFlightAndThenMade(t *testing.T) {
 
 		pass(45 * time.Second)
 		c.wantSums("shardscaler_hourly_", `savings_proposed{prices="real"} 0`, `savings_in_flight{prices="real"} 0.75`, `savings_total{prices="real"} 0`)
-		c.replicas[0].wantOnPage(t, "/", "Replacing", "awaitingRoom", "to replace dearer nodes, such as "+node)
+		c.replicas[0].wantOnPage(t, "/", "Replacing", "buying", "to replace dearer nodes, such as "+node)
 
 		pass(time.Minute)
 		c.replicas[0].wantOnPage(t, "/", "Replacing", "draining")

@@ -48,7 +48,7 @@ func (s Gauges) collectBill(emit floatGauge) {
 				"node_group", s.View.Groups[i].ID, pricesLabel, pricesValue(sum.Relative))
 		}
 	}
-	started, proposed := overview.Replacements(s.View)
+	started, proposed := overview.Replacements(s.View, s.View.Drains().Replacements)
 	for relative, saving := range sumSavings(proposed, b.Relative) {
 		emit("shardscaler_hourly_savings_proposed", "What the proposals that wait would take off the hourly bill.", saving, pricesLabel, pricesValue(relative))
 	}

@@ -97,13 +97,13 @@ func (d *DryRun) WouldReplace(ctx context.Context, v *view.View, started *ledger
 	intents := map[string]Intent{}
 	if started != nil {
 		d.replaced = started.Nodes
-		why := overview.Started(v, *started).Summary()
+		shown := overview.Started(*started)
 		// The key has no price, so that one which moves makes no new decision.
-		nodes := strings.Join(slices.Sorted(slices.Values(started.Nodes)), " ")
+		nodes := strings.Join(shown.Nodes, " ")
 		for _, name := range started.Nodes {
 			group := v.Node(name).Group.ID
 			key := group + " " + nodes
-			intents[key] = Intent{Since: v.Now, Action: Replace, Group: group, Count: intents[key].Count + 1, Why: why}
+			intents[key] = Intent{Since: v.Now, Action: Replace, Group: group, Count: intents[key].Count + 1, Why: shown.Summary()}
 		}
 	}
 	d.set(ctx, Replace, intents)

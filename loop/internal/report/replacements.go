@@ -45,7 +45,7 @@ func newReplacementMetrics(with factory) replacementMetrics {
 // Consolidations reports the replacements that a committed decision has started or ended. Evacuations are reported apart.
 func (r *Reporter) Consolidations(ctx context.Context, v *view.View, decision disrupt.Decision) {
 	if decision.Started != nil {
-		r.replacementStarted(ctx, overview.Started(v, *decision.Started))
+		r.replacementStarted(ctx, overview.Started(*decision.Started))
 	}
 	for _, shard := range slices.Sorted(maps.Keys(decision.Replacements)) {
 		for _, stored := range v.Drains().Replacements[shard] {
@@ -77,7 +77,7 @@ func (r *Reporter) replacementStarted(ctx context.Context, started overview.Repl
 }
 
 func (r *Reporter) replacementEnded(ctx context.Context, v *view.View, stored ledger.Replacement, abandoned []disrupt.Abandoned) {
-	planned := overview.Started(v, stored)
+	planned := overview.Started(stored)
 	saved := planned.Saving
 	var staying []string
 	for _, name := range stored.Nodes {

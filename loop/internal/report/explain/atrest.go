@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/atrest"
@@ -24,11 +23,8 @@ type Sum struct {
 }
 
 func sumOf(s bill.Sum) Sum {
-	return Sum{Nodes: s.Nodes, Price: rounded(s.Price), Idle: rounded(s.Idle), Relative: s.Relative}
+	return Sum{Nodes: s.Nodes, Price: overview.Round(s.Price), Idle: overview.Round(s.Idle), Relative: s.Relative}
 }
-
-// rounded drops the noise that adding floats leaves. Adding zero turns -0 into 0.
-func rounded(figure float64) float64 { return math.Round(figure*1e9)/1e9 + 0 }
 
 // Bill is what the nodes of all groups cost.
 type Bill struct {
@@ -164,7 +160,7 @@ func (e *Explainer) simulationPreface(v *view.View, results ...atrest.Result) Pr
 
 func outcomeOf(before bill.Bill, result atrest.Result) Outcome {
 	after := bill.In(result.View, before.Unit())
-	o := Outcome{AtRest: result.AtRest, Steps: result.Steps, Bill: billOf(after), Saving: rounded(before.Price - after.Price)}
+	o := Outcome{AtRest: result.AtRest, Steps: result.Steps, Bill: billOf(after), Saving: overview.Round(before.Price - after.Price)}
 	for _, g := range groupChanges(before, result) {
 		o.Bought += g.Bought
 		o.Removed += g.Removed

@@ -12,6 +12,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/cost"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
+	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
 )
 
 // Cost is the bill, and what would lower it. Its lists are never null.
@@ -62,7 +63,7 @@ func (e *Explainer) Cost(ctx context.Context, maxSteps int) (Cost, error) {
 		return Cost{}, err
 	}
 	answer := Cost{
-		Preface: e.simulationPreface(v, current, replace), Bill: billOf(now), LowerBound: rounded(now.LowerBound(v)),
+		Preface: e.simulationPreface(v, current, replace), Bill: billOf(now), LowerBound: overview.Round(now.LowerBound(v)),
 		Groups: []GroupBill{}, Unmanaged: len(v.Nodes), Current: outcomeOf(now, current), Replace: outcomeOf(now, replace),
 		Blockers: e.costBlockers(replace, now.Unit()),
 	}
@@ -142,7 +143,7 @@ func (e *Explainer) nodeBlockers(result atrest.Result, total bill.Bill) []Blocke
 		}
 		b := &blockers[i]
 		b.Nodes++
-		b.Price, b.Idle = rounded(b.Price+h.sum.Price), rounded(b.Idle+h.sum.Idle)
+		b.Price, b.Idle = overview.Round(b.Price+h.sum.Price), overview.Round(b.Idle+h.sum.Idle)
 		b.Examples = append(b.Examples, h.node.Name)
 	}
 	return blockers
@@ -153,7 +154,7 @@ func boundBlockers(result atrest.Result, total bill.Bill) (blockers []Blocker) {
 	v := result.View
 	bound := total.LowerBound(v)
 	add := func(found Finding, examples []string, difference float64) {
-		if difference = rounded(difference); difference > 0 {
+		if difference = overview.Round(difference); difference > 0 {
 			blockers = append(blockers, Blocker{found, Sum{Price: difference, Idle: difference, Relative: total.Relative}, examples})
 		}
 	}

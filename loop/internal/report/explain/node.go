@@ -26,7 +26,7 @@ type Node struct {
 	PriceSource string  `json:"priceSource,omitempty"`
 	Weight      float64 `json:"weight"`
 	// Replacement is the proposal or the replacement that has the node, if that is to lower the bill.
-	Replacement *Replacement `json:"replacement,omitempty"`
+	Replacement *overview.Replacement `json:"replacement,omitempty"`
 	// Outcome's time is the earliest at which a node that can go does.
 	Outcome     Finding      `json:"outcome"`
 	Utilization *Utilization `json:"utilization,omitempty"`

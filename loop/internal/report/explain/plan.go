@@ -23,7 +23,7 @@ type Plan struct {
 	Remove    []Removal  `json:"remove"`
 	Keep      []Kept     `json:"keep"`
 	// Replace has the proposals and the replacements that lower the bill. Their nodes are in Remove too.
-	Replace []Replacement `json:"replace,omitempty"`
+	Replace []overview.Replacement `json:"replace,omitempty"`
 }
 
 // Pending counts the pods without a node, by where they find room. Nothing is ever bought for those Ignored.

@@ -39,7 +39,7 @@ func (o *Overview) addBills(v *view.View) {
 }
 
 func newBill(sum bill.Sum, unpricedNodes int) *Bill {
-	return &Bill{Nodes: sum.Nodes, Price: round(sum.Price), Relative: sum.Relative, UnpricedNodes: unpricedNodes}
+	return &Bill{Nodes: sum.Nodes, Price: Round(sum.Price), Relative: sum.Relative, UnpricedNodes: unpricedNodes}
 }
 
 // Text gives the price with its unit, and says what it leaves out.
@@ -57,7 +57,7 @@ func (b Bill) Cell() string {
 	case b.Nodes == 0:
 		return ""
 	case b.Relative:
-		return Amount(b.Price) + " (relative)"
+		return PriceText(b.Price, true)
 	case b.UnpricedNodes > 0:
 		return Amount(b.Price) + " (" + strconv.Itoa(b.UnpricedNodes) + " unpriced)"
 	}
@@ -67,21 +67,21 @@ func (b Bill) Cell() string {
 // PriceText gives an amount with its unit.
 func PriceText(amount float64, relative bool) string {
 	if relative {
-		return Amount(amount) + " in relative units"
+		return Amount(amount) + " (relative)"
 	}
 	return Amount(amount) + " an hour"
 }
 
-// Amount has two decimals, or more if it needs them for three significant digits.
-func Amount(amount float64) string {
+// Amount has two decimals, or as many more as give it four significant digits.
+func Amount(figure float64) string {
 	decimals := 2
-	if size := math.Abs(round(amount)); size > 0 && size < 1 {
-		decimals -= int(math.Floor(math.Log10(size)))
+	for decimals < 9 && math.Abs(figure)*math.Pow10(decimals) < 1000 {
+		decimals++
 	}
-	text := strconv.FormatFloat(amount, 'f', decimals, 64)
-	required := len(text) - (decimals - 2)
-	return text[:required] + strings.TrimRight(text[required:], "0")
+	text := strconv.FormatFloat(figure, 'f', decimals, 64)
+	cents := len(text) - decimals + 2
+	return text[:cents] + strings.TrimRight(text[cents:], "0")
 }
 
-// round drops the error of adding floats, so that JSON has 0.3 and not 0.30000000000000004.
-func round(amount float64) float64 { return math.Round(amount*1e9) / 1e9 }
+// Round drops the error of adding floats, so that JSON has 0.3 and not 0.30000000000000004. Adding zero makes -0 into 0.
+func Round(figure float64) float64 { return math.Round(figure*1e9)/1e9 + 0 }

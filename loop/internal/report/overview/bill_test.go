@@ -16,9 +16,8 @@ import (
 func twoGroups(live string, drains *ledger.Drains) *view.View {
 	shared := &ledger.State{
 		Assignment: &shard.Assignment{Groups: []shard.Group{{ID: "a", Shard: "s", Max: 9}, {ID: "b", Shard: "s", Max: 9}}},
-		Orders:     &ledger.Orders{Groups: map[string]ledger.Order{"b": {Ordered: 2}}},
 		Records: map[string]*ledger.Record{
-			"a": {Target: 3, Instances: []string{"a1", "a2", "a3"}}, "b": {Target: 2, Applied: 2, Instances: []string{"b1", "b2"}},
+			"a": {Target: 3, Instances: []string{"a1", "a2", "a3"}}, "b": {Target: 2, Instances: []string{"b1", "b2"}},
 		},
 		Drains: drains,
 	}
@@ -48,35 +47,35 @@ func TestRealAndRelativePricesAreNeverAdded(t *testing.T) {
 
 func TestSmallAmountsKeepTheirDigits(t *testing.T) {
 	for amount, want := range map[float64]string{
-		0: "0.00", 1e-17: "0.00", 0.000001: "0.000001", 0.0312345: "0.0312", 0.096: "0.096", 0.3: "0.30", 0.9999: "1.00", 12: "12.00", 1234.567: "1234.57",
+		0: "0.00", 1e-17: "0.00", 0.000001: "0.000001", 0.0312345: "0.03123", 0.096: "0.096", 0.3: "0.30", 0.99999: "1.00", 12: "12.00", 1234.567: "1234.57",
 	} {
 		expect.Equal(t, "the amount", Amount(amount), want)
 	}
 }
 
 func TestReplacementsHaveStagesAndProposalsWait(t *testing.T) {
-	buying := func(orderedBefore int64, oldPrice float64) ledger.Consolidation {
-		return ledger.Consolidation{Buy: []ledger.Purchase{{Group: "b", Count: 1, OrderedBefore: orderedBefore}}, OldPrice: oldPrice, NewPrice: 0.1}
+	buying := func(oldPrice float64) ledger.Consolidation {
+		return ledger.Consolidation{Buy: []ledger.Purchase{{Group: "b", Count: 1}}, OldPrice: oldPrice, NewPrice: 0.1}
 	}
 	drains := &ledger.Drains{
 		Replacements: map[string][]ledger.Replacement{"s": {
 			{Reason: ledger.Evacuated, Nodes: []string{"w"}},
 			{Reason: ledger.Underutilized, Nodes: []string{"x"}, Tainted: true, Consolidation: ledger.Consolidation{OldPrice: 4, Relative: true}},
-			{Reason: ledger.Cheaper, Nodes: []string{"y"}, Consolidation: buying(1, 0.3)},
-			{Reason: ledger.Cheaper, Nodes: []string{"z"}, Consolidation: buying(2, 0.4)},
+			{Reason: ledger.Cheaper, Nodes: []string{"y"}, Tainted: true, Consolidation: buying(0.3)},
+			{Reason: ledger.Cheaper, Nodes: []string{"z"}, Consolidation: buying(0.4)},
 		}},
 		Proposals: map[string][]ledger.Proposal{"s": {
-			{Nodes: []ledger.ProposedNode{{Name: "a1", Since: ago(60)}, {Name: "a2", Since: ago(120)}}, Consolidation: buying(0, 0.2)},
-			{Nodes: []ledger.ProposedNode{{Name: "a3", Since: ago(3600)}}, Consolidation: buying(0, 0.5)},
-			{Nodes: []ledger.ProposedNode{{Name: "gone"}}, Consolidation: buying(0, 1)},
-			{Nodes: []ledger.ProposedNode{{Name: "b1"}}, Consolidation: buying(0, 1)}, // Its group does not replace.
+			{Nodes: []ledger.ProposedNode{{Name: "a1", Since: ago(60)}, {Name: "a2", Since: ago(120)}}, Consolidation: buying(0.2)},
+			{Nodes: []ledger.ProposedNode{{Name: "a3", Since: ago(3600)}}, Consolidation: buying(0.5)},
+			{Nodes: []ledger.ProposedNode{{Name: "gone"}}, Consolidation: buying(1)},
+			{Nodes: []ledger.ProposedNode{{Name: "b1"}}, Consolidation: buying(1)}, // Its group does not replace.
 		}},
 	}
 	o, buy := Build(twoGroups("groups: [{match: a, consolidation: replace}]", drains), nil, ""), []Purchase{{Group: "b", Count: 1}}
 	expect.Equal(t, "replacements", o.Replacements, []Replacement{
-		{Stage: Ordering, Reason: ledger.Cheaper, Nodes: []string{"z"}, Buy: buy, OldPrice: 0.4, NewPrice: 0.1, Saving: 0.3},
-		{Stage: AwaitingRoom, Reason: ledger.Cheaper, Nodes: []string{"y"}, Buy: buy, OldPrice: 0.3, NewPrice: 0.1, Saving: 0.2},
-		{Stage: Draining, Reason: ledger.Underutilized, Nodes: []string{"x"}, OldPrice: 4, Saving: 4, Relative: true},
+		{Stage: Buying, Reason: ledger.Cheaper, Nodes: []string{"z"}, Buy: buy, OldPrice: 0.4, NewPrice: 0.1, Saving: 0.3},
+		{Stage: Draining, Reason: ledger.Cheaper, Nodes: []string{"y"}, Buy: buy, OldPrice: 0.3, NewPrice: 0.1, Saving: 0.2},
+		{Stage: Draining, Reason: ledger.Underutilized, Nodes: []string{"x"}, Buy: []Purchase{}, OldPrice: 4, Saving: 4, Relative: true},
 	})
 	expect.Equal(t, "proposals", o.Proposals, []Replacement{
 		{Stage: Proposed, Reason: ledger.Cheaper, Nodes: []string{"a3"}, Buy: buy, OldPrice: 0.5, NewPrice: 0.1, Saving: 0.4},

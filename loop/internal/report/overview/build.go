@@ -34,7 +34,7 @@ func Build(v *view.View, members []string, coordinator string) Overview {
 		o.Groups = append(o.Groups, group(v, g))
 	}
 	o.addBills(v)
-	o.Replacements, o.Proposals = Replacements(v)
+	o.Replacements, o.Proposals = Replacements(v, v.Drains().Replacements)
 	evacuations := v.Drains().Evacuations
 	for _, name := range slices.Sorted(maps.Keys(evacuations)) {
 		e := evacuations[name]

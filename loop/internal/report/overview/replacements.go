@@ -16,15 +16,15 @@ import (
 type Replacement struct {
 	Stage  Stage         `json:"stage"`
 	Reason ledger.Reason `json:"reason"`
-	// Nodes has those that are not gone yet.
+	// Nodes is sorted, and has those that are not gone yet.
 	Nodes []string `json:"nodes"`
 	// Buy is empty if the pods fit on nodes that are there.
-	Buy []Purchase `json:"buy,omitempty"`
+	Buy []Purchase `json:"buy"`
 	// The prices are for an hour, or if Relative, weights. OldPrice includes the nodes that are gone.
 	OldPrice float64 `json:"oldPrice"`
 	NewPrice float64 `json:"newPrice"`
 	Saving   float64 `json:"saving"`
-	Relative bool    `json:"relative,omitempty"`
+	Relative bool    `json:"relative"`
 	// NotBefore is when the unneeded time of a proposal's nodes ends. It is zero once that has passed.
 	NotBefore time.Time `json:"notBefore,omitzero"`
 }
@@ -38,28 +38,31 @@ type Purchase struct {
 // Stage is how far a Replacement has come.
 type Stage string
 
-// The stages, in their order. A replacement that buys nothing skips Ordering.
+// The stages, in their order. A replacement that buys nothing skips Buying.
 const (
-	Proposed     Stage = "proposed"
-	Ordering     Stage = "ordering"
-	AwaitingRoom Stage = "awaitingRoom"
-	Draining     Stage = "draining"
+	Proposed Stage = "proposed"
+	Buying   Stage = "buying"
+	Draining Stage = "draining"
 )
 
-// Replacements returns those in flight and the proposals that wait, each with the largest saving first.
-// An evacuation's waves are not among them.
-func Replacements(v *view.View) (started, proposed []Replacement) {
-	drains := v.Drains()
-	for _, shard := range slices.Sorted(maps.Keys(drains.Replacements)) {
-		for _, r := range drains.Replacements[shard] {
+// Replacements describes those in flight, which are the view's or a decision's, and the view's proposals that still wait.
+// Each list has the largest saving first. An evacuation's waves are left out.
+func Replacements(v *view.View, inFlight map[string][]ledger.Replacement) (started, proposed []Replacement) {
+	taken := map[string]bool{}
+	for _, shard := range slices.Sorted(maps.Keys(inFlight)) {
+		for _, r := range inFlight[shard] {
 			if !r.Reason.Mandatory() {
-				started = append(started, Started(v, r))
+				started = append(started, Started(r))
+			}
+			for _, node := range r.Nodes {
+				taken[node] = true
 			}
 		}
 	}
+	drains := v.Drains()
 	for _, shard := range slices.Sorted(maps.Keys(drains.Proposals)) {
 		for _, p := range drains.Proposals[shard] {
-			if shown, holds := proposal(v, p); holds {
+			if shown, holds := proposal(v, p, taken); holds {
 				proposed = append(proposed, shown)
 			}
 		}
@@ -81,38 +84,37 @@ func bySaving(a, b Replacement) int {
 }
 
 // Started describes a replacement that is not mandatory.
-func Started(v *view.View, r ledger.Replacement) Replacement {
-	stage := AwaitingRoom
-	switch {
-	case r.Tainted:
-		stage = Draining
-	case r.AwaitsOrder(v.Shared.Orders):
-		stage = Ordering
+func Started(r ledger.Replacement) Replacement {
+	if r.Tainted || len(r.Buy) == 0 {
+		return newReplacement(Draining, r.Nodes, r.Consolidation)
 	}
-	return newReplacement(stage, r.Nodes, r.Consolidation)
+	return newReplacement(Buying, r.Nodes, r.Consolidation)
 }
 
-// proposal reports false for one that the next search will drop, because a node of it is gone or may no longer be replaced.
-func proposal(v *view.View, p ledger.Proposal) (shown Replacement, holds bool) {
-	shown = newReplacement(Proposed, nil, p.Consolidation)
+// proposal reports false for one that will be dropped, because a node of it is gone, is taken, or may no longer be replaced.
+func proposal(v *view.View, p ledger.Proposal, taken map[string]bool) (shown Replacement, holds bool) {
+	var names []string
+	var notBefore time.Time
 	for _, proposed := range p.Nodes {
 		node := v.Node(proposed.Name)
-		if node == nil || node.Proposal == nil {
+		if node == nil || node.Proposal == nil || taken[node.Name] {
 			return Replacement{}, false
 		}
-		shown.Nodes = append(shown.Nodes, proposed.Name)
+		names = append(names, node.Name)
 		due := proposed.Since.Add(node.Group.Options.ScaleDownUnneededTime.Value)
-		if due.After(v.Now) && due.After(shown.NotBefore) {
-			shown.NotBefore = due
+		if due.After(v.Now) && due.After(notBefore) {
+			notBefore = due
 		}
 	}
+	shown = newReplacement(Proposed, names, p.Consolidation)
+	shown.NotBefore = notBefore
 	return shown, true
 }
 
 func newReplacement(stage Stage, nodes []string, c ledger.Consolidation) Replacement {
 	r := Replacement{
-		Stage: stage, Reason: c.Reason(), Nodes: nodes, Relative: c.Relative,
-		OldPrice: round(c.OldPrice), NewPrice: round(c.NewPrice), Saving: round(c.OldPrice - c.NewPrice),
+		Stage: stage, Reason: c.Reason(), Nodes: slices.Sorted(slices.Values(nodes)), Buy: []Purchase{}, Relative: c.Relative,
+		OldPrice: Round(c.OldPrice), NewPrice: Round(c.NewPrice), Saving: Round(c.OldPrice - c.NewPrice),
 	}
 	for _, p := range c.Buy {
 		r.Buy = append(r.Buy, Purchase{Group: p.Group, Count: p.Count})
@@ -142,11 +144,11 @@ func (r Replacement) RoomText() string {
 
 // SavingText gives the saving, and its share of the old price.
 func (r Replacement) SavingText() string {
-	text := PriceText(r.Saving, r.Relative)
-	if r.OldPrice > 0 {
-		text += fmt.Sprintf(" (%.0f%%)", 100*r.Saving/r.OldPrice)
+	share := fmt.Sprintf("%.0f%%", 100*r.Saving/cmp.Or(r.OldPrice, 1))
+	if r.Relative {
+		return Amount(r.Saving) + " (relative, " + share + ")"
 	}
-	return text
+	return PriceText(r.Saving, false) + " (" + share + ")"
 }
 
 // Summary completes a sentence that ends in "replace".

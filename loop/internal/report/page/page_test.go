@@ -112,7 +112,7 @@ func priced() Content {
 func TestTheBillAndTheSavings(t *testing.T) {
 	wantInOrder(t, render(t, priced()), "hourly bill, and 39 unpriced", ">386.10<",
 		"Replacing", "n1 and 1 more", "3 nodes of group-099", "0.20 an hour (40%)", "draining",
-		"Proposing", "n3", "room on other nodes", "6.00 in relative units (100%)", "in 7m or later",
+		"Proposing", "n3", "room on other nodes", "6.00 (relative, 100%)", "in 7m or later",
 		">Bill<", ">group-001<", ">0.10\n", ">group-199<", ">3.90 (relative)")
 	if text := strings.ToLower(render(t, fleet())); strings.Contains(text, "bill") {
 		t.Errorf("a fleet without prices has a bill:\n%s", text)

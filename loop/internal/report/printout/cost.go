@@ -3,8 +3,6 @@ package printout
 import (
 	"fmt"
 	"math"
-	"strconv"
-	"strings"
 
 	"github.com/shardscaler/shardscaler/loop/internal/report/explain"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
@@ -19,7 +17,7 @@ func Cost(c explain.Cost, style Style) string {
 	facts := newTable()
 	facts.row(heading, "Bill:", describeBill(c.Bill))
 	facts.row(plain, "Idle:", percent(c.Bill.Idle, c.Bill.Price)+" of it pays for resources that no pod requests")
-	bound := hourly(c.LowerBound, c.Bill.Relative)
+	bound := overview.PriceText(c.LowerBound, c.Bill.Relative)
 	if c.LowerBound > 0 {
 		bound += "; the bill is " + percent(c.Bill.Price-c.LowerBound, c.LowerBound) + " above it"
 	}
@@ -40,7 +38,7 @@ func Cost(c explain.Cost, style Style) string {
 		if !o.AtRest {
 			settings += " (stopped early)"
 		}
-		outcomes.row(plain, settings, amount(o.Bill.Price), saving(c.Bill, o),
+		outcomes.row(plain, settings, overview.Amount(o.Bill.Price), saving(c.Bill, o),
 			number(o.Bought), number(o.Removed), number(o.Evictions), number(o.Pending))
 	}
 	row("today's settings", c.Current)
@@ -48,7 +46,7 @@ func Cost(c explain.Cost, style Style) string {
 	doc.table(outcomes)
 	if after := c.Replace.Bill.Unpriced; after.Price != c.Bill.Unpriced.Price {
 		doc.line(warning, "These sums leave out the nodes without a price. With consolidation: replace, those go from %s to %s.",
-			amount(c.Bill.Unpriced.Price), hourly(after.Price, true))
+			overview.Amount(c.Bill.Unpriced.Price), overview.PriceText(after.Price, true))
 	}
 	doc.blockers(c.Blockers)
 	return doc.String()
@@ -61,9 +59,9 @@ func (doc *document) blockers(blockers []explain.Blocker) {
 	doc.gap()
 	doc.line(heading, "What holds the rest, after consolidation: replace:")
 	for _, b := range blockers {
-		held := hourly(b.Price, b.Relative)
+		held := overview.PriceText(b.Price, b.Relative)
 		if b.Nodes > 0 {
-			held += ", " + amount(b.Idle) + " of it idle"
+			held += ", " + overview.Amount(b.Idle) + " of it idle"
 		}
 		doc.line(warning, "- %s: %s", b.Reason, held)
 		doc.line(plain, "  %s: %s", doc.someOf(b.Examples), b.Message)
@@ -114,7 +112,7 @@ func PlanUntilRest(p explain.PlanUntilRest, style Style) string {
 }
 
 func describeBill(b explain.Bill) string {
-	text := hourly(b.Price, b.Relative)
+	text := overview.PriceText(b.Price, b.Relative)
 	if !b.Relative {
 		text += fmt.Sprintf(" (%.2f a month)", b.Price*hoursPerMonth)
 	}
@@ -127,9 +125,9 @@ func describeBill(b explain.Bill) string {
 
 func saving(before explain.Bill, o explain.Outcome) string {
 	if o.Saving <= 0 {
-		return amount(o.Saving)
+		return overview.Amount(o.Saving)
 	}
-	return amount(o.Saving) + " (" + percent(o.Saving, before.Price) + ")"
+	return overview.Amount(o.Saving) + " (" + percent(o.Saving, before.Price) + ")"
 }
 
 func priceHeading(b explain.Bill) string {
@@ -142,29 +140,13 @@ func priceHeading(b explain.Bill) string {
 // cell names the unit of a figure only if that is not its column's.
 func cell(figure float64, of explain.Sum, column explain.Bill) string {
 	if of.Relative == column.Relative {
-		return amount(figure)
+		return overview.Amount(figure)
 	}
-	return hourly(figure, of.Relative)
+	return overview.PriceText(figure, of.Relative)
 }
 
-func hourly(figure float64, relative bool) string {
-	if relative {
-		return amount(figure) + " (relative)"
-	}
-	return amount(figure) + " an hour"
-}
-
-func priceChange(from, to float64) string { return amount(from) + " -> " + amount(to) }
-
-// amount has two decimals, or as many more as give it four significant digits.
-func amount(figure float64) string {
-	decimals := 2
-	for decimals < 9 && math.Abs(figure)*math.Pow10(decimals) < 1000 {
-		decimals++
-	}
-	text := strconv.FormatFloat(figure, 'f', decimals, 64)
-	cents := len(text) - decimals + 2
-	return text[:cents] + strings.TrimRight(text[cents:], "0")
+func priceChange(from, to float64) string {
+	return overview.Amount(from) + " -> " + overview.Amount(to)
 }
 
 func percent(part, whole float64) string {

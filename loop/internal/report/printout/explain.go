@@ -50,8 +50,8 @@ func Node(a explain.Node, style Style) string {
 	}
 	doc.outcome(facts, a.Outcome)
 	if r := a.Replacement; r != nil {
-		facts.row(plain, "Replacement:", r.Stage+"; "+strings.Join(r.Nodes, ", ")+" by "+purchaseOf(*r))
-		facts.row(plain, "Saving:", hourly(r.Saving, r.Relative)+", from "+priceChange(r.OldPrice, r.NewPrice))
+		facts.row(plain, "Replacement:", string(r.Stage)+"; "+strings.Join(r.Nodes, ", ")+" by "+r.RoomText())
+		facts.row(plain, "Saving:", overview.PriceText(r.Saving, r.Relative)+", from "+priceChange(r.OldPrice, r.NewPrice))
 	}
 	doc.table(facts)
 	doc.findings("Blockers:", a.Blockers)

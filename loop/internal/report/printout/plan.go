@@ -19,7 +19,7 @@ func Plan(p explain.Plan, style Style) string {
 		bought += b.Count
 		price := "-"
 		if b.HourlyPrice > 0 {
-			price = amount(b.HourlyPrice)
+			price = overview.Amount(b.HourlyPrice)
 		}
 		purchases.row(plain, doc.wide([]string{b.Group, number(b.Count), fmt.Sprintf("%d -> %d", b.From, b.To), b.Message}, price)...)
 	}
@@ -52,20 +52,12 @@ func (doc *document) shortages(unserved []explain.Shortage) {
 	doc.table(t)
 }
 
-func (doc *document) replacements(replacements []explain.Replacement) {
+func (doc *document) replacements(replacements []overview.Replacement) {
 	t := newTable("REPLACE", "BY", "PRICE", "SAVING", "STAGE")
 	for _, r := range replacements {
-		t.row(plain, doc.someOf(r.Nodes), purchaseOf(r), priceChange(r.OldPrice, r.NewPrice), hourly(r.Saving, r.Relative), r.Stage)
+		t.row(plain, doc.someOf(r.Nodes), r.RoomText(), priceChange(r.OldPrice, r.NewPrice), overview.PriceText(r.Saving, r.Relative), string(r.Stage))
 	}
 	doc.table(t)
-}
-
-func purchaseOf(r explain.Replacement) string {
-	var parts []string
-	for _, b := range r.Buy {
-		parts = append(parts, overview.Count(b.Count, "node")+" of "+b.Group)
-	}
-	return cmp.Or(strings.Join(parts, ", "), "room on other nodes")
 }
 
 // someOf names only the first, unless the style is wide.

@@ -43,7 +43,7 @@ func TestStatusShowsTheBillAndTheSavings(t *testing.T) {
 		"a 0 0 0 0 0 0 1.20 (1 unpriced)", "b 0 0 0 0 0 0 6.00 (relative)", "c 0 0 0 0 0 0 -",
 		"REPLACEMENT NODES WITH SAVING",
 		"draining a1 and 1 more 2 nodes of c and 1 node of d 0.20 an hour (25%)",
-		"proposed (7m left) b1 room on other nodes 6.00 in relative units (100%)",
+		"proposed (7m left) b1 room on other nodes 6.00 (relative, 100%)",
 	})
 }
 
@@ -60,5 +60,5 @@ func TestOnlyAWideStatusHasEveryProposal(t *testing.T) {
 	const afterTenProposals = 2 + shownProposals
 	expect.Equal(t, "the end", statusLines(o, Style{})[afterTenProposals:], []string{"and 2 more proposals, which -o wide shows"})
 	expect.Equal(t, "the wide end", statusLines(o, Style{Wide: true})[afterTenProposals:],
-		[]string{"proposed n10,m room on other nodes 0.00 an hour", "proposed n11,m room on other nodes 0.00 an hour"})
+		[]string{"proposed n10,m room on other nodes 0.00 an hour (0%)", "proposed n11,m room on other nodes 0.00 an hour (0%)"})
 }
