@@ -12,7 +12,7 @@ import (
 // drainBackoff is far longer than the back-off of purchases, since each new try evicts pods.
 var drainBackoff = BackoffPolicy{Initial: 15 * time.Minute, Max: 24 * time.Hour, Reset: 72 * time.Hour}
 
-// maxDrainBackoffs bounds each of the two maps to about 40 KiB.
+// maxDrainBackoffs bounds each of the maps to about 40 KiB.
 const maxDrainBackoffs = 250
 
 // BackOffNode remembers that a node stayed although some of its pods were evicted, or room was bought for them.
@@ -23,6 +23,11 @@ func (d *Drains) BackOffNode(node string, now time.Time) {
 // BackOffOwner remembers that a controller's replacement pod did not get the room that was planned for it.
 func (d *Drains) BackOffOwner(owner types.UID, now time.Time) {
 	backOff(&d.OwnerBackoff, owner, now, "podStranded")
+}
+
+// BackOffGroup remembers that a node which a consolidation bought was not as the group's template said.
+func (d *Drains) BackOffGroup(group string, now time.Time) {
+	backOff(&d.GroupBackoff, group, now, "unlikeTemplate")
 }
 
 // ResetOwnerBackoff lets a controller whose pods have moved well start from the shortest back-off again.

@@ -35,6 +35,8 @@ type Drains struct {
 	NodeBackoff map[string]Backoff `json:"nodeBackoff,omitempty"`
 	// OwnerBackoff holds the controllers whose replacement pods did not get the room that was planned.
 	OwnerBackoff map[types.UID]Backoff `json:"ownerBackoff,omitempty"`
+	// GroupBackoff holds the groups whose new nodes refused pods that their template takes. No consolidation buys from them.
+	GroupBackoff map[string]Backoff `json:"groupBackoff,omitempty"`
 	// QuietUntil forbids admissions after the object had to be recreated.
 	QuietUntil time.Time `json:"quietUntil,omitzero"`
 }

@@ -61,7 +61,7 @@ var removals = map[string][]edit{
 	},
 	// A replacement's drains start while its new nodes are on their way.
 	"room-first": {
-		{"loop/internal/plan/disrupt/consolidation_follow.go", "case len(t.coming) > 0:", "case false:"},
+		{"loop/internal/plan/disrupt/consolidation_follow.go", "case len(t.coming) > 0 || len(unplaced) > 0 && t.growing:", "case false:"},
 	},
 	// Any saving will do.
 	"min-saving": {

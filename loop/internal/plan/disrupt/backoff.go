@@ -89,6 +89,19 @@ func backOffAfterRemoval(drains *ledger.Drains, drain ledger.Drain, v *view.View
 	}
 }
 
+// withGroupBackoff returns the view in which consolidations choose their new nodes.
+func withGroupBackoff(v *view.View) *view.View {
+	backedOff := func(g *view.Group) bool { return v.Drains().GroupBackoff[g.ID].Active(v.Now) }
+	if !slices.ContainsFunc(v.Groups, backedOff) {
+		return v
+	}
+	return v.WithGroups(func(g *view.Group) {
+		if backedOff(g) {
+			g.ScaleUpBlocked = "is backed off, because a node that it added was unlike its template"
+		}
+	})
+}
+
 // backedOff says why a node's pods are not to be evicted again yet. An empty node may always go.
 func (p *planner) backedOff(c *candidate) Keep {
 	drains := p.view.Drains()

@@ -50,6 +50,9 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger
 				drains.BackOffNode(node, v.Now)
 			}
 		}
+		for _, group := range a.UnlikeTemplate {
+			drains.BackOffGroup(group, v.Now)
+		}
 	}
 	return cancelled, true
 }

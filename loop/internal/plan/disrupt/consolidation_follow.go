@@ -8,6 +8,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // stallTimeout is how long a consolidation may keep its nodes tainted while none of them is being drained.
@@ -20,6 +21,9 @@ type Abandoned struct {
 	Why   reason.Reason
 	// InVain means that it has not paid for its room. The nodes are then backed off, or it would be tried again and again.
 	InVain bool
+	// UnlikeTemplate names the groups whose new nodes refuse pods that they were bought for. They are backed off,
+	// or the same purchase would be made for each other node with such pods.
+	UnlikeTemplate []string
 }
 
 // consolidationProgress is a stored replacement that is not mandatory, and how far the view shows it to have come.
@@ -37,6 +41,8 @@ type consolidationProgress struct {
 	failed bool
 	// newNodes is what has come, as far as can be told: the groups' newest nodes.
 	newNodes []int
+	// growing says that those groups have upcoming nodes. What has come may have been ordered earlier, for other pods.
+	growing bool
 }
 
 // followConsolidation reserves a consolidation's room, and returns those of its nodes that can be drained. Every replica does that, and each
@@ -64,8 +70,9 @@ func (p *planner) followConsolidation(r ledger.Replacement, lead *view.Group) (r
 			// Before any eviction, a new node with pods has been of use to others.
 			unused := r.Tainted || slices.ContainsFunc(t.newNodes, func(i int) bool { return p.view.Nodes[i].OnlyPerNodePods() })
 			inVain := unused && !t.failed && len(t.coming) == 0 && !t.paysWithout(t.remaining)
-			left := slices.Concat(t.staying, namesOf(t.remaining))
-			p.decision.Abandoned = append(p.decision.Abandoned, Abandoned{Nodes: left, Why: why, InVain: inVain})
+			p.decision.Abandoned = append(p.decision.Abandoned, Abandoned{
+				Nodes: slices.Concat(t.staying, namesOf(t.remaining)), Why: why, InVain: inVain, UnlikeTemplate: p.unlikeTemplate(t),
+			})
 			return nil
 		}
 		p.decision.Replacements[lead.Shard] = append(p.decision.Replacements[lead.Shard], t.next)
@@ -106,6 +113,7 @@ func (p *planner) findNewNodes(t *consolidationProgress) {
 			t.failed = true
 			continue
 		}
+		t.growing = t.growing || g.Upcoming > 0
 		newest := slices.DeleteFunc(slices.Clone(g.Nodes), func(i int) bool { return !p.view.Nodes[i].TakesPods() })
 		slices.SortStableFunc(newest, func(a, b int) int { return p.view.Nodes[b].Created.Compare(p.view.Nodes[a].Created) })
 		newest = newest[:max(0, min(purchase.Count, len(newest)))]
@@ -142,14 +150,14 @@ func (p *planner) advanceConsolidation(t *consolidationProgress) reason.Reason {
 		}
 		return reason.None
 	}
-	unplaced := slices.DeleteFunc(slices.Clone(t.remaining), func(c *candidate) bool { return slices.Contains(t.placed, c) })
+	unplaced := t.unplaced()
 	switch {
 	case t.failed, t.stored.AwaitsOrder(p.view.Shared.Orders) && overdue(orderTimeout):
 		return reason.RoomFailed
 	case len(t.staying) > 0 && !t.paysWithout(nil):
 		return reason.NodesStay
-	case len(t.coming) > 0:
-		if options := t.coming[0].Group.Options; overdue(options.MaxNodeProvisionTime.Value + options.MaxNodeStartupTime.Value) {
+	case len(t.coming) > 0 || len(unplaced) > 0 && t.growing:
+		if options := p.view.Group(t.stored.Buy[0].Group).Options; overdue(options.MaxNodeProvisionTime.Value + options.MaxNodeStartupTime.Value) {
 			return reason.RoomFailed
 		}
 	case len(unplaced) > 0 && !t.paysWithout(unplaced):
@@ -158,6 +166,30 @@ func (p *planner) advanceConsolidation(t *consolidationProgress) reason.Reason {
 		t.next.Tainted, t.next.WaitingSince = true, p.view.Now
 	}
 	return reason.None
+}
+
+// unlikeTemplate returns the groups of the empty new nodes that refuse a pod without room, although their template takes it.
+func (p *planner) unlikeTemplate(t *consolidationProgress) (groups []string) {
+	w, pods := p.risk.schedulersWorld(), movedPods(t.unplaced())
+	defer w.Rollback(w.Checkpoint())
+	for _, i := range t.newNodes {
+		node := &p.view.Nodes[i]
+		if !node.OnlyPerNodePods() || slices.Contains(groups, node.Group.ID) {
+			continue
+		}
+		expected := w.AddNode(node.Group.Template)
+		refused := func(pod *simulator.Pod) bool {
+			return w.Check(pod, expected) == simulator.Fits && w.Check(pod, i) != simulator.Fits
+		}
+		if slices.ContainsFunc(pods, refused) {
+			groups = append(groups, node.Group.ID)
+		}
+	}
+	return groups
+}
+
+func (t *consolidationProgress) unplaced() []*candidate {
+	return slices.DeleteFunc(slices.Clone(t.remaining), func(c *candidate) bool { return slices.Contains(t.placed, c) })
 }
 
 // paysWithout says whether the consolidation lowers the bill even if some more of its nodes stay.

@@ -1,8 +1,12 @@
 package disrupt
 
 import (
+	"maps"
+	"slices"
 	"testing"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -33,7 +37,7 @@ func (c *cluster) deliverCheapNode() (name string) {
 	c.wait(time.Minute)
 	c.record("cheap").Applied++
 	name = c.add("cheap", 0)
-	c.editNode(name, func(n *simulator.Node) { n.Created = c.now })
+	c.editNode(name, func(n *simulator.Node) { n.Created, n.ReadySince = c.now, c.now })
 	return name
 }
 
@@ -70,4 +74,41 @@ func TestAPendingPodHoldsAProposalUpOnlyWhileScaleUpMayBuyForIt(t *testing.T) {
 
 	c.record("dear").Target--
 	expect(t, "started when nothing is bought", c.pass().Started != nil, true)
+}
+
+func TestAGroupWhoseNewNodeIsUnlikeItsTemplateIsNotTriedForTheNextNode(t *testing.T) {
+	c := newPricedCluster(t)
+	needsDisk := func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"disk": "true"} }
+	for _, group := range []string{"cheap", "dear"} {
+		c.record(group).Description.Template.Labels["disk"] = "true"
+	}
+	c.pod(c.add("cheap", 0), 9, needsDisk)
+	c.pod(c.add("dear", 0), 6, needsDisk)
+	c.pod(c.add("dear", 0), 7, needsDisk)
+	proposed := func() bool {
+		return len(slices.Concat(slices.Collect(maps.Values(Propose(c.view("me"), nil, c.options)))...)) > 0
+	}
+	expect(t, "proposed at first", proposed(), true)
+
+	c.startAndOrder("dear-0")
+	c.editNode(c.deliverCheapNode(), func(n *simulator.Node) { n.Labels = map[string]string{"pool": "cheap"} })
+	want := Abandoned{Nodes: []string{"dear-0"}, Why: reason.RoomTaken, InVain: true, UnlikeTemplate: []string{"cheap"}}
+	expect(t, "abandoned", c.pass().Abandoned, []Abandoned{want})
+
+	c.removeNode("cheap", "cheap-1")
+	expect(t, "proposed during the back-off", proposed(), false)
+	c.now = c.shared.Drains.GroupBackoff["cheap"].Until
+	expect(t, "proposed after it", proposed(), true)
+}
+
+func TestAReplacementWaitsForItsOwnNodeBehindOneThatOtherPodsTake(t *testing.T) {
+	c := newPricedCluster(t)
+	c.startAndOrder(c.add("dear", 6))
+	c.shared.Orders.Add(c.record("cheap"), 1, c.now)
+	c.pod(c.deliverCheapNode(), 8)
+	expect(t, "abandoned", c.pass().Abandoned, nil)
+
+	c.deliverCheapNode()
+	c.pass()
+	expect(t, "drains", nodesOf(c.pass().Admit), "dear-0")
 }

@@ -41,11 +41,12 @@ func (p *planner) startProposal(targets []headroom.Target) {
 	if len(p.view.Drains().Proposals) == 0 || len(p.decision.Admit) > 0 || !p.mayAdmit() || !p.mayStartConsolidation() {
 		return
 	}
+	buyingView := withGroupBackoff(p.view)
 	attempts := 0
 	for _, shard := range slices.Sorted(maps.Keys(p.decision.Replacements)) {
 		for _, proposal := range p.view.Drains().Proposals[shard] {
 			nodes := p.dueNodes(proposal)
-			purchases := scaleup.Resolve(p.view, proposal.Buy, p.options.Limits)
+			purchases := scaleup.Resolve(buyingView, proposal.Buy, p.options.Limits)
 			if len(nodes) == 0 || len(purchases) < len(proposal.Buy) || attempts == maxStartAttempts {
 				continue
 			}

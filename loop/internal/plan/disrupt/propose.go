@@ -55,7 +55,7 @@ func Propose(v *view.View, targets []headroom.Target, o Options) Proposals {
 	if len(proposals) == 0 || o.MaxDrains == 0 || !slices.ContainsFunc(v.Groups, (*view.Group).SeeksCheaper) {
 		return proposals
 	}
-	p := newPlanner(v, o)
+	p := newPlanner(withGroupBackoff(v), o)
 	p.placePending(p.simulateDrains(), nil)
 	p.replace()
 	served := p.servedHeadroom(targets)
