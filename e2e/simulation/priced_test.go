@@ -24,8 +24,8 @@ type pricing struct {
 	wobble float64
 	// lookedUp says that prices come from the provider, and not from the live configuration.
 	lookedUp bool
-	// Until crashUntil, a replica may crash as it takes a replacement one step on.
-	crashUntil time.Time
+	// Until interruptUntil, something may happen just as a replica takes a replacement one step on.
+	interruptUntil time.Time
 
 	pricingEvidence
 }
@@ -137,8 +137,8 @@ func (w *world) disturbPriced(demandEnds time.Time) time.Time {
 	if w.wobble > 0 {
 		w.repeat(calm.Add(24*time.Hour), 15, 45, w.quote)
 	}
-	if w.chance(30) {
-		w.crashUntil = calm
+	if w.chance(50) {
+		w.interruptUntil = calm
 	}
 	return calm
 }
@@ -184,11 +184,11 @@ func (w *world) switchConsolidation() {
 // interrupt follows each step of a replacement. Chance alone would seldom hit those moments.
 func (w *world) interrupt(by *process) {
 	switch {
-	case !ahead(w.crashUntil) || by.dead:
+	case !ahead(w.interruptUntil) || by.dead:
 	case w.chance(25):
 		w.faultsUntil = latest(w.faultsUntil, time.Now().Add(slack))
 		crash(by)
-	case w.chance(10):
-		pick(w.dice, w.switchConsolidation, w.movePrice, w.runOutOfCheapest)()
+	case w.chance(15):
+		w.after(0, pick(w.dice, w.switchConsolidation, w.movePrice, w.runOutOfCheapest, w.changeMixedDemand))
 	}
 }
