@@ -67,9 +67,13 @@ func (a *admission) makePods(owner Object, w workload) error {
 	case has < wanted && len(w.template.Spec.Containers) == 0:
 		return errors.New("its pod template has no containers")
 	}
+	controller := owner
+	if _, is := owner.(*appsv1.Deployment); is && has < wanted {
+		controller = a.makeReplicaSet(owner, wanted)
+	}
 	model := corev1.Pod{ObjectMeta: w.template.ObjectMeta, Spec: w.template.Spec}
 	model.Namespace = owner.GetNamespace()
-	model.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GetObjectKind().GroupVersionKind())}
+	model.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(controller, controller.GetObjectKind().GroupVersionKind())}
 	model.Spec.Volumes = slices.DeleteFunc(model.Spec.Volumes, func(v corev1.Volume) bool { return v.Ephemeral != nil })
 	if has < wanted && (w.claims || len(model.Spec.Volumes) < len(w.template.Spec.Volumes)) {
 		a.notef("the new pods of %s are planned without the volumes of their claim templates", name)
@@ -85,4 +89,16 @@ func (a *admission) makePods(owner Object, w workload) error {
 		a.activePods[pod.Namespace] = append(a.activePods[pod.Namespace], pod)
 	}
 	return nil
+}
+
+// makeReplicaSet gives a Deployment's new pods the controller that the rules for evictions look for.
+func (a *admission) makeReplicaSet(deployment Object, replicas int) Object {
+	set := &appsv1.ReplicaSet{Spec: appsv1.ReplicaSetSpec{Replicas: new(int32(replicas))}}
+	set.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind("ReplicaSet"))
+	set.Namespace, set.Name = deployment.GetNamespace(), deployment.GetName()+"-new"
+	for a.has(set) {
+		set.Name += "x"
+	}
+	a.put(set)
+	return set
 }

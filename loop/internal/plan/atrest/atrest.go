@@ -6,29 +6,30 @@
 package atrest
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
+	"reflect"
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
 const (
-	// DefaultMaxSteps is several times what a cluster of 5,000 nodes takes to come to rest.
+	// DefaultMaxSteps is three times what a cluster of 5,000 nodes takes to come to rest.
 	DefaultMaxSteps = 1000
 	// maxIdleSteps is how many steps in a row may pass without a node coming or going before that counts as rest.
 	// An evacuation whose room cannot be bought has a timer running for ever.
 	maxIdleSteps = 50
 	// nodesPerSlot raises the parallelism of a large cluster's removals, or each node would take a step of its own.
-	nodesPerSlot = 25
+	// Beyond maxSlots, checking the drains against each other costs more than the steps that it saves.
+	nodesPerSlot, maxSlots = 25, 50
 )
 
 // Result is where a run has ended.
@@ -84,8 +85,8 @@ func Run(ctx context.Context, planner plan.Planner, in view.Inputs, now time.Tim
 	}
 	planner.Headroom = headroom.FrozenAt(planner.Headroom, now)
 	if slots := &planner.Options.ScaleDown; slots.MaxDrains > 0 {
-		slots.MaxDrains = max(slots.MaxDrains, len(in.Cluster.Nodes)/nodesPerSlot)
-		slots.MaxRemovals = max(slots.MaxRemovals, len(in.Cluster.Nodes)/nodesPerSlot)
+		least := min(len(in.Cluster.Nodes)/nodesPerSlot, maxSlots)
+		slots.MaxDrains, slots.MaxRemovals = max(slots.MaxDrains, least), max(slots.MaxRemovals, least)
 	}
 	r := &run{planner: planner, in: in, cluster: in.Cluster.Edit(), now: now}
 	r.refresh()
@@ -114,12 +115,12 @@ func (r *run) step() (more bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	nextDown, acted := r.scaleDown()
+	down, acted := r.scaleDown()
 	if bought || acted {
 		r.searched = false
 		return true, nil
 	}
-	next := plan.Earliest(nextUp, nextDown)
+	next := plan.Earliest(nextUp, down.Next)
 	// A search is dear, so there is none while the last one's proposals wait for their timers.
 	if !r.searched && (next.IsZero() || len(r.v.Drains().Proposals) == 0) {
 		r.searched = true
@@ -129,10 +130,30 @@ func (r *run) step() (more bool, err error) {
 			return true, nil
 		}
 	}
+	if next.IsZero() {
+		next = r.nextExpiry(down)
+		r.searched = next.IsZero()
+	}
 	if next.After(r.now) {
 		r.advance(next)
 	}
 	return !next.IsZero(), nil
+}
+
+// nextExpiry covers the timers that the planners leave to their periodic passes: the groups' back-off, and the time for which a
+// system pod keeps its node. A node's back-off is not among them, since what failed once here would fail again.
+func (r *run) nextExpiry(down disrupt.Decision) (next time.Time) {
+	for _, g := range r.v.Groups {
+		if g.Record.Backoff.Active(r.now) {
+			next = plan.Earliest(next, g.Record.Backoff.Until)
+		}
+	}
+	for _, keep := range down.Kept {
+		if keep.Blocker != nil && keep.Blocker.Reason == reason.SystemPod {
+			next = plan.Earliest(next, keep.Blocker.Pod.Created.Add(r.planner.Options.Rules.SystemPodTimeout))
+		}
+	}
+	return next
 }
 
 func (r *run) scaleUp() (next time.Time, bought bool, err error) {
@@ -159,17 +180,18 @@ func (r *run) scaleUp() (next time.Time, bought bool, err error) {
 }
 
 // scaleDown also carries out the drains that it admits.
-func (r *run) scaleDown() (next time.Time, acted bool) {
+func (r *run) scaleDown() (_ disrupt.Decision, acted bool) {
 	decision, before := r.planner.ScaleDown(r.v).Decision, r.v.Drains()
 	r.storeTimers(decision)
 	r.editDrains(func(drains *ledger.Drains) { decision.Apply(r.v, drains) })
 	r.refresh()
 	after := r.v.Drains()
-	acted = len(after.Entries) > 0 || !sameIntent(before, after)
+	acted = len(after.Entries) > 0 || !reflect.DeepEqual(before.Replacements, after.Replacements) ||
+		!reflect.DeepEqual(before.Evacuations, after.Evacuations)
 	if len(after.Entries) > 0 {
 		r.finishDrains()
 	}
-	return decision.Next, acted
+	return decision, acted
 }
 
 func (r *run) storeTimers(decision disrupt.Decision) {
@@ -180,17 +202,8 @@ func (r *run) storeTimers(decision disrupt.Decision) {
 	}
 }
 
-// sameIntent compares the stored forms, in which an empty list and none are the same.
-func sameIntent(a, b *ledger.Drains) bool {
-	intent := func(d *ledger.Drains) []byte {
-		encoded, _ := json.Marshal(ledger.Drains{Replacements: d.Replacements, Evacuations: d.Evacuations}) // They are stored so.
-		return encoded
-	}
-	return bytes.Equal(intent(a), intent(b))
-}
-
 func (r *run) advance(to time.Time) {
-	r.now = to
+	r.now = to.UTC()
 	r.refresh()
 }
 

@@ -11,11 +11,11 @@ func (r *run) editState(edit func(*ledger.State)) {
 	edit(r.in.Shared)
 }
 
+// editDrains keeps the result as it would be read back, since a later decision is applied only to an exact copy of what it saw.
 func (r *run) editDrains(edit func(*ledger.Drains)) {
-	r.editState(func(state *ledger.State) {
-		state.Drains = state.Drains.Clone()
-		edit(state.Drains)
-	})
+	drains := r.in.Shared.Drains.Clone()
+	edit(drains)
+	r.editState(func(state *ledger.State) { state.Drains = drains.Clone() })
 }
 
 // editRecord passes a shallow copy, so edit must replace the lists and maps that it changes.

@@ -101,6 +101,9 @@ func (p *planner) everyKeep(c *candidate, first Keep) (all []Keep) {
 		return all
 	}
 	if c.consolidatable() { // So does a proposal, if any new node suits the pod.
+		if p.isDestination[c.index] || p.reserved[c.index] {
+			add(Keep{Reason: reason.RoomNeeded})
+		}
 		for _, pod := range newDestinationCheck(p.view, nil).barred(c.Moved, c.index) {
 			add(noDestination(p.world, pod))
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/atrest"
@@ -129,8 +130,8 @@ func (e *Explainer) PlanUntilRest(ctx context.Context, maxSteps int) (PlanUntilR
 		answer.Changes = append(answer.Changes, changeOf(c))
 	}
 	for _, node := range result.View.Nodes {
-		if keep, kept := result.Last.Kept[node.Name]; kept {
-			answer.Keep = append(answer.Keep, Kept{node.Name, node.Group.ID, e.blocker(result.View, node.Group, keep)})
+		if _, kept := result.Last.Kept[node.Name]; kept {
+			answer.Keep = append(answer.Keep, Kept{node.Name, node.Group.ID, e.blockerAtEnd(result, &node)})
 		}
 	}
 	last := Plan{Unserved: []Shortage{}}
@@ -139,6 +140,13 @@ func (e *Explainer) PlanUntilRest(ctx context.Context, maxSteps int) (PlanUntilR
 	atEnd.planPurchases(result.View, &last)
 	answer.Unserved = last.Unserved
 	return answer, nil
+}
+
+// blockerAtEnd has no time, since the simulation's clock means nothing outside it.
+func (e *Explainer) blockerAtEnd(result atrest.Result, node *view.Node) Finding {
+	found := e.blocker(result.View, node.Group, result.Last.Kept[node.Name])
+	found.Until = time.Time{}
+	return found
 }
 
 func (e *Explainer) simulationPreface(v *view.View, results ...atrest.Result) Preface {

@@ -105,12 +105,13 @@ func (e *Explainer) costBlockers(result atrest.Result, unit view.Unit) []Blocker
 	total := bill.In(v, unit)
 	blockers := append(e.nodeBlockers(result, total), boundBlockers(result, total)...)
 	slices.SortStableFunc(blockers, func(a, b Blocker) int {
-		if a.Relative != b.Relative && b.Relative {
-			return -1
-		} else if a.Relative != b.Relative {
+		switch {
+		case a.Relative == b.Relative:
+			return cmp.Compare(b.Idle, a.Idle)
+		case a.Relative:
 			return 1
 		}
-		return cmp.Compare(b.Idle, a.Idle)
+		return -1
 	})
 	return blockers
 }
@@ -132,7 +133,7 @@ func (e *Explainer) nodeBlockers(result atrest.Result, total bill.Bill) []Blocke
 	slices.SortStableFunc(nodes, func(a, b held) int { return cmp.Compare(b.sum.IdleShare(), a.sum.IdleShare()) })
 	blockers := []Blocker{}
 	for _, h := range nodes {
-		found := e.blocker(v, h.node.Group, result.Last.Kept[h.node.Name])
+		found := e.blockerAtEnd(result, h.node)
 		if h.sum.Relative != total.Relative {
 			found = finding(noPrice, noPrice.Message)
 		}

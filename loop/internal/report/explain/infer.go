@@ -18,8 +18,7 @@ import (
 // inferredMax is Kubernetes' limit on the nodes of a cluster.
 const inferredMax = 5000
 
-const inferredNote = "the node groups are inferred from the nodes' labels, with a minimum of 0 and no maximum, " +
-	"and groups without nodes are unknown: correct that with --nodes or --groups"
+const inferredNote = "the node groups are inferred from the nodes' labels, and have no size limits: --nodes or --groups corrects that"
 
 var (
 	// poolLabels name a node's group on EKS, eksctl, kOps and Gardener.
