@@ -26,8 +26,8 @@ type replacementMetrics struct {
 func newReplacementMetrics(with factory) replacementMetrics {
 	m := replacementMetrics{
 		started:   with.counters("shardscaler_replacements_started_total", "Replacements that this replica started to lower the bill.", "reason"),
-		completed: with.counter("shardscaler_replacements_completed_total", "Replacements that ended with all their nodes gone."),
-		abandoned: with.counters("shardscaler_replacements_abandoned_total", "Replacements that ended with nodes left.", "reason"),
+		completed: with.counter("shardscaler_replacements_completed_total", "Replacements that ran to their end."),
+		abandoned: with.counters("shardscaler_replacements_abandoned_total", "Replacements that ended early.", "reason"),
 		savings:   with.counters("shardscaler_hourly_savings_total", "What the replacements that have ended took off the hourly bill.", pricesLabel),
 	}
 	// A rate misses the first step of a series that does not begin at zero.
@@ -63,11 +63,6 @@ func overlap(a, b []string) bool {
 	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
 }
 
-// stays does not go by the node's state, which is Removing until a cancelled drain is undone.
-func stays(node *view.Node) bool {
-	return node.Group != nil && node.Drain == nil && !node.Group.Record.Removes(node.ProviderID)
-}
-
 func (r *Reporter) replacementStarted(ctx context.Context, started overview.Replacement) {
 	r.replacements.started.WithLabelValues(string(started.Reason)).Inc()
 	klog.FromContext(ctx).Info("Replacing nodes", "nodes", started.Nodes, "with", started.RoomText(), "saving", started.SavingText())
@@ -76,36 +71,31 @@ func (r *Reporter) replacementStarted(ctx context.Context, started overview.Repl
 	}
 }
 
-func (r *Reporter) replacementEnded(ctx context.Context, v *view.View, stored ledger.Replacement, abandoned []disrupt.Abandoned) {
+func (r *Reporter) replacementEnded(ctx context.Context, v *view.View, stored ledger.Replacement, all []disrupt.Abandoned) {
+	var abandoned disrupt.Abandoned
+	if i := slices.IndexFunc(all, func(a disrupt.Abandoned) bool { return overlap(a.Nodes, stored.Nodes) }); i >= 0 {
+		abandoned = all[i]
+	}
 	planned := overview.Started(stored)
 	saved := planned.Saving
-	var staying []string
-	for _, name := range stored.Nodes {
-		if node := v.Node(name); node != nil && stays(node) {
-			staying = append(staying, name)
-			price := v.NodePrice(node)
-			saved -= price.In(view.CommonUnit(price))
-		}
+	for _, name := range abandoned.Nodes {
+		price := v.NodePrice(v.Node(name))
+		saved -= price.In(view.CommonUnit(price))
 	}
 	// Until the nodes were tainted, no pod moved for it.
 	if stored.Tainted && saved > 0 {
 		r.replacements.savings.WithLabelValues(pricesValue(stored.Relative)).Add(saved)
 	}
-	if len(staying) == 0 {
+	if abandoned.Why == reason.None {
 		r.replacements.completed.Inc()
 		klog.FromContext(ctx).Info("Completed a replacement", "with", planned.RoomText(), "saving", planned.SavingText())
 		return
 	}
-	// The planner names no reason if none of the nodes could go any more.
-	why := reason.NodesStay
-	if i := slices.IndexFunc(abandoned, func(a disrupt.Abandoned) bool { return overlap(a.Nodes, stored.Nodes) }); i >= 0 {
-		why = abandoned[i].Why
-	}
-	r.replacements.abandoned.WithLabelValues(why.Code).Inc()
-	klog.FromContext(ctx).Info("Abandoned a replacement", "staying", staying, "reason", why.Message)
+	r.replacements.abandoned.WithLabelValues(abandoned.Why.Code).Inc()
+	klog.FromContext(ctx).Info("Abandoned a replacement", "staying", abandoned.Nodes, "reason", abandoned.Why.Message)
 	message := fmt.Sprintf("the node stays: its replacement with %s, to save %s, is abandoned because %s",
-		planned.RoomText(), planned.SavingText(), why.Message)
-	for _, node := range staying {
+		planned.RoomText(), planned.SavingText(), abandoned.Why.Message)
+	for _, node := range abandoned.Nodes {
 		r.nodeEvent(node, corev1.EventTypeNormal, "ReplacementAbandoned", message)
 	}
 }

@@ -58,7 +58,10 @@ func TestAReplacementEndsAsCompletedOrAsAbandoned(t *testing.T) {
 		"it goes on":         {stored: twoForOne(true), nodes: []string{"n2"}, next: []ledger.Replacement{{Nodes: []string{"n2"}}}, completed: "0", saved: "0"},
 		"it is a wave":       {stored: ledger.Replacement{Reason: ledger.Evacuated, Nodes: []string{"n1"}}, completed: "0", saved: "0"},
 		"all nodes are gone": {stored: twoForOne(true), completed: "1", saved: "1.5"},
-		"no node may go":     {stored: twoForOne(true), nodes: []string{"n1", "n2"}, completed: "0", saved: "0", why: reason.NodesStay},
+		"no node may go": {
+			stored: twoForOne(true), nodes: []string{"n1", "n2"}, abandoned: []disrupt.Abandoned{{Nodes: []string{"n1", "n2"}, Why: reason.NodesStay}},
+			completed: "0", saved: "0", why: reason.NodesStay,
+		},
 		"one node is left": {
 			stored: twoForOne(true), nodes: []string{"n2"}, abandoned: []disrupt.Abandoned{{Nodes: []string{"n2"}, Why: reason.RoomTaken}},
 			completed: "0", saved: "0.5", why: reason.RoomTaken,
