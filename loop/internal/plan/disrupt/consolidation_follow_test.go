@@ -61,6 +61,20 @@ func TestAPurchaseIsRememberedIfAllItsNodesHaveToStay(t *testing.T) {
 	expect(t, "backed off", c.shared.Drains.NodeBackoff["dear-0"].Active(c.now), true)
 }
 
+func TestSwitchingTheOptionOffCancelsOnlyADrainThatIsNotEvicting(t *testing.T) {
+	for phase, cancelled := range map[ledger.Phase]string{ledger.Tainting: "dear-0", ledger.Evicting: ""} {
+		c := newPricedCluster(t)
+		c.startAndOrder(c.add("dear", 6))
+		c.deliverCheapNode()
+		c.pass()
+		c.pass()
+		c.shared.Drains.Entries[0].Phase = phase
+
+		c.configure("")
+		expect(t, "cancelled while "+string(phase), nodesOf(c.pass().Cancel), cancelled)
+	}
+}
+
 func TestAPendingPodHoldsAProposalUpOnlyWhileScaleUpMayBuyForIt(t *testing.T) {
 	c := newPricedCluster(t)
 	nodes := []ledger.ProposedNode{{Name: c.add("dear", 6), Since: c.now.Add(-unneededTime)}}

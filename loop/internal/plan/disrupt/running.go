@@ -38,9 +38,11 @@ func (p *planner) cancel(drain ledger.Drain) {
 	}
 }
 
+// stillWanted lets a drain that is evicting outlast the option that caused it, or its evictions would be in vain.
 func (p *planner) stillWanted(drain ledger.Drain, g *view.Group) bool {
+	switchedOff := drain.Reason == ledger.Cheaper && !g.SeeksCheaper() && drain.Phase == ledger.Tainting
 	return p.options.Enabled && g.Mode.Shrinks() && g.Record.ScaleDownBlocked == "" && !p.partlyDraining(g) &&
-		(drain.Reason != ledger.Evacuated || g.Mode == shard.Evacuate) && (drain.Reason != ledger.Cheaper || g.SeeksCheaper())
+		(drain.Reason != ledger.Evacuated || g.Mode == shard.Evacuate) && !switchedOff
 }
 
 // simulateDrain places the pods that are still on the node.
