@@ -31,7 +31,8 @@ func consolidations(drains *ledger.Drains) (all []ledger.Replacement) {
 
 // continuedBy is true of the same replacement later on, when it may have lost nodes.
 func (r *replacement) continuedBy(stored ledger.Replacement) bool {
-	return r.endedAt.IsZero() && slices.Equal(r.Buy, stored.Buy) &&
+	same := func(a, b ledger.Purchase) bool { return a.Group == b.Group && a.OrderedBefore == b.OrderedBefore }
+	return r.endedAt.IsZero() && slices.EqualFunc(r.Buy, stored.Buy, same) &&
 		!slices.ContainsFunc(stored.Nodes, func(node string) bool { return !slices.Contains(r.Nodes, node) })
 }
 
@@ -63,7 +64,7 @@ func (w *world) replacementsWritten(by *process) {
 }
 
 func (w *world) startReplacement(by *process, stored ledger.Replacement) {
-	w.tell(by.name, "starts to replace %v with %v", stored.Nodes, stored.Buy)
+	w.tell(by.name, "starts %s", describeConsolidation(stored.Nodes, stored.Buy))
 	r, shards := &replacement{Replacement: stored}, map[string]bool{}
 	for _, node := range r.Nodes {
 		m := w.machine(node)

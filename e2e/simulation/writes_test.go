@@ -182,10 +182,18 @@ func describeProposals(drains *ledger.Drains) string {
 			for _, node := range proposal.Nodes {
 				nodes = append(nodes, node.Name)
 			}
-			all = append(all, fmt.Sprintf("to replace %v with %v", nodes, proposal.Buy))
+			all = append(all, describeConsolidation(nodes, proposal.Buy))
 		}
 	}
 	return strings.Join(all, ", and ")
+}
+
+func describeConsolidation(nodes []string, purchases []ledger.Purchase) string {
+	text := fmt.Sprint("to replace ", nodes)
+	for _, purchase := range purchases {
+		text += fmt.Sprintf(", buying %d of %s", purchase.Count, purchase.Group)
+	}
+	return text
 }
 
 func describe(r *ledger.Record) string {
