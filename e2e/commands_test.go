@@ -170,3 +170,12 @@ func TestAPlanOnASnapshotForetellsWhatTheReplicasDo(t *testing.T) {
 	s.resume()
 	s.until(bought("small").is(3), running("job").is(9), removed("idle").is(2), running("web").is(3))
 }
+
+func TestCostAnswersWhereShardscalerHasNeverRun(t *testing.T) {
+	s := newStory(t, group("idle", startingWith(3)))
+	s.place(1, app("web"), "idle")
+	o := s.operator()
+	s.until(o.sees("cost", "groups are inferred", "all figures are relative", "for 3 nodes", `today's settings \S+ \S+ \(67%\) 0 2 2 0`))
+	s.until(o.sees("plan --until-rest", "buy 0 nodes, remove 2 and evict 2 pods"))
+	s.until(o.sees("__complete cost -o j", "^json :4"))
+}
