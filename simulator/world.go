@@ -79,6 +79,9 @@ func NewWorld(s *Snapshot) *World {
 	return w
 }
 
+// Node returns a node of the snapshot, or one that was added.
+func (w *World) Node(node int) *Node { return w.nodes[node].node }
+
 // NodeCount returns the number of nodes, added ones included.
 func (w *World) NodeCount() int { return len(w.nodes) }
 

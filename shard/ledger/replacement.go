@@ -47,6 +47,8 @@ type Purchase struct {
 	Count int    `json:"count"`
 	// OrderedBefore is the group's counter in the Orders when the replacement started.
 	OrderedBefore int64 `json:"orderedBefore,omitempty"`
+	// NewestBefore is when the group's newest node had been created by then. It tells the new nodes by the API server's own clock.
+	NewestBefore time.Time `json:"newestBefore,omitzero"`
 }
 
 // AwaitsOrder says whether the purchase is still to be ordered. Ordering it moves the counters, so that happens once at most.
@@ -71,6 +73,11 @@ func setList[T any](lists *map[string][]T, key string, list []T) {
 	} else {
 		setEntry(lists, key, &list)
 	}
+}
+
+// Consolidating says whether a shard's holder has a replacement that is not mandatory.
+func (d *Drains) Consolidating(shard string) bool {
+	return slices.ContainsFunc(d.Replacements[shard], func(r Replacement) bool { return !r.Reason.Mandatory() })
 }
 
 // Wave returns the replacement that a shard's evacuation has made of the nodes that go next. It is zero if there is none.

@@ -118,8 +118,7 @@ func (p *planner) findNewNodes(t *consolidationProgress) {
 		slices.SortStableFunc(newest, func(a, b int) int { return p.view.Nodes[b].Created.Compare(p.view.Nodes[a].Created) })
 		newest = newest[:max(0, min(purchase.Count, len(newest)))]
 		if !t.stored.Tainted {
-			started := t.stored.WaitingSince.Truncate(time.Second) // The API server stores whole seconds.
-			newest = slices.DeleteFunc(newest, func(i int) bool { return p.view.Nodes[i].Created.Before(started) })
+			newest = slices.DeleteFunc(newest, func(i int) bool { return !p.view.Nodes[i].Created.After(purchase.NewestBefore) })
 			if missing := purchase.Count - len(newest); missing > 0 {
 				t.coming = append(t.coming, scaleup.Purchase{Group: g, Count: min(missing, g.Max)})
 				// With nothing upcoming, the order was cancelled, or another has voided it.

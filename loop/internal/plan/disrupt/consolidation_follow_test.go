@@ -29,6 +29,7 @@ func oneCheapNodeFor(dearNodes int) ledger.Consolidation {
 // startAndOrder stores a replacement of dear nodes with one cheap node, and its order.
 func (c *cluster) startAndOrder(nodes ...string) {
 	started := ledger.Replacement{Reason: ledger.Cheaper, Nodes: nodes, WaitingSince: c.now, Consolidation: oneCheapNodeFor(len(nodes))}
+	newPlanner(c.view("me"), c.options).noteStartingPoint(started.Buy)
 	c.shared.Drains.SetReplacements("dear", []ledger.Replacement{started})
 	c.shared.Orders.Add(c.record("cheap"), 1, c.now)
 }

@@ -15,22 +15,7 @@ const choicesPerShape = 16
 // likeScheduler returns a finder that spreads the pods of some closed nodes as the default scheduler would.
 // To bound the cost, it chooses among the new nodes and a few others for each shape, and only then takes any that fits.
 func likeScheduler(w *simulator.World, from []*candidate, newNodes []int) nodeFinder {
-	choices := slices.Clone(newNodes)
-	seen := map[*simulator.Shape]bool{}
-	for _, pod := range movedPods(from) {
-		if seen[pod.Shape] {
-			continue
-		}
-		seen[pod.Shape] = true
-		found := 0
-		for node := range w.FeasibleNodes(pod) {
-			choices = append(choices, node)
-			found++
-			if found == choicesPerShape {
-				break
-			}
-		}
-	}
+	choices := slices.Concat(choicesFor(w, from), newNodes)
 	slices.Sort(choices)
 	scheduler := w.Scheduler(slices.Compact(choices))
 	return func(pod *simulator.Pod) (int, bool) {
@@ -39,6 +24,30 @@ func likeScheduler(w *simulator.World, from []*candidate, newNodes []int) nodeFi
 		}
 		return w.FirstFit(pod)
 	}
+}
+
+// choicesFor returns, in order, a few open nodes for each shape of pod that must leave the given ones.
+func choicesFor(w *simulator.World, from []*candidate) (choices []int) {
+	seen := map[*simulator.Shape]bool{}
+	for _, pod := range movedPods(from) {
+		if !seen[pod.Shape] {
+			seen[pod.Shape] = true
+			choices = append(choices, firstFeasible(w, pod, choicesPerShape)...)
+		}
+	}
+	slices.Sort(choices)
+	return slices.Compact(choices)
+}
+
+// firstFeasible returns up to limit open nodes that a pod fits.
+func firstFeasible(w *simulator.World, pod *simulator.Pod, limit int) (nodes []int) {
+	for node := range w.FeasibleNodes(pod) {
+		nodes = append(nodes, node)
+		if len(nodes) == limit {
+			break
+		}
+	}
+	return nodes
 }
 
 func movedPods(nodes []*candidate) (pods []*simulator.Pod) {
@@ -61,25 +70,43 @@ func inDrainOrder(nodes []*candidate) []*candidate {
 	})
 }
 
-// servedHeadroom returns the headroom pods that have room now, and so must have it after a consolidation too.
-func (p *planner) servedHeadroom(targets []headroom.Target) (served []*simulator.Pod) {
-	_, pods := headroom.Demand(targets).Pods()
-	if len(pods) == 0 {
-		return nil
-	}
-	defer p.world.Rollback(p.world.Checkpoint())
-	for _, node := range p.proposedNodes() {
-		p.world.ReopenNode(node)
-	}
-	classes := p.world.Classify(pods)
-	p.world.Order(classes)
-	p.world.Pack(classes, simulator.PackHooks{Placed: func(pod *simulator.Pod, _ int) { served = append(served, pod) }})
-	return served
+// keptHeadroom is the headroom that has room now, and so must have it after each consolidation too.
+type keptHeadroom struct {
+	pods []*simulator.Pod
+	// leaving are nodes that are closed to moving pods, since they may go later. Until then their room counts as headroom.
+	leaving []int
 }
 
+func (p *planner) keptHeadroom(targets []headroom.Target, leaving []int) keptHeadroom {
+	_, pods := headroom.Demand(targets).Pods()
+	short := map[*simulator.Pod]int{}
+	for _, pod := range (keptHeadroom{pods, leaving}).unplaced(p.world) {
+		short[pod]++
+	}
+	return keptHeadroom{leaving: leaving, pods: slices.DeleteFunc(pods, func(pod *simulator.Pod) bool {
+		short[pod]--
+		return short[pod] >= 0
+	})}
+}
+
+// unplaced returns the headroom pods that have no room, and changes nothing.
+func (h keptHeadroom) unplaced(w *simulator.World) []*simulator.Pod {
+	if len(h.pods) == 0 {
+		return nil
+	}
+	defer w.Rollback(w.Checkpoint())
+	for _, node := range h.leaving {
+		w.ReopenNode(node)
+	}
+	return w.PlaceAll(h.pods)
+}
+
+// cost is the work of unplaced, counted in pods moved.
+func (h keptHeadroom) cost() int { return len(h.pods) + min(len(h.pods), 1)*len(h.leaving)/4 }
+
 // simulateConsolidation buys the new nodes and drains the old ones in turn. It returns a pod that might get no node, and then
-// changes nothing. Otherwise it returns nil, and leaves the pods moved and the new nodes closed.
-func (p *planner) simulateConsolidation(nodes []*candidate, purchases []scaleup.Purchase, headroom []*simulator.Pod) (stuck *simulator.Pod) {
+// changes nothing. Otherwise it returns nil, and leaves the pods moved.
+func (p *planner) simulateConsolidation(nodes []*candidate, purchases []scaleup.Purchase, headroom keptHeadroom) (stuck *simulator.Pod) {
 	w := p.world
 	start := w.Checkpoint()
 	added := addNodes(w, purchases)
@@ -98,14 +125,9 @@ func (p *planner) simulateConsolidation(nodes []*candidate, purchases []scaleup.
 			return stuck
 		}
 	}
-	moved := w.Checkpoint()
-	if short := w.PlaceAll(headroom); len(short) > 0 {
+	if short := headroom.unplaced(w); len(short) > 0 {
 		w.Rollback(start)
 		return short[0]
-	}
-	w.Rollback(moved)
-	for _, node := range added {
-		w.CloseNode(node)
 	}
 	return nil
 }

@@ -44,6 +44,10 @@ func (p *planner) startProposal(targets []headroom.Target) {
 	buyingView := withGroupBackoff(p.view)
 	attempts := 0
 	for _, shard := range slices.Sorted(maps.Keys(p.decision.Replacements)) {
+		// A shard's proposals were simulated one after another, and may count on being the only one with empty nodes.
+		if p.view.Drains().Consolidating(shard) {
+			continue
+		}
 		for _, proposal := range p.view.Drains().Proposals[shard] {
 			nodes := p.dueNodes(proposal)
 			purchases := scaleup.Resolve(buyingView, proposal.Buy, p.options.Limits)
@@ -55,16 +59,27 @@ func (p *planner) startProposal(targets []headroom.Target) {
 				continue
 			}
 			attempts++
-			if p.pendingPodsWouldTake(purchases) || p.simulateConsolidation(nodes, purchases, p.servedHeadroom(targets)) != nil {
+			if p.pendingPodsWouldTake(purchases) || p.simulateConsolidation(nodes, purchases, p.keptHeadroom(targets, p.proposedNodes())) != nil {
 				continue
 			}
-			for i, purchase := range consolidation.Buy {
-				consolidation.Buy[i].OrderedBefore = p.view.Shared.Orders.Groups[purchase.Group].Ordered
-			}
+			p.noteStartingPoint(consolidation.Buy)
 			started := ledger.Replacement{Reason: consolidation.Reason(), Nodes: namesOf(nodes), WaitingSince: p.view.Now, Consolidation: consolidation}
 			p.decision.Replacements[shard] = append(p.decision.Replacements[shard], started)
 			p.decision.Started = &started
 			return
+		}
+	}
+}
+
+// noteStartingPoint fills in what later tells whether the purchases have been ordered, and which nodes they have brought.
+func (p *planner) noteStartingPoint(purchases []ledger.Purchase) {
+	for i := range purchases {
+		purchase := &purchases[i]
+		purchase.OrderedBefore = p.view.Shared.Orders.Groups[purchase.Group].Ordered
+		for _, node := range p.view.Group(purchase.Group).Nodes {
+			if created := p.view.Nodes[node].Created; created.After(purchase.NewestBefore) {
+				purchase.NewestBefore = created
+			}
 		}
 	}
 }

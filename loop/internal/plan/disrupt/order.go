@@ -58,16 +58,10 @@ func (o *evictionOrder) next(pods []*simulator.Pod, assured []bool) []*simulator
 }
 
 // feasibleNodes returns up to limit nodes that the pod's replacement pod would fit now.
-func (o *evictionOrder) feasibleNodes(pod *simulator.Pod, limit int) (nodes []int) {
+func (o *evictionOrder) feasibleNodes(pod *simulator.Pod, limit int) []int {
 	defer o.world.Rollback(o.world.Checkpoint())
 	o.unplace(pod)
-	for node := range o.world.FeasibleNodes(pod) {
-		nodes = append(nodes, node)
-		if len(nodes) == limit {
-			break
-		}
-	}
-	return nodes
+	return firstFeasible(o.world, pod, limit)
 }
 
 // unplace takes a pod off the node, unless it is a replacement pod that is not bound yet.

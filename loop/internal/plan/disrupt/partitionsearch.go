@@ -2,9 +2,11 @@ package disrupt
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -12,14 +14,14 @@ import (
 )
 
 const (
-	// maxConsolidated is the most nodes in one proposal.
-	maxConsolidated = 20
 	// maxToggled is how many nodes the local search tries to add to a set or to take out, and maxSweeps how often.
 	maxToggled, maxSweeps = 32, 3
-	// maxTopUps is how many pods' worth of room may be added to a purchase to allow for the scheduler.
-	maxTopUps = 8
+	// maxSimulated is how many of the best estimates are simulated.
+	maxSimulated = 4
 	// A moved pod must save leastPodSaving of what the partition's mean pod is worth, however low minSaving is.
 	leastPodSaving = 0.02
+	// stepCharge is what one more consolidation must save, as a share of what the mean pod is worth, since it takes time.
+	stepCharge = 0.1
 	// quoteCost is the work of one estimate besides its pods, counted in pods moved.
 	quoteCost = 100
 	// rounding is the relative error below which two sums of prices are equal.
@@ -40,12 +42,16 @@ type partitionSearch struct {
 	world     *simulator.World
 	partition partition
 	quoter    scaleup.Quoter
-	// headroom is the virtual pods that must still fit afterwards.
-	headroom []*simulator.Pod
+	headroom  keptHeadroom
 	// meanValue is what the mean pod is worth, and waste has the share of each node's price that its pods do not need.
 	meanValue float64
 	waste     map[*candidate]float64
 	budget    int
+
+	// estimates are the worthwhile ones so far.
+	estimates []estimate
+	proposals []ledger.Proposal
+	proposed  map[*candidate]bool
 }
 
 // estimate is a set of nodes with the purchase that would replace them.
@@ -59,6 +65,14 @@ type estimate struct {
 
 var noEstimate = estimate{score: math.Inf(-1)}
 
+func (e estimate) losses() map[*view.Group]int {
+	losses := map[*view.Group]int{}
+	for _, c := range e.nodes {
+		losses[c.Group]++
+	}
+	return losses
+}
+
 func (e estimate) betterThan(other estimate) bool {
 	if e.worthwhile != other.worthwhile {
 		return e.worthwhile
@@ -66,9 +80,10 @@ func (e estimate) betterThan(other estimate) bool {
 	return e.score > other.score+rounding*math.Abs(e.score)
 }
 
-func (p *planner) newPartitionSearch(partition partition, headroom []*simulator.Pod, budget int) *partitionSearch {
+func (p *planner) newPartitionSearch(partition partition, headroom keptHeadroom, budget int) *partitionSearch {
 	s := &partitionSearch{
-		planner: p, world: p.world, partition: partition, headroom: headroom, budget: budget, waste: map[*candidate]float64{},
+		planner: p, world: p.world, partition: partition, headroom: headroom, budget: budget,
+		waste: map[*candidate]float64{}, proposed: map[*candidate]bool{},
 		quoter: scaleup.NewQuoter(p.view, p.world, partition.groups, p.options.ScaleUp),
 	}
 	pods := movedPods(partition.candidates)
@@ -89,86 +104,78 @@ func (s *partitionSearch) price(c *candidate) float64 {
 }
 
 // run returns proposals with at most limit nodes in all. It leaves their pods moved, and all the partition's nodes closed.
-func (s *partitionSearch) run(limit int) (proposals []ledger.Proposal) {
+func (s *partitionSearch) run(limit int) []ledger.Proposal {
 	for _, c := range s.partition.candidates {
 		s.world.ReopenNode(c.index)
 	}
-	s.headroom = s.headroomHere()
-	proposals, rest := s.keepOverdue()
-	ranked := s.rank(rest)
-	best := s.bestPrefix(&ranked, limit)
-	best = s.improve(best, ranked)
-	if !best.worthwhile {
-		best = s.improve(noEstimate, ranked)
-	}
-	if best.worthwhile {
-		for _, c := range best.nodes {
-			s.world.CloseNode(c.index)
-		}
-		parts := (len(best.nodes) + maxConsolidated - 1) / maxConsolidated
-		for part := range slices.Chunk(best.nodes, (len(best.nodes)+parts-1)/parts) {
-			proposals = append(proposals, s.proposeOrHalve(part)...)
-		}
-	}
+	firstNew := s.world.NodeCount()
+	// Nodes that have waited for their unneeded time go without newcomers, which could keep them waiting for ever.
+	overdue := slices.DeleteFunc(s.unproposed(), func(c *candidate) bool {
+		return c.Proposal == nil || s.planner.view.Now.Sub(c.since) < c.Group.Options.ScaleDownUnneededTime.Value
+	})
+	s.proposeBest(overdue, limit)
+	s.proposeBest(s.unproposed(), limit-len(s.proposed))
 	for _, c := range s.partition.candidates {
 		s.world.CloseNode(c.index)
 	}
-	return proposals
+	for node := firstNew; node < s.world.NodeCount(); node++ {
+		s.world.CloseNode(node)
+	}
+	return s.proposals
 }
 
-// headroomHere leaves out the headroom pods that need the nodes of other partitions, which are closed.
-func (s *partitionSearch) headroomHere() (here []*simulator.Pod) {
-	defer s.world.Rollback(s.world.Checkpoint())
-	classes := s.world.Classify(s.headroom)
-	s.world.Order(classes)
-	s.world.Pack(classes, simulator.PackHooks{Placed: func(pod *simulator.Pod, _ int) { here = append(here, pod) }})
-	return here
+// unproposed returns the candidates that this search has neither proposed nor planned pods onto.
+func (s *partitionSearch) unproposed() []*candidate {
+	return slices.DeleteFunc(slices.Clone(s.partition.candidates), func(c *candidate) bool {
+		return s.proposed[c] || s.planner.isDestination[c.index]
+	})
 }
 
-// keepOverdue proposes again, with no further nodes, each stored set of which a node has waited for its unneeded time.
-// Otherwise a newcomer in every search could keep the others waiting for ever.
-func (s *partitionSearch) keepOverdue() (proposals []ledger.Proposal, rest []*candidate) {
-	rest = slices.Clone(s.partition.candidates)
-	tried := map[*ledger.Proposal]bool{nil: true}
-	for _, c := range s.partition.candidates {
-		if tried[c.Proposal] || s.planner.view.Now.Sub(c.since) < c.Group.Options.ScaleDownUnneededTime.Value {
-			continue
+// proposeBest searches some nodes for a set of at most limit, and cuts that into proposals.
+func (s *partitionSearch) proposeBest(candidates []*candidate, limit int) {
+	ranked := s.rank(candidates)
+	s.estimates = nil
+	if best := s.improve(s.bestPrefix(&ranked, limit), ranked); !best.worthwhile {
+		s.improve(noEstimate, ranked)
+	}
+	// The search is a heuristic, so what an earlier one has found stays until a better is.
+	best := s.tryOut(ranked, s.asProposed)
+	for i, e := range s.shortlist() {
+		if i > 0 && s.budget <= 0 {
+			break
 		}
-		tried[c.Proposal] = true
-		others := func(other *candidate) bool { return other.Proposal != c.Proposal }
-		set := slices.DeleteFunc(slices.Clone(rest), others)
-		start := s.world.Checkpoint()
-		for _, other := range rest {
-			if other.Proposal != nil {
-				s.world.CloseNode(other.index)
-			}
-		}
-		proposal, ok := s.propose(set)
-		if !ok {
-			s.world.Rollback(start)
-			continue
-		}
-		proposals = append(proposals, proposal)
-		rest = slices.DeleteFunc(rest, func(other *candidate) bool { return !others(other) })
-		for _, other := range rest {
-			s.world.ReopenNode(other.index)
+		if steps := s.sequenceFor(e.nodes); steps.betterThan(best) {
+			best = steps
 		}
 	}
-	return proposals, slices.DeleteFunc(rest, func(c *candidate) bool { return s.planner.isDestination[c.index] })
+	s.commit(best)
+}
+
+// shortlist returns the best estimates that differ in how many nodes each group loses, and the one with the most nodes.
+// That leaves the scheduler the fewest nodes to spread over, and so may do better than its estimate suggests.
+func (s *partitionSearch) shortlist() (list []estimate) {
+	if len(s.estimates) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(s.estimates, func(a, b estimate) int { return cmp.Compare(b.score, a.score) })
+	add := func(e estimate) {
+		if !slices.ContainsFunc(list, func(other estimate) bool { return maps.Equal(e.losses(), other.losses()) }) {
+			list = append(list, e)
+		}
+	}
+	for _, e := range s.estimates {
+		if len(list) < maxSimulated {
+			add(e)
+		}
+	}
+	add(slices.MaxFunc(s.estimates, func(a, b estimate) int { return cmp.Compare(len(a.nodes), len(b.nodes)) }))
+	return list
 }
 
 // rank returns the nodes that could all go without crossing a minimum, the most wasteful first.
-// A node whose timer runs is favoured, so that small changes do not put another in its place.
 func (s *partitionSearch) rank(candidates []*candidate) []*candidate {
-	const timerBonus = 0.05
-	key := func(c *candidate) float64 {
-		if c.since.IsZero() {
-			return s.waste[c]
-		}
-		return s.waste[c] + timerBonus
-	}
 	slices.SortFunc(candidates, func(a, b *candidate) int {
-		return cmp.Or(cmp.Compare(key(b), key(a)), cmp.Compare(b.Group.Staying, a.Group.Staying), cmp.Compare(b.index, a.index))
+		return cmp.Or(cmp.Compare(s.waste[b], s.waste[a]), cmp.Compare(b.Group.Staying, a.Group.Staying), cmp.Compare(b.index, a.index))
 	})
 	s.planner.minimums.zones.alternate(candidates)
 	return s.withinMinimums(candidates)
@@ -242,7 +249,11 @@ func (s *partitionSearch) estimate(nodes []*candidate) (e estimate, stuck *simul
 	if stuck != nil {
 		return noEstimate, stuck
 	}
-	return s.judge(nodes, purchases), nil
+	e = s.judge(nodes, purchases)
+	if e.worthwhile && !slices.ContainsFunc(s.estimates, func(known estimate) bool { return slices.Equal(known.nodes, nodes) }) {
+		s.estimates = append(s.estimates, e)
+	}
+	return e, nil
 }
 
 // moveToExistingNodes deletes the nodes, and returns the pods that then need new ones.
@@ -254,13 +265,14 @@ func (s *partitionSearch) moveToExistingNodes(nodes []*candidate) []*simulator.P
 		}
 	}
 	pods := movedPods(nodes)
-	s.budget -= quoteCost + len(pods) + len(s.headroom)
-	return slices.Concat(s.world.PlaceAll(pods), s.world.PlaceAll(s.headroom))
+	s.budget -= quoteCost + len(pods) + s.headroom.cost()
+	return slices.Concat(s.world.PlaceAll(pods), s.headroom.unplaced(s.world))
 }
 
 // judge weighs what a purchase saves against the pods that must move for it. No node gives way to one of a lower priority.
 func (s *partitionSearch) judge(nodes []*candidate, purchases []scaleup.Purchase) estimate {
-	var saving, required, charge float64
+	var saving, required float64
+	charge := stepCharge * s.meanValue
 	pods, highest := 0, math.Inf(1)
 	for _, c := range nodes {
 		minSaving, moved := c.Group.Options.MinSaving.Value, len(c.Moved)+len(c.Dropped)
@@ -281,53 +293,23 @@ func (s *partitionSearch) judge(nodes []*candidate, purchases []scaleup.Purchase
 	return estimate{nodes: nodes, purchases: purchases, worthwhile: saving > tolerance && saving >= required-tolerance, score: saving - charge}
 }
 
-// proposeOrHalve tries each half of a set that does not work as a whole.
-func (s *partitionSearch) proposeOrHalve(nodes []*candidate) []ledger.Proposal {
-	if proposal, ok := s.propose(nodes); ok {
-		return []ledger.Proposal{proposal}
-	}
-	if len(nodes) == 1 {
-		s.world.ReopenNode(nodes[0].index)
-		return nil
-	}
-	later := nodes[len(nodes)/2:]
-	return slices.Concat(s.proposeOrHalve(nodes[:len(nodes)/2]), s.proposeOrHalve(later))
-}
-
-// propose finds a purchase with which the nodes can be drained, whatever the scheduler does. If it is worthwhile, it leaves
-// the pods moved. A pod that the simulation leaves without room is bought for twice, which is how the purchase gets its slack.
-func (s *partitionSearch) propose(nodes []*candidate) (ledger.Proposal, bool) {
-	nodes = inDrainOrder(s.withinMinimums(nodes))
-	var extra []*simulator.Pod
-	var last []scaleup.Purchase
-	var stuck *simulator.Pod
-	for attempt := 0; attempt <= maxTopUps && len(nodes) > 0; attempt++ {
-		start := s.world.Checkpoint()
-		purchases, unserved := s.quoter.Quote(slices.Concat(s.moveToExistingNodes(nodes), extra))
-		s.world.Rollback(start)
-		if unserved != nil || !s.judge(nodes, purchases).worthwhile {
-			break
+// commit makes a proposal of each step, and leaves its pods moved.
+func (s *partitionSearch) commit(steps sequence) {
+	for _, e := range steps {
+		for _, c := range e.nodes {
+			s.world.CloseNode(c.index)
 		}
-		if attempt == 0 || !slices.EqualFunc(purchases, last, samePurchase) {
-			stuck = s.planner.simulateConsolidation(nodes, purchases, s.headroom)
-		}
-		if stuck == nil {
-			return s.commit(nodes, purchases), true
-		}
-		extra, last = append(extra, replacementPodOf(stuck)), purchases
 	}
-	return ledger.Proposal{}, false
-}
-
-func samePurchase(a, b scaleup.Purchase) bool { return a.Group == b.Group && a.Count == b.Count }
-
-func (s *partitionSearch) commit(nodes []*candidate, purchases []scaleup.Purchase) ledger.Proposal {
-	s.quoter.Reserve(purchases)
-	proposal := ledger.Proposal{Consolidation: newConsolidation(nodes, purchases)}
-	for _, c := range nodes {
-		s.planner.minimums.remove(c.Node)
-		s.planner.markDestinations(c.destinations)
-		proposal.Nodes = append(proposal.Nodes, ledger.ProposedNode{Name: c.Name, Since: cmp.Or(c.since, s.planner.view.Now)})
+	for _, e := range steps {
+		s.planner.simulateConsolidation(e.nodes, e.purchases, keptHeadroom{})
+		s.quoter.Reserve(e.purchases, 1)
+		proposal := ledger.Proposal{Consolidation: newConsolidation(e.nodes, e.purchases)}
+		for _, c := range e.nodes {
+			s.proposed[c] = true
+			s.planner.minimums.remove(c.Node)
+			s.planner.markDestinations(c.destinations)
+			proposal.Nodes = append(proposal.Nodes, ledger.ProposedNode{Name: c.Name, Since: cmp.Or(c.since, s.planner.view.Now)})
+		}
+		s.proposals = append(s.proposals, proposal)
 	}
-	return proposal
 }

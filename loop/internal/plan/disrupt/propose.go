@@ -22,7 +22,8 @@ const (
 	searchBudget = 400_000
 )
 
-// Proposals has an entry for every held shard, nil where it has none.
+// Proposals has an entry for every held shard, nil where it has none. A shard whose consolidation is running is left out,
+// and so keeps its proposals: they are the next steps, and a search would only guess at how this one ends.
 type Proposals map[string][]ledger.Proposal
 
 // Changes says whether the proposals may differ from the stored ones.
@@ -48,7 +49,7 @@ func (p Proposals) Store(drains *ledger.Drains) {
 func Propose(v *view.View, targets []headroom.Target, o Options) Proposals {
 	proposals := Proposals{}
 	for _, g := range v.Groups {
-		if g.Held {
+		if g.Held && !v.Drains().Consolidating(g.Shard) {
 			proposals[g.Shard] = nil
 		}
 	}
@@ -58,14 +59,14 @@ func Propose(v *view.View, targets []headroom.Target, o Options) Proposals {
 	p := newPlanner(withGroupBackoff(v), o)
 	p.placePending(p.simulateDrains(), nil)
 	p.replace()
-	served := p.servedHeadroom(targets)
 	candidates := p.consolidationCandidates()
+	kept := p.keptHeadroom(targets, indexesOf(candidates))
 	for _, partition := range p.partitions(candidates) {
-		if !partition.lead.Held {
+		if _, ours := proposals[partition.lead.Shard]; !ours {
 			continue
 		}
 		share := float64(len(partition.candidates)) / float64(len(candidates))
-		s := p.newPartitionSearch(partition, served, int(share*searchBudget))
+		s := p.newPartitionSearch(partition, kept, int(share*searchBudget))
 		proposals[partition.lead.Shard] = append(proposals[partition.lead.Shard], s.run(1+int(share*maxProposed))...)
 	}
 	return proposals
@@ -80,21 +81,30 @@ func (p *planner) consolidationCandidates() (candidates []*candidate) {
 		if g == nil || !node.TakesPods() || p.isDestination[i] || p.reserved[i] {
 			continue
 		}
-		if _, unneeded := g.Record.Timers.Unneeded[node.Name]; unneeded {
-			p.world.CloseNode(i)
+		_, unneeded := g.Record.Timers.Unneeded[node.Name]
+		if g.SeeksCheaper() && !g.Unresponsive && g.Template != nil {
+			c, keep := p.evaluate(i)
+			unneeded = unneeded || keep.Reason == reason.None && !c.busy()
+			if keep.Reason == reason.None && c.busy() && !slices.ContainsFunc(c.Ending, runsOn) && c.price.Relative() == g.Price.Relative() {
+				p.world.CloseNode(i)
+				candidates = append(candidates, c)
+				continue
+			}
 		}
-		if !g.SeeksCheaper() || g.Unresponsive || g.Template == nil {
-			continue
-		}
-		c, keep := p.evaluate(i)
-		if keep.Reason == reason.None && c.consolidatable() && !slices.ContainsFunc(c.Ending, runsOn) && c.price.Relative() == g.Price.Relative() {
+		if unneeded {
 			p.world.CloseNode(i)
-			candidates = append(candidates, c)
-		} else if node.Proposal != nil {
-			p.world.ReopenNode(i)
+		} else {
+			p.world.ReopenNode(i) // It may have been proposed before.
 		}
 	}
 	return candidates
+}
+
+func indexesOf(candidates []*candidate) (all []int) {
+	for _, c := range candidates {
+		all = append(all, c.index)
+	}
+	return all
 }
 
 // partition is candidates that are searched together, and the groups that their pods fit. Its prices are all real or all relative.

@@ -52,6 +52,7 @@ func (p *planner) remainingNodes(r ledger.Replacement) (nodes []*candidate) {
 			continue
 		}
 		if c, keep := p.evaluate(i); keep.Reason == reason.None {
+			slices.SortStableFunc(c.Moved, largerFirst) // The drain evicts in this order, and the plan packs in it.
 			nodes = append(nodes, c)
 		}
 	}

@@ -2,9 +2,13 @@ package scaleup
 
 import (
 	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/cost"
+	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -41,11 +45,82 @@ func (q Quoter) Quote(pods []*simulator.Pod) (purchases []Purchase, unserved *si
 	return purchases, nil
 }
 
-// Reserve counts purchases against the limits of later quotes.
-func (q Quoter) Reserve(purchases []Purchase) {
+// Resolve returns stored purchases with their groups, or nil unless they are all the Quoter's and have room.
+func (q Quoter) Resolve(stored []ledger.Purchase) []Purchase {
+	p := q.planner
+	purchases := Resolve(p.view, stored, p.options.Limits)
 	for _, purchase := range purchases {
-		q.planner.limits.add(q.planner.byGroup[purchase.Group], purchase.Count)
+		if g := p.byGroup[purchase.Group]; g == nil || p.limits.room(g) < purchase.Count {
+			return nil
+		}
 	}
+	return purchases
+}
+
+// Reserve counts purchases against the limits of later quotes. A factor of -1 takes them back.
+func (q Quoter) Reserve(purchases []Purchase, factor int) {
+	for _, purchase := range purchases {
+		q.planner.limits.add(q.planner.byGroup[purchase.Group], factor*purchase.Count)
+	}
+}
+
+// Stage is a purchase of at most one node, and the positions of the sets of pods that move once it is there.
+type Stage struct {
+	Purchases []Purchase
+	Sets      []int
+}
+
+// Stages returns a cheap order in which to buy single nodes and move whole sets of bound pods, or nil. The pods may use the open
+// nodes given too. It goes by resources and node rules alone, and keeps a pod with topology constraints in its domains.
+func (q Quoter) Stages(sets [][]*simulator.Pod, open []int) (stages []Stage) {
+	p := q.planner
+	problem := cost.Problem{Types: q.types(p.limits.room)}
+	var nodes []*simulator.Node
+	var sizes []simulator.Resources
+	for _, g := range p.groups {
+		nodes = append(nodes, g.Template.Node)
+	}
+	for _, node := range open {
+		problem.Types = append(problem.Types, cost.NodeType{Free: p.world.Free(node), Limit: 1})
+		nodes = append(nodes, p.world.Node(node))
+	}
+	for _, node := range nodes {
+		sizes = append(sizes, node.Allocatable)
+	}
+	classes := make([][]int, len(sets))
+	for i, pods := range sets {
+		for _, pod := range pods {
+			fits := slices.Clone(p.templates.fits(pod))
+			for k, node := range open {
+				if p.world.Check(pod, node) == simulator.Fits {
+					fits = append(fits, len(p.groups)+k)
+				}
+			}
+			for _, key := range pod.Shape.TopologyKeys() {
+				fits = slices.DeleteFunc(fits, func(t int) bool {
+					return key != corev1.LabelHostname && nodes[t].Labels[key] != p.view.Node(pod.Node).Labels[key]
+				})
+			}
+			classes[i] = append(classes[i], len(problem.Classes))
+			problem.Classes = append(problem.Classes, cost.PodClass{Requests: pod.Shape.Requests, Count: 1, Fits: fits})
+		}
+	}
+	for _, found := range problem.Stages(classes, sizes) {
+		stage := Stage{Sets: found.Sets}
+		if found.Type >= 0 {
+			stage.Purchases = []Purchase{{Group: p.groups[found.Type].Group, Count: 1}}
+		}
+		stages = append(stages, stage)
+	}
+	return stages
+}
+
+func (q Quoter) types(limit func(*plannedGroup) int) (types []cost.NodeType) {
+	for _, g := range q.planner.groups {
+		free := q.planner.templates.world.Free(g.position)
+		types = append(types, cost.NodeType{Free: free, Price: g.price() * q.PriorityFactor(g.Group), Limit: limit(g)})
+	}
+	return types
 }
 
 // PriorityFactor is 1 for the groups of the highest priority, and for all of them unless the priority expander leads.
@@ -57,12 +132,7 @@ func (q Quoter) PriorityFactor(g *view.Group) float64 {
 // Values returns what each pod would cost in the cheapest fleet of fractions of nodes, with the PriorityFactor.
 func (q Quoter) Values(pods []*simulator.Pod) map[*simulator.Shape]float64 {
 	p := q.planner
-	var problem cost.Problem
-	for _, g := range p.groups {
-		problem.Types = append(problem.Types, cost.NodeType{
-			Free: p.templates.world.Free(g.position), Price: g.price() * q.PriorityFactor(g.Group), Limit: g.Staying + p.limits.room(g),
-		})
-	}
+	problem := cost.Problem{Types: q.types(func(g *plannedGroup) int { return g.Staying + p.limits.room(g) })}
 	positions := map[*simulator.Shape]int{}
 	for _, pod := range pods {
 		if _, known := positions[pod.Shape]; !known {

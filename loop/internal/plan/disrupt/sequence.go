@@ -1,0 +1,163 @@
+package disrupt
+
+import (
+	"math"
+	"slices"
+
+	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+const (
+	// maxConsolidated is the most nodes in one proposal.
+	maxConsolidated = 20
+	// maxTopUps is how many pods' worth of room may be added to a purchase to allow for the scheduler.
+	maxTopUps = 8
+	// stagingCost is the work of a search for stages, for each pod, counted in pods moved.
+	stagingCost = 90
+)
+
+// sequence is consolidations that run one after another. Each saves enough by itself, and has been simulated after those before it.
+type sequence []estimate
+
+func (steps sequence) score() (sum float64) {
+	for _, e := range steps {
+		sum += e.score
+	}
+	return sum
+}
+
+func (steps sequence) betterThan(other sequence) bool {
+	return len(steps) > 0 && (len(other) == 0 || steps.score() > other.score()+rounding*math.Abs(other.score()))
+}
+
+// sequenceFor returns the best way that it finds to replace some or all of the nodes. It changes nothing.
+//
+// The scheduler spreads pods over all the new nodes, so a mix of unlike ones needs much slack. But it has no choice while there is
+// only one. So besides buying everything at once, this tries to buy one node at a time, each for the old nodes whose pods fill it best.
+// All the nodes are closed from the start, so that no pod is planned onto one that goes later.
+func (s *partitionSearch) sequenceFor(nodes []*candidate) (steps sequence) {
+	defer s.undo(s.world.Checkpoint(), &steps)
+	for _, c := range nodes {
+		s.world.CloseNode(c.index)
+	}
+	parts := (len(nodes) + maxConsolidated - 1) / maxConsolidated
+	for part := range slices.Chunk(nodes, (len(nodes)+parts-1)/parts) {
+		best := s.tryOut(part, s.allAtOnce)
+		if len(part) > 1 && s.budget > 0 {
+			if staged := s.tryOut(part, s.oneNodeAtATime); staged.betterThan(best) {
+				best = staged
+			}
+		}
+		for _, e := range best {
+			s.planner.simulateConsolidation(e.nodes, e.purchases, keptHeadroom{})
+			s.quoter.Reserve(e.purchases, 1)
+		}
+		steps = append(steps, best...)
+	}
+	return steps
+}
+
+func (s *partitionSearch) tryOut(nodes []*candidate, strategy func([]*candidate) sequence) (steps sequence) {
+	defer s.undo(s.world.Checkpoint(), &steps)
+	return strategy(nodes)
+}
+
+func (s *partitionSearch) undo(start simulator.Checkpoint, steps *sequence) {
+	s.world.Rollback(start)
+	for _, e := range *steps {
+		s.quoter.Reserve(e.purchases, -1)
+	}
+}
+
+// asProposed repeats the stored proposals, with those of their nodes that are among the given ones.
+func (s *partitionSearch) asProposed(nodes []*candidate) (steps sequence) {
+	byName := map[string]*candidate{}
+	for _, c := range nodes {
+		if c.Proposal != nil {
+			byName[c.Name] = c
+			s.world.CloseNode(c.index)
+		}
+	}
+	for _, proposal := range s.planner.view.Drains().Proposals[s.partition.lead.Shard] {
+		var set []*candidate
+		for _, node := range proposal.Nodes {
+			if c := byName[node.Name]; c != nil {
+				set = append(set, c)
+				delete(byName, node.Name)
+			}
+		}
+		steps = append(steps, s.step(set, s.quoter.Resolve(proposal.Buy))...)
+	}
+	return steps
+}
+
+// allAtOnce tries each half of a set that does not work as a whole.
+func (s *partitionSearch) allAtOnce(nodes []*candidate) sequence {
+	if steps := s.step(inDrainOrder(nodes), nil); len(steps) > 0 || len(nodes) <= 1 {
+		return steps
+	}
+	return slices.Concat(s.allAtOnce(nodes[:len(nodes)/2]), s.allAtOnce(nodes[len(nodes)/2:]))
+}
+
+// oneNodeAtATime first fills the nodes that exist, and then a new one in each step. From a step on that fails, it goes on all at once.
+func (s *partitionSearch) oneNodeAtATime(nodes []*candidate) (steps sequence) {
+	var sets [][]*simulator.Pod
+	for _, c := range nodes {
+		sets = append(sets, slices.SortedStableFunc(slices.Values(c.Moved), largerFirst))
+	}
+	s.budget -= stagingCost * len(movedPods(nodes))
+	left := slices.Clone(nodes)
+	for _, stage := range s.quoter.Stages(sets, choicesFor(s.world, nodes)) {
+		var set []*candidate
+		for _, i := range stage.Sets {
+			set = append(set, nodes[i])
+		}
+		next := s.step(set, stage.Purchases)
+		if len(next) == 0 {
+			break
+		}
+		steps = append(steps, next...)
+		left = slices.DeleteFunc(left, func(c *candidate) bool { return slices.Contains(set, c) })
+	}
+	if len(steps) == 0 {
+		return nil
+	}
+	return append(steps, s.allAtOnce(left)...)
+}
+
+// step finds the cheapest purchase with which the nodes can be drained, starting from a tight packing or else from the one suggested.
+// A pod that the simulation leaves without room is bought for twice, which is how the purchase gets its slack.
+// If the result is worthwhile, step returns it and leaves the pods moved.
+func (s *partitionSearch) step(nodes []*candidate, suggested []scaleup.Purchase) sequence {
+	var extra []*simulator.Pod
+	var last []scaleup.Purchase
+	var stuck *simulator.Pod
+	for attempt := 0; attempt <= maxTopUps && len(nodes) > 0; attempt++ {
+		start := s.world.Checkpoint()
+		purchases, unserved := s.quoter.Quote(slices.Concat(s.moveToExistingNodes(nodes), extra))
+		s.world.Rollback(start)
+		e := noEstimate
+		if unserved == nil {
+			e = s.judge(nodes, purchases)
+		}
+		if other := s.judge(nodes, suggested); len(suggested) > 0 && !e.betterThan(other) {
+			e, suggested = other, nil
+		}
+		if !e.worthwhile {
+			break
+		}
+		if attempt == 0 || !slices.EqualFunc(e.purchases, last, samePurchase) {
+			s.budget -= 2 * len(movedPods(nodes))
+			stuck = s.planner.simulateConsolidation(nodes, e.purchases, s.headroom)
+		}
+		if stuck == nil {
+			s.quoter.Reserve(e.purchases, 1)
+			return sequence{e}
+		}
+		extra, last = append(extra, replacementPodOf(stuck)), e.purchases
+	}
+	return nil
+}
+
+func samePurchase(a, b scaleup.Purchase) bool { return a.Group == b.Group && a.Count == b.Count }
