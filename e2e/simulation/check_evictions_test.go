@@ -92,8 +92,18 @@ func (w *world) checkBinding(p *pod) {
 	}
 	w.require(replacementRuns, m != e.from || p.workload.toleratesAll, "%s had to go back to %s", p.name, m.name)
 	// An evacuation buys for its next nodes all the time.
-	bought := p.unschedulable && m.launchedAt.After(e.at) && w.evacuated == nil
+	bought := p.unschedulable && m.launchedAt.After(e.at) && w.evacuated == nil && !w.cameByChance(p)
 	w.require(replacementRuns, !bought, "%s had to wait for %s, which was bought after the eviction from %s", p.name, m.name, e.from.name)
+}
+
+// cameByChance says that a pod's node was bought for a replacement, and that the pod was only waiting for a deleted machine's Node to go.
+func (w *world) cameByChance(p *pod) bool {
+	m := p.machine
+	l := p.workload.pool.layout().withoutMachine(m)
+	for _, deleted := range those(l.machines, func(other *machine) bool { return other.deletedByUs }) {
+		l = l.withoutMachine(deleted)
+	}
+	return slices.ContainsFunc(w.replacements, func(r *replacement) bool { return r.mayHaveBought(m) }) && len(l.feasible(p.workload)) > 0
 }
 
 // checkPending judges how long a pod has waited.

@@ -36,6 +36,11 @@ func (r *replacement) continuedBy(stored ledger.Replacement) bool {
 		!slices.ContainsFunc(stored.Nodes, func(node string) bool { return !slices.Contains(r.Nodes, node) })
 }
 
+func (r *replacement) mayHaveBought(m *machine) bool {
+	meanwhile := m.launchedAt.After(r.WaitingSince) && (r.endedAt.IsZero() || m.launchedAt.Before(r.endedAt))
+	return r.ordered && meanwhile && slices.ContainsFunc(r.Buy, func(p ledger.Purchase) bool { return p.Group == m.group.id })
+}
+
 // replacementsWritten follows each change of the drains. The writer is nil if they were deleted.
 func (w *world) replacementsWritten(by *process) {
 	stored, listed := consolidations(w.state.Drains), map[string]bool{}
