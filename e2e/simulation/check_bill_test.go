@@ -4,9 +4,12 @@ package simulation
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
+
+	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
 const (
@@ -140,10 +143,20 @@ func (w *world) servedHeadroom(p *pool) (pods int) {
 	return min(pods, p.headroom)
 }
 
+// awaitsBackoff says that a fault has spoilt a drain and raised the bill, and that nothing may be done about it yet.
+func (w *world) awaitsBackoff() bool {
+	drains := w.state.Drains
+	backoffs := slices.Concat(slices.Collect(maps.Values(drains.NodeBackoff)), slices.Collect(maps.Values(drains.OwnerBackoff)))
+	return w.billHasRisen() && w.troubledAt.After(w.lowest.at) &&
+		slices.ContainsFunc(backoffs, func(b ledger.Backoff) bool { return ahead(b.Until) })
+}
+
+func (w *world) billHasRisen() bool { return w.bill() > w.lowest.amount*priceRounding }
+
 // checkBill judges the cluster at rest.
 func (w *world) checkBill() {
 	if w.lowest.at.After(w.billChangedAt()) && !w.pools[0].hasVeto() {
-		w.require(billDoesNotRise, w.bill() <= w.lowest.amount*priceRounding, "the bill at rest is %.4f, and at %.3f the same pods ran for %.4f",
+		w.require(billDoesNotRise, !w.billHasRisen(), "the bill at rest is %.4f, and at %.3f the same pods ran for %.4f",
 			w.bill(), w.lowest.at.Sub(w.began).Seconds(), w.lowest.amount)
 	}
 }

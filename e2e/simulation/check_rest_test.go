@@ -52,6 +52,8 @@ func (w *world) unrest() string {
 		return fmt.Sprintf("the replacement of %v is left over", consolidations(drains)[0].Nodes)
 	case len(drains.Proposals) > 0:
 		return "it is still proposed " + describeProposals(drains)
+	case w.priced && w.awaitsBackoff():
+		return "the bill has risen, and a drain is backed off"
 	}
 	var unrest string
 	for _, g := range w.groups {
