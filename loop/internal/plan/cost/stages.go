@@ -12,8 +12,8 @@ import (
 const (
 	// restarts is how many sequences Stages builds, and ordersPerStage how many orders of the sets it tries for each stage.
 	restarts, ordersPerStage = 72, 3
-	// maxStageTypes is how many types are tried for one stage.
-	maxStageTypes = 12
+	// One stage tries stageTypes of the maxStageTypes types that are worth most.
+	stageTypes, maxStageTypes = 12, 48
 )
 
 // Stage is one new node, and the sets of pods that move once it is there. The first stage may have none, and then its Type is negative.
@@ -43,7 +43,7 @@ func (p Problem) Stages(sets [][]int, sizes []simulator.Resources) []Stage {
 	for t, offer := range p.Types {
 		s.size = append(s.size, s.vectorOf(sizes[t]))
 		if offer.Price == 0 {
-			start.bins = append(start.bins, bin{t, slices.Clone(s.free[t])})
+			start.bins = append(start.bins, bin{nodeType: t, free: slices.Clone(s.free[t])})
 			s.room[t] = 0
 		}
 	}
@@ -63,7 +63,7 @@ type stageSearch struct {
 	byPosition []*podClass
 	// size has what a node of each type has in all.
 	size []vector
-	// values has what each set is worth, and types those that are worth trying, cheapest first.
+	// values has what each set is worth, and types those that are worth trying.
 	values []float64
 	types  []int
 	random *rand.Rand
@@ -85,6 +85,8 @@ type staging struct {
 type bin struct {
 	nodeType int
 	free     vector
+	// apart has the one-per-node classes of which it has a pod.
+	apart []*podClass
 }
 
 // valueSets prices the sets as if all their pods needed new nodes, and picks the types that hold the most of that value for their price.
@@ -110,14 +112,14 @@ func (s *stageSearch) valueSets() {
 	}
 	slices.SortStableFunc(s.types, func(a, b int) int { return cmp.Compare(worth[b], worth[a]) })
 	s.types = s.types[:min(len(s.types), maxStageTypes)]
-	slices.SortStableFunc(s.types, func(a, b int) int { return cmp.Compare(s.Types[a].Price, s.Types[b].Price) })
 }
 
 // extend builds one sequence from the start, and notes each way to end it.
 func (s *stageSearch) extend(state staging) {
 	state = s.bestStage(state, []int{-1})
 	for len(state.left) > 0 && state.price < s.bestPrice {
-		next := s.bestStage(state, s.types)
+		s.random.Shuffle(len(s.types), func(a, b int) { s.types[a], s.types[b] = s.types[b], s.types[a] })
+		next := s.bestStage(state, s.types[:min(len(s.types), stageTypes)])
 		if len(next.left) == len(state.left) {
 			return
 		}
@@ -153,13 +155,13 @@ func (s *stageSearch) stage(state staging, t int, order []int, useGaps bool) (ne
 	next.price = state.price
 	bought := 0
 	for _, b := range state.bins {
-		next.bins = append(next.bins, bin{b.nodeType, slices.Clone(b.free)})
+		next.bins = append(next.bins, bin{b.nodeType, slices.Clone(b.free), slices.Clip(b.apart)})
 		if b.nodeType == t {
 			bought++
 		}
 	}
 	if t >= 0 {
-		next.bins = append(next.bins, bin{t, slices.Clone(s.free[t])})
+		next.bins = append(next.bins, bin{nodeType: t, free: slices.Clone(s.free[t])})
 		next.price += s.Types[t].Price
 		if bought >= s.room[t] || next.price >= s.bestPrice*(1-tolerance) {
 			return state, false
@@ -187,10 +189,11 @@ func (s *stageSearch) move(pods []int, bins []bin) bool {
 		return true
 	}
 	class := s.byPosition[pods[0]]
-	var emptiest vector
+	var emptiest *bin
 	mostFree := -1.0
-	for _, b := range bins {
-		if !class.set.has[b.nodeType] || !b.free.covers(class.request) {
+	for i := range bins {
+		b := &bins[i]
+		if !class.set.has[b.nodeType] || !b.free.covers(class.request) || slices.Contains(b.apart, class) {
 			continue
 		}
 		free := 1.0
@@ -198,16 +201,21 @@ func (s *stageSearch) move(pods []int, bins []bin) bool {
 			free = min(free, (b.free[r]-amount)/max(s.size[b.nodeType][r], 1))
 		}
 		if free > mostFree {
-			emptiest, mostFree = b.free, free
+			emptiest, mostFree = b, free
 		}
 	}
 	if emptiest == nil {
 		return false
 	}
-	emptiest.add(class.request, -1)
+	apart := emptiest.apart
+	emptiest.free.add(class.request, -1)
+	if class.onePerNode {
+		emptiest.apart = append(apart, class)
+	}
 	if s.move(pods[1:], bins) {
 		return true
 	}
-	emptiest.add(class.request, 1)
+	emptiest.free.add(class.request, 1)
+	emptiest.apart = apart
 	return false
 }

@@ -132,6 +132,14 @@ func (p *planner) simulateConsolidation(nodes []*candidate, purchases []scaleup.
 	return nil
 }
 
+// repeatConsolidation makes the moves of a simulation that has succeeded once, without its checks.
+func (p *planner) repeatConsolidation(nodes []*candidate, purchases []scaleup.Purchase) {
+	find := likeScheduler(p.world, nodes, addNodes(p.world, purchases))
+	for _, c := range nodes {
+		c.destinations, _ = simulateRemoval(p.world, c, find)
+	}
+}
+
 func addNodes(w *simulator.World, purchases []scaleup.Purchase) (added []int) {
 	for _, purchase := range purchases {
 		for range purchase.Count {

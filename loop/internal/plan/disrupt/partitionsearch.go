@@ -22,8 +22,8 @@ const (
 	leastPodSaving = 0.02
 	// stepCharge is what one more consolidation must save, as a share of what the mean pod is worth, since it takes time.
 	stepCharge = 0.1
-	// quoteCost is the work of one estimate besides its pods, counted in pods moved.
-	quoteCost = 100
+	// These say what work takes, counted in pods moved.
+	estimateCost, quoteCostOfGroup, quoteCostOfPod = 50, 3, 6
 	// rounding is the relative error below which two sums of prices are equal.
 	rounding = 1e-9
 )
@@ -43,10 +43,13 @@ type partitionSearch struct {
 	partition partition
 	quoter    scaleup.Quoter
 	headroom  keptHeadroom
+	// values has what each shape of pod is worth.
+	values map[*simulator.Shape]float64
 	// meanValue is what the mean pod is worth, and waste has the share of each node's price that its pods do not need.
 	meanValue float64
 	waste     map[*candidate]float64
-	budget    int
+	// budget is the work that is left, and reserve the part of it that estimates leave to simulations.
+	budget, reserve int
 
 	// estimates are the worthwhile ones so far.
 	estimates []estimate
@@ -87,16 +90,28 @@ func (p *planner) newPartitionSearch(partition partition, headroom keptHeadroom,
 		quoter: scaleup.NewQuoter(p.view, p.world, partition.groups, p.options.ScaleUp),
 	}
 	pods := movedPods(partition.candidates)
-	values := s.quoter.Values(pods)
+	s.values = s.quoter.Values(pods)
 	for _, c := range partition.candidates {
-		worth := 0.0
-		for _, pod := range c.Moved {
-			worth += values[pod.Shape]
-		}
+		worth := s.worth(c.Moved)
 		s.waste[c] = 1 - worth/s.price(c)
 		s.meanValue += worth / float64(max(len(pods), 1))
 	}
 	return s
+}
+
+func (s *partitionSearch) worth(pods []*simulator.Pod) (sum float64) {
+	for _, pod := range pods {
+		sum += s.values[pod.Shape]
+	}
+	return sum
+}
+
+// quote is Quoter.Quote, charged to the budget.
+func (s *partitionSearch) quote(pods []*simulator.Pod) ([]scaleup.Purchase, *simulator.Pod) {
+	if len(pods) > 0 {
+		s.budget -= quoteCostOfGroup*len(s.partition.groups) + quoteCostOfPod*len(pods)
+	}
+	return s.quoter.Quote(pods)
 }
 
 func (s *partitionSearch) price(c *candidate) float64 {
@@ -134,7 +149,7 @@ func (s *partitionSearch) unproposed() []*candidate {
 // proposeBest searches some nodes for a set of at most limit, and cuts that into proposals.
 func (s *partitionSearch) proposeBest(candidates []*candidate, limit int) {
 	ranked := s.rank(candidates)
-	s.estimates = nil
+	s.estimates, s.reserve = nil, s.budget/2
 	if best := s.improve(s.bestPrefix(&ranked, limit), ranked); !best.worthwhile {
 		s.improve(noEstimate, ranked)
 	}
@@ -195,9 +210,9 @@ func (s *partitionSearch) withinMinimums(candidates []*candidate) []*candidate {
 // bestPrefix tries ever longer fronts of the ranking. It takes a node out of the ranking if one of its pods has nowhere to go.
 func (s *partitionSearch) bestPrefix(ranked *[]*candidate, limit int) estimate {
 	best := noEstimate
-	for size, done := 1, 0; s.budget > 0 && done < min(len(*ranked), limit); {
+	for size, done := 1, 0; s.budget > s.reserve && done < min(len(*ranked), limit); {
 		size = min(size, len(*ranked), limit)
-		e, stuck := s.estimate((*ranked)[:size])
+		e, stuck := s.estimate((*ranked)[:size], noEstimate)
 		if stuck != nil {
 			i := slices.IndexFunc((*ranked)[:size], func(c *candidate) bool { return c.Name == stuck.Node })
 			if i < done { // It had room before, or is headroom, so the later nodes are at fault.
@@ -222,7 +237,7 @@ func (s *partitionSearch) improve(best estimate, ranked []*candidate) estimate {
 	for range maxSweeps {
 		improved := false
 		for _, c := range toggled {
-			if s.budget <= 0 {
+			if s.budget <= s.reserve {
 				return best
 			}
 			set := slices.DeleteFunc(slices.Clone(ranked), func(other *candidate) bool {
@@ -231,7 +246,7 @@ func (s *partitionSearch) improve(best estimate, ranked []*candidate) estimate {
 			if len(set) == 0 {
 				continue
 			}
-			if e, stuck := s.estimate(set); stuck == nil && e.betterThan(best) {
+			if e, stuck := s.estimate(set, best); stuck == nil && e.betterThan(best) {
 				best, improved = e, true
 			}
 		}
@@ -243,13 +258,25 @@ func (s *partitionSearch) improve(best estimate, ranked []*candidate) estimate {
 }
 
 // estimate packs tightly, and changes nothing. If the nodes cannot go, it returns a pod that would have no room.
-func (s *partitionSearch) estimate(nodes []*candidate) (e estimate, stuck *simulator.Pod) {
+// It takes the pods' values for the price of the purchase if that is large, or if even so the set would be no match for the rival.
+func (s *partitionSearch) estimate(nodes []*candidate, rival estimate) (e estimate, stuck *simulator.Pod) {
 	defer s.world.Rollback(s.world.Checkpoint())
-	purchases, stuck := s.quoter.Quote(s.moveToExistingNodes(nodes))
-	if stuck != nil {
-		return noEstimate, stuck
+	pods := s.moveToExistingNodes(nodes)
+	e = s.weigh(nodes, s.worth(pods))
+	if !e.worthwhile || !e.betterThan(rival) {
+		e.worthwhile = false
+		return e, nil
 	}
-	e = s.judge(nodes, purchases)
+	if i := slices.IndexFunc(pods, s.quoter.CannotBuyFor); i >= 0 {
+		return noEstimate, pods[i]
+	}
+	if len(nodes) <= maxConsolidated {
+		purchases, stuck := s.quote(pods)
+		if stuck != nil {
+			return noEstimate, stuck
+		}
+		e = s.judge(nodes, purchases)
+	}
 	if e.worthwhile && !slices.ContainsFunc(s.estimates, func(known estimate) bool { return slices.Equal(known.nodes, nodes) }) {
 		s.estimates = append(s.estimates, e)
 	}
@@ -265,32 +292,39 @@ func (s *partitionSearch) moveToExistingNodes(nodes []*candidate) []*simulator.P
 		}
 	}
 	pods := movedPods(nodes)
-	s.budget -= quoteCost + len(pods) + s.headroom.cost()
+	s.budget -= estimateCost + len(pods) + s.headroom.cost()
 	return slices.Concat(s.world.PlaceAll(pods), s.headroom.unplaced(s.world))
 }
 
-// judge weighs what a purchase saves against the pods that must move for it. No node gives way to one of a lower priority.
+// judge weighs a purchase. No node gives way to one of a lower priority.
 func (s *partitionSearch) judge(nodes []*candidate, purchases []scaleup.Purchase) estimate {
-	var saving, required float64
-	charge := stepCharge * s.meanValue
-	pods, highest := 0, math.Inf(1)
+	price := 0.0
+	for _, p := range purchases {
+		factor := s.quoter.PriorityFactor(p.Group)
+		if slices.ContainsFunc(nodes, func(c *candidate) bool { return s.quoter.PriorityFactor(c.Group) < factor }) {
+			return noEstimate
+		}
+		price += amount(p.Group.Price) * factor * float64(p.Count)
+	}
+	e := s.weigh(nodes, price)
+	e.purchases = purchases
+	return e
+}
+
+// weigh sets what the nodes cost against the price of what replaces them, and against the pods that must move.
+func (s *partitionSearch) weigh(nodes []*candidate, newPrice float64) estimate {
+	var oldPrice, required float64
+	pods, charge := 0, stepCharge*s.meanValue
 	for _, c := range nodes {
 		minSaving, moved := c.Group.Options.MinSaving.Value, len(c.Moved)+len(c.Dropped)
-		saving += s.price(c)
+		oldPrice += s.price(c)
 		required += minSaving * s.price(c)
 		charge += max(minSaving, leastPodSaving) * s.meanValue * float64(moved)
 		pods += moved
-		highest = min(highest, s.quoter.PriorityFactor(c.Group))
-	}
-	tolerance := rounding * saving
-	for _, p := range purchases {
-		if s.quoter.PriorityFactor(p.Group) > highest {
-			return noEstimate
-		}
-		saving -= amount(p.Group.Price) * s.quoter.PriorityFactor(p.Group) * float64(p.Count)
 	}
 	required = max(required, leastPodSaving*s.meanValue*float64(pods))
-	return estimate{nodes: nodes, purchases: purchases, worthwhile: saving > tolerance && saving >= required-tolerance, score: saving - charge}
+	saving, tolerance := oldPrice-newPrice, rounding*oldPrice
+	return estimate{nodes: nodes, worthwhile: saving > tolerance && saving >= required-tolerance, score: saving - charge}
 }
 
 // commit makes a proposal of each step, and leaves its pods moved.
@@ -301,7 +335,7 @@ func (s *partitionSearch) commit(steps sequence) {
 		}
 	}
 	for _, e := range steps {
-		s.planner.simulateConsolidation(e.nodes, e.purchases, keptHeadroom{})
+		s.planner.repeatConsolidation(e.nodes, e.purchases)
 		s.quoter.Reserve(e.purchases, 1)
 		proposal := ledger.Proposal{Consolidation: newConsolidation(e.nodes, e.purchases)}
 		for _, c := range e.nodes {

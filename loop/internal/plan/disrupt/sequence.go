@@ -13,8 +13,8 @@ const (
 	maxConsolidated = 20
 	// maxTopUps is how many pods' worth of room may be added to a purchase to allow for the scheduler.
 	maxTopUps = 8
-	// stagingCost is the work of a search for stages, for each pod, counted in pods moved.
-	stagingCost = 90
+	// These are the work for each pod of a simulation and of a search for stages, counted in pods moved.
+	simulationCost, stagingCost = 10, 150
 )
 
 // sequence is consolidations that run one after another. Each saves enough by itself, and has been simulated after those before it.
@@ -43,14 +43,17 @@ func (s *partitionSearch) sequenceFor(nodes []*candidate) (steps sequence) {
 	}
 	parts := (len(nodes) + maxConsolidated - 1) / maxConsolidated
 	for part := range slices.Chunk(nodes, (len(nodes)+parts-1)/parts) {
+		if len(steps) > 0 && s.budget <= 0 {
+			break
+		}
 		best := s.tryOut(part, s.allAtOnce)
-		if len(part) > 1 && s.budget > 0 {
+		if len(part) > 1 && s.budget > stagingCost*len(movedPods(part)) {
 			if staged := s.tryOut(part, s.oneNodeAtATime); staged.betterThan(best) {
 				best = staged
 			}
 		}
 		for _, e := range best {
-			s.planner.simulateConsolidation(e.nodes, e.purchases, keptHeadroom{})
+			s.planner.repeatConsolidation(e.nodes, e.purchases)
 			s.quoter.Reserve(e.purchases, 1)
 		}
 		steps = append(steps, best...)
@@ -97,10 +100,14 @@ func (s *partitionSearch) allAtOnce(nodes []*candidate) sequence {
 	if steps := s.step(inDrainOrder(nodes), nil); len(steps) > 0 || len(nodes) <= 1 {
 		return steps
 	}
-	return slices.Concat(s.allAtOnce(nodes[:len(nodes)/2]), s.allAtOnce(nodes[len(nodes)/2:]))
+	steps := s.allAtOnce(nodes[:len(nodes)/2])
+	if s.budget > 0 {
+		steps = append(steps, s.allAtOnce(nodes[len(nodes)/2:])...)
+	}
+	return steps
 }
 
-// oneNodeAtATime first fills the nodes that exist, and then a new one in each step. From a step on that fails, it goes on all at once.
+// oneNodeAtATime first fills the nodes that exist, and then a new one in each step. What is left of steps that fail goes all at once.
 func (s *partitionSearch) oneNodeAtATime(nodes []*candidate) (steps sequence) {
 	var sets [][]*simulator.Pod
 	for _, c := range nodes {
@@ -115,7 +122,7 @@ func (s *partitionSearch) oneNodeAtATime(nodes []*candidate) (steps sequence) {
 		}
 		next := s.step(set, stage.Purchases)
 		if len(next) == 0 {
-			break
+			continue
 		}
 		steps = append(steps, next...)
 		left = slices.DeleteFunc(left, func(c *candidate) bool { return slices.Contains(set, c) })
@@ -135,7 +142,7 @@ func (s *partitionSearch) step(nodes []*candidate, suggested []scaleup.Purchase)
 	var stuck *simulator.Pod
 	for attempt := 0; attempt <= maxTopUps && len(nodes) > 0; attempt++ {
 		start := s.world.Checkpoint()
-		purchases, unserved := s.quoter.Quote(slices.Concat(s.moveToExistingNodes(nodes), extra))
+		purchases, unserved := s.quote(slices.Concat(s.moveToExistingNodes(nodes), extra))
 		s.world.Rollback(start)
 		e := noEstimate
 		if unserved == nil {
@@ -148,7 +155,7 @@ func (s *partitionSearch) step(nodes []*candidate, suggested []scaleup.Purchase)
 			break
 		}
 		if attempt == 0 || !slices.EqualFunc(e.purchases, last, samePurchase) {
-			s.budget -= 2 * len(movedPods(nodes))
+			s.budget -= simulationCost * len(movedPods(nodes))
 			stuck = s.planner.simulateConsolidation(nodes, e.purchases, s.headroom)
 		}
 		if stuck == nil {

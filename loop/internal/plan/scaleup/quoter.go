@@ -3,6 +3,7 @@ package scaleup
 import (
 	"math"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -43,6 +44,12 @@ func (q Quoter) Quote(pods []*simulator.Pod) (purchases []Purchase, unserved *si
 		}
 	}
 	return purchases, nil
+}
+
+// CannotBuyFor says whether a pod fits no group that has room.
+func (q Quoter) CannotBuyFor(pod *simulator.Pod) bool {
+	p := q.planner
+	return !slices.ContainsFunc(p.templates.fits(pod), func(i int) bool { return p.limits.room(p.groups[i]) > 0 })
 }
 
 // Resolve returns stored purchases with their groups, or nil unless they are all the Quoter's and have room.
@@ -87,22 +94,28 @@ func (q Quoter) Stages(sets [][]*simulator.Pod, open []int) (stages []Stage) {
 	for _, node := range nodes {
 		sizes = append(sizes, node.Allocatable)
 	}
+	type classKey struct {
+		class   int
+		domains string
+	}
+	positions, positionOf := map[classKey]int{}, map[*simulator.Pod]int{}
+	for i, class := range p.world.Classify(slices.Concat(sets...)) {
+		keys := slices.DeleteFunc(class.Pods[0].Shape.TopologyKeys(), func(key string) bool { return key == corev1.LabelHostname })
+		for _, pod := range class.Pods {
+			key := classKey{i, domainsOf(p.view.Node(pod.Node).Node, keys)}
+			if _, known := positions[key]; !known {
+				positions[key] = len(problem.Classes)
+				fits := slices.DeleteFunc(q.fits(pod, open), func(t int) bool { return domainsOf(nodes[t], keys) != key.domains })
+				problem.Classes = append(problem.Classes, cost.PodClass{Requests: pod.Shape.Requests, Fits: fits, OnePerNode: class.OnePerNode})
+			}
+			positionOf[pod] = positions[key]
+			problem.Classes[positions[key]].Count++
+		}
+	}
 	classes := make([][]int, len(sets))
 	for i, pods := range sets {
 		for _, pod := range pods {
-			fits := slices.Clone(p.templates.fits(pod))
-			for k, node := range open {
-				if p.world.Check(pod, node) == simulator.Fits {
-					fits = append(fits, len(p.groups)+k)
-				}
-			}
-			for _, key := range pod.Shape.TopologyKeys() {
-				fits = slices.DeleteFunc(fits, func(t int) bool {
-					return key != corev1.LabelHostname && nodes[t].Labels[key] != p.view.Node(pod.Node).Labels[key]
-				})
-			}
-			classes[i] = append(classes[i], len(problem.Classes))
-			problem.Classes = append(problem.Classes, cost.PodClass{Requests: pod.Shape.Requests, Count: 1, Fits: fits})
+			classes[i] = append(classes[i], positionOf[pod])
 		}
 	}
 	for _, found := range problem.Stages(classes, sizes) {
@@ -113,6 +126,26 @@ func (q Quoter) Stages(sets [][]*simulator.Pod, open []int) (stages []Stage) {
 		stages = append(stages, stage)
 	}
 	return stages
+}
+
+// fits returns the positions of the groups that a pod fits, and after those of the open nodes.
+func (q Quoter) fits(pod *simulator.Pod, open []int) []int {
+	p := q.planner
+	fits := slices.Clone(p.templates.fits(pod))
+	for i, node := range open {
+		if refusal := p.world.FailedFilter(pod, node); refusal == "" || refusal == simulator.RefusedSpread {
+			fits = append(fits, len(p.groups)+i) // A spread may allow the node once the pod has left its own.
+		}
+	}
+	return fits
+}
+
+func domainsOf(node *simulator.Node, keys []string) string {
+	var domains strings.Builder
+	for _, key := range keys {
+		domains.WriteString(node.Labels[key] + "/")
+	}
+	return domains.String()
 }
 
 func (q Quoter) types(limit func(*plannedGroup) int) (types []cost.NodeType) {
@@ -130,9 +163,15 @@ func (q Quoter) PriorityFactor(g *view.Group) float64 {
 }
 
 // Values returns what each pod would cost in the cheapest fleet of fractions of nodes, with the PriorityFactor.
+// No purchase for some of the pods costs less than their values.
 func (q Quoter) Values(pods []*simulator.Pod) map[*simulator.Shape]float64 {
 	p := q.planner
-	problem := cost.Problem{Types: q.types(func(g *plannedGroup) int { return g.Staying + p.limits.room(g) })}
+	problem := cost.Problem{Types: q.types(func(g *plannedGroup) int {
+		if p.limits.room(g) > 0 {
+			return cost.Unlimited
+		}
+		return g.Staying
+	})}
 	positions := map[*simulator.Shape]int{}
 	for _, pod := range pods {
 		if _, known := positions[pod.Shape]; !known {
