@@ -3,6 +3,7 @@
 package simulation
 
 import (
+	"slices"
 	"time"
 
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -32,7 +33,9 @@ func (w *world) checkDrainIsNoRepeat(p *pod) {
 // checkPurchaseIsNoRepeat follows each deletion, which is when a purchase proves to have been useless.
 func (w *world) checkPurchaseIsNoRepeat(g *group) {
 	useless := those(g.machines, func(m *machine) bool {
-		return m.deletedByUs && !m.used && !m.registeredAt.IsZero() && w.calmSince(m.launchedAt.Add(-orderWithin))
+		// The scheduler may leave a node of a replacement empty. If the old nodes went, the purchase has done what was planned.
+		helped := slices.ContainsFunc(w.replacements, func(r *replacement) bool { return r.finished && r.mayHaveBought(m) })
+		return !helped && m.deletedByUs && !m.used && !m.registeredAt.IsZero() && w.calmSince(m.launchedAt.Add(-orderWithin))
 	})
 	for _, first := range useless {
 		for _, second := range useless {

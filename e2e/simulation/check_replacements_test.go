@@ -17,6 +17,8 @@ type replacement struct {
 	// endedAt is zero while it is stored.
 	endedAt          time.Time
 	ordered, tainted bool
+	// finished says that it has ended with all its nodes gone or going.
+	finished bool
 }
 
 // consolidations returns the stored replacements that are not mandatory.
@@ -90,10 +92,10 @@ func (w *world) startReplacement(by *process, stored ledger.Replacement) {
 
 func (w *world) endReplacement(r *replacement) {
 	r.endedAt = time.Now()
-	finished := !slices.ContainsFunc(r.machines, func(m *machine) bool { return !m.deleted && !w.leaves(m) })
-	w.tell("CHECKER", "the replacement of %v has ended, finished %t", r.Nodes, finished)
-	w.countIf(replacementFinished, finished)
-	w.countIf(replacementAbandoned, !finished)
+	r.finished = !slices.ContainsFunc(r.machines, func(m *machine) bool { return !m.deleted && !w.leaves(m) })
+	w.tell("CHECKER", "the replacement of %v has ended, finished %t", r.Nodes, r.finished)
+	w.countIf(replacementFinished, r.finished)
+	w.countIf(replacementAbandoned, !r.finished)
 	w.countIf(metStockOut, slices.ContainsFunc(r.Buy, func(p ledger.Purchase) bool {
 		return r.ordered && !r.tainted && w.group(p.Group).shortageUntil.After(r.WaitingSince)
 	}))
