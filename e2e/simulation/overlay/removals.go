@@ -58,6 +58,7 @@ var removals = map[string][]edit{
 	"replace-once": {
 		{"shard/ledger/proposal.go", "return started[n.Name]", "return false"},
 		{"loop/internal/cluster/view/replacements.go", "node.mayBeConsolidated() && node.State == Ready", "node.State == Ready"},
+		{"loop/internal/plan/disrupt/consolidation_start.go", "if p.view.Drains().Consolidating(shard) {", "if false {"},
 	},
 	// A replacement's drains start while its new nodes are on their way.
 	"room-first": {
