@@ -69,7 +69,8 @@ func (p *planner) followConsolidation(r ledger.Replacement, lead *view.Group) (r
 		if why := p.advanceConsolidation(t); why != reason.None {
 			// Before any eviction, a new node with pods has been of use to others.
 			unused := r.Tainted || slices.ContainsFunc(t.newNodes, func(i int) bool { return p.view.Nodes[i].OnlyPerNodePods() })
-			inVain := unused && !t.failed && len(t.coming) == 0 && !t.paysWithout(t.remaining)
+			wasted := unused && len(t.coming) == 0 || why == reason.NodesStay && len(t.coming) > 0 && !r.AwaitsOrder(p.view.Shared.Orders)
+			inVain := wasted && !t.failed && !t.paysWithout(t.remaining)
 			p.decision.Abandoned = append(p.decision.Abandoned, Abandoned{
 				Nodes: slices.Concat(t.staying, namesOf(t.remaining)), Why: why, InVain: inVain, UnlikeTemplate: p.unlikeTemplate(t),
 			})

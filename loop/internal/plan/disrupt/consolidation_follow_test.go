@@ -53,13 +53,29 @@ func TestAnOlderNodeDoesNotPassForTheRoomOfACancelledOrder(t *testing.T) {
 }
 
 func TestAPurchaseIsRememberedIfAllItsNodesHaveToStay(t *testing.T) {
+	for _, delivered := range []bool{false, true} {
+		c := newPricedCluster(t)
+		c.startAndOrder(c.add("dear", 6))
+		if delivered {
+			c.deliverCheapNode()
+		}
+		c.pod("dear-0", 1, safeToEvict("false"))
+
+		expect(t, "abandoned", c.pass().Abandoned, []Abandoned{{Nodes: []string{"dear-0"}, Why: reason.NodesStay, InVain: true}})
+		expect(t, "backed off", c.shared.Drains.NodeBackoff["dear-0"].Active(c.now), true)
+	}
+}
+
+func TestAPodThatTheSchedulerRefusesTheOpenNodeDoesNotEndItsReplacement(t *testing.T) {
 	c := newPricedCluster(t)
 	c.startAndOrder(c.add("dear", 6))
-	c.deliverCheapNode()
-	c.pod("dear-0", 1, safeToEvict("false"))
+	refused := c.pod("", 1, pinnedTo("dear"))
+	c.record("dear").ShapeBackoffs = map[string]ledger.ShapeBackoff{refused.Shape.Fingerprint(): {Lasting: true}}
+	expect(t, "abandoned", c.pass().Abandoned, nil)
 
-	expect(t, "abandoned", c.pass().Abandoned, []Abandoned{{Nodes: []string{"dear-0"}, Why: reason.NodesStay, InVain: true}})
-	expect(t, "backed off", c.shared.Drains.NodeBackoff["dear-0"].Active(c.now), true)
+	c.deliverCheapNode()
+	c.pass()
+	expect(t, "drains", nodesOf(c.pass().Admit), "dear-0")
 }
 
 func TestSwitchingTheOptionOffCancelsOnlyADrainThatIsNotEvicting(t *testing.T) {

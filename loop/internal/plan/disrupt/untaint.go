@@ -1,6 +1,7 @@
 package disrupt
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -76,11 +77,23 @@ func (p *planner) waitsForReplacementPods(pod *simulator.Pod) bool {
 	})
 }
 
-// mayCancelDrain is false for a pod whose shape is backed off, and that was already pending while the draining nodes
-// were open. The scheduler did not put it there then, and it would cancel their drains for ever.
+// mayCancelDrain is false for a pod whose shape is backed off, and that was already pending while the nodes of the drains and
+// consolidations were open. The scheduler did not put it there then, and it would cancel them for ever.
 func (p *planner) mayCancelDrain(pod *simulator.Pod) bool {
-	drains := p.view.Drains().Entries
-	return len(drains) == 0 || !pod.Created.Before(drains[0].Started.Truncate(time.Second)) ||
+	var closedAt []time.Time
+	if drains := p.view.Drains().Entries; len(drains) > 0 {
+		closedAt = append(closedAt, drains[0].Started)
+	}
+	for _, replacements := range p.view.Drains().Replacements {
+		for _, r := range replacements {
+			if r.Tainted {
+				closedAt = append(closedAt, cmp.Or(r.WaitingSince, p.view.Now))
+			} else if !r.Reason.Mandatory() {
+				closedAt = append(closedAt, p.view.Now)
+			}
+		}
+	}
+	return len(closedAt) == 0 || !pod.Created.Before(slices.MinFunc(closedAt, time.Time.Compare).Truncate(time.Second)) ||
 		!p.shapeBackedOff(simulator.Class{Pods: []*simulator.Pod{pod}})
 }
 
