@@ -103,7 +103,7 @@ func (w *world) cameByChance(p *pod) bool {
 	for _, deleted := range those(l.machines, func(other *machine) bool { return other.deletedByUs }) {
 		l = l.withoutMachine(deleted)
 	}
-	return slices.ContainsFunc(w.replacements, func(r *replacement) bool { return r.mayHaveBought(m) }) && len(l.feasible(p.workload)) > 0
+	return w.boughtForReplacement(m) && len(l.feasible(p.workload)) > 0
 }
 
 // checkPending judges how long a pod has waited.

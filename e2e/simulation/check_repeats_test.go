@@ -38,7 +38,8 @@ func (w *world) checkPurchaseIsNoRepeat(g *group) {
 		return !helped && m.deletedByUs && !m.used && !m.registeredAt.IsZero() && w.calmSince(m.launchedAt.Add(-orderWithin))
 	})
 	for _, first := range useless {
-		for _, second := range useless {
+		// A purchase for pending pods and one for a replacement are for different pods.
+		for _, second := range those(useless, func(m *machine) bool { return w.boughtForReplacement(m) == w.boughtForReplacement(first) }) {
 			gap := second.launchedAt.Sub(first.registeredAt)
 			w.require(purchaseIsNoRepeat, gap < startWithin+slack || gap >= w.options.Provider.Backoff.Initial,
 				"%s was bought %.0fs after %s had come, and no pod ever ran on either", second.name, gap.Seconds(), first.name)

@@ -39,8 +39,12 @@ func (r *replacement) continuedBy(stored ledger.Replacement) bool {
 }
 
 func (r *replacement) mayHaveBought(m *machine) bool {
-	meanwhile := m.launchedAt.After(r.WaitingSince) && (r.endedAt.IsZero() || m.launchedAt.Before(r.endedAt))
+	meanwhile := m.launchedAt.After(r.WaitingSince) && (r.endedAt.IsZero() || m.launchedAt.Before(r.endedAt.Add(startWithin)))
 	return r.ordered && meanwhile && slices.ContainsFunc(r.Buy, func(p ledger.Purchase) bool { return p.Group == m.group.id })
+}
+
+func (w *world) boughtForReplacement(m *machine) bool {
+	return slices.ContainsFunc(w.replacements, func(r *replacement) bool { return r.mayHaveBought(m) })
 }
 
 // replacementsWritten follows each change of the drains. The writer is nil if they were deleted.
