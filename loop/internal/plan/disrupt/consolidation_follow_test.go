@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -40,6 +41,11 @@ func (c *cluster) deliverCheapNode() (name string) {
 	name = c.add("cheap", 0)
 	c.editNode(name, func(n *simulator.Node) { n.Created, n.ReadySince = c.now, c.now })
 	return name
+}
+
+func (c *cluster) proposesAnything() bool {
+	byShard := Propose(c.view("me"), nil, c.options)
+	return len(slices.Concat(slices.Collect(maps.Values(byShard))...)) > 0
 }
 
 func TestAnOlderNodeDoesNotPassForTheRoomOfACancelledOrder(t *testing.T) {
@@ -116,10 +122,7 @@ func TestAGroupWhoseNewNodeIsUnlikeItsTemplateIsNotTriedForTheNextNode(t *testin
 	c.pod(c.add("cheap", 0), 9, needsDisk)
 	c.pod(c.add("dear", 0), 6, needsDisk)
 	c.pod(c.add("dear", 0), 7, needsDisk)
-	proposed := func() bool {
-		return len(slices.Concat(slices.Collect(maps.Values(Propose(c.view("me"), nil, c.options)))...)) > 0
-	}
-	expect(t, "proposed at first", proposed(), true)
+	expect(t, "proposed at first", c.proposesAnything(), true)
 
 	c.startAndOrder("dear-0")
 	c.editNode(c.deliverCheapNode(), func(n *simulator.Node) { n.Labels = map[string]string{"pool": "cheap"} })
@@ -127,9 +130,9 @@ func TestAGroupWhoseNewNodeIsUnlikeItsTemplateIsNotTriedForTheNextNode(t *testin
 	expect(t, "abandoned", c.pass().Abandoned, []Abandoned{want})
 
 	c.removeNode("cheap", "cheap-1")
-	expect(t, "proposed during the back-off", proposed(), false)
+	expect(t, "proposed during the back-off", c.proposesAnything(), false)
 	c.now = c.shared.Drains.GroupBackoff["cheap"].Until
-	expect(t, "proposed after it", proposed(), true)
+	expect(t, "proposed after it", c.proposesAnything(), true)
 }
 
 func TestAReplacementWaitsForItsOwnNodeBehindOneThatOtherPodsTake(t *testing.T) {
@@ -142,4 +145,19 @@ func TestAReplacementWaitsForItsOwnNodeBehindOneThatOtherPodsTake(t *testing.T) 
 	c.deliverCheapNode()
 	c.pass()
 	expect(t, "drains", nodesOf(c.pass().Admit), "dear-0")
+}
+
+func TestNoNodeIsProposedWhosePodPendingPodsWouldFollow(t *testing.T) {
+	c := newPricedCluster(t)
+	c.pod(c.add("dear", 6), 1, func(p *corev1.Pod) { p.Labels = map[string]string{"app": "leader"} })
+	expect(t, "proposed without a follower", c.proposesAnything(), true)
+
+	c.editNode("dear-0", func(n *simulator.Node) { n.Labels = map[string]string{corev1.LabelHostname: n.Name} })
+	c.pod("", 5, func(p *corev1.Pod) {
+		leader := corev1.PodAffinityTerm{
+			TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "leader"}},
+		}
+		p.Spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{leader}}}
+	})
+	expect(t, "proposed with one", c.proposesAnything(), false)
 }

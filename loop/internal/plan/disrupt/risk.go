@@ -24,6 +24,8 @@ type riskCheck struct {
 	bands []config.Band
 	// world is built on first use, by schedulersWorld.
 	world *simulator.World
+	// followers is built on first use too, and has a pod of each unschedulable shape with pod affinity.
+	followers []*simulator.Pod
 	// refusals counts the batches that canStart has refused.
 	refusals int
 }
@@ -47,6 +49,11 @@ func (r *riskCheck) mayStrand(c *candidate) *drainrule.Blocker {
 
 // mayStrandIn is mayStrand in a given world, which it leaves as it was.
 func (r *riskCheck) mayStrandIn(w *simulator.World, c *candidate) *drainrule.Blocker {
+	if c.consolidatable() && !c.ReplaceFor.Mandatory() {
+		if pod := r.followedByPending(w, c); pod != nil {
+			return &drainrule.Blocker{Pod: pod, Reason: reason.MayStrand}
+		}
+	}
 	defer w.Rollback(w.Checkpoint())
 	w.CloseNode(c.index)
 	s := strandingSearch{
@@ -71,6 +78,34 @@ func (r *riskCheck) mayStrandIn(w *simulator.World, c *candidate) *drainrule.Blo
 	// The drain may start even if a PDB would not let them all go at once. They may
 	// well not come back, they run if they do, and to refuse would keep the node for ever.
 	return s.findStranded(others)
+}
+
+// followedByPending returns a pod of the candidate that unschedulable pods must run beside, or nil. They would follow
+// it, and take the room that is planned for the others. Such a node is mostly full, so only a consolidation would drain it.
+func (r *riskCheck) followedByPending(w *simulator.World, c *candidate) *simulator.Pod {
+	if r.followers == nil {
+		r.followers = []*simulator.Pod{}
+		seen := map[*simulator.Shape]bool{}
+		for _, pod := range r.view.Cluster.Pending {
+			if pod.Unschedulable && pod.Shape.HasPodAffinity() && !seen[pod.Shape] {
+				seen[pod.Shape] = true
+				r.followers = append(r.followers, pod)
+			}
+		}
+	}
+	unmatched := func(pod *simulator.Pod) bool { return !w.HasAffinityMatch(pod) }
+	followers := slices.DeleteFunc(slices.Clone(r.followers), unmatched)
+	if len(followers) == 0 {
+		return nil
+	}
+	defer w.Rollback(w.Checkpoint())
+	for _, pod := range c.Moved {
+		w.Unplace(pod, c.index)
+		if slices.ContainsFunc(followers, unmatched) {
+			return pod
+		}
+	}
+	return nil
 }
 
 // notAssured returns a pod that is not assured of a node, or nil. It is cheaper than mayStrand, but also refuses some
