@@ -46,6 +46,8 @@ func (w *world) populate() {
 	priorities := "3: ['0$']\n2: ['1$']\n1: ['2$']"
 	if w.priced {
 		priorities = w.pricedPriorities()
+	} else if !w.mixed && w.options.ScaleUp.Balance.Enabled {
+		priorities = "1: ['.*']" // Only groups of one priority are balanced.
 	}
 	w.putConfigMap("cluster-autoscaler-priority-expander", "priorities", priorities)
 	o := w.options
