@@ -143,19 +143,25 @@ func (w *world) servedHeadroom(p *pool) (pods int) {
 	return min(pods, p.headroom)
 }
 
-// awaitsBackoff says that a fault has spoilt a drain and raised the bill, and that nothing may be done about it yet.
+// awaitsBackoff says that the bill has risen, and that nothing may be done about it yet, after a drain that
+// no plan could have seen fail: a fault spoilt it, or a PodDisruptionBudget refused for too long.
 func (w *world) awaitsBackoff() bool {
 	drains := w.state.Drains
 	backoffs := slices.Concat(slices.Collect(maps.Values(drains.NodeBackoff)), slices.Collect(maps.Values(drains.OwnerBackoff)))
-	return w.billHasRisen() && w.troubledAt.After(w.lowest.at) &&
+	slow := slices.ContainsFunc(w.pools[0].workloads, func(a *workload) bool { return a.startSeconds == slowStart && a.maxUnavailable > 0 })
+	return w.billIsJudged() && w.billHasRisen() && (slow || w.troubledAt.After(w.lowest.at)) &&
 		slices.ContainsFunc(backoffs, func(b ledger.Backoff) bool { return ahead(b.Until) })
+}
+
+func (w *world) billIsJudged() bool {
+	return w.lowest.at.After(w.billChangedAt()) && !w.pools[0].hasVeto()
 }
 
 func (w *world) billHasRisen() bool { return w.bill() > w.lowest.amount*priceRounding }
 
 // checkBill judges the cluster at rest.
 func (w *world) checkBill() {
-	if w.lowest.at.After(w.billChangedAt()) && !w.pools[0].hasVeto() {
+	if w.billIsJudged() {
 		w.require(billDoesNotRise, !w.billHasRisen(), "the bill at rest is %.4f, and at %.3f the same pods ran for %.4f",
 			w.bill(), w.lowest.at.Sub(w.began).Seconds(), w.lowest.amount)
 	}
