@@ -143,13 +143,11 @@ func (w *world) servedHeadroom(p *pool) (pods int) {
 	return min(pods, p.headroom)
 }
 
-// awaitsBackoff says that the bill has risen, and that nothing may be done about it yet, after a drain that
-// no plan could have seen fail: a fault spoilt it, or a PodDisruptionBudget refused for too long.
+// awaitsBackoff says that a fault has spoilt a drain and raised the bill, and that nothing may be done about it yet.
 func (w *world) awaitsBackoff() bool {
 	drains := w.state.Drains
 	backoffs := slices.Concat(slices.Collect(maps.Values(drains.NodeBackoff)), slices.Collect(maps.Values(drains.OwnerBackoff)))
-	slow := slices.ContainsFunc(w.pools[0].workloads, func(a *workload) bool { return a.startSeconds == slowStart && a.maxUnavailable > 0 })
-	return w.billIsJudged() && w.billHasRisen() && (slow || w.troubledAt.After(w.lowest.at)) &&
+	return w.billIsJudged() && w.billHasRisen() && w.troubledAt.After(w.lowest.at) &&
 		slices.ContainsFunc(backoffs, func(b ledger.Backoff) bool { return ahead(b.Until) })
 }
 
