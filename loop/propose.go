@@ -8,8 +8,8 @@ import (
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
-// searchPauseFactor keeps the search for cheaper nodes to a tenth of a core.
-const searchPauseFactor = 10
+// A search that takes longer than quickSearch lengthens the pause after it, so as to use about a tenth of a core.
+const quickSearch, searchPauseFactor = 500 * time.Millisecond, 10
 
 // proposer is the loop that searches for cheaper nodes. It runs apart from scale-down, which a search would
 // hold up, and only stores proposals. Scale-down checks each again before it starts it.
@@ -33,7 +33,7 @@ func (p proposer) reconcile(ctx context.Context) (time.Duration, error) {
 		return p.scanInterval, nil
 	}
 	found := p.settings.planner().Propose(v)
-	pause := max(p.scanInterval, searchPauseFactor*time.Since(began))
+	pause := p.scanInterval + searchPauseFactor*max(0, time.Since(began)-quickSearch)
 	if !found.Changes(v.Drains()) {
 		return pause, nil
 	}

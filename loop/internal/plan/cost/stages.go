@@ -11,7 +11,7 @@ import (
 
 const (
 	// restarts is how many sequences Stages builds, and ordersPerStage how many orders of the sets it tries for each stage.
-	restarts, ordersPerStage = 72, 3
+	restarts, ordersPerStage = 250, 3
 	// One stage tries stageTypes of the maxStageTypes types that are worth most.
 	stageTypes, maxStageTypes = 12, 48
 )

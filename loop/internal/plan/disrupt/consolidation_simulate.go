@@ -106,6 +106,9 @@ func (h keptHeadroom) cost() int { return len(h.pods) + min(len(h.pods), 1)*len(
 
 // simulateConsolidation buys the new nodes and drains the old ones in turn. It returns a pod that might get no node, and then
 // changes nothing. Otherwise it returns nil, and leaves the pods moved.
+//
+// The model of the scheduler is not exact, and drains overlap. A purchase that is enough only by luck would leave the last node
+// behind, or half drained. So it must also be enough with the drains in the opposite order, and with pods that take the first node that fits.
 func (p *planner) simulateConsolidation(nodes []*candidate, purchases []scaleup.Purchase, headroom keptHeadroom) (stuck *simulator.Pod) {
 	w := p.world
 	start := w.Checkpoint()
@@ -113,31 +116,45 @@ func (p *planner) simulateConsolidation(nodes []*candidate, purchases []scaleup.
 	for _, c := range nodes {
 		w.CloseNode(c.index)
 	}
-	find := likeScheduler(w, nodes, added)
+	bought := w.Checkpoint()
+	backward := slices.Clone(nodes)
+	slices.Reverse(backward)
+	stuck = moveAll(w, backward, likeScheduler(w, nodes, added), nil)
+	w.Rollback(bought)
+	if stuck == nil {
+		stuck = moveAll(w, nodes, w.FirstFit, nil)
+		w.Rollback(bought)
+	}
+	if stuck == nil {
+		stuck = moveAll(w, nodes, likeScheduler(w, nodes, added), p.risk)
+	}
+	if short := headroom.unplaced(w); stuck == nil && len(short) > 0 {
+		stuck = short[0]
+	}
+	if stuck != nil {
+		w.Rollback(start)
+	}
+	return stuck
+}
+
+// moveAll empties the nodes in turn, as far as a pod that finds no node. With a risk check, also one that might not.
+func moveAll(w *simulator.World, nodes []*candidate, find nodeFinder, risk *riskCheck) (stuck *simulator.Pod) {
 	for _, c := range nodes {
-		if blocker := p.risk.mayStrandIn(w, c); blocker != nil {
-			stuck = blocker.Pod
-		} else {
-			c.destinations, stuck = simulateRemoval(w, c, find)
+		if risk != nil {
+			if blocker := risk.mayStrandIn(w, c); blocker != nil {
+				return blocker.Pod
+			}
 		}
-		if stuck != nil {
-			w.Rollback(start)
+		if c.destinations, stuck = simulateRemoval(w, c, find); stuck != nil {
 			return stuck
 		}
-	}
-	if short := headroom.unplaced(w); len(short) > 0 {
-		w.Rollback(start)
-		return short[0]
 	}
 	return nil
 }
 
 // repeatConsolidation makes the moves of a simulation that has succeeded once, without its checks.
 func (p *planner) repeatConsolidation(nodes []*candidate, purchases []scaleup.Purchase) {
-	find := likeScheduler(p.world, nodes, addNodes(p.world, purchases))
-	for _, c := range nodes {
-		c.destinations, _ = simulateRemoval(p.world, c, find)
-	}
+	moveAll(p.world, nodes, likeScheduler(p.world, nodes, addNodes(p.world, purchases)), nil)
 }
 
 func addNodes(w *simulator.World, purchases []scaleup.Purchase) (added []int) {

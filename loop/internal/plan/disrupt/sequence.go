@@ -14,7 +14,7 @@ const (
 	// maxTopUps is how many pods' worth of room may be added to a purchase to allow for the scheduler.
 	maxTopUps = 8
 	// These are the work for each pod of a simulation and of a search for stages, counted in pods moved.
-	simulationCost, stagingCost = 10, 150
+	simulationCost, stagingCost = 15, 400
 )
 
 // sequence is consolidations that run one after another. Each saves enough by itself, and has been simulated after those before it.

@@ -14,9 +14,9 @@ const (
 	// bindingTime is how long the scheduler gets to fill a node that has become ready.
 	bindingTime = 5 * time.Second
 	// The first round may leave one in every lateShare pods to the second.
-	lateShare = 4
+	lateShare = 2
 	// secondRoundFactor makes the second round count as dearer, so that pods wait for it only if that saves enough.
-	secondRoundFactor = 1.05
+	secondRoundFactor = 1.02
 	// maxNeighbours is how many mixes near the best candidate are tried.
 	maxNeighbours = 30
 	// maxScheduled bounds pods × nodes for the model of the scheduler, which is run some tens of times.
