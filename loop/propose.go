@@ -8,8 +8,8 @@ import (
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
-// A search that takes longer than quickSearch lengthens the pause after it, so as to use about a tenth of a core.
-const quickSearch, searchPauseFactor = 500 * time.Millisecond, 10
+// A search that takes longer than quickSearch lengthens the pause after it, so that it never takes over a quarter of a core.
+const quickSearch, searchPauseFactor = 500 * time.Millisecond, 3
 
 // proposer is the loop that searches for cheaper nodes. It runs apart from scale-down, which a search would
 // hold up, and only stores proposals. Scale-down checks each again before it starts it.

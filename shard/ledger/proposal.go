@@ -10,6 +10,8 @@ type Proposal struct {
 	// Nodes is in the order of their drains.
 	Nodes []ProposedNode `json:"nodes"`
 	Consolidation
+	// Outdated means that another of the shard's has started since it was found. It keeps its timers, and waits for the next search.
+	Outdated bool `json:"outdated,omitempty"`
 }
 
 // ProposedNode is a node, and since when it has been in some proposal.
@@ -36,7 +38,11 @@ func (d *Drains) SetProposals(shard string, proposals []Proposal) {
 			}
 		}
 	}
-	setList(&d.Proposals, shard, slices.DeleteFunc(slices.Clone(proposals), func(p Proposal) bool {
+	proposals = slices.DeleteFunc(slices.Clone(proposals), func(p Proposal) bool {
 		return slices.ContainsFunc(p.Nodes, func(n ProposedNode) bool { return started[n.Name] })
-	}))
+	})
+	for i := range proposals {
+		proposals[i].Outdated = proposals[i].Outdated || d.Consolidating(shard)
+	}
+	setList(&d.Proposals, shard, proposals)
 }

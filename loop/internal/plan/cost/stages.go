@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// restarts is how many sequences Stages builds, and ordersPerStage how many orders of the sets it tries for each stage.
-	restarts, ordersPerStage = 250, 3
+	// Stages builds at most maxRestarts sequences, and fewer if restarts × sets × pods would pass maxStagingWork.
+	maxRestarts, maxStagingWork = 250, 250_000
+	// ordersPerStage is how many orders of the sets are tried for each stage.
+	ordersPerStage = 3
 	// One stage tries stageTypes of the maxStageTypes types that are worth most.
 	stageTypes, maxStageTypes = 12, 48
 )
@@ -51,7 +53,7 @@ func (p Problem) Stages(sets [][]int, sizes []simulator.Resources) []Stage {
 	for i := range sets {
 		start.left = append(start.left, i)
 	}
-	for range restarts {
+	for range min(maxRestarts, 1+maxStagingWork/(1+len(sets)*s.left)) {
 		s.extend(start)
 	}
 	return s.best

@@ -49,6 +49,9 @@ func (p *planner) startProposal(targets []headroom.Target) {
 			continue
 		}
 		for _, proposal := range p.view.Drains().Proposals[shard] {
+			if proposal.Outdated {
+				break
+			}
 			nodes := p.dueNodes(proposal)
 			purchases := scaleup.Resolve(buyingView, proposal.Buy, p.options.Limits)
 			if len(nodes) == 0 || len(purchases) < len(proposal.Buy) || attempts == maxStartAttempts {
@@ -88,6 +91,12 @@ func (p *planner) noteStartingPoint(purchases []ledger.Purchase) {
 func (p *planner) mayStartConsolidation() bool {
 	orders := p.view.Shared.Orders
 	if orders == nil || p.requeueIfAhead(orders.QuietUntil) {
+		return false
+	}
+	// The scheduler is about to bind these, and only then is it known which nodes have room to spare.
+	if slices.ContainsFunc(p.pendingPlacements, func(e placement) bool {
+		return e.pod.Unschedulable && p.requeueIfAhead(e.pod.Created.Add(untriedTimeout))
+	}) {
 		return false
 	}
 	leaving := 0

@@ -162,6 +162,41 @@ func (f *fleet) leadShard() string {
 	return ""
 }
 
+func TestTheNextStepWaitsForANewSearch(t *testing.T) {
+	f := newFleet(t)
+	f.offer("demand", "8", "32Gi", 0.6)
+	f.offer("spot", "8", "32Gi", 0.2)
+	for range 2 * maxConsolidated {
+		f.fill("demand", 2)
+	}
+	f.propose("me")
+	f.wait(unneededTime)
+	f.pass()
+	f.shared.Drains.Replacements = nil
+	expect(t, "started on the old search", f.pass().Started, nil)
+
+	f.propose("me")
+	if f.pass().Started == nil {
+		t.Error("nothing started after a new search, so the timers were lost")
+	}
+}
+
+func TestANodeWithManySmallPodsMustSaveMore(t *testing.T) {
+	f := newFleet(t)
+	f.offer("demand", "4", "16Gi", 0.3)
+	f.offer("spot", "4", "16Gi", 0.25)
+	for range 8 {
+		f.fill("demand", 4)
+	}
+	crowded := f.add("demand", 0)
+	for range 40 {
+		f.pod(crowded, 0, ofWorkload("small", "100m", "0"))
+	}
+	f.rest()
+	expect(t, "sizes", f.sizes(), sizes{"demand": 1, "spot": 8})
+	expect(t, "evictions", f.evicted, 8)
+}
+
 func TestTwoReplicasDoNotStartTheSameProposal(t *testing.T) {
 	f := onDemandFleet(t)
 	f.propose("me")

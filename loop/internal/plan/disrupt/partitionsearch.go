@@ -18,7 +18,7 @@ const (
 	maxToggled, maxSweeps = 32, 3
 	// maxSimulated is how many of the best estimates are simulated.
 	maxSimulated = 4
-	// A moved pod must save leastPodSaving of what the partition's mean pod is worth, however low minSaving is.
+	// A moved pod must save minSaving of what the partition's mean pod is worth, and at least leastPodSaving of it.
 	leastPodSaving = 0.02
 	// stepCharge is what one more consolidation must save, as a share of what the mean pod is worth, since it takes time.
 	stepCharge = 0.1
@@ -314,17 +314,15 @@ func (s *partitionSearch) judge(nodes []*candidate, purchases []scaleup.Purchase
 // weigh sets what the nodes cost against the price of what replaces them, and against the pods that must move.
 func (s *partitionSearch) weigh(nodes []*candidate, newPrice float64) estimate {
 	var oldPrice, required float64
-	pods, charge := 0, stepCharge*s.meanValue
+	charge := 0.0
 	for _, c := range nodes {
 		minSaving, moved := c.Group.Options.MinSaving.Value, len(c.Moved)+len(c.Dropped)
 		oldPrice += s.price(c)
 		required += minSaving * s.price(c)
 		charge += max(minSaving, leastPodSaving) * s.meanValue * float64(moved)
-		pods += moved
 	}
-	required = max(required, leastPodSaving*s.meanValue*float64(pods))
 	saving, tolerance := oldPrice-newPrice, rounding*oldPrice
-	return estimate{nodes: nodes, worthwhile: saving > tolerance && saving >= required-tolerance, score: saving - charge}
+	return estimate{nodes: nodes, worthwhile: saving > tolerance && saving >= max(required, charge)-tolerance, score: saving - charge - stepCharge*s.meanValue}
 }
 
 // commit makes a proposal of each step, and leaves its pods moved.
@@ -334,8 +332,13 @@ func (s *partitionSearch) commit(steps sequence) {
 			s.world.CloseNode(c.index)
 		}
 	}
-	for _, e := range steps {
-		s.planner.repeatConsolidation(e.nodes, e.purchases)
+	for i, e := range steps {
+		// The steps were simulated with more nodes closed than go in the end. The first must hold as its start will check it.
+		if i > 0 {
+			s.planner.repeatConsolidation(e.nodes, e.purchases)
+		} else if s.planner.simulateConsolidation(e.nodes, e.purchases, s.headroom) != nil {
+			return
+		}
 		s.quoter.Reserve(e.purchases, 1)
 		proposal := ledger.Proposal{Consolidation: newConsolidation(e.nodes, e.purchases)}
 		for _, c := range e.nodes {

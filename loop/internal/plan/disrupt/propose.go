@@ -59,7 +59,7 @@ func Propose(v *view.View, targets []headroom.Target, o Options) Proposals {
 	p := newPlanner(withGroupBackoff(v), o)
 	p.placePending(p.simulateDrains(), nil)
 	p.replace()
-	candidates := p.consolidationCandidates()
+	candidates := p.consolidationCandidates(len(targets) > 0)
 	kept := p.keptHeadroom(targets, indexesOf(candidates))
 	for _, partition := range p.partitions(candidates) {
 		if _, ours := proposals[partition.lead.Shard]; !ours {
@@ -73,7 +73,8 @@ func Propose(v *view.View, targets []headroom.Target, o Options) Proposals {
 }
 
 // consolidationCandidates returns the nodes that a proposal may have. It closes them, and the unneeded nodes.
-func (p *planner) consolidationCandidates() (candidates []*candidate) {
+// An empty node is about to be unneeded, unless headroom may be keeping it.
+func (p *planner) consolidationCandidates(anyHeadroom bool) (candidates []*candidate) {
 	runsOn := func(pod *simulator.Pod) bool { return !pod.Terminating() }
 	for i := range p.view.Nodes {
 		node := &p.view.Nodes[i]
@@ -84,7 +85,7 @@ func (p *planner) consolidationCandidates() (candidates []*candidate) {
 		_, unneeded := g.Record.Timers.Unneeded[node.Name]
 		if g.SeeksCheaper() && !g.Unresponsive && g.Template != nil {
 			c, keep := p.evaluate(i)
-			unneeded = unneeded || keep.Reason == reason.None && !c.busy()
+			unneeded = unneeded || keep.Reason == reason.None && !c.busy() && !anyHeadroom
 			if keep.Reason == reason.None && c.busy() && !slices.ContainsFunc(c.Ending, runsOn) && c.price.Relative() == g.Price.Relative() {
 				p.world.CloseNode(i)
 				candidates = append(candidates, c)

@@ -49,7 +49,7 @@ func (r *riskCheck) mayStrand(c *candidate) *drainrule.Blocker {
 
 // mayStrandIn is mayStrand in a given world, which it leaves as it was.
 func (r *riskCheck) mayStrandIn(w *simulator.World, c *candidate) *drainrule.Blocker {
-	if c.consolidatable() && !c.ReplaceFor.Mandatory() {
+	if !c.ReplaceFor.Mandatory() {
 		if pod := r.followedByPending(w, c); pod != nil {
 			return &drainrule.Blocker{Pod: pod, Reason: reason.MayStrand}
 		}

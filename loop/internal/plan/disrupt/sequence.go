@@ -13,8 +13,8 @@ const (
 	maxConsolidated = 20
 	// maxTopUps is how many pods' worth of room may be added to a purchase to allow for the scheduler.
 	maxTopUps = 8
-	// These are the work for each pod of a simulation and of a search for stages, counted in pods moved.
-	simulationCost, stagingCost = 15, 400
+	// These are the work of a simulation for each pod, and that of a search for stages, counted in pods moved.
+	simulationCost, stagingCost = 15, 30_000
 )
 
 // sequence is consolidations that run one after another. Each saves enough by itself, and has been simulated after those before it.
@@ -47,7 +47,7 @@ func (s *partitionSearch) sequenceFor(nodes []*candidate) (steps sequence) {
 			break
 		}
 		best := s.tryOut(part, s.allAtOnce)
-		if len(part) > 1 && s.budget > stagingCost*len(movedPods(part)) {
+		if len(part) > 1 && s.budget > stagingCost {
 			if staged := s.tryOut(part, s.oneNodeAtATime); staged.betterThan(best) {
 				best = staged
 			}
@@ -113,7 +113,7 @@ func (s *partitionSearch) oneNodeAtATime(nodes []*candidate) (steps sequence) {
 	for _, c := range nodes {
 		sets = append(sets, slices.SortedStableFunc(slices.Values(c.Moved), largerFirst))
 	}
-	s.budget -= stagingCost * len(movedPods(nodes))
+	s.budget -= stagingCost
 	left := slices.Clone(nodes)
 	for _, stage := range s.quoter.Stages(sets, choicesFor(s.world, nodes)) {
 		var set []*candidate
