@@ -34,6 +34,8 @@ type planner struct {
 	view    *view.View
 	// deferredUntil is when the last purchase stops waiting for the scheduler. It is zero if it could not wait.
 	deferredUntil time.Time
+	// secondRoundChosen means that the model of the scheduler has had its say. Whatever is still unplaced then is bought for in full.
+	secondRoundChosen bool
 
 	world *simulator.World
 	// baseline is the world before any future node or any of the demand is in it.
@@ -124,7 +126,7 @@ func newPlannerOf(v *view.View, groups []*view.Group, o Options) *planner {
 		domains:    map[string][]string{},
 		allGroups:  v.Groups,
 		options:    o,
-		view: v,
+		view:       v,
 		anyByPrice: o.BuysByPrice(groups...),
 		templates:  newTemplateIndex(v, groups, o.Unrecorded),
 		limits:     newLimitTracker(v.Total, o.Limits, o.MaxNodesPerScaleUp),

@@ -81,8 +81,9 @@ func (p *planner) allowForSpreading(sim simulation, complete quotation) (mix, ti
 			r.try(m)
 		}
 		return r.best.mix, time.Time{}
-	case p.view.Now.Before(until.Add(maxDeferral / 2)):
+	case p.view.Now.Before(until.Add(maxDeferral/2)) && !p.secondRoundChosen:
 		// The wait has just ended. These nodes come after the upcoming ones, so they are for the pods that the scheduler will leave.
+		p.secondRoundChosen = true
 		if _, second := r.rounds(make(mix, len(p.groups))); !second.mix.empty() {
 			return second.mix, time.Time{}
 		}
