@@ -34,8 +34,8 @@ type Consolidation struct {
 }
 
 // Reason tells a consolidation that buys nothing from one that does.
-func (t Consolidation) Reason() Reason {
-	if len(t.Buy) == 0 {
+func (c Consolidation) Reason() Reason {
+	if len(c.Buy) == 0 {
 		return Underutilized
 	}
 	return Cheaper
@@ -53,9 +53,9 @@ type Purchase struct {
 
 // AwaitsOrder says whether the purchase is still to be ordered. Ordering it moves the counters, so that happens once at most.
 // If another order moves one of them first, the purchase is never made, and the replacement ends for lack of room.
-func (t Consolidation) AwaitsOrder(orders *Orders) bool {
-	return orders != nil && len(t.Buy) > 0 &&
-		!slices.ContainsFunc(t.Buy, func(p Purchase) bool { return orders.Groups[p.Group].Ordered != p.OrderedBefore })
+func (c Consolidation) AwaitsOrder(orders *Orders) bool {
+	return orders != nil && len(c.Buy) > 0 &&
+		!slices.ContainsFunc(c.Buy, func(p Purchase) bool { return orders.Groups[p.Group].Ordered != p.OrderedBefore })
 }
 
 // Mandatory says whether a node goes for this reason whatever that costs. Its pods are then demand for scale-up until

@@ -9,8 +9,8 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 )
 
-// Demand returns the pods that mandatory replacements are about to move, and the nodes that the others have chosen. Their orders are derived from it, so the stored
-// replacements and orders need no common transaction.
+// Demand returns the pods that mandatory replacements are about to move, and the nodes that the others have chosen.
+// Their orders are derived from it, so the stored replacements and orders need no common transaction.
 //
 // Each pod stops counting when it is evicted, so that it and its replacement pod are never both bought for. Of a node
 // that cannot go, only the pods that keep it count: room for the others would stand empty. A node whose room has failed

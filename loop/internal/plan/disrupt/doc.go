@@ -11,10 +11,11 @@
 //  3. placePending (pending.go) places the pending pods. neededNodes (untaint.go) finds the tainted nodes that the
 //     rest of them need, and those drains are cancelled.
 //  4. replace (replace.go) reserves room for the pods of every replacement. It asks the sources of replacements which
-//     nodes go next. The one source is evacuate (evacuate.go, wave.go, retain.go).
+//     nodes go next: evacuate (evacuate.go, wave.go, retain.go) and followConsolidation (consolidation_follow.go).
 //  5. findUnneeded (unneeded.go) finds the candidates that can all go together, and starts their timers.
 //  6. admit (admit.go) starts drains for the nodes whose waits are over (waits.go), as far as the parallelism
 //     allows (slots.go).
+//  7. startProposal (consolidation_start.go) makes a replacement of a proposal whose waits are over.
 //
 // [Decision.Apply] (commit.go) then writes the result into the stored drains. [Explain] (explain.go) runs the same
 // stages and keeps the reasons. [Demand] (demand.go) tells scale-up what the stored replacements need.
@@ -22,6 +23,11 @@
 // The stages share these rules: utilization.go, minimums.go (group and cluster sizes), zones.go (groups whose provider
 // keeps zones even), pdbs.go (PodDisruptionBudgets), batch.go (groups that go whole), move.go (placing a node's pods),
 // destinations.go (whether a pod could run elsewhere at all) and risk.go (whether the scheduler could strand a pod).
+//
+// # The search for cheaper nodes
+//
+// [Propose] (propose.go) runs apart from the plan, and only stores proposals. It chooses sets of nodes (partitionsearch.go),
+// cuts each into steps (sequence.go), and checks a step against the model of the scheduler (consolidation_simulate.go).
 //
 // # One drain
 //
@@ -33,5 +39,6 @@
 //
 // A group is held if this replica holds its shard's Lease; a plan decides only for held groups. A node is busy if it
 // has pods to evict. A closed node keeps its pods in the World but takes no more. A pod is assured if it is certain to
-// find a node wherever the scheduler puts the other moving pods (simulator.World.Assured).
+// find a node wherever the scheduler puts the other moving pods (simulator.World.Assured). A consolidation is
+// a replacement that is not mandatory, and is made to lower the bill.
 package disrupt
