@@ -32,6 +32,9 @@ func (v *View) indexReplacements() {
 	stored := v.Drains().Replacements
 	for _, holder := range slices.Sorted(maps.Keys(stored)) {
 		for i, r := range stored[holder] {
+			if r.Reason == "" {
+				continue // It is corrupt, and would match every node that is not to be replaced.
+			}
 			for _, name := range r.Nodes {
 				node := v.Node(name)
 				if node != nil && (node.ReplaceFor == r.Reason || !r.Reason.Mandatory() && node.mayBeConsolidated()) {
@@ -42,12 +45,14 @@ func (v *View) indexReplacements() {
 	}
 }
 
+// indexProposals tells each node which stored proposal has it. A node that has become empty needs no new room, and is unneeded instead.
 func (v *View) indexProposals() {
 	stored := v.Drains().Proposals
 	for _, holder := range slices.Sorted(maps.Keys(stored)) {
 		for i, proposal := range stored[holder] {
 			for _, proposed := range proposal.Nodes {
-				if node := v.Node(proposed.Name); node != nil && node.mayBeConsolidated() && node.State == Ready {
+				node := v.Node(proposed.Name)
+				if node != nil && node.mayBeConsolidated() && node.State == Ready && !node.OnlyPerNodePods() {
 					node.Proposal = &stored[holder][i]
 				}
 			}
@@ -57,6 +62,15 @@ func (v *View) indexProposals() {
 
 func (n *Node) mayBeConsolidated() bool {
 	return n.ReplaceFor == "" && n.Group != nil && n.Group.SeeksCheaper()
+}
+
+// ExpectedToGo says whether the node is unneeded, or is in a proposal or its replacement. Such a node gets the soft taint.
+func (n *Node) ExpectedToGo() bool {
+	if n.Group == nil {
+		return false
+	}
+	_, unneeded := n.Group.Record.Timers.Unneeded[n.Name]
+	return unneeded || n.Proposal != nil || n.Replacement != nil && !n.ReplaceFor.Mandatory()
 }
 
 // SeeksCheaper says whether the group's busy nodes go when that lowers the bill, and not by their utilization.

@@ -65,9 +65,8 @@ func (c *Controller) heldNodeUpdates(v *view.View) []update {
 		unsure := v.Now.Before(v.Drains().QuietUntil) || v.Now.Before(g.Record.QuietUntil)
 		for _, i := range g.Nodes {
 			node := v.Nodes[i].Node
-			_, unneeded := g.Record.Timers.Unneeded[node.Name]
 			draining := v.Nodes[i].Drain != nil
-			soft := c.Options.SoftTaints > 0 && (unneeded || v.Nodes[i].Proposal != nil || v.Nodes[i].Replacement != nil && !v.Nodes[i].ReplaceFor.Mandatory() || draining && hasTolerantPod(&v.Nodes[i]))
+			soft := c.Options.SoftTaints > 0 && (v.Nodes[i].ExpectedToGo() || draining && hasTolerantPod(&v.Nodes[i]))
 			u := update{node, taintSet{draining, v.WantsEvacuationTaint(&v.Nodes[i]), soft}}
 			switch has := ourTaints(node.Taints); {
 			case node.Deleting, u.want == has && !u.leftoverCordon() && u.annotated():

@@ -59,7 +59,7 @@ func (r *run) newScheduler() *scheduler {
 			s.world.DeleteNode(i)
 		case node.State != view.Ready || r.v.WantsEvacuationTaint(node):
 			s.world.CloseNode(i)
-		case r.planner.Options.Marks.SoftTaints > 0 && expectedToGo(node):
+		case r.planner.Options.Marks.SoftTaints > 0 && node.ExpectedToGo():
 			softTainted = append(softTainted, i)
 		default:
 			s.preferred = append(s.preferred, i)
@@ -67,14 +67,6 @@ func (r *run) newScheduler() *scheduler {
 	}
 	s.choices = []*simulator.Scheduler{s.world.Scheduler(nil), s.world.Scheduler(s.preferred), s.world.Scheduler(softTainted)}
 	return s
-}
-
-func expectedToGo(node *view.Node) bool {
-	if node.Group == nil {
-		return false
-	}
-	_, unneeded := node.Group.Record.Timers.Unneeded[node.Name]
-	return unneeded || node.Proposal != nil || node.Replacement != nil && !node.ReplaceFor.Mandatory()
 }
 
 // bindAll returns the pods that find no node. It goes round again while any is bound, as that may satisfy another's affinity or spread.

@@ -37,8 +37,11 @@ type candidate struct {
 func (c *candidate) busy() bool { return len(c.Moved)+len(c.Dropped) > 0 }
 
 // consolidatable says whether the node goes only by a proposal, which looks at the whole bill.
-func (c *candidate) consolidatable() bool {
-	return c.Group.SeeksCheaper() && c.State == view.Ready && c.busy()
+// One whose price cannot be compared with that of its group's next node is left to ordinary scale-down.
+func (p *planner) consolidatable(c *candidate) bool {
+	g := c.Group
+	return g.SeeksCheaper() && c.State == view.Ready && c.busy() &&
+		g.Template != nil && p.view.NodePrice(c.Node).Relative() == g.Price.Relative()
 }
 
 // candidates returns the nodes to try, best first. Besides those of the held
@@ -86,7 +89,7 @@ func (p *planner) candidatesIn(g *view.Group, includeUntimed bool) (found []*can
 		switch c, keep := p.evaluate(i); {
 		case keep.Reason != reason.None:
 			p.recordKept(c, keep)
-		case c.consolidatable():
+		case p.consolidatable(c):
 			p.recordKept(c, Keep{Reason: reason.NoSaving}) // Only a proposal can remove it.
 		default:
 			found = append(found, c)

@@ -100,7 +100,7 @@ func (p *planner) sortNodes(t *consolidationProgress) {
 			t.next.Nodes = append(t.next.Nodes, name)
 			t.draining = t.draining || node.Drain != nil
 		default:
-			t.next.OldPrice -= amount(p.view.NodePrice(node))
+			t.next.OldPrice -= t.amount(p.view.NodePrice(node))
 			t.staying = append(t.staying, name)
 		}
 	}
@@ -192,11 +192,19 @@ func (t *consolidationProgress) unplaced() []*candidate {
 	return slices.DeleteFunc(slices.Clone(t.remaining), func(c *candidate) bool { return slices.Contains(t.placed, c) })
 }
 
+// amount is a price in the unit that the consolidation started with. A real price that has been lost since counts as nothing.
+func (t *consolidationProgress) amount(price view.Price) float64 {
+	if t.stored.Relative {
+		return price.In(view.Weight)
+	}
+	return price.Hourly()
+}
+
 // paysWithout says whether the consolidation lowers the bill even if some more of its nodes stay.
 func (t *consolidationProgress) paysWithout(staying []*candidate) bool {
 	saving := t.next.OldPrice - t.next.NewPrice
 	for _, c := range staying {
-		saving -= amount(c.price)
+		saving -= t.amount(c.price)
 	}
 	return saving > rounding*t.stored.OldPrice
 }

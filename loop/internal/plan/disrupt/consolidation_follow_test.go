@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -160,4 +161,53 @@ func TestNoNodeIsProposedWhosePodPendingPodsWouldFollow(t *testing.T) {
 		p.Spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{leader}}}
 	})
 	expect(t, "proposed with one", c.proposesAnything(), false)
+}
+
+func TestANodeThatNoProposalCanHaveGoesIfItsPodsFitElsewhere(t *testing.T) {
+	c := newCluster(t)
+	c.add("mixed", 2)
+	unlisted := c.add("mixed", 1)
+	c.record("mixed").Description.Template.Labels[corev1.LabelInstanceTypeStable] = "listed"
+	c.editNode(unlisted, func(n *simulator.Node) { n.Labels = map[string]string{corev1.LabelInstanceTypeStable: "unlisted"} })
+	c.pod("mixed-0", 1, safeToEvict("false"))
+	c.configure(`{prices: {listed: 1}, groups: [{match: mixed, consolidation: replace}]}`)
+	expect(t, "proposed", c.proposesAnything(), false)
+
+	c.pass()
+	c.wait(unneededTime)
+	expect(t, "drains", nodesOf(c.pass().Admit), unlisted)
+}
+
+func TestNothingIsBoughtForAProposedNodeThatHasBecomeEmpty(t *testing.T) {
+	c := newPricedCluster(t)
+	nodes := []ledger.ProposedNode{{Name: c.add("dear", 0), Since: c.now.Add(-unneededTime)}}
+	c.shared.Drains.SetProposals("dear", []ledger.Proposal{{Nodes: nodes, Consolidation: oneCheapNodeFor(1)}})
+	expect(t, "started", c.pass().Started, nil)
+
+	c.wait(unneededTime)
+	expect(t, "drains", nodesOf(c.pass().Admit), "dear-0")
+}
+
+func TestAStoredReplacementWithoutAReasonTouchesNoNode(t *testing.T) {
+	c := newCluster(t)
+	c.add("a", 0)
+	full := c.add("a", 9)
+	c.shared.Drains.SetReplacements("a", []ledger.Replacement{{Nodes: []string{full}, Tainted: true}})
+	v := c.view("me")
+	expect(t, "tainted", v.WantsEvacuationTaint(v.Node(full)), false)
+	expect(t, "drains", nodesOf(c.pass().Admit), "")
+	expect(t, "stored replacements", len(c.shared.Drains.Replacements), 0)
+}
+
+func TestAReplacementKeepsItsUnitWhenPricesAppear(t *testing.T) {
+	c := newPricedCluster(t)
+	c.startAndOrder(c.add("dear", 6), c.add("dear", 6))
+	v := c.view("me")
+	weight := v.NodePrice(v.Node("dear-0")).In(view.Weight)
+	stored := &c.shared.Drains.Replacements["dear"][0]
+	stored.Relative, stored.OldPrice = true, 2*weight
+
+	c.pod("dear-0", 1, safeToEvict("false"))
+	expect(t, "abandoned", c.pass().Abandoned, nil)
+	expect(t, "old price", c.shared.Drains.Replacements["dear"][0].OldPrice, weight)
 }

@@ -100,7 +100,7 @@ func (p *planner) everyKeep(c *candidate, first Keep) (all []Keep) {
 	if c.ReplaceFor != "" { // It buys the room that it lacks.
 		return all
 	}
-	if c.consolidatable() { // So does a proposal, if any new node suits the pod.
+	if p.consolidatable(c) { // So does a proposal, if any new node suits the pod.
 		if p.isDestination[c.index] || p.reserved[c.index] {
 			add(Keep{Reason: reason.RoomNeeded})
 		}

@@ -86,7 +86,7 @@ func (p *planner) consolidationCandidates(anyHeadroom bool) (candidates []*candi
 		if g.SeeksCheaper() && !g.Unresponsive && g.Template != nil {
 			c, keep := p.evaluate(i)
 			unneeded = unneeded || keep.Reason == reason.None && !c.busy() && !anyHeadroom
-			if keep.Reason == reason.None && c.busy() && !slices.ContainsFunc(c.Ending, runsOn) && c.price.Relative() == g.Price.Relative() {
+			if keep.Reason == reason.None && p.consolidatable(c) && !slices.ContainsFunc(c.Ending, runsOn) {
 				p.world.CloseNode(i)
 				candidates = append(candidates, c)
 				continue

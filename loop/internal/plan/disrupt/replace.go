@@ -48,7 +48,7 @@ func (p *planner) replace() (ready []*candidate) {
 func (p *planner) remainingNodes(r ledger.Replacement) (nodes []*candidate) {
 	for _, name := range r.Nodes {
 		i, exists := p.view.Cluster.Index(name)
-		if !exists || p.view.Nodes[i].ReplaceFor != r.Reason || p.view.Nodes[i].State == view.Removing {
+		if !exists || r.Reason == "" || p.view.Nodes[i].ReplaceFor != r.Reason || p.view.Nodes[i].State == view.Removing {
 			continue
 		}
 		if c, keep := p.evaluate(i); keep.Reason == reason.None {

@@ -4,6 +4,9 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
@@ -12,7 +15,7 @@ import (
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// twoGroups has the nodes a1 to a3 in group a, and b1 and b2 in group b. Each weighs 4.
+// twoGroups has the nodes a1 to a3 in group a, and b1 and b2 in group b. Each weighs 4, and has a pod.
 func twoGroups(live string, drains *ledger.Drains) *view.View {
 	shared := &ledger.State{
 		Assignment: &shard.Assignment{Groups: []shard.Group{{ID: "a", Shard: "s", Max: 9}, {ID: "b", Shard: "s", Max: 9}}},
@@ -24,6 +27,7 @@ func twoGroups(live string, drains *ledger.Drains) *view.View {
 	cluster := simulator.NewCluster()
 	for _, name := range []string{"a1", "a2", "a3", "b1", "b2"} {
 		cluster.SetNode(&simulator.Node{Name: name, ProviderID: name, Ready: true, Capacity: simulator.Resources{MilliCPU: 4000}})
+		cluster.SetPod(simulator.NewInterner().Pod(&corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.PodSpec{NodeName: name}}))
 	}
 	in := view.Inputs{Shared: shared, Cluster: cluster.Snapshot(), Live: expect.Must(config.Parse([]byte(live)))}
 	return view.Build(in, view.Options{Group: config.Defaults().Group}, now)
