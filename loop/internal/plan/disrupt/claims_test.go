@@ -25,12 +25,12 @@ func (c *cluster) store(object metav1.Object, format string, args ...any) {
 
 // withVolume puts a pod on a node, with a volume that it cannot share and that only some pools reach.
 func (c *cluster) withVolume(node, pools string) {
-	c.store(&corev1.PersistentVolumeClaim{}, `metadata: {namespace: default, name: v, annotations: {pv.kubernetes.io/bind-completed: 'yes'}},
-		spec: {volumeName: v, accessModes: [ReadWriteOncePod]}`)
+	c.store(&corev1.PersistentVolumeClaim{}, `metadata: {namespace: default, name: %s, annotations: {pv.kubernetes.io/bind-completed: 'yes'}},
+		spec: {volumeName: %[1]s, accessModes: [ReadWriteOncePod]}`, node)
 	c.store(&corev1.PersistentVolume{},
-		"metadata: {name: v}, spec: {nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: pool, operator: In, values: [%s]}]}]}}}", pools)
+		"metadata: {name: %s}, spec: {nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: pool, operator: In, values: [%s]}]}]}}}", node, pools)
 	c.pod(node, 1, func(p *corev1.Pod) {
-		p.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "v"}}}}
+		p.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: node}}}}
 	})
 }
 
@@ -60,6 +60,18 @@ func (c *cluster) outcome() string {
 		return keep.Blocker.Reason.Message
 	}
 	return keep.Reason.Message
+}
+
+func TestPodsThatDifferOnlyInTheirVolumesAreAllMovedToCheaperNodes(t *testing.T) {
+	f := newFleet(t)
+	for _, zone := range []string{"a", "b", "c"} {
+		f.offer("large-"+zone, "16", "64Gi", 0.8)
+		f.offer("small-"+zone, "4", "16Gi", 0.2)
+		f.withVolume(f.add("large-"+zone, 0), "large-"+zone+", small-"+zone)
+	}
+	f.rest()
+	expect(t, "sizes", f.sizes(), sizes{"small-a": 1, "small-b": 1, "small-c": 1})
+	expect(t, "evictions and stranded pods", [2]int{f.evicted, f.stranded}, [2]int{3, 0})
 }
 
 func TestPodsFollowTheirVolumes(t *testing.T) {

@@ -30,8 +30,8 @@ func likeScheduler(w *simulator.World, from []*candidate, newNodes []int) nodeFi
 func choicesFor(w *simulator.World, from []*candidate) (choices []int) {
 	seen := map[*simulator.Shape]bool{}
 	for _, pod := range movedPods(from) {
-		if !seen[pod.Shape] {
-			seen[pod.Shape] = true
+		if shape := w.Shape(pod); !seen[shape] {
+			seen[shape] = true
 			choices = append(choices, firstFeasible(w, pod, choicesPerShape)...)
 		}
 	}

@@ -18,11 +18,16 @@ type destinationCheck struct {
 	known, buyable map[*simulator.Shape]bool
 	// unmoved returns a world in which every pod is still on its node.
 	unmoved func() *simulator.World
+	// empty returns a world without nodes.
+	empty func() *simulator.World
 }
 
 func newDestinationCheck(v *view.View, w *simulator.World) destinationCheck {
 	unmoved := sync.OnceValue(func() *simulator.World { return simulator.NewWorld(v.Cluster) })
-	return destinationCheck{view: v, world: w, known: map[*simulator.Shape]bool{}, buyable: map[*simulator.Shape]bool{}, unmoved: unmoved}
+	empty := sync.OnceValue(func() *simulator.World { return simulator.NewWorld(v.Cluster.WithoutNodes()) })
+	return destinationCheck{
+		view: v, world: w, known: map[*simulator.Shape]bool{}, buyable: map[*simulator.Shape]bool{}, unmoved: unmoved, empty: empty,
+	}
 }
 
 func (d destinationCheck) check(c *candidate) Keep {
@@ -58,10 +63,11 @@ func (d destinationCheck) fitsNewNode(pod *simulator.Pod) bool {
 // Affinity and spread are overlooked, because moving the node's other pods may satisfy them.
 func (d destinationCheck) barred(pods []*simulator.Pod, from int) []*simulator.Pod {
 	barred := slices.DeleteFunc(slices.Clone(pods), func(pod *simulator.Pod) bool {
-		if _, asked := d.buyable[pod.Shape]; !asked {
-			d.buyable[pod.Shape] = d.fitsNewNode(pod)
+		shape := d.empty().Shape(pod)
+		if _, asked := d.buyable[shape]; !asked {
+			d.buyable[shape] = d.fitsNewNode(pod)
 		}
-		return d.buyable[pod.Shape]
+		return d.buyable[shape]
 	})
 	if len(barred) == 0 {
 		return nil

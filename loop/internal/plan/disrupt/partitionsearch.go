@@ -43,8 +43,8 @@ type partitionSearch struct {
 	partition partition
 	quoter    scaleup.Quoter
 	headroom  keptHeadroom
-	// values has what each shape of pod is worth.
-	values map[*simulator.Shape]float64
+	// value says what a pod is worth.
+	value func(*simulator.Pod) float64
 	// meanValue is what the mean pod is worth, and waste has the share of each node's price that its pods do not need.
 	meanValue float64
 	waste     map[*candidate]float64
@@ -90,7 +90,7 @@ func (p *planner) newPartitionSearch(partition partition, headroom keptHeadroom,
 		quoter: scaleup.NewQuoter(p.view, p.world, partition.groups, p.options.ScaleUp),
 	}
 	pods := movedPods(partition.candidates)
-	s.values = s.quoter.Values(pods)
+	s.value = s.quoter.Values(pods)
 	for _, c := range partition.candidates {
 		worth := s.worth(c.Moved)
 		s.waste[c] = 1 - worth/s.price(c)
@@ -101,7 +101,7 @@ func (p *planner) newPartitionSearch(partition partition, headroom keptHeadroom,
 
 func (s *partitionSearch) worth(pods []*simulator.Pod) (sum float64) {
 	for _, pod := range pods {
-		sum += s.values[pod.Shape]
+		sum += s.value(pod)
 	}
 	return sum
 }

@@ -123,8 +123,8 @@ func (p *planner) partitions(candidates []*candidate) (partitions []partition) {
 	seen := map[*simulator.Shape]bool{}
 	for _, c := range candidates {
 		for _, pod := range c.Moved {
-			if !seen[pod.Shape] {
-				seen[pod.Shape] = true
+			if shape := p.world.Shape(pod); !seen[shape] {
+				seen[shape] = true
 				examples = append(examples, pod)
 			}
 		}
