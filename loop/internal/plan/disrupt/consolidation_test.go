@@ -197,6 +197,14 @@ func TestANodeWithManySmallPodsMustSaveMore(t *testing.T) {
 	expect(t, "evictions", f.evicted, 8)
 }
 
+func TestDearPodsElsewhereDoNotHoldUpALargeSaving(t *testing.T) {
+	f := onDemandFleet(t)
+	f.offer("huge", "64", "256Gi", 24)
+	f.fill("huge", 64)
+	f.rest()
+	expect(t, "sizes", f.sizes(), sizes{"huge": 1, "spot": 3})
+}
+
 func TestTwoReplicasDoNotStartTheSameProposal(t *testing.T) {
 	f := onDemandFleet(t)
 	f.propose("me")

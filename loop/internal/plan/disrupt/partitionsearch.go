@@ -20,6 +20,9 @@ const (
 	maxSimulated = 4
 	// A moved pod must save minSaving of what the partition's mean pod is worth, and at least leastPodSaving of it.
 	leastPodSaving = 0.02
+	// maxMoveCharge is the most that a node's pods must save, as a share of its price. A few pods with GPUs can
+	// make the mean pod worth more than a whole ordinary node.
+	maxMoveCharge = 1.0 / 3
 	// stepCharge is what one more consolidation must save, as a share of what the mean pod is worth, since it takes time.
 	stepCharge = 0.1
 	// These say what work takes, counted in pods moved.
@@ -319,7 +322,7 @@ func (s *partitionSearch) weigh(nodes []*candidate, newPrice float64) estimate {
 		minSaving, moved := c.Group.Options.MinSaving.Value, len(c.Moved)+len(c.Dropped)
 		oldPrice += s.price(c)
 		required += minSaving * s.price(c)
-		charge += max(minSaving, leastPodSaving) * s.meanValue * float64(moved)
+		charge += min(max(minSaving, leastPodSaving)*s.meanValue*float64(moved), maxMoveCharge*s.price(c))
 	}
 	saving, tolerance := oldPrice-newPrice, rounding*oldPrice
 	return estimate{nodes: nodes, worthwhile: saving > tolerance && saving >= max(required, charge)-tolerance, score: saving - charge - stepCharge*s.meanValue}
