@@ -49,7 +49,7 @@ func (r *Replica) keepPrices(ctx context.Context) {
 func (k *priceKeeper) reconcile(ctx context.Context) error {
 	v, planner := k.views.Recent(), k.settings.planner()
 	if k.pricer != nil && k.due(v, planner.UsesPrices(v)) {
-		return k.refresh(ctx, groupIDs(v))
+		return k.refresh(ctx, v.GroupIDs())
 	}
 	k.reportNew(ctx, planner.PriceProblems(v))
 	return nil
@@ -62,7 +62,7 @@ func (k *priceKeeper) due(v *view.View, used bool) bool {
 		return false
 	case k.retry > 0 && !used:
 		return waited >= unusedPriceRetry
-	case !slices.Equal(groupIDs(v), k.groups):
+	case !slices.Equal(v.GroupIDs(), k.groups):
 		return true
 	case k.retry > 0:
 		return waited >= k.retry
@@ -125,12 +125,4 @@ func (k *priceKeeper) reportNew(ctx context.Context, problems []plan.PriceProble
 		}
 	}
 	k.reported = problems
-}
-
-func groupIDs(v *view.View) []string {
-	ids := make([]string, len(v.Groups))
-	for i, g := range v.Groups {
-		ids[i] = g.ID
-	}
-	return ids
 }

@@ -110,6 +110,12 @@ func TestCostNamesWhatHoldsTheMoney(t *testing.T) {
 	}
 }
 
+func TestAPriceForNoGroupIsReported(t *testing.T) {
+	const rules = "groups: [{match: 'che*', hourlyPrice: 1}, {match: 'spto-*', hourlyPrice: 1}, {match: later, minSaving: 20%}]"
+	check.Equal(t, "problems", answer[explain.Cost](t, "cost", dearNode("", ""), twoPools, rules).Problems,
+		[]string{"hourlyPrice is set in rules that match no node group: groups[1] (spto-*)"})
+}
+
 func TestRelativeFiguresStayApartFromRealOnes(t *testing.T) {
 	cluster := dearNode("", "") + poolNode("n2", "cheap", 4, "") + webPods("n2", 4, "", "")
 	some := strings.Replace(twoPools, "hourlyPrice: 0.25,", "", 1)

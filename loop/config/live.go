@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard"
@@ -36,8 +37,9 @@ type GroupRule struct {
 	Shard string
 	provider.Options
 
-	match  glob
-	source string
+	match glob
+	// label names the rule by its position and its glob, and source adds where it is from.
+	label, source string
 }
 
 // Rules returns what the coordinator needs to place groups and shards.
@@ -60,6 +62,17 @@ func (l *Live) Group(id string, flags Group, provided provider.Options) Group {
 		}
 	}
 	return settings
+}
+
+// UnmatchedPriceRules names the rules that have an hourlyPrice and match none of the groups.
+func (l *Live) UnmatchedPriceRules(ids []string) (labels []string) {
+	for i := range l.Groups {
+		rule := &l.Groups[i]
+		if rule.HourlyPrice != nil && !slices.ContainsFunc(ids, func(id string) bool { return rule.match.matches(flatten(id)) }) {
+			labels = append(labels, rule.label)
+		}
+	}
+	return labels
 }
 
 // Mode returns a group's effective mode. It goes by this configuration's own pins:

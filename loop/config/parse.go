@@ -171,7 +171,8 @@ func readGroupRule(rule value) GroupRule {
 	}
 	rule.fields(keys{
 		"match": func(v value) {
-			r.match, r.source = readGlob(v), fmt.Sprintf("%s %s (%s)", LiveName, rule.path, v.text())
+			r.match, r.label = readGlob(v), fmt.Sprintf("%s (%s)", rule.path, v.text())
+			r.source = LiveName + " " + r.label
 		},
 		"shard": func(v value) {
 			r.Shard = v.text()

@@ -32,6 +32,11 @@ func (p Planner) PriceProblems(v *view.View) (problems []PriceProblem) {
 		problems = append(problems, PriceProblem{"PricesUnmatched",
 			"prices has entries that match no node group's label node.kubernetes.io/instance-type: " + someOf(unmatched)})
 	}
+	if ids := v.GroupIDs(); len(ids) > 0 {
+		if rules := v.Live.UnmatchedPriceRules(ids); len(rules) > 0 {
+			problems = append(problems, PriceProblem{"PricesUnmatched", "hourlyPrice is set in rules that match no node group: " + someOf(rules)})
+		}
+	}
 	setting := p.priceSetting(v)
 	if setting == "" {
 		return problems

@@ -147,6 +147,15 @@ const (
 	Removing NodeState = "beingDeleted"
 )
 
+// GroupIDs returns the ID of each group, in order.
+func (v *View) GroupIDs() []string {
+	ids := make([]string, len(v.Groups))
+	for i, g := range v.Groups {
+		ids[i] = g.ID
+	}
+	return ids
+}
+
 // Group is a node group, whichever replica holds it.
 type Group struct {
 	ID, Shard string
