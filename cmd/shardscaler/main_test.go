@@ -40,6 +40,21 @@ func TestCommandsThatSucceed(t *testing.T) {
 	}
 }
 
+func TestNoSavingNamesTheSettingThatNarrowedTheSearch(t *testing.T) {
+	for flag, want := range map[string]string{
+		"--min-saving=20%":          "Remedy: lower the group's minSaving",
+		"--max-drain-parallelism=0": "Remedy: raise --max-drain-parallelism",
+		"--max-nodes-total=3":       "Remedy: raise the cluster's limit",
+		"--expander=priority":       "Remedy: raise the priority of a cheaper group",
+	} {
+		var out strings.Builder
+		err := runAs(t.Context(), "shardscaler", []string{"cost", "-f", "../../docs/examples/shop.yaml", flag}, nil, &out)
+		if err != nil || !strings.Contains(out.String(), want) {
+			t.Errorf("%s: got %q and %v, want %q", flag, out.String(), err, want)
+		}
+	}
+}
+
 func TestFaultsOfTheSetUpAreNamed(t *testing.T) {
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 	stopped := httptest.NewServer(nil)

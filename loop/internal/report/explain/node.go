@@ -10,6 +10,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -127,6 +128,29 @@ func (e *Explainer) blocker(v *view.View, g *view.Group, keep disrupt.Keep) Find
 		found.Message = fmt.Sprintf("its group will be at its minimum size of %d once other nodes have gone", g.Min)
 	case keep.Reason == reason.AtMinimum:
 		found.Message += fmt.Sprintf(" of %d", g.Min)
+	case keep.Reason == reason.NoSaving:
+		return e.noSaving(v, found)
+	}
+	return found
+}
+
+// noSaving adds a setting that has narrowed the search for a replacement, since a lower minSaving would not lift that.
+func (e *Explainer) noSaving(v *view.View, found Finding) Finding {
+	if e.Options.ScaleDown.MaxDrains == 0 {
+		found.Message, found.Remedy = "no replacement is sought, because --max-drain-parallelism is 0", "raise --max-drain-parallelism"
+		return found
+	}
+	limits := view.NewLimits(e.Options.Limits)
+	for _, g := range v.Groups {
+		if room, measure := limits.Room(v.Total, g.PerNode); room == 0 && g.RoomToGrow(0) > 0 {
+			found.Message += fmt.Sprintf(", and the cluster limit on %s restricts what can be bought first", measure)
+			found.Remedy = "raise the cluster's limit, or " + found.Remedy
+			return found
+		}
+	}
+	if expanders := e.planner.Expanders; len(expanders) > 0 && expanders[0] == scaleup.Priority {
+		found.Message += ", and groups of a lower priority do not count"
+		found.Remedy = "raise the priority of a cheaper group, or " + found.Remedy
 	}
 	return found
 }
