@@ -9,9 +9,10 @@ import (
 )
 
 func TestPricesAsPeopleTypeThem(t *testing.T) {
-	for text, want := range map[string]float64{"0.096": 0.096, " 3\r\n": 3, ".5": 0.5, "9.6e-2": 0.096, "140000": 140000} {
+	for text, want := range map[string]float64{"0.096": 0.096, ".5": 0.5, "9.6e-2": 0.096, "140000": 140000} {
 		expect.Equal(t, text, expect.Must(Parse(text)), want)
 	}
+	expect.Equal(t, "a price between spaces", expect.Must(Parse(" 3\r\n")), 3.0)
 }
 
 func TestBadPricesAreNamed(t *testing.T) {

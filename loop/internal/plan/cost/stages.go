@@ -212,7 +212,7 @@ func (s *stageSearch) move(pods []int, bins []bin) bool {
 	apart := emptiest.apart
 	emptiest.free.add(class.request, -1)
 	if class.onePerNode {
-		emptiest.apart = append(apart, class)
+		emptiest.apart = append(emptiest.apart, class)
 	}
 	if s.move(pods[1:], bins) {
 		return true

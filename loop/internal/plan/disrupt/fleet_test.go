@@ -68,15 +68,9 @@ func ofWorkload(name, cpu, memory string) podEdit {
 	}
 }
 
-func (f *fleet) propose(replica string) []ledger.Proposal {
+func (f *fleet) propose(replica string) {
 	v := f.view(replica)
-	found := Propose(v, targetsOf(v), f.options)
-	found.Store(f.shared.Drains)
-	var all []ledger.Proposal
-	for _, g := range v.Groups {
-		all = append(all, found[g.Shard]...)
-	}
-	return all
+	Propose(v, targetsOf(v), f.options).Store(f.shared.Drains)
 }
 
 // bind schedules the pending pods in the order of their revisions, and else at random. It uses a soft-tainted node only if no other fits.
@@ -192,9 +186,9 @@ func (f *fleet) round() (busy bool) {
 }
 
 // rest runs until nothing is under way. Time passes quickly while only timers run.
-func (f *fleet) rest() (rounds int) {
+func (f *fleet) rest() {
 	f.Helper()
-	for quiet := 0; quiet < 2; rounds++ {
+	for rounds, quiet := 0, 0; quiet < 2; rounds++ {
 		quiet++
 		if f.round() {
 			quiet = 0
@@ -207,7 +201,6 @@ func (f *fleet) rest() (rounds int) {
 			f.Fatalf("no rest after %d purchases and %d evictions: %+v", f.bought, f.evicted, f.shared.Drains)
 		}
 	}
-	return rounds
 }
 
 func (f *fleet) anyUnneeded() bool {

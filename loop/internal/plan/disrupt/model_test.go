@@ -101,7 +101,7 @@ func (m *model) buy(v *view.View) {
 	options.Expanders, _ = scaleup.ParseExpanders("least-waste")
 	pods := slices.DeleteFunc(slices.Clone(v.Cluster.Pending), func(pod *simulator.Pod) bool { return !pod.Unschedulable })
 	demand := scaleup.NewDemand(headroom.Demand(targetsOf(v)))
-	demand.Pods = append(pods, movingPods(v, m.options)...)
+	demand.Pods = slices.Concat(pods, movingPods(v, m.options))
 	components, _ := scaleup.Split(v, demand, options)
 	purchases := scaleup.Plan(v, components, options).Purchases
 	if orders := stored(m, m.shared.Orders); scaleup.Commit(v, components, purchases, nil, &m.shared, orders) == nil {
