@@ -20,6 +20,15 @@ func (d *Drains) BackOffNode(node string, now time.Time) {
 	backOff(&d.NodeBackoff, node, now, "nodeStayed")
 }
 
+// InheritNodeBackoff lets a node's next back-off go on from another's, if that is longer. It starts none.
+func (d *Drains) InheritNodeBackoff(heir, from string, now time.Time) {
+	inherited, own := d.NodeBackoff[from], d.NodeBackoff[heir]
+	if inherited.Length.Duration > own.Length.Duration && !own.Active(now) {
+		inherited.Until = now
+		setBackoff(&d.NodeBackoff, heir, inherited, now)
+	}
+}
+
 // BackOffOwner remembers that a controller's replacement pod did not get the room that was planned for it.
 func (d *Drains) BackOffOwner(owner types.UID, now time.Time) {
 	backOff(&d.OwnerBackoff, owner, now, "podStranded")
@@ -37,9 +46,12 @@ func (d *Drains) ResetOwnerBackoff(owner types.UID, now time.Time) {
 	}
 }
 
-// backOff makes room, if it must, by dropping the entry that ends first.
 func backOff[K ~string](entries *map[K]Backoff, key K, now time.Time, reason string) {
-	next := (*entries)[key].Fail(drainBackoff, now, reason, "")
+	setBackoff(entries, key, (*entries)[key].Fail(drainBackoff, now, reason, ""), now)
+}
+
+// setBackoff makes room, if it must, by dropping the entry that ends first.
+func setBackoff[K ~string](entries *map[K]Backoff, key K, next Backoff, now time.Time) {
 	setEntry(entries, key, &next)
 	all := *entries
 	maps.DeleteFunc(all, func(_ K, b Backoff) bool { return now.Sub(b.Until) > drainBackoff.Reset })

@@ -48,6 +48,9 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger
 		if a.InVain {
 			for _, node := range a.Nodes {
 				drains.BackOffNode(node, v.Now)
+				for _, heir := range a.Heirs {
+					drains.InheritNodeBackoff(heir, node, v.Now)
+				}
 			}
 		}
 		for _, group := range a.UnlikeTemplate {

@@ -21,6 +21,9 @@ type Abandoned struct {
 	Why   reason.Reason
 	// InVain means that it has not paid for its room. The nodes are then backed off, or it would be tried again and again.
 	InVain bool
+	// Heirs are the new nodes that have pods. They take over the length of that back-off. Otherwise it would never grow
+	// where each try gets as far as exchanging one node for a new one like it.
+	Heirs []string
 	// UnlikeTemplate names the groups whose new nodes refuse pods that they were bought for. They are backed off,
 	// or the same purchase would be made for each other node with such pods.
 	UnlikeTemplate []string
@@ -73,6 +76,7 @@ func (p *planner) followConsolidation(r ledger.Replacement, lead *view.Group) (r
 			inVain := wasted && !t.failed && !t.paysWithout(t.remaining)
 			p.decision.Abandoned = append(p.decision.Abandoned, Abandoned{
 				Nodes: slices.Concat(t.staying, namesOf(t.remaining)), Why: why, InVain: inVain, UnlikeTemplate: p.unlikeTemplate(t),
+				Heirs: p.heirs(t),
 			})
 			return nil
 		}
@@ -166,6 +170,15 @@ func (p *planner) advanceConsolidation(t *consolidationProgress) reason.Reason {
 		t.next.Tainted, t.next.WaitingSince = true, p.view.Now
 	}
 	return reason.None
+}
+
+func (p *planner) heirs(t *consolidationProgress) (names []string) {
+	for _, i := range t.newNodes {
+		if node := &p.view.Nodes[i]; t.stored.Tainted && !node.OnlyPerNodePods() {
+			names = append(names, node.Name)
+		}
+	}
+	return names
 }
 
 // unlikeTemplate returns the groups of the empty new nodes that refuse a pod without room, although their template takes it.

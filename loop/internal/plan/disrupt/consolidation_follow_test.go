@@ -73,6 +73,22 @@ func TestAPurchaseIsRememberedIfAllItsNodesHaveToStay(t *testing.T) {
 	}
 }
 
+func TestTheBackoffGrowsWhenEachTryOnlyExchangesANode(t *testing.T) {
+	c := newPricedCluster(t)
+	stays := c.add("cheap", 6)
+	for _, want := range []time.Duration{15 * time.Minute, 30 * time.Minute, time.Hour} {
+		heir := c.deliverCheapNode()
+		c.pod(heir, 6)
+		halfDone := ledger.Replacement{Reason: ledger.Cheaper, Nodes: []string{stays}, Tainted: true, Consolidation: oneCheapNodeFor(1)}
+		halfDone.OldPrice = 2
+		c.shared.Drains.SetReplacements("cheap", []ledger.Replacement{halfDone})
+		c.pass()
+		expect(t, "back-off", c.shared.Drains.NodeBackoff[stays].Length.Duration, want)
+		expect(t, "the new node is backed off", c.shared.Drains.NodeBackoff[heir].Active(c.now), false)
+		stays = heir
+	}
+}
+
 func TestAPodThatTheSchedulerRefusesTheOpenNodeDoesNotEndItsReplacement(t *testing.T) {
 	c := newPricedCluster(t)
 	c.startAndOrder(c.add("dear", 6))
