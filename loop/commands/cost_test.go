@@ -116,6 +116,48 @@ func TestAPriceForNoGroupIsReported(t *testing.T) {
 		[]string{"hourlyPrice is set in rules that match no node group: groups[1] (spto-*)"})
 }
 
+// In this cluster, the dearest nodes can go only if their pods may use a small node that is itself worth replacing.
+func TestProposalsDoNotHoldEachOtherUpForEver(t *testing.T) {
+	const (
+		host   = "kubernetes.io/hostname"
+		zone   = "topology.kubernetes.io/zone"
+		term   = "labelSelector: {matchLabels: {app: APP}}, topologyKey: "
+		apart  = "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{" + term + host + "}]}}"
+		spread = "topologySpreadConstraints: [{maxSkew: 1, whenUnsatisfiable: DoNotSchedule, " + term
+	)
+	zones, groups, cluster := []string{"a", "b", "c"}, "groups:\n", ""
+	for i, prices := range [][]float64{{0.0754, 0.2078, 0.8044}, {0.0802, 0.1796, 0.7038}, {0.0961, 0.2031, 0.59}} {
+		for j, cores := range []int{2, 4, 16} {
+			groups += fmt.Sprintf("- {name: g%d%s, max: 50, cpu: %[1]d, memory: %[3]dGi, zone: %[2]s, hourlyPrice: %[4]v, labels: {pool: g%[1]d%[2]s}}\n",
+				cores, zones[i], 4*cores, prices[j])
+		}
+	}
+	apps := []struct{ cpu, spec string }{
+		{"250m", apart}, {"1500m", spread + host + "}]"}, {"250m", apart}, {"1", ""}, {"250m", spread + zone + "}]"}, {"250m", ""},
+	}
+	for i := range 9 {
+		pool := "g16" + zones[i%3]
+		node := fmt.Sprint(pool, "-", i+1)
+		cluster += strings.ReplaceAll(poolNode(node, pool, 16, host+": "+node+", "+zone+": "+zones[i%3]), "128Gi", "64Gi")
+		for j, app := range apps {
+			if j == 3 && (i == 1 || i == 8) {
+				continue
+			}
+			cluster += strings.ReplaceAll(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {namespace: shop, name: APP-%[1]d, uid: APP-%[1]d,
+    labels: {app: APP}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: APP, uid: APP, controller: true}]},
+  spec: {nodeName: %[2]s, containers: [{name: a, resources: {requests: {cpu: %[3]s, memory: 1Gi}}}], %[4]s}}
+---
+`, i, node, app.cpu, app.spec), "APP", fmt.Sprint("a", j))
+		}
+	}
+	c := answer[explain.Cost](t, "cost", cluster, groups, "")
+	kept := 0
+	for _, blocker := range c.Blockers {
+		kept += blocker.Nodes
+	}
+	check.Equal(t, "nodes with a reason to stay", kept, c.Replace.Bill.Nodes)
+}
+
 func TestRelativeFiguresStayApartFromRealOnes(t *testing.T) {
 	cluster := dearNode("", "") + poolNode("n2", "cheap", 4, "") + webPods("n2", 4, "", "")
 	some := strings.Replace(twoPools, "hourlyPrice: 0.25,", "", 1)

@@ -131,8 +131,12 @@ func (s *partitionSearch) run(limit int) []ledger.Proposal {
 	overdue := slices.DeleteFunc(s.unproposed(), func(c *candidate) bool {
 		return c.Proposal == nil || s.planner.view.Now.Sub(c.since) < c.Group.Options.ScaleDownUnneededTime.Value
 	})
-	s.proposeBest(overdue, limit)
-	s.proposeBest(s.unproposed(), limit-len(s.proposed))
+	due := s.bestSequence(overdue, limit)
+	heldUp := s.heldUpByOtherProposals(due)
+	s.commit(due)
+	if !heldUp {
+		s.commit(s.bestSequence(s.unproposed(), limit-len(s.proposed)))
+	}
 	for _, c := range s.partition.candidates {
 		s.world.CloseNode(c.index)
 	}
@@ -149,8 +153,26 @@ func (s *partitionSearch) unproposed() []*candidate {
 	})
 }
 
-// proposeBest searches some nodes for a set of at most limit, and cuts that into proposals.
-func (s *partitionSearch) proposeBest(candidates []*candidate, limit int) {
+// heldUpByOtherProposals says whether the first step needs room on other nodes that are proposed now.
+// Those are closed when its start is checked, so it would never start if each search proposed them again.
+func (s *partitionSearch) heldUpByOtherProposals(steps sequence) bool {
+	proposed := slices.DeleteFunc(s.unproposed(), func(c *candidate) bool { return c.Proposal == nil })
+	inSteps := 0
+	for _, e := range steps {
+		inSteps += len(e.nodes)
+	}
+	if inSteps == 0 || inSteps == len(proposed) {
+		return false
+	}
+	defer s.world.Rollback(s.world.Checkpoint())
+	for _, c := range proposed {
+		s.world.CloseNode(c.index)
+	}
+	return s.planner.simulateConsolidation(steps[0].nodes, steps[0].purchases, s.headroom) != nil
+}
+
+// bestSequence searches some nodes for a set of at most limit, and cuts that into steps.
+func (s *partitionSearch) bestSequence(candidates []*candidate, limit int) sequence {
 	ranked := s.rank(candidates)
 	s.estimates, s.reserve = nil, s.budget/2
 	if best := s.improve(s.bestPrefix(&ranked, limit), ranked); !best.worthwhile {
@@ -166,7 +188,7 @@ func (s *partitionSearch) proposeBest(candidates []*candidate, limit int) {
 			best = steps
 		}
 	}
-	s.commit(best)
+	return best
 }
 
 // shortlist returns the best estimates that differ in how many nodes each group loses, and the one with the most nodes.
