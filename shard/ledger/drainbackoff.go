@@ -29,6 +29,17 @@ func (d *Drains) InheritNodeBackoff(heir, from string, now time.Time) {
 	}
 }
 
+// BackOffNodeIfRepeated is BackOffNode, but the first failure is only remembered.
+func (d *Drains) BackOffNodeIfRepeated(node string, now time.Time) {
+	_, repeated := d.NodeBackoff[node]
+	d.BackOffNode(node, now)
+	if !repeated {
+		first := d.NodeBackoff[node]
+		first.Until, first.Length.Duration = now, drainBackoff.Initial/2
+		d.NodeBackoff[node] = first
+	}
+}
+
 // BackOffOwner remembers that a controller's replacement pod did not get the room that was planned for it.
 func (d *Drains) BackOffOwner(owner types.UID, now time.Time) {
 	backOff(&d.OwnerBackoff, owner, now, "podStranded")

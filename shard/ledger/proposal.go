@@ -10,6 +10,8 @@ type Proposal struct {
 	// Nodes is in the order of their drains.
 	Nodes []ProposedNode `json:"nodes"`
 	Consolidation
+	// Load is the size of the pods that it was made for. If that has shrunk, a smaller purchase may do.
+	Load int64 `json:"load,omitempty"`
 	// Outdated means that another of the shard's has started since it was found. It keeps its timers, and waits for the next search.
 	Outdated bool `json:"outdated,omitempty"`
 }

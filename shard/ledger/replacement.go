@@ -17,10 +17,10 @@ type Replacement struct {
 	// WaitingSince is when it began to wait for room, or zero if it has some.
 	WaitingSince time.Time `json:"waitingSince,omitzero"`
 
-	// The rest is for a replacement that is not Mandatory. Its purchase is fixed, since any other might save nothing.
-	Consolidation `json:"consolidation,omitzero"`
-	// Tainted means that the room has come, and that the nodes are to take no new pod.
+	// Tainted means that the room has come, and that the nodes are to take no new pod. An evacuation taints whole groups instead.
 	Tainted bool `json:"tainted,omitempty"`
+	// Consolidation is zero if the reason is Mandatory. Otherwise the purchase is fixed, since any other might save nothing.
+	Consolidation `json:"consolidation,omitzero"`
 }
 
 // Consolidation is what is bought in place of some nodes, and what both cost.

@@ -30,15 +30,15 @@ func (v *View) indexEvacuations() {
 // indexReplacements tells each node which stored replacement has it. One whose reason has lapsed does not count.
 func (v *View) indexReplacements() {
 	stored := v.Drains().Replacements
-	for _, holder := range slices.Sorted(maps.Keys(stored)) {
-		for i, r := range stored[holder] {
+	for _, shardName := range slices.Sorted(maps.Keys(stored)) {
+		for i, r := range stored[shardName] {
 			if r.Reason == "" {
 				continue // It is corrupt, and would match every node that is not to be replaced.
 			}
 			for _, name := range r.Nodes {
 				node := v.Node(name)
 				if node != nil && (node.ReplaceFor == r.Reason || !r.Reason.Mandatory() && node.mayBeConsolidated()) {
-					node.ReplaceFor, node.Replacement = r.Reason, &stored[holder][i]
+					node.ReplaceFor, node.Replacement = r.Reason, &stored[shardName][i]
 				}
 			}
 		}
@@ -48,12 +48,12 @@ func (v *View) indexReplacements() {
 // indexProposals tells each node which stored proposal has it. A node that has become empty needs no new room, and is unneeded instead.
 func (v *View) indexProposals() {
 	stored := v.Drains().Proposals
-	for _, holder := range slices.Sorted(maps.Keys(stored)) {
-		for i, proposal := range stored[holder] {
+	for _, shardName := range slices.Sorted(maps.Keys(stored)) {
+		for i, proposal := range stored[shardName] {
 			for _, proposed := range proposal.Nodes {
 				node := v.Node(proposed.Name)
 				if node != nil && node.mayBeConsolidated() && node.State == Ready && !node.OnlyPerNodePods() {
-					node.Proposal = &stored[holder][i]
+					node.Proposal = &stored[shardName][i]
 				}
 			}
 		}

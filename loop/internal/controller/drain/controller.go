@@ -90,7 +90,7 @@ func (c *Controller) step(ctx context.Context) (time.Duration, error) {
 	case ledger.Evicting:
 		return c.evict(ctx)
 	case ledger.Deleted:
-		if v := c.Views.Recent(); replaced(v, c.Drain) || v.Now.After(c.Drain.Deadline) {
+		if v := c.Views.Recent(); rescheduled(v, c.Drain) || v.Now.After(c.Drain.Deadline) {
 			return access.PollInterval, c.end(ctx, (*ledger.Drains).Finish, v, nil, func() {})
 		}
 	case ledger.Deleting: // The node group controller moves it on.
@@ -163,8 +163,8 @@ func revalidate(live access.LiveNode, drain ledger.Drain) error {
 	return nil
 }
 
-// replaced says whether the controllers have made up for the evicted pods, and the scheduler has placed the new ones.
-func replaced(v *view.View, drain ledger.Drain) bool {
+// rescheduled says whether the controllers have made up for the evicted pods, and the scheduler has placed the new ones.
+func rescheduled(v *view.View, drain ledger.Drain) bool {
 	if node := v.Node(drain.Node); node != nil && slices.ContainsFunc(node.Pods, func(pod *simulator.Pod) bool {
 		return !pod.Terminating() && drain.Plans(pod.UID)
 	}) {

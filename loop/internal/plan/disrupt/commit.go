@@ -45,8 +45,10 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger
 		}
 	}
 	for _, a := range d.Abandoned {
-		if a.InVain {
-			for _, node := range a.Nodes {
+		for _, node := range a.Nodes {
+			if a.InVain && a.Halfway {
+				drains.BackOffNodeIfRepeated(node, v.Now)
+			} else if a.InVain {
 				drains.BackOffNode(node, v.Now)
 				for _, heir := range a.Heirs {
 					drains.InheritNodeBackoff(heir, node, v.Now)

@@ -24,6 +24,9 @@ type Abandoned struct {
 	// Heirs are the new nodes that have pods. They take over the length of that back-off. Otherwise it would never grow
 	// where each try gets as far as exchanging one node for a new one like it.
 	Heirs []string
+	// Halfway means that pods have moved, and the room has run out. The nodes get one more try before a back-off,
+	// since the next search could otherwise only undo the moves.
+	Halfway bool
 	// UnlikeTemplate names the groups whose new nodes refuse pods that they were bought for. They are backed off,
 	// or the same purchase would be made for each other node with such pods.
 	UnlikeTemplate []string
@@ -71,16 +74,19 @@ func (p *planner) followConsolidation(r ledger.Replacement, lead *view.Group) (r
 	if lead.Held && len(t.next.Nodes)+len(t.staying) > 0 {
 		if why := p.advanceConsolidation(t); why != reason.None {
 			// Before any eviction, a new node with pods has been of use to others.
-			unused := r.Tainted || slices.ContainsFunc(t.newNodes, func(i int) bool { return p.view.Nodes[i].OnlyPerNodePods() })
+			empty := func(i int) bool { return p.view.Nodes[i].OnlyPerNodePods() }
+			unused := r.Tainted || slices.ContainsFunc(t.newNodes, empty)
 			wasted := unused && len(t.coming) == 0 || why == reason.NodesStay && len(t.coming) > 0 && !r.AwaitsOrder(p.view.Shared.Orders)
 			inVain := wasted && !t.failed && !t.paysWithout(t.remaining)
 			p.decision.Abandoned = append(p.decision.Abandoned, Abandoned{
-				Nodes: slices.Concat(t.staying, namesOf(t.remaining)), Why: why, InVain: inVain, UnlikeTemplate: p.unlikeTemplate(t),
-				Heirs: p.heirs(t),
+				Nodes: slices.Concat(t.staying, namesOf(t.remaining)), Why: why, InVain: inVain,
+				Halfway:        r.Tainted && why == reason.RoomTaken && !slices.ContainsFunc(t.newNodes, empty),
+				UnlikeTemplate: p.unlikeTemplate(t),
+				Heirs:          p.heirs(t),
 			})
 			return nil
 		}
-		p.decision.Replacements[lead.Shard] = append(p.decision.Replacements[lead.Shard], t.next)
+		p.addReplacements(lead.Shard, t.next)
 	}
 	if !r.Tainted {
 		return nil

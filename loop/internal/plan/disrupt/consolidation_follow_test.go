@@ -227,3 +227,15 @@ func TestAReplacementKeepsItsUnitWhenPricesAppear(t *testing.T) {
 	expect(t, "abandoned", c.pass().Abandoned, nil)
 	expect(t, "old price", c.shared.Drains.Replacements["dear"][0].OldPrice, weight)
 }
+
+func TestANodeThatIsLeftHalfwayGetsOneMoreTry(t *testing.T) {
+	c := newPricedCluster(t)
+	left := c.add("dear", 6)
+	c.add("cheap", 6)
+	for _, want := range []bool{false, true} {
+		halfway := ledger.Replacement{Reason: ledger.Cheaper, Nodes: []string{left}, Consolidation: oneCheapNodeFor(1), Tainted: true}
+		c.shared.Drains.SetReplacements("dear", []ledger.Replacement{halfway})
+		expect(t, "abandoned", c.pass().Abandoned, []Abandoned{{Nodes: []string{left}, Why: reason.RoomTaken, InVain: true, Halfway: true}})
+		expect(t, "backed off", c.shared.Drains.NodeBackoff[left].Active(c.now), want)
+	}
+}

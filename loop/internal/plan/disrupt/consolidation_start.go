@@ -14,6 +14,9 @@ import (
 // maxStartAttempts bounds the proposals that one plan simulates. The next search replaces those that no longer hold.
 const maxStartAttempts = 3
 
+// leastLoad is the share of its pods that a proposal must still have. With fewer, it waits for the next search.
+const leastLoad = 0.95
+
 func (p *planner) proposedNodes() (nodes []int) {
 	if len(p.view.Drains().Proposals) == 0 {
 		return nil
@@ -58,7 +61,8 @@ func (p *planner) startProposal(targets []headroom.Target) {
 				continue
 			}
 			consolidation := newConsolidation(nodes, purchases)
-			if consolidation.OldPrice != proposal.OldPrice || consolidation.NewPrice != proposal.NewPrice {
+			if consolidation.OldPrice != proposal.OldPrice || consolidation.NewPrice != proposal.NewPrice ||
+				float64(loadOf(nodes)) < leastLoad*float64(proposal.Load) {
 				continue
 			}
 			attempts++
@@ -67,7 +71,7 @@ func (p *planner) startProposal(targets []headroom.Target) {
 			}
 			p.noteStartingPoint(consolidation.Buy)
 			started := ledger.Replacement{Reason: consolidation.Reason(), Nodes: namesOf(nodes), WaitingSince: p.view.Now, Consolidation: consolidation}
-			p.decision.Replacements[shard] = append(p.decision.Replacements[shard], started)
+			p.addReplacements(shard, started)
 			p.decision.Started = &started
 			return
 		}
@@ -151,4 +155,11 @@ func newConsolidation(nodes []*candidate, purchases []scaleup.Purchase) ledger.C
 		consolidation.NewPrice += amount(purchase.Group.Price) * float64(purchase.Count)
 	}
 	return consolidation
+}
+
+func loadOf(nodes []*candidate) (load int64) {
+	for _, pod := range movedPods(nodes) {
+		load += pod.Shape.Requests.WeightedSize()
+	}
+	return load
 }

@@ -181,6 +181,20 @@ func TestTheNextStepWaitsForANewSearch(t *testing.T) {
 	}
 }
 
+func TestAProposalWhosePodsHaveGoneBuysNothingForThem(t *testing.T) {
+	f := onDemandFleet(t)
+	f.propose("me")
+	f.wait(unneededTime)
+	for _, pod := range f.allPods() {
+		if pod.Shape.Requests.MilliCPU == 1000 {
+			f.delete(pod)
+		}
+	}
+	expect(t, "started on the old search", f.pass().Started, nil)
+	f.rest()
+	expect(t, "bought", f.bought, 2)
+}
+
 func TestANodeWithManySmallPodsMustSaveMore(t *testing.T) {
 	f := newFleet(t)
 	f.offer("demand", "4", "16Gi", 0.3)

@@ -10,12 +10,12 @@
 //  2. candidates (candidates.go) lists the nodes that pass the checks which need no simulation, best first.
 //  3. placePending (pending.go) places the pending pods. neededNodes (untaint.go) finds the tainted nodes that the
 //     rest of them need, and those drains are cancelled.
-//  4. replace (replace.go) reserves room for the pods of every replacement. It asks the sources of replacements which
-//     nodes go next: evacuate (evacuate.go, wave.go, retain.go) and followConsolidation (consolidation_follow.go).
+//  4. replace (replace.go) reserves room for the pods of every replacement. An evacuation chooses its next wave here
+//     (evacuate.go, wave.go, retain.go), and a consolidation is taken one step on (consolidation_follow.go).
 //  5. findUnneeded (unneeded.go) finds the candidates that can all go together, and starts their timers.
 //  6. admit (admit.go) starts drains for the nodes whose waits are over (waits.go), as far as the parallelism
 //     allows (slots.go).
-//  7. startProposal (consolidation_start.go) makes a replacement of a proposal whose waits are over.
+//  7. startProposal (consolidation_start.go) makes a consolidation of a stored proposal whose waits are over.
 //
 // [Decision.Apply] (commit.go) then writes the result into the stored drains. [Explain] (explain.go) runs the same
 // stages and keeps the reasons. [Demand] (demand.go) tells scale-up what the stored replacements need.

@@ -12,16 +12,6 @@ import (
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
-// placeOtherWave places another holder's wave, so that we leave its room alone.
-func (p *planner) placeOtherWave(shard string) {
-	wave := p.view.Drains().Wave(shard)
-	nodes := slices.DeleteFunc(p.remainingNodes(wave), func(c *candidate) bool { return c.Group.Shard != shard })
-	for _, c := range nodes {
-		p.minimums.remove(c.Node)
-	}
-	p.placeReplacement(nodes, wave.WaitingSince)
-}
-
 // keepRepinned keeps groups that were re-pinned away in our entries until their
 // new holder takes them out, so that their evacuation taint is never lifted in between.
 func (p *planner) keepRepinned() {
@@ -35,7 +25,7 @@ func (p *planner) keepRepinned() {
 			next.Groups = nil
 			p.decision.Evacuations[g.Evacuation] = next
 			wave := p.view.Drains().Wave(g.Evacuation)
-			p.decision.Replacements[g.Evacuation] = next.WaveOf(wave.Nodes, wave.WaitingSince)
+			p.addReplacements(g.Evacuation, next.WaveOf(wave.Nodes, wave.WaitingSince)...)
 		}
 		next.Groups = append(next.Groups, g.ID)
 	}
@@ -82,7 +72,7 @@ func (p *planner) evacuate(name string, groups []*view.Group) (ready []*candidat
 	}
 	next.Progress = e.progress()
 	p.decision.Evacuations[name] = next
-	p.decision.Replacements[name] = next.WaveOf(replacement.Nodes, replacement.WaitingSince)
+	p.addReplacements(name, next.WaveOf(replacement.Nodes, replacement.WaitingSince)...)
 	if len(next.Untainted) > 0 || p.untaintedElsewhere(name) {
 		// Evicted pods would take the room that a pending pod is waiting for, and have to move again.
 		return slices.DeleteFunc(ready, (*candidate).busy)

@@ -23,8 +23,8 @@ const (
 	// maxMoveCharge is the most that a node's pods must save, as a share of its price. A few pods with GPUs can
 	// make the mean pod worth more than a whole ordinary node.
 	maxMoveCharge = 1.0 / 3
-	// stepCharge is what one more consolidation must save, as a share of what the mean pod is worth, since it takes time.
-	stepCharge = 0.1
+	// Among worthwhile choices, each moved pod and each step counts as this share of what the mean pod is worth.
+	podCharge, stepCharge = 0.08, 0.1
 	// These say what work takes, counted in pods moved.
 	estimateCost, quoteCostOfGroup, quoteCostOfPod = 50, 3, 6
 	// rounding is the relative error below which two sums of prices are equal.
@@ -339,15 +339,16 @@ func (s *partitionSearch) judge(nodes []*candidate, purchases []scaleup.Purchase
 // weigh sets what the nodes cost against the price of what replaces them, and against the pods that must move.
 func (s *partitionSearch) weigh(nodes []*candidate, newPrice float64) estimate {
 	var oldPrice, required float64
-	charge := 0.0
+	charge, handicap := 0.0, stepCharge*s.meanValue
 	for _, c := range nodes {
 		minSaving, moved := c.Group.Options.MinSaving.Value, len(c.Moved)+len(c.Dropped)
 		oldPrice += s.price(c)
 		required += minSaving * s.price(c)
 		charge += min(max(minSaving, leastPodSaving)*s.meanValue*float64(moved), maxMoveCharge*s.price(c))
+		handicap += min(podCharge*s.meanValue*float64(moved), maxMoveCharge*s.price(c))
 	}
 	saving, tolerance := oldPrice-newPrice, rounding*oldPrice
-	return estimate{nodes: nodes, worthwhile: saving > tolerance && saving >= max(required, charge)-tolerance, score: saving - charge - stepCharge*s.meanValue}
+	return estimate{nodes: nodes, worthwhile: saving > tolerance && saving >= max(required, charge)-tolerance, score: saving - handicap}
 }
 
 // commit makes a proposal of each step, and leaves its pods moved.
@@ -365,7 +366,7 @@ func (s *partitionSearch) commit(steps sequence) {
 			return
 		}
 		s.quoter.Reserve(e.purchases, 1)
-		proposal := ledger.Proposal{Consolidation: newConsolidation(e.nodes, e.purchases)}
+		proposal := ledger.Proposal{Consolidation: newConsolidation(e.nodes, e.purchases), Load: loadOf(e.nodes)}
 		for _, c := range e.nodes {
 			s.proposed[c] = true
 			s.planner.minimums.remove(c.Node)

@@ -18,7 +18,8 @@ const orderTimeout = 10 * time.Second
 // replace reserves room for every shard's replacements, in the same order in every replica. For the held shards it
 // asks the sources, which bring theirs up to date. It returns the nodes whose room is there.
 //
-// A source chooses nodes, places their pods, and adds a ledger.Replacement to the decision. Mandatory ones come first.
+// A mandatory source chooses nodes of its own shard, places their pods, and appends a ledger.Replacement to the decision, in every
+// plan. A replacement that is not mandatory is a consolidation: it is stored once by startProposal, and followed here.
 func (p *planner) replace() (ready []*candidate) {
 	shards := map[string][]*view.Group{}
 	for _, g := range p.view.Groups {
@@ -29,7 +30,7 @@ func (p *planner) replace() (ready []*candidate) {
 		if groups := shards[name]; groups[0].Held {
 			ready = append(ready, p.evacuate(name, groups)...)
 		} else {
-			p.placeOtherWave(name)
+			p.placeMandatory(name)
 		}
 	}
 	p.keepRepinned()
@@ -42,6 +43,25 @@ func (p *planner) replace() (ready []*candidate) {
 		}
 	}
 	return ready
+}
+
+func (p *planner) addReplacements(shard string, added ...ledger.Replacement) {
+	p.decision.Replacements[shard] = append(p.decision.Replacements[shard], added...)
+}
+
+// placeMandatory places the mandatory replacements of another holder's shard, so that we leave their room alone.
+func (p *planner) placeMandatory(shard string) {
+	for _, r := range p.view.Drains().Replacements[shard] {
+		if !r.Reason.Mandatory() {
+			continue
+		}
+		// A group that has moved to another shard is placed with that.
+		nodes := slices.DeleteFunc(p.remainingNodes(r), func(c *candidate) bool { return c.Group.Shard != shard })
+		for _, c := range nodes {
+			p.minimums.remove(c.Node)
+		}
+		p.placeReplacement(nodes, r.WaitingSince)
+	}
 }
 
 // remainingNodes returns the nodes of a stored replacement that have yet to go, and can.
