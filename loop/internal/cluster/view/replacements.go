@@ -95,11 +95,12 @@ func (v *View) WantsEvacuationTaint(n *Node) bool {
 	return !open
 }
 
-// ReplacedNodesTainted says whether evicted pods are kept off every node that is to be replaced for a reason,
-// other than those which are left untainted for a pending pod.
-func (v *View) ReplacedNodesTainted(why ledger.Reason) bool {
-	return !slices.ContainsFunc(v.Nodes, func(n Node) bool {
-		if n.ReplaceFor != why || n.State == Removing {
+// ReplacedNodesTainted says whether the pods that leave a node are kept off the others that go with it, apart from those which are
+// left untainted for a pending pod. A mandatory reason covers all its nodes, and any other only those of one replacement.
+func (v *View) ReplacedNodesTainted(leaving *Node) bool {
+	why := leaving.ReplaceFor
+	return why == "" || !slices.ContainsFunc(v.Nodes, func(n Node) bool {
+		if n.ReplaceFor != why || n.State == Removing || !why.Mandatory() && n.Replacement != leaving.Replacement {
 			return false
 		}
 		awaitsEvacuation := why == ledger.Evacuated && !v.EvacuationTainted(n.Group)

@@ -134,7 +134,7 @@ func (c *Controller) awaitTaint(ctx context.Context) (time.Duration, error) {
 // taintsSet says whether the taints are there that keep evicted pods from being scheduled where they must not.
 func taintsSet(v *view.View, drain ledger.Drain) bool {
 	node := v.Node(drain.Node)
-	return view.HasTaint(node.Taints, view.DrainTaint) && (node.ReplaceFor == "" || !drain.Busy || v.ReplacedNodesTainted(node.ReplaceFor))
+	return view.HasTaint(node.Taints, view.DrainTaint) && (!drain.Busy || v.ReplacedNodesTainted(node))
 }
 
 // revalidate returns what the plan did not foresee, such as a pod that was bound just before the taint.

@@ -11,6 +11,9 @@ import (
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
+// unorderedTimeout is how long a purchase may wait for scale-up, which first waits for the end of a burst of pending pods.
+const unorderedTimeout = 3 * orderTimeout
+
 // stallTimeout is how long a consolidation may keep its nodes tainted while none of them is being drained.
 const stallTimeout = 15 * time.Minute
 
@@ -162,7 +165,7 @@ func (p *planner) advanceConsolidation(t *consolidationProgress) reason.Reason {
 	}
 	unplaced := t.unplaced()
 	switch {
-	case t.failed, t.stored.AwaitsOrder(p.view.Shared.Orders) && overdue(orderTimeout):
+	case t.failed, t.stored.AwaitsOrder(p.view.Shared.Orders) && overdue(unorderedTimeout):
 		return reason.RoomFailed
 	case len(t.staying) > 0 && !t.paysWithout(nil):
 		return reason.NodesStay

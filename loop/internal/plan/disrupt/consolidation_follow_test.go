@@ -239,3 +239,15 @@ func TestANodeThatIsLeftHalfwayGetsOneMoreTry(t *testing.T) {
 		expect(t, "backed off", c.shared.Drains.NodeBackoff[left].Active(c.now), want)
 	}
 }
+
+func TestANodeThatCannotBeTaintedHoldsUpOnlyItsOwnReplacement(t *testing.T) {
+	c := newPricedCluster(t)
+	c.add("dear", 6, 6, 6)
+	c.editNode("dear-0", func(n *simulator.Node) { n.Taints = []corev1.Taint{{Key: view.EvacuationTaint}} })
+	c.editNode("dear-1", func(n *simulator.Node) { n.Taints = []corev1.Taint{{Key: view.EvacuationTaint}} })
+	c.shared.Drains.SetReplacements("cheap", []ledger.Replacement{{Reason: ledger.Cheaper, Nodes: []string{"dear-0"}, Tainted: true}})
+	c.shared.Drains.SetReplacements("dear", []ledger.Replacement{{Reason: ledger.Cheaper, Nodes: []string{"dear-1", "dear-2"}, Tainted: true}})
+	v := c.view("me")
+	expect(t, "the other replacement may evict", v.ReplacedNodesTainted(v.Node("dear-0")), true)
+	expect(t, "its own may evict", v.ReplacedNodesTainted(v.Node("dear-1")), false)
+}
