@@ -4,6 +4,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -45,21 +46,27 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger
 		}
 	}
 	for _, a := range d.Abandoned {
-		for _, node := range a.Nodes {
-			if a.InVain && a.Halfway {
-				drains.BackOffNodeIfRepeated(node, v.Now)
-			} else if a.InVain {
-				drains.BackOffNode(node, v.Now)
-				for _, heir := range a.Heirs {
-					drains.InheritNodeBackoff(heir, node, v.Now)
-				}
-			}
+		if a.InVain {
+			a.backOffNodes(drains, v.Now)
 		}
 		for _, group := range a.UnlikeTemplate {
 			drains.BackOffGroup(group, v.Now)
 		}
 	}
 	return cancelled, true
+}
+
+func (a Abandoned) backOffNodes(drains *ledger.Drains, now time.Time) {
+	for _, node := range a.Nodes {
+		if a.Halfway {
+			drains.BackOffNodeIfRepeated(node, now)
+		} else {
+			drains.BackOffNode(node, now)
+		}
+		for _, heir := range a.Heirs {
+			drains.InheritNodeBackoff(heir, node, now)
+		}
+	}
 }
 
 // StoreReplacements writes the held shards' replacements, and what their sources remember.

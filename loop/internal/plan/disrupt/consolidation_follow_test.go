@@ -76,7 +76,7 @@ func TestAPurchaseIsRememberedIfAllItsNodesHaveToStay(t *testing.T) {
 func TestTheBackoffGrowsWhenEachTryOnlyExchangesANode(t *testing.T) {
 	c := newPricedCluster(t)
 	stays := c.add("cheap", 6)
-	for _, want := range []time.Duration{15 * time.Minute, 30 * time.Minute, time.Hour} {
+	for _, want := range []time.Duration{15 * time.Minute / 2, 15 * time.Minute, 30 * time.Minute, time.Hour} {
 		heir := c.deliverCheapNode()
 		c.pod(heir, 6)
 		halfDone := ledger.Replacement{Reason: ledger.Cheaper, Nodes: []string{stays}, Tainted: true, Consolidation: oneCheapNodeFor(1)}
@@ -235,7 +235,7 @@ func TestANodeThatIsLeftHalfwayGetsOneMoreTry(t *testing.T) {
 	for _, want := range []bool{false, true} {
 		halfway := ledger.Replacement{Reason: ledger.Cheaper, Nodes: []string{left}, Consolidation: oneCheapNodeFor(1), Tainted: true}
 		c.shared.Drains.SetReplacements("dear", []ledger.Replacement{halfway})
-		expect(t, "abandoned", c.pass().Abandoned, []Abandoned{{Nodes: []string{left}, Why: reason.RoomTaken, InVain: true, Halfway: true}})
+		expect(t, "abandoned", c.pass().Abandoned, []Abandoned{{Nodes: []string{left}, Why: reason.RoomTaken, InVain: true, Halfway: true, Heirs: []string{"cheap-0"}}})
 		expect(t, "backed off", c.shared.Drains.NodeBackoff[left].Active(c.now), want)
 	}
 }
