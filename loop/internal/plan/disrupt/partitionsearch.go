@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
@@ -16,6 +17,8 @@ import (
 const (
 	// maxToggled is how many nodes the local search tries to add to a set or to take out, and maxSweeps how often.
 	maxToggled, maxSweeps = 32, 3
+	// newcomerGrace lets all the nodes of one scale-in be planned together, however short the unneeded time is.
+	newcomerGrace = 10 * time.Second
 	// maxSimulated is how many of the best estimates are simulated.
 	maxSimulated = 4
 	// A moved pod must save minSaving of what the partition's mean pod is worth, and at least leastPodSaving of it.
@@ -127,9 +130,9 @@ func (s *partitionSearch) run(limit int) []ledger.Proposal {
 		s.world.ReopenNode(c.index)
 	}
 	firstNew := s.world.NodeCount()
-	// Nodes that have waited for their unneeded time go without newcomers, which could keep them waiting for ever.
+	// Nodes that have waited for twice their unneeded time go without newcomers, which could keep them waiting for ever.
 	overdue := slices.DeleteFunc(s.unproposed(), func(c *candidate) bool {
-		return c.Proposal == nil || s.planner.view.Now.Sub(c.since) < c.Group.Options.ScaleDownUnneededTime.Value
+		return c.Proposal == nil || s.planner.view.Now.Sub(c.since) < 2*c.Group.Options.ScaleDownUnneededTime.Value+newcomerGrace
 	})
 	due := s.bestSequence(overdue, limit)
 	heldUp := s.heldUpByOtherProposals(due)

@@ -13,6 +13,8 @@ const (
 	maxConsolidated = 20
 	// maxTopUps is how many pods' worth of room may be added to a purchase to allow for the scheduler.
 	maxTopUps = 8
+	// unlikeCharge is the share of the pods' worth that a step is expected to lose if the scheduler may choose among unlike nodes.
+	unlikeCharge = 0.05
 	// These are the work of a simulation for each pod, and that of a search for stages, counted in pods moved.
 	simulationCost, stagingCost = 15, 30_000
 )
@@ -160,11 +162,28 @@ func (s *partitionSearch) step(nodes []*candidate, suggested []scaleup.Purchase)
 		}
 		if stuck == nil {
 			s.quoter.Reserve(e.purchases, 1)
+			if s.spreadsOverUnlikeNodes(nodes) {
+				e.score -= unlikeCharge * s.worth(movedPods(nodes))
+			}
 			return sequence{e}
 		}
 		extra, last = append(extra, replacementPodOf(stuck)), e.purchases
 	}
 	return nil
+}
+
+// spreadsOverUnlikeNodes says whether no size of node gets three quarters of the pods that were just moved.
+func (s *partitionSearch) spreadsOverUnlikeNodes(nodes []*candidate) bool {
+	bySize, most, all := map[[2]int64]int{}, 0, 0
+	for _, c := range nodes {
+		for _, to := range c.destinations {
+			size := s.world.Node(to).Capacity
+			key := [2]int64{size.MilliCPU, size.Memory >> 30}
+			bySize[key]++
+			most, all = max(most, bySize[key]), all+1
+		}
+	}
+	return 4*most < 3*all
 }
 
 func samePurchase(a, b scaleup.Purchase) bool { return a.Group == b.Group && a.Count == b.Count }
