@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -31,14 +32,32 @@ func (p *planner) simulate() simulation {
 	for _, node := range sim.nodes {
 		p.world.AddNode(node.group.Template)
 	}
+	placeHeadroom := func() {
+		defer p.world.Rollback(p.world.Checkpoint())
+		sim.unplacedHeadroom = p.place(p.headroom, func(_ *simulator.Pod, node int) {
+			if node >= first {
+				sim.nodes[node-first].headroom++
+			}
+		})
+	}
+	if len(p.headroom) == 0 || !slices.ContainsFunc(p.pods, p.refused) {
+		p.placePods(&sim, first)
+		placeHeadroom()
+		return sim
+	}
+	// Scale-down holds no room for such pods. If they took headroom's here, it would be bought and removed for ever.
+	withoutPods := p.world.Checkpoint()
+	p.place(slices.DeleteFunc(slices.Clone(p.pods), p.refused), nil)
+	placeHeadroom()
+	p.world.Rollback(withoutPods)
 	p.placePods(&sim, first)
-	defer p.world.Rollback(p.world.Checkpoint())
-	sim.unplacedHeadroom = p.place(p.headroom, func(_ *simulator.Pod, node int) {
-		if node >= first {
-			sim.nodes[node-first].headroom++
-		}
-	})
 	return sim
+}
+
+// refused says whether such pods have stayed pending beside a node that they seem to fit.
+func (p *planner) refused(class simulator.Class) bool {
+	pod := class.Pods[0]
+	return pod.Unschedulable && slices.ContainsFunc(p.view.Groups, func(g *view.Group) bool { return g.ShapeBackedOff(pod, p.view.Now) })
 }
 
 // placePods packs the real pods, and lists in sim those that go to nodes from firstFuture on.

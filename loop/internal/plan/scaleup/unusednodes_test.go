@@ -161,3 +161,17 @@ func TestABackoffLastsWhileItsPodsWait(t *testing.T) {
 		})
 	}
 }
+
+func TestAPodThatTheSchedulerRefusesDoesNotPushHeadroomOut(t *testing.T) {
+	f := newFixture()
+	refusing, other := f.group("a", 4), f.group("b", 4)
+	other.Max = 0
+	f.node(refusing, view.Ready)
+	pod := replicas("web", 1, 3200)[0]
+	pod.Unschedulable = true
+	f.demand = Demand{Pods: []*simulator.Pod{pod}, Headroom: replicas("", 1, 1000)}
+	refusing.Record = &ledger.Record{ShapeBackoffs: map[string]ledger.ShapeBackoff{pod.Shape.Fingerprint(): {Lasting: true}}}
+	if d := f.plan(); len(d.Purchases) > 0 {
+		t.Errorf("bought %+v, although the headroom has a whole node", d.Purchases)
+	}
+}
