@@ -37,7 +37,7 @@ func backOffAfterMandatoryDrain(drains *ledger.Drains, drain ledger.Drain, v *vi
 	for _, pod := range slices.Concat(v.Cluster.Pending, v.Node(drain.Node).Pods) {
 		owner := pod.Traits.Owner.UID
 		stranded := pod.Node == "" && pod.Unschedulable
-		returned := pod.Node != "" && !drain.Plans(pod.UID) && drain.MayReplace(owner, pod.Created)
+		returned := pod.Node != "" && !drain.Plans(pod.UID) // It may be an older pod, which was pending.
 		if _, moved := drain.Replicas[owner]; moved && (stranded || returned) && !drains.OwnerBackoff[owner].Active(v.Now) {
 			drains.BackOffOwner(owner, v.Now)
 		}

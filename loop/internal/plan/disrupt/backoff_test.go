@@ -96,9 +96,10 @@ func TestAnEvacuationBacksOffOnlyTheControllersWhosePodsDidNotGetAway(t *testing
 		fate func(*simulator.Pod)
 		want bool
 	}{
-		"it moved":            {moveTo("green-0"), false},
-		"it came back":        {moveTo("blue-0"), true},
-		"it is unschedulable": {unschedulable, true},
+		"it moved":                          {moveTo("green-0"), false},
+		"it came back":                      {moveTo("blue-0"), true},
+		"it is unschedulable":               {unschedulable, true},
+		"an older pending one came instead": {func(p *simulator.Pod) { p.Node, p.Created = "blue-0", epoch.Add(-time.Hour) }, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t)
