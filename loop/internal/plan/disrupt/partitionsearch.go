@@ -68,8 +68,8 @@ type estimate struct {
 	nodes     []*candidate
 	purchases []scaleup.Purchase
 	// worthwhile means that it saves enough. The score is the saving, less a charge for each pod moved.
-	worthwhile bool
-	score      float64
+	worthwhile    bool
+	saving, score float64
 }
 
 var noEstimate = estimate{score: math.Inf(-1)}
@@ -351,7 +351,10 @@ func (s *partitionSearch) weigh(nodes []*candidate, newPrice float64) estimate {
 		handicap += min(podCharge*s.meanValue*float64(moved), maxMoveCharge*s.price(c))
 	}
 	saving, tolerance := oldPrice-newPrice, rounding*oldPrice
-	return estimate{nodes: nodes, worthwhile: saving > tolerance && saving >= max(required, charge)-tolerance, score: saving - handicap}
+	return estimate{
+		nodes: nodes, worthwhile: saving > tolerance && saving >= max(required, charge)-tolerance,
+		saving: saving, score: saving - handicap,
+	}
 }
 
 // commit makes a proposal of each step, and leaves its pods moved.

@@ -158,7 +158,9 @@ func (s *partitionSearch) step(nodes []*candidate, suggested []scaleup.Purchase)
 		}
 		if attempt == 0 || !slices.EqualFunc(e.purchases, last, samePurchase) {
 			s.budget -= simulationCost * len(movedPods(nodes))
-			stuck = s.planner.simulateConsolidation(nodes, e.purchases, s.headroom)
+			if stuck = s.uncertainPod(e); stuck == nil {
+				stuck = s.planner.simulateConsolidation(nodes, e.purchases, s.headroom)
+			}
 		}
 		if stuck == nil {
 			s.quoter.Reserve(e.purchases, 1)
@@ -170,6 +172,28 @@ func (s *partitionSearch) step(nodes []*candidate, suggested []scaleup.Purchase)
 		extra, last = append(extra, replacementPodOf(stuck)), e.purchases
 	}
 	return nil
+}
+
+// uncertainPod returns a pod of the last node if that node might have to stay, and the step would then have evicted the others' pods
+// for a higher bill. The node is certain to go if all the pods fit the one new node, or each is assured of some node.
+func (s *partitionSearch) uncertainPod(e estimate) *simulator.Pod {
+	last := e.nodes[len(e.nodes)-1]
+	if len(e.nodes) == 1 || len(last.Moved) == 0 || e.saving >= s.price(last)*(1-rounding) {
+		return nil
+	}
+	defer s.world.Rollback(s.world.Checkpoint())
+	added, pods := addNodes(s.world, e.purchases), movedPods(e.nodes)
+	var requested simulator.Resources
+	for _, pod := range pods {
+		requested = requested.Plus(pod.Shape.Requests, 1)
+	}
+	for _, c := range e.nodes {
+		s.world.DeleteNode(c.index)
+	}
+	if len(added) == 1 && new(s.world.Free(added[0])).Covers(&requested) || every(s.world.Assured(pods)) {
+		return nil
+	}
+	return slices.MinFunc(last.Moved, largerFirst)
 }
 
 // spreadsOverUnlikeNodes says whether no size of node gets three quarters of the pods that were just moved.
