@@ -51,13 +51,7 @@ func (c committer) order(ctx context.Context, v *view.View, components []scaleup
 func (c committer) drain(ctx context.Context, v *view.View, decision disrupt.Decision) error {
 	var cancelled []ledger.Drain
 	current := false
-	err := c.store.UpdateDrains(ctx, func(latest *ledger.State, drains *ledger.Drains) error {
-		if latest.Drains == nil {
-			return ledger.ErrOutdated
-		}
-		cancelled, current = decision.Apply(v, drains)
-		return nil
-	})
+	err := c.store.UpdateExistingDrains(ctx, func(drains *ledger.Drains) { cancelled, current = decision.Apply(v, drains) })
 	if err != nil {
 		return err
 	}

@@ -22,8 +22,7 @@ type proposer struct {
 
 func (r *Replica) runProposer(ctx context.Context) {
 	p := proposer{views: r.views, settings: r.settings, store: r.store, scanInterval: r.options.ScanInterval}
-	failed := func(ctx context.Context, err error) { r.report.Error(ctx, "propose", err) }
-	reconcile.Loop{Reconcile: p.reconcile, Retry: reconcile.Retry{Backoff: p.scanInterval, Report: failed}}.Run(ctx)
+	reconcile.Loop{Reconcile: p.reconcile, Retry: reconcile.Retry{Backoff: p.scanInterval, Report: r.report.Errors("propose")}}.Run(ctx)
 }
 
 func (p proposer) reconcile(ctx context.Context) (time.Duration, error) {
@@ -37,11 +36,5 @@ func (p proposer) reconcile(ctx context.Context) (time.Duration, error) {
 	if !found.Changes(v.Drains()) {
 		return pause, nil
 	}
-	return pause, p.store.UpdateDrains(ctx, func(latest *ledger.State, drains *ledger.Drains) error {
-		if latest.Drains == nil {
-			return ledger.ErrOutdated
-		}
-		found.Store(drains)
-		return nil
-	})
+	return pause, p.store.UpdateExistingDrains(ctx, found.Store)
 }

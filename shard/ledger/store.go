@@ -77,6 +77,17 @@ func (s *Store) UpdateDrains(ctx context.Context, change func(*State, *Drains) e
 	return update(ctx, s, drainsName, change)
 }
 
+// UpdateExistingDrains is UpdateDrains, but fails with ErrOutdated if their object is missing, which is for the coordinator to mend.
+func (s *Store) UpdateExistingDrains(ctx context.Context, edit func(*Drains)) error {
+	return s.UpdateDrains(ctx, func(state *State, drains *Drains) error {
+		if state.Drains == nil {
+			return ErrOutdated
+		}
+		edit(drains)
+		return nil
+	})
+}
+
 // UpdateSettings changes the Settings.
 func (s *Store) UpdateSettings(ctx context.Context, change func(*State, *Settings) error) error {
 	return update(ctx, s, settingsName, change)

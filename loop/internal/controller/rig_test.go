@@ -29,7 +29,6 @@ import (
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/sim"
@@ -194,7 +193,7 @@ func (r *rig) order(count int) {
 }
 
 func (r *rig) editDrains(ctx context.Context, edit func(*ledger.Drains)) error {
-	return access.UpdateDrains(ctx, r.Store, edit)
+	return r.Store.UpdateExistingDrains(ctx, edit)
 }
 
 func (r *rig) editRecord(edit func(*ledger.Record)) {

@@ -181,7 +181,7 @@ func rescheduled(v *view.View, drain ledger.Drain) bool {
 
 // advance stores a transition that keeps the entry.
 func (c *Controller) advance(ctx context.Context, transition func(*ledger.Drains, ledger.Drain, time.Time) bool) error {
-	return access.UpdateDrains(ctx, c.Store, func(drains *ledger.Drains) { transition(drains, c.Drain, time.Now()) })
+	return c.Store.UpdateExistingDrains(ctx, func(drains *ledger.Drains) { transition(drains, c.Drain, time.Now()) })
 }
 
 // ending is a transition that removes the entry.
@@ -191,7 +191,7 @@ type ending func(*ledger.Drains, ledger.Drain, ledger.Watermarks) bool
 func (c *Controller) end(ctx context.Context, transition ending, v *view.View, failure error, announce func()) error {
 	ended := false
 	// This very write cancels ctx, if the watch delivers it before the answer comes. So only the next attempt heeds ctx.
-	err := access.UpdateDrains(context.WithoutCancel(ctx), c.Store, func(drains *ledger.Drains) {
+	err := c.Store.UpdateExistingDrains(context.WithoutCancel(ctx), func(drains *ledger.Drains) {
 		ended = ctx.Err() == nil && transition(drains, c.Drain, v.Position.Changed)
 		if ended {
 			disrupt.ReviewDrain(drains, c.Drain, v, failure)

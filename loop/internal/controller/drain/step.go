@@ -86,7 +86,7 @@ func (c *Controller) deleteNode(ctx context.Context, live access.LiveNode) (time
 		}
 	}
 	if !c.Drain.DeletesNode {
-		return access.PollInterval, access.UpdateDrains(ctx, c.Store, func(drains *ledger.Drains) { drains.RecordNodeDeletion(c.Drain) })
+		return access.PollInterval, c.Store.UpdateExistingDrains(ctx, func(drains *ledger.Drains) { drains.RecordNodeDeletion(c.Drain) })
 	}
 	err := c.Client.CoreV1().Nodes().Delete(ctx, live.Node.Name, *metav1.NewPreconditionDeleteOptions(string(live.Node.UID)))
 	if apierrors.IsForbidden(err) {

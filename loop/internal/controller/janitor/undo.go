@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -33,7 +32,7 @@ func (c *Controller) undoCancelledDrains(ctx context.Context, v *view.View) erro
 		}
 	}
 	if len(undone) > 0 {
-		errs = append(errs, unlessOutdated(access.UpdateDrains(ctx, c.Store, func(drains *ledger.Drains) {
+		errs = append(errs, unlessOutdated(c.Store.UpdateExistingDrains(ctx, func(drains *ledger.Drains) {
 			for _, drain := range undone {
 				drains.ConfirmUndo(drain)
 			}

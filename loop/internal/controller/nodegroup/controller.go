@@ -177,7 +177,7 @@ func (c *Controller) advanceDeletingDrains(ctx context.Context) error {
 	}
 	var removed []ledger.Drain
 	v := c.Views.Recent()
-	err := access.UpdateDrains(ctx, c.Store, func(drains *ledger.Drains) {
+	err := c.Store.UpdateExistingDrains(ctx, func(drains *ledger.Drains) {
 		removed = nil
 		for _, drain := range due {
 			if drains.CancelDeletion(drain, record, v.Position.Changed) {

@@ -1,13 +1,11 @@
-// Package access holds what the controllers share: the ways to read the cluster and to write the drains.
+// Package access holds what the controllers share: the ways to read the cluster.
 package access
 
 import (
-	"context"
 	"time"
 
 	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
 const (
@@ -29,15 +27,4 @@ type Views interface {
 	Changed() *wake.Signal
 	// Recent may return a view that is a moment old, which makes it cheap to poll.
 	Recent() *view.View
-}
-
-// UpdateDrains changes the drains unless their object is missing, which is for the coordinator to mend.
-func UpdateDrains(ctx context.Context, store *ledger.Store, edit func(*ledger.Drains)) error {
-	return store.UpdateDrains(ctx, func(state *ledger.State, drains *ledger.Drains) error {
-		if state.Drains == nil {
-			return ledger.ErrOutdated
-		}
-		edit(drains)
-		return nil
-	})
 }
