@@ -6,8 +6,6 @@ import (
 	"slices"
 )
 
-// objectStore holds Objects by name and by secondary indexes, like an informer's cache, but is never changed.
-// Each object is stored under the hash of its objectKey and of each of its indexKeys. The zero value is empty.
 const bucketCount = 1024
 
 // objectStore holds Objects by name and by secondary indexes, like an informer's cache. Each object is stored under

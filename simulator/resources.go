@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -117,4 +118,17 @@ func (r *Resources) coversStandard(request *Resources) bool {
 func (r Resources) WeightedSize() int64 {
 	const bytesPerMilliCPU = 4 << 30 / 1000
 	return r.MilliCPU + r.Memory/bytesPerMilliCPU
+}
+
+// LargerFirst sorts pods by the WeightedSize of their requests.
+func LargerFirst(a, b *Pod) int {
+	return cmp.Compare(b.Shape.Requests.WeightedSize(), a.Shape.Requests.WeightedSize())
+}
+
+// TotalSize sums the WeightedSize of some pods' requests.
+func TotalSize(pods []*Pod) (size int64) {
+	for _, pod := range pods {
+		size += pod.Shape.Requests.WeightedSize()
+	}
+	return size
 }

@@ -79,8 +79,7 @@ func (r *Reporter) replacementEnded(ctx context.Context, v *view.View, stored le
 	planned := overview.Started(stored)
 	saved := planned.Saving
 	for _, name := range abandoned.Nodes {
-		price := v.NodePrice(v.Node(name))
-		saved -= price.In(view.CommonUnit(price))
+		saved -= v.NodePrice(v.Node(name)).Amount()
 	}
 	// Until the nodes were tainted, no pod moved for it.
 	if stored.Tainted && saved > 0 {

@@ -69,6 +69,9 @@ func (p Price) In(unit Unit) float64 {
 	return p.hourly
 }
 
+// Amount is in money if the price is real, and otherwise in weight. Only amounts of one kind may be compared or added.
+func (p Price) Amount() float64 { return p.In(CommonUnit(p)) }
+
 // CommonUnit returns Money if all the prices are real, and otherwise Weight.
 func CommonUnit(prices ...Price) Unit {
 	for _, p := range prices {

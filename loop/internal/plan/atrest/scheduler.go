@@ -1,7 +1,6 @@
 package atrest
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
@@ -36,7 +35,7 @@ func (r *run) schedule(drained [][]*simulator.Pod) {
 			node, _ := r.v.Cluster.Index(pod.Node)
 			s.world.Unplace(pod, node)
 		}
-		left = append(left, s.bindAll(slices.SortedStableFunc(slices.Values(pods), largerFirst))...)
+		left = append(left, s.bindAll(slices.SortedStableFunc(slices.Values(pods), simulator.LargerFirst))...)
 	}
 	for _, pod := range s.bindAll(slices.Concat(pending, left)) {
 		if pod.Node != "" {
@@ -44,10 +43,6 @@ func (r *run) schedule(drained [][]*simulator.Pod) {
 		}
 	}
 	r.refresh()
-}
-
-func largerFirst(a, b *simulator.Pod) int {
-	return cmp.Compare(b.Shape.Requests.WeightedSize(), a.Shape.Requests.WeightedSize())
 }
 
 func (r *run) newScheduler() *scheduler {

@@ -123,11 +123,8 @@ func dearerFirst(a, b view.Price) int {
 	if a.Relative() != b.Relative() {
 		return falseFirst(a.Relative(), b.Relative())
 	}
-	return cmp.Compare(amount(b), amount(a))
+	return cmp.Compare(b.Amount(), a.Amount())
 }
-
-// amount is a price in money if it is real, and otherwise in weight.
-func amount(price view.Price) float64 { return price.In(view.CommonUnit(price)) }
 
 func falseFirst(a, b bool) int {
 	switch {

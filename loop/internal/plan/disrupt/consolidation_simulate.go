@@ -28,15 +28,23 @@ func likeScheduler(w *simulator.World, from []*candidate, newNodes []int) nodeFi
 
 // choicesFor returns, in order, a few open nodes for each shape of pod that must leave the given ones.
 func choicesFor(w *simulator.World, from []*candidate) (choices []int) {
+	for _, pod := range onePodPerShape(w, from) {
+		choices = append(choices, firstFeasible(w, pod, choicesPerShape)...)
+	}
+	slices.Sort(choices)
+	return slices.Compact(choices)
+}
+
+// onePodPerShape returns the first of each shape among the pods that must leave some nodes.
+func onePodPerShape(w *simulator.World, from []*candidate) (examples []*simulator.Pod) {
 	seen := map[*simulator.Shape]bool{}
 	for _, pod := range movedPods(from) {
 		if shape := w.Shape(pod); !seen[shape] {
 			seen[shape] = true
-			choices = append(choices, firstFeasible(w, pod, choicesPerShape)...)
+			examples = append(examples, pod)
 		}
 	}
-	slices.Sort(choices)
-	return slices.Compact(choices)
+	return examples
 }
 
 // firstFeasible returns up to limit open nodes that a pod fits.

@@ -148,18 +148,13 @@ func (p *planner) dueNodes(proposal ledger.Proposal) (nodes []*candidate) {
 func newConsolidation(nodes []*candidate, purchases []scaleup.Purchase) ledger.Consolidation {
 	consolidation := ledger.Consolidation{Relative: nodes[0].price.Relative()}
 	for _, c := range nodes {
-		consolidation.OldPrice += amount(c.price)
+		consolidation.OldPrice += c.price.Amount()
 	}
 	for _, purchase := range purchases {
 		consolidation.Buy = append(consolidation.Buy, ledger.Purchase{Group: purchase.Group.ID, Count: purchase.Count})
-		consolidation.NewPrice += amount(purchase.Group.Price) * float64(purchase.Count)
+		consolidation.NewPrice += purchase.Group.Price.Amount() * float64(purchase.Count)
 	}
 	return consolidation
 }
 
-func loadOf(nodes []*candidate) (load int64) {
-	for _, pod := range movedPods(nodes) {
-		load += pod.Shape.Requests.WeightedSize()
-	}
-	return load
-}
+func loadOf(nodes []*candidate) int64 { return simulator.TotalSize(movedPods(nodes)) }

@@ -21,7 +21,7 @@ func movePods(w *simulator.World, from int, pods []*simulator.Pod, find nodeFind
 		w.Unplace(pod, from)
 		left[i] = i
 	}
-	slices.SortStableFunc(left, func(a, b int) int { return largerFirst(pods[a], pods[b]) })
+	slices.SortStableFunc(left, func(a, b int) int { return simulator.LargerFirst(pods[a], pods[b]) })
 	// Placing one pod can satisfy another's affinity or spread, so repeat until a round places none.
 	for before := -1; len(left) > 0; {
 		if len(left) == before {

@@ -46,7 +46,7 @@ func (o *evictionOrder) next(pods []*simulator.Pod, assured []bool) []*simulator
 			together = append(together, pod)
 		default:
 			choices := len(o.feasibleNodes(pod, enoughChoices))
-			if choices > 0 && (alone == nil || cmp.Or(cmp.Compare(choices, fewest), largerFirst(pod, alone)) < 0) {
+			if choices > 0 && (alone == nil || cmp.Or(cmp.Compare(choices, fewest), simulator.LargerFirst(pod, alone)) < 0) {
 				alone, fewest = pod, choices
 			}
 		}
@@ -72,10 +72,6 @@ func (o *evictionOrder) unplace(pod *simulator.Pod) {
 }
 
 func byPriority(a, b *simulator.Pod) int { return cmp.Compare(a.Shape.Priority, b.Shape.Priority) }
-
-func largerFirst(a, b *simulator.Pod) int {
-	return cmp.Compare(b.Shape.Requests.WeightedSize(), a.Shape.Requests.WeightedSize())
-}
 
 // replacementPodOf returns a pending pod like the one given.
 func replacementPodOf(pod *simulator.Pod) *simulator.Pod {

@@ -121,7 +121,7 @@ func (s *partitionSearch) quote(pods []*simulator.Pod) ([]scaleup.Purchase, *sim
 }
 
 func (s *partitionSearch) price(c *candidate) float64 {
-	return amount(c.price) * s.quoter.PriorityFactor(c.Group)
+	return c.price.Amount() * s.quoter.PriorityFactor(c.Group)
 }
 
 // run returns proposals with at most limit nodes in all. It leaves their pods moved, and all the partition's nodes closed.
@@ -332,7 +332,7 @@ func (s *partitionSearch) judge(nodes []*candidate, purchases []scaleup.Purchase
 		if slices.ContainsFunc(nodes, func(c *candidate) bool { return s.quoter.PriorityFactor(c.Group) < factor }) {
 			return noEstimate
 		}
-		price += amount(p.Group.Price) * factor * float64(p.Count)
+		price += p.Group.Price.Amount() * factor * float64(p.Count)
 	}
 	e := s.weigh(nodes, price)
 	e.purchases = purchases

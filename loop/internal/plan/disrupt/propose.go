@@ -119,17 +119,7 @@ type partition struct {
 // partitions divides the candidates by scale-up's components and by their kind of price, and large parts again by hash.
 // Every replica with the same view gets the same partitions.
 func (p *planner) partitions(candidates []*candidate) (partitions []partition) {
-	var examples []*simulator.Pod
-	seen := map[*simulator.Shape]bool{}
-	for _, c := range candidates {
-		for _, pod := range c.Moved {
-			if shape := p.world.Shape(pod); !seen[shape] {
-				seen[shape] = true
-				examples = append(examples, pod)
-			}
-		}
-	}
-	components, _ := scaleup.Split(p.view, scaleup.Demand{Pods: examples}, p.options.ScaleUp)
+	components, _ := scaleup.Split(p.view, scaleup.Demand{Pods: onePodPerShape(p.world, candidates)}, p.options.ScaleUp)
 	var wholes []*partition
 	partitionOf := map[*view.Group]*partition{}
 	add := func(groups ...*view.Group) {

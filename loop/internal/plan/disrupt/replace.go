@@ -10,6 +10,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // orderTimeout is ample for scale-up to order a replacement's room, if it can.
@@ -72,7 +73,7 @@ func (p *planner) remainingNodes(r ledger.Replacement) (nodes []*candidate) {
 			continue
 		}
 		if c, keep := p.evaluate(i); keep.Reason == reason.None {
-			slices.SortStableFunc(c.Moved, largerFirst) // The drain evicts in this order, and the plan packs in it.
+			slices.SortStableFunc(c.Moved, simulator.LargerFirst) // The drain evicts in this order, and the plan packs in it.
 			nodes = append(nodes, c)
 		}
 	}

@@ -98,7 +98,7 @@ func (s *strandingSearch) inAnyOrder(pending []*simulator.Pod, discrepancies int
 	if every(s.world.Assured(pending)) {
 		return nil
 	}
-	for _, pod := range slices.Backward(slices.SortedStableFunc(slices.Values(pending), largerFirst)) {
+	for _, pod := range slices.Backward(slices.SortedStableFunc(slices.Values(pending), simulator.LargerFirst)) {
 		if _, fits := s.world.FirstFit(pod); fits {
 			return s.branch(pod, pending, discrepancies, s.inAnyOrder)
 		}

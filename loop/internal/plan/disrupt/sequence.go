@@ -113,7 +113,7 @@ func (s *partitionSearch) allAtOnce(nodes []*candidate) sequence {
 func (s *partitionSearch) oneNodeAtATime(nodes []*candidate) (steps sequence) {
 	var sets [][]*simulator.Pod
 	for _, c := range nodes {
-		sets = append(sets, slices.SortedStableFunc(slices.Values(c.Moved), largerFirst))
+		sets = append(sets, slices.SortedStableFunc(slices.Values(c.Moved), simulator.LargerFirst))
 	}
 	s.budget -= stagingCost
 	left := slices.Clone(nodes)
@@ -193,7 +193,7 @@ func (s *partitionSearch) uncertainPod(e estimate) *simulator.Pod {
 	if len(added) == 1 && new(s.world.Free(added[0])).Covers(&requested) || every(s.world.Assured(pods)) {
 		return nil
 	}
-	return slices.MinFunc(last.Moved, largerFirst)
+	return slices.MinFunc(last.Moved, simulator.LargerFirst)
 }
 
 // spreadsOverUnlikeNodes says whether no size of node gets three quarters of the pods that were just moved.

@@ -44,7 +44,7 @@ func (r *firstRound) candidates(lateAnyway []*simulator.Pod) (mixes []mix) {
 		mixes = r.mixesFor(slices.DeleteFunc(slices.Clone(left), func(pod *simulator.Pod) bool { return slices.Contains(lateAnyway, pod) }))
 	}
 	shortest := max(len(left)-r.maxLate, 0)
-	step := max(sizeOf(left[shortest:])/maxCuts, sizeOf(r.queue)/50)
+	step := max(simulator.TotalSize(left[shortest:])/maxCuts, simulator.TotalSize(r.queue)/50)
 	for length := len(left); length > shortest; {
 		mixes = append(mixes, r.mixesFor(left[:length])...)
 		for cut := int64(0); cut <= step && length > shortest; length-- {
@@ -103,11 +103,4 @@ func (r *firstRound) mainKinds(nodes []mixNode) (kinds []*plannedGroup) {
 func sameSize(a, b *plannedGroup) bool {
 	x, y := &a.Template.Node.Capacity, &b.Template.Node.Capacity
 	return x.MilliCPU == y.MilliCPU && within(0.05, x.Memory, y.Memory)
-}
-
-func sizeOf(pods []*simulator.Pod) (size int64) {
-	for _, pod := range pods {
-		size += pod.Shape.Requests.WeightedSize()
-	}
-	return size
 }

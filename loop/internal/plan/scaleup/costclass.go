@@ -80,17 +80,24 @@ func (p *planner) splitByDomain(whole costClass, keys []string, placed domainPla
 	return parts
 }
 
-// domainsOf has a text for each group, which is equal for those whose nodes are in the same domains, hosts aside.
+// nodeDomains is a text that is equal for nodes in the same domains, hosts aside.
+func nodeDomains(node *simulator.Node, keys []string) string {
+	var domains strings.Builder
+	for _, key := range keys {
+		if key != corev1.LabelHostname {
+			domains.WriteString(node.Labels[key] + ",")
+		}
+	}
+	return domains.String()
+}
+
+// domainsOf has the nodeDomains of each group's next node.
 func (p *planner) domainsOf(keys []string) []string {
 	id := strings.Join(keys, ",")
 	if p.domains[id] == nil {
 		domains := make([]string, len(p.groups))
 		for i, g := range p.groups {
-			for _, key := range keys {
-				if key != corev1.LabelHostname {
-					domains[i] += g.Template.Node.Labels[key] + ","
-				}
-			}
+			domains[i] = nodeDomains(g.Template.Node, keys)
 		}
 		p.domains[id] = domains
 	}

@@ -3,9 +3,6 @@ package scaleup
 import (
 	"math"
 	"slices"
-	"strings"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/cost"
@@ -100,12 +97,12 @@ func (q Quoter) Stages(sets [][]*simulator.Pod, open []int) (stages []Stage) {
 	}
 	positions, positionOf := map[classKey]int{}, map[*simulator.Pod]int{}
 	for i, class := range p.world.Classify(slices.Concat(sets...)) {
-		keys := slices.DeleteFunc(class.Pods[0].Shape.TopologyKeys(), func(key string) bool { return key == corev1.LabelHostname })
+		keys := class.Pods[0].Shape.TopologyKeys()
 		for _, pod := range class.Pods {
-			key := classKey{i, domainsOf(p.view.Node(pod.Node).Node, keys)}
+			key := classKey{i, nodeDomains(p.view.Node(pod.Node).Node, keys)}
 			if _, known := positions[key]; !known {
 				positions[key] = len(problem.Classes)
-				fits := slices.DeleteFunc(q.fits(pod, open), func(t int) bool { return domainsOf(nodes[t], keys) != key.domains })
+				fits := slices.DeleteFunc(q.fits(pod, open), func(t int) bool { return nodeDomains(nodes[t], keys) != key.domains })
 				problem.Classes = append(problem.Classes, cost.PodClass{Requests: pod.Shape.Requests, Fits: fits, OnePerNode: class.OnePerNode})
 			}
 			positionOf[pod] = positions[key]
@@ -138,14 +135,6 @@ func (q Quoter) fits(pod *simulator.Pod, open []int) []int {
 		}
 	}
 	return fits
-}
-
-func domainsOf(node *simulator.Node, keys []string) string {
-	var domains strings.Builder
-	for _, key := range keys {
-		domains.WriteString(node.Labels[key] + "/")
-	}
-	return domains.String()
 }
 
 func (q Quoter) types(limit func(*plannedGroup) int) (types []cost.NodeType) {

@@ -39,7 +39,7 @@ func (o Options) priceChain() []Expander {
 }
 
 // price is in money if the group has a real price, and otherwise in weight. Only prices in one tier may be compared.
-func (g *plannedGroup) price() float64 { return g.Price.In(view.CommonUnit(g.Price)) }
+func (g *plannedGroup) price() float64 { return g.Price.Amount() }
 
 // newTiers sorts groups into tiers, best first. Price decides only within a tier, and a later tier gets only the pods that
 // the earlier ones cannot take. Responsive groups come first, then higher priorities, then real prices before relative ones.
