@@ -14,12 +14,12 @@ func (r *Replica) pageContent() page.Content {
 		content.Time, content.Problems = time.Now().UTC(), []string{"this replica has not read the cluster yet"}
 		return content
 	}
-	ownership := r.ring.Ownership()
-	content.Overview = overview.Build(r.views.Recent(), ownership.Members, ownership.Coordinator)
+	v, ownership := r.views.Recent(), r.ring.Ownership()
+	content.Overview = overview.Build(v, ownership.Members, ownership.Coordinator)
 	if err := r.health.fit(time.Now()); err != nil {
 		content.Problems = append(content.Problems, "this replica may be out of date: "+err.Error())
 	}
-	for _, problem := range r.settings.planner().PriceProblems(r.views.Recent()) {
+	for _, problem := range r.settings.planner().PriceProblems(v) {
 		content.Problems = append(content.Problems, problem.Message)
 	}
 	if !r.settings.current().valid {

@@ -169,7 +169,7 @@ func (e *Explainer) simulationPreface(v *view.View, results ...atrest.Result) Pr
 func outcomeOf(before bill.Bill, result atrest.Result) Outcome {
 	after := bill.In(result.View, before.Unit())
 	o := Outcome{AtRest: result.AtRest, Steps: result.Steps, Bill: billOf(after), Saving: overview.Round(before.Price - after.Price)}
-	for _, g := range groupChanges(before, result) {
+	for _, g := range countChanges(result) {
 		o.Bought += g.Bought
 		o.Removed += g.Removed
 		o.Evictions += g.Evictions
@@ -182,7 +182,8 @@ func outcomeOf(before bill.Bill, result atrest.Result) Outcome {
 	return o
 }
 
-func groupChanges(before bill.Bill, result atrest.Result) []GroupChange {
+// countChanges fills in only the counts, by group.
+func countChanges(result atrest.Result) map[string]GroupChange {
 	counts := map[string]GroupChange{}
 	for _, c := range result.Changes {
 		count := counts[c.Group]
@@ -194,7 +195,12 @@ func groupChanges(before bill.Bill, result atrest.Result) []GroupChange {
 		}
 		counts[c.Group] = count
 	}
-	changes, after := []GroupChange{}, bill.Of(result.View)
+	return counts
+}
+
+func groupChanges(before bill.Bill, result atrest.Result) []GroupChange {
+	counts, after := countChanges(result), bill.Of(result.View)
+	changes := []GroupChange{}
 	for i, g := range result.View.Groups {
 		if change, changed := counts[g.ID]; changed || len(g.Nodes) > 0 {
 			change.Group, change.Before, change.After = g.ID, sumOf(before.Groups[i]), sumOf(after.Groups[i])

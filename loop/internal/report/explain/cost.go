@@ -105,13 +105,7 @@ func (e *Explainer) costBlockers(result atrest.Result, unit view.Unit) []Blocker
 	total := bill.In(v, unit)
 	blockers := append(e.nodeBlockers(result, total), boundBlockers(result, total)...)
 	slices.SortStableFunc(blockers, func(a, b Blocker) int {
-		switch {
-		case a.Relative == b.Relative:
-			return cmp.Compare(b.Idle, a.Idle)
-		case a.Relative:
-			return 1
-		}
-		return -1
+		return cmp.Or(overview.RealFirst(a.Relative, b.Relative), cmp.Compare(b.Idle, a.Idle))
 	})
 	return blockers
 }

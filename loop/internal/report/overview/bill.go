@@ -64,6 +64,17 @@ func (b Bill) Cell() string {
 	return Amount(b.Price)
 }
 
+// RealFirst sorts real figures before relative ones, since the two cannot be compared.
+func RealFirst(aRelative, bRelative bool) int {
+	switch {
+	case aRelative == bRelative:
+		return 0
+	case aRelative:
+		return 1
+	}
+	return -1
+}
+
 // PriceText gives an amount with its unit.
 func PriceText(amount float64, relative bool) string {
 	if relative {

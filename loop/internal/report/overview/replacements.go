@@ -72,15 +72,8 @@ func Replacements(v *view.View, inFlight map[string][]ledger.Replacement) (start
 	return started, proposed
 }
 
-// bySaving puts real prices before relative ones, since the two cannot be compared.
 func bySaving(a, b Replacement) int {
-	switch {
-	case a.Relative == b.Relative:
-		return cmp.Compare(b.Saving, a.Saving)
-	case a.Relative:
-		return 1
-	}
-	return -1
+	return cmp.Or(RealFirst(a.Relative, b.Relative), cmp.Compare(b.Saving, a.Saving))
 }
 
 // Started describes a replacement that is not mandatory.
