@@ -95,6 +95,14 @@ const (
 	// HalfBuilt is for the nodes of a zeroOrMaxNodeScaling group whose other nodes did not come.
 	// Its pods are evicted even if they have no Move.
 	HalfBuilt Reason = "halfBuilt"
+	// Expired is for a node that is older than its group's maximum age.
+	Expired Reason = "expired"
+	// Outdated is for a node that differs from what its group makes now.
+	Outdated Reason = "outdated"
+	// Requested is for a node that somebody has annotated to be replaced.
+	Requested Reason = "requested"
+	// Interrupted is for a node that its cloud is about to take away.
+	Interrupted Reason = "interrupted"
 )
 
 // Waiter is a shard's place in the queue for slots.

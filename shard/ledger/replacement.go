@@ -60,7 +60,10 @@ func (c Consolidation) AwaitsOrder(orders *Orders) bool {
 
 // Mandatory says whether a node goes for this reason whatever that costs. Its pods are then demand for scale-up until
 // they are evicted, and a pending pod keeps the node only if nothing can be bought instead.
-func (r Reason) Mandatory() bool { return r == Evacuated }
+func (r Reason) Mandatory() bool { return r == Evacuated || r == Interrupted || r.Rolls() }
+
+// Rolls says whether a node goes for this reason because its group should have a newer one.
+func (r Reason) Rolls() bool { return r == Expired || r == Outdated || r == Requested }
 
 // SetReplacements stores those that a shard's holder keeps up to date.
 func (d *Drains) SetReplacements(shard string, replacements []Replacement) {
