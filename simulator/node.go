@@ -17,7 +17,7 @@ type Node struct {
 	UID              types.UID
 	Created          time.Time
 	Labels           map[string]string
-	// Annotations holds those whose key contains cluster-autoscaler.kubernetes.io/.
+	// Annotations holds those whose key contains cluster-autoscaler.kubernetes.io/, and DoNotDisruptAnnotation.
 	Annotations        map[string]string
 	Taints             []corev1.Taint
 	Cordoned, Deleting bool
@@ -68,7 +68,7 @@ func NewNode(node *corev1.Node) *Node {
 		Features:    node.Status.DeclaredFeatures,
 	}
 	for name, value := range node.Annotations {
-		if strings.Contains(name, annotationPrefix) {
+		if strings.Contains(name, annotationPrefix) || name == DoNotDisruptAnnotation {
 			if n.Annotations == nil {
 				n.Annotations = map[string]string{}
 			}

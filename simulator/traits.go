@@ -22,7 +22,8 @@ type Traits struct {
 	// Daemon means that a DaemonSet owns the pod, or that it is annotated as if one did.
 	Daemon bool
 	// Annotations holds those under cluster-autoscaler.kubernetes.io/, without that prefix.
-	Annotations map[string]string
+	Annotations  map[string]string
+	DoNotDisrupt DoNotDisrupt
 	// LocalVolumes names the hostPath and disk-backed emptyDir volumes.
 	LocalVolumes []string
 	GraceSeconds int64
@@ -33,6 +34,7 @@ type Traits struct {
 func (in *Interner) traitsOf(k intern.Key, pod *corev1.Pod) *Traits {
 	t := Traits{
 		Owner:        OwnerOf(pod),
+		DoNotDisrupt: doNotDisruptOf(pod),
 		GraceSeconds: ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds),
 	}
 	for name, value := range pod.Annotations {
@@ -52,7 +54,7 @@ func (in *Interner) traitsOf(k intern.Key, pod *corev1.Pod) *Traits {
 	t.Daemon = t.Owner.Kind == daemonSetKind || strings.EqualFold(t.Annotations["daemonset-pod"], "true")
 
 	k = k.Text(t.Owner.Kind).Text(t.Owner.Name).Text(string(t.Owner.UID)).Bool(t.Mirror)
-	k = k.Map(t.Annotations).Texts(t.LocalVolumes).Int(t.GraceSeconds)
+	k = k.Map(t.Annotations).Texts(t.LocalVolumes).Int(t.GraceSeconds).Bool(t.DoNotDisrupt.Set).Int(t.DoNotDisrupt.Until.Unix())
 	return in.traits.Intern(k, func(string) *Traits { return new(t) })
 }
 

@@ -83,7 +83,7 @@ const (
 )
 
 var keepNumbers = map[reason.Reason]int{
-	reason.Annotated: 1, reason.UnreadyKept: 2, reason.AtMinimum: 6, reason.WholeGroup: 8, reason.AtClusterFloor: 9,
+	reason.Annotated: 1, reason.NodeDoNotDisrupt: 1, reason.UnreadyKept: 2, reason.AtMinimum: 6, reason.WholeGroup: 8, reason.AtClusterFloor: 9,
 	reason.Utilized: 11, reason.NoSaving: 11, reason.NoDestination: 14, reason.Headroom: 14, reason.PodBlocks: 15,
 }
 

@@ -22,7 +22,7 @@ import (
 var readAnnotations = []string{
 	corev1.MirrorPodAnnotationKey, corev1.MigratedPluginsAnnotationKey, corev1.BetaStorageClassAnnotation,
 	storagehelpers.AnnBindCompleted, storagehelpers.AnnSelectedNode, simulator.DefaultClassAnnotation, simulator.BetaDefaultClassAnnotation,
-	view.CordonAnnotation,
+	view.CordonAnnotation, simulator.DoNotDisruptAnnotation,
 }
 
 // scrub drops what no planner reads, wherever people or drivers put free text that may be secret.

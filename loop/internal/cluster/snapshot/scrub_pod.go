@@ -77,7 +77,7 @@ func scrubPodStatus(status *corev1.PodStatus) {
 		}
 	}
 	*status = corev1.PodStatus{
-		Phase: status.Phase, Conditions: conditions, NominatedNodeName: status.NominatedNodeName,
+		Phase: status.Phase, StartTime: status.StartTime, Conditions: conditions, NominatedNodeName: status.NominatedNodeName,
 		ContainerStatuses: scrubStatuses(status.ContainerStatuses), InitContainerStatuses: scrubStatuses(status.InitContainerStatuses),
 		Resources: status.Resources, AllocatedResources: status.AllocatedResources,
 		ResourceClaimStatuses: status.ResourceClaimStatuses, ExtendedResourceClaimStatus: status.ExtendedResourceClaimStatus,

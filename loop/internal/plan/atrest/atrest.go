@@ -14,8 +14,8 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -143,7 +143,7 @@ func (r *run) step() (more bool, err error) {
 }
 
 // nextExpiry covers the timers that the planners leave to their periodic passes: the groups' back-off, and the time for which a
-// system pod keeps its node. A node's back-off is not among them, since what failed once here would fail again.
+// pod keeps its node. A node's back-off is not among them, since what failed once here would fail again.
 func (r *run) nextExpiry(down disrupt.Decision) (next time.Time) {
 	for _, g := range r.v.Groups {
 		if g.Record.Backoff.Active(r.now) {
@@ -151,8 +151,8 @@ func (r *run) nextExpiry(down disrupt.Decision) (next time.Time) {
 		}
 	}
 	for _, keep := range down.Kept {
-		if keep.Blocker != nil && keep.Blocker.Reason == reason.SystemPod {
-			next = plan.Earliest(next, keep.Blocker.Pod.Created.Add(r.planner.Options.Rules.SystemPodTimeout))
+		if keep.Blocker != nil {
+			next = plan.Earliest(next, drainrule.NewOptions(r.planner.Options).BlockedUntil(keep.Blocker))
 		}
 	}
 	return next

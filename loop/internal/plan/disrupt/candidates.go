@@ -170,7 +170,7 @@ func (p *planner) checkCandidate(c *candidate, more func(Keep) bool) {
 	ends := func(why reason.Reason, applies bool) bool { return applies && !more(Keep{Reason: why}) }
 	if ends(reason.ScaleDownOff, !p.options.Enabled || !g.Mode.Shrinks()) ||
 		ends(reason.OnHold, g.Record.ScaleDownBlocked != "") ||
-		ends(reason.Annotated, drainrule.Disabled(node.Node)) ||
+		ends(drainrule.WhyDisabled(node.Node), drainrule.Disabled(node.Node)) ||
 		ends(reason.NodeUnreadable, node.Unreadable) ||
 		ends(reason.DuplicateProviderID, node.DuplicateProviderID) ||
 		ends(reason.NotStarted, node.State == view.Starting) ||

@@ -167,9 +167,29 @@ func (r *Rules) Blockers(evicted []*simulator.Pod) (all []*Blocker) {
 	return all
 }
 
+// WhyDisabled names the annotation that forbids a node's removal, or is None.
+func WhyDisabled(node *simulator.Node) reason.Reason {
+	switch {
+	case equalsAsTyped(node.Annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"], "true"):
+		return reason.Annotated
+	case simulator.MeansDoNotDisrupt(node.Annotations[simulator.DoNotDisruptAnnotation]):
+		return reason.NodeDoNotDisrupt
+	}
+	return reason.None
+}
+
 // Disabled says whether a node's annotation forbids its removal.
-func Disabled(node *simulator.Node) bool {
-	return equalsAsTyped(node.Annotations["cluster-autoscaler.kubernetes.io/scale-down-disabled"], "true")
+func Disabled(node *simulator.Node) bool { return WhyDisabled(node) != reason.None }
+
+// BlockedUntil returns when a blocker lapses by itself, or zero.
+func (o Options) BlockedUntil(b *Blocker) time.Time {
+	switch b.Reason {
+	case reason.SystemPod:
+		return b.Pod.Created.Add(o.SystemPodTimeout)
+	case reason.PodDoNotDisrupt:
+		return b.Pod.Traits.DoNotDisrupt.Until
+	}
+	return time.Time{}
 }
 
 // Overdue says whether a pod should have ended long ago.
@@ -196,6 +216,7 @@ func (r *Rules) reasonsToKeep(pod *simulator.Pod) (reasons []reason.Reason) {
 	}
 	pdbs, owner := len(r.PDBsOf(pod)), pod.Traits.Owner
 	add(reason.NotSafeToEvict, annotated(pod, "safe-to-evict", "false"))
+	add(reason.PodDoNotDisrupt, pod.Traits.DoNotDisrupt.Active(r.Now))
 	add(reason.SeveralPDBs, pdbs > 1 && len(r.ChargedPDBs(pod)) > 1)
 	if r.Expendable(pod) {
 		return reasons

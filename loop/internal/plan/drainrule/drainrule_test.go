@@ -65,6 +65,14 @@ func annotation(key, value string) edit {
 	return func(p *corev1.Pod, _ *Rules) { p.Annotations[prefix+key] = value }
 }
 
+func doNotDisrupt(value string) edit {
+	return func(p *corev1.Pod, _ *Rules) { p.Annotations[simulator.DoNotDisruptAnnotation] = value }
+}
+
+func started(ago time.Duration) edit {
+	return func(p *corev1.Pod, r *Rules) { p.Status.StartTime = new(metav1.NewTime(r.Now.Add(-ago))) }
+}
+
 func ended(ago time.Duration) edit {
 	return func(p *corev1.Pod, _ *Rules) { p.DeletionTimestamp = new(metav1.NewTime(now.Add(-ago))) }
 }
@@ -164,6 +172,14 @@ func TestRules(t *testing.T) {
 		"not safe, as typed": {edits{annotation("safe-to-evict", " False\n")}, reason.NotSafeToEvict.Code},
 		"nonsense":           {edits{bare, annotation("safe-to-evict", "perhaps")}, reason.NotReplicated.Code},
 
+		"do not disrupt":             {edits{doNotDisrupt("true"), safe}, reason.PodDoNotDisrupt.Code},
+		"do not disrupt, as typed":   {edits{doNotDisrupt(" Yes")}, reason.PodDoNotDisrupt.Code},
+		"do not disrupt, expendable": {edits{doNotDisrupt("true"), priority(-11)}, reason.PodDoNotDisrupt.Code},
+		"may be disrupted":           {edits{doNotDisrupt("False")}, "moved"},
+		"protected for a while":      {edits{doNotDisrupt("30m"), hourOld, started(29 * time.Minute)}, reason.PodDoNotDisrupt.Code},
+		"no longer protected":        {edits{doNotDisrupt("30m"), hourOld, started(30 * time.Minute)}, "moved"},
+		"protected, and not started": {edits{doNotDisrupt("30m"), hourOld}, reason.PodDoNotDisrupt.Code},
+
 		"empty dir":           {edits{scratch}, reason.LocalStorage.Code},
 		"host path":           {edits{logs}, reason.LocalStorage.Code},
 		"in memory":           {edits{emptyDir("Memory")}, "moved"},
@@ -221,8 +237,11 @@ func TestEvictsDaemon(t *testing.T) {
 
 func TestDisabled(t *testing.T) {
 	for value, want := range map[string]bool{"true": true, "True\n": true, "false": false, "": false} {
-		if Disabled(&simulator.Node{Annotations: map[string]string{prefix + "scale-down-disabled": value}}) != want {
-			t.Errorf("%q: want %v", value, want)
+		for _, key := range []string{prefix + "scale-down-disabled", simulator.DoNotDisruptAnnotation} {
+			node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{key: value}}}
+			if Disabled(simulator.NewNode(node)) != want {
+				t.Errorf("%s=%q: want %v", key, value, want)
+			}
 		}
 	}
 }

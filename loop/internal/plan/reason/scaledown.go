@@ -8,6 +8,8 @@ var (
 		"let the provider finish"}
 	Annotated = Reason{"scaleDownDisabled", "it is annotated scale-down-disabled",
 		"remove the node's annotation cluster-autoscaler.kubernetes.io/scale-down-disabled"}
+	NodeDoNotDisrupt = Reason{"nodeDoNotDisrupt", "it is annotated do-not-disrupt",
+		"remove the node's annotation karpenter.sh/do-not-disrupt"}
 	NodeUnreadable      = Reason{"unreadable", "it cannot be read, which is a bug in shardscaler", reportBug}
 	DuplicateProviderID = Reason{"twinNode", "another Node has the same provider ID",
 		"delete the Node that is left over"}
@@ -50,6 +52,8 @@ var (
 		"give it a PodDisruptionBudget, or " + markSafe}
 	NotSafeToEvict = Reason{"notSafeToEvict", "is annotated safe-to-evict=false",
 		"remove the pod's annotation cluster-autoscaler.kubernetes.io/safe-to-evict"}
+	PodDoNotDisrupt = Reason{"doNotDisrupt", "is annotated do-not-disrupt",
+		"remove the pod's annotation karpenter.sh/do-not-disrupt, or give it a duration such as 2h"}
 	LocalStorage = Reason{"localStorage", "has local storage",
 		"name its volumes in the annotation cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes, or " + markSafe}
 	SeveralPDBs = Reason{"severalBudgets", "is under several disruption budgets, which the Eviction API refuses",

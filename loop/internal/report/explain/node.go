@@ -158,9 +158,7 @@ func (e *Explainer) noSaving(v *view.View, found Finding) Finding {
 func (e *Explainer) podBlocker(v *view.View, b *drainrule.Blocker) Finding {
 	found := finding(b.Reason, b.Error())
 	found.Pod = nameOf(b.Pod)
-	if b.Reason == reason.SystemPod {
-		found.Until = b.Pod.Created.Add(e.Options.Rules.SystemPodTimeout).UTC()
-	}
+	found.Until = drainrule.NewOptions(e.Options).BlockedUntil(b).UTC()
 	if b.Reason == reason.PDBExhausted || b.Reason == reason.SeveralPDBs {
 		var names []string
 		for _, pdb := range v.Workloads.PDBsOf(b.Pod) {

@@ -22,7 +22,7 @@ import (
 
 // Both stop a drain and a deletion alike.
 var (
-	ErrDisabled            = errors.New("it is now annotated scale-down-disabled")
+	ErrDisabled            = errors.New("it is now annotated scale-down-disabled or do-not-disrupt")
 	ErrDuplicateProviderID = errors.New("another Node has the same provider ID")
 )
 
