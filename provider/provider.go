@@ -52,6 +52,9 @@ type Group struct {
 type Description struct {
 	// Template is nil when the provider has no node template.
 	Template *corev1.Node
+	// VaryingLabels are the Template's labels that an up-to-date node may have with another value, such as
+	// the instance type of a group that launches several. Another value of any other label makes a node outdated.
+	VaryingLabels []string
 	// DeclaredResources are those that the operator says a new node has. They are
 	// added to a live node that serves as the template, where it lacks them.
 	DeclaredResources corev1.ResourceList
@@ -87,6 +90,9 @@ type GroupState struct {
 	Version string
 	// ScaleDownBlocked says why the group must not shrink for now, such as "a rollout is under way". It may still grow.
 	ScaleDownBlocked string
+	// Rollout is set while the provider replaces the group's instances itself, and says so in words,
+	// such as "its MachineDeployment is being rolled out". Outdated nodes are then left to the provider.
+	Rollout string
 	// KeepsZonesEven says that the provider replaces instances, without a drain, when one of
 	// the group's zones has two more than another. Each instance then names its Zone.
 	KeepsZonesEven bool
@@ -104,6 +110,9 @@ type Instance struct {
 	Zone string
 	// Failure is set when the instance could not be created.
 	Failure *Failure
+	// Outdated says how the instance differs from what the group would launch now, such as "it has image 1, and
+	// the group launches image 2". It is empty if that is not known. Instances that differ alike have the same text.
+	Outdated string
 }
 
 // InstanceState is where an instance is in its life.

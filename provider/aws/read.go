@@ -38,6 +38,7 @@ func (c *cloud) Read(ctx context.Context, name string) (provider.GroupState, err
 			c.checkRollout(ctx, g, &h.rollout)
 		}
 		state.Instances = slices.Concat(g.instances, h.shortfall.placeholders(g))
+		state.Rollout = h.rollout.reason
 		state.ScaleDownBlocked = h.rollout.reason
 	})
 	if g.suspended[terminateProcess] {

@@ -8,6 +8,8 @@ import (
 	"k8s.io/utils/ptr"
 )
 
+const rolloutReason = "its MachineDeployment is being rolled out"
+
 // hold says why lowering replicas would not remove the machines that we mark, if so.
 func (p *clusterAPI) hold(g *group, m members) string {
 	living := m.living()
@@ -21,7 +23,7 @@ func (p *clusterAPI) hold(g *group, m members) string {
 	case g.paused():
 		return fmt.Sprintf("its %s is paused", g.Kind)
 	case rollingOut(m.sets):
-		return "its MachineDeployment is being rolled out"
+		return rolloutReason
 	case len(g.Spec.ProviderIDs) > 0 && len(m.machines) == 0:
 		return "its MachinePool has no Machines, so none can be chosen"
 	case len(markedByOthers) > 0:
@@ -29,6 +31,14 @@ func (p *clusterAPI) hold(g *group, m members) string {
 			slices.Min(markedByOthers), p.key(markName))
 	case len(living) < *g.Spec.Replicas && len(living) < len(m.machines):
 		return "one of its Machines is being replaced"
+	}
+	return ""
+}
+
+// rollout is empty unless one is under way.
+func rollout(sets []*group) string {
+	if rollingOut(sets) {
+		return rolloutReason
 	}
 	return ""
 }

@@ -31,6 +31,7 @@ func (p *clusterAPI) Read(ctx context.Context, id string) (provider.GroupState, 
 		Stalled:          p.stalled(g, m),
 		Version:          g.version(),
 		ScaleDownBlocked: p.hold(g, m),
+		Rollout:          rollout(m.sets),
 	}, nil
 }
 

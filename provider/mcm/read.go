@@ -20,6 +20,8 @@ import (
 // nodelessPrefix begins the ID of a machine that has no Node, and ends in its name.
 const nodelessPrefix = "requested://"
 
+const rolloutReason = "its MachineDeployment is being rolled out"
+
 var (
 	errNoReplica    = errors.New("no available replica")
 	breaksTiesSince = version.MustParseGeneric("0.61.3")
@@ -40,6 +42,9 @@ func (p *gardener) Read(ctx context.Context, group string) (provider.GroupState,
 	members := p.cached.machines.WithKey(group)
 	listed := d.deletions()
 	state := provider.GroupState{Target: d.Spec.Replicas, Version: d.version(), ScaleDownBlocked: p.hold(d, members)}
+	if rollingOut(d, members) {
+		state.Rollout = rolloutReason
+	}
 	for _, m := range members {
 		instance := provider.Instance{ID: nodelessPrefix + m.Name, State: provider.Creating}
 		if id := p.providerID(m); id != "" {
@@ -96,7 +101,7 @@ func (p *gardener) hold(d *machineDeployment, members []*machine) string {
 		return hibernatingReason
 	}
 	if rollingOut(d, members) {
-		return "its MachineDeployment is being rolled out"
+		return rolloutReason
 	}
 	var ahead []string
 	listed := d.deletions()

@@ -31,6 +31,8 @@ type Record struct {
 	Instances []string `json:"instances,omitempty"`
 	// Zones counts the Instances in each zone, if the provider keeps the zones even.
 	Zones map[string]int `json:"zones,omitempty"`
+	// Outdated holds the Instances that the provider calls outdated.
+	Outdated []OutdatedInstances `json:"outdated,omitempty"`
 	// Deleted holds instances that Target no longer counts while their Nodes may still be seen.
 	Deleted map[string]time.Time `json:"deleted,omitempty"`
 	// CancelledDeletions holds, by instance, the start of a drain that will not end in its deletion after all.
@@ -63,6 +65,8 @@ type Record struct {
 	Gone bool `json:"gone,omitempty"`
 	// ScaleDownBlocked is the provider's reason why the group must not shrink for now.
 	ScaleDownBlocked string `json:"hold,omitempty"`
+	// Rollout is set while the provider replaces the group's instances itself.
+	Rollout string `json:"rollout,omitempty"`
 	// QuietUntil forbids changes after the record had to be recreated.
 	QuietUntil time.Time `json:"quietUntil,omitzero"`
 }
@@ -78,10 +82,19 @@ type Description struct {
 	HourlyPrice  float64                        `json:"hourlyPrice,omitempty"`
 	// DeclaredResources are on every new node, even if the group's live nodes lack them.
 	DeclaredResources corev1.ResourceList `json:"declaredResources,omitempty"`
+	// ExpectedLabels are those of the provider's own template that an up-to-date node has with no other value.
+	ExpectedLabels map[string]string `json:"expectedLabels,omitempty"`
 
 	// Sample is the last good sample among the nodes that were made since TemplateChanged.
 	Sample          *Sample   `json:"sample,omitempty"`
 	TemplateChanged time.Time `json:"templateChanged,omitzero"`
+}
+
+// OutdatedInstances are instances that are outdated for the same reason.
+type OutdatedInstances struct {
+	Reason string `json:"reason"`
+	// Instances holds sorted provider IDs.
+	Instances []string `json:"instances"`
 }
 
 // Operation is the one change that may be in flight at a group's provider.

@@ -41,6 +41,10 @@ func (c *Controller) describe(ctx context.Context, record *ledger.Record) *ledge
 	}
 	if record != nil {
 		keepUnread(description, record.Description, fetched.ReadFailures)
+		// A template that could not be read this time must not make outdated nodes look up to date.
+		if fetched.Warning != nil {
+			description.ExpectedLabels = record.Description.ExpectedLabels
+		}
 		// A typo in one group's tag must not leave the group without a price.
 		if errors.Is(fetched.Warning, pricespec.ErrBad) {
 			description.Options.HourlyPrice = record.Description.Options.HourlyPrice
@@ -49,6 +53,7 @@ func (c *Controller) describe(ctx context.Context, record *ledger.Record) *ledge
 	if fetched.Template != nil {
 		description.Template = view.Storable(simulator.NewNode(fetched.Template))
 		description.Template.Labels = provider.WithBetaLabels(description.Template.Labels)
+		description.ExpectedLabels = expectedLabels(fetched.Template, fetched.VaryingLabels)
 	}
 	return description
 }

@@ -71,10 +71,12 @@ func updateRecord(obs observed, state *ledger.State, record *ledger.Record, opti
 	u.finishOperation()
 	if u.groupState != nil {
 		record.ScaleDownBlocked = truncate(u.groupState.ScaleDownBlocked)
+		record.Rollout = truncate(u.groupState.Rollout)
 		if record.Operation == nil {
 			u.adoptTarget()
 		}
 		u.trackInstances()
+		u.trackOutdated()
 	}
 	u.timeOut()
 	u.trackHalfBuilt()
