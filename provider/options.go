@@ -23,6 +23,10 @@ type Options struct {
 	Consolidation                    *Consolidation   `json:"consolidation,omitempty"`
 	// MinSaving is the least that a replacement must save, as a share of the price of the nodes that go.
 	MinSaving *float64 `json:"minSaving,omitempty"`
+	// MaxNodeAge is the age at which a node is replaced. Zero means never.
+	MaxNodeAge *metav1.Duration `json:"maxNodeAge,omitempty"`
+	// ReplaceOutdated asks for nodes to be replaced that differ from what the group makes now.
+	ReplaceOutdated *bool `json:"replaceOutdated,omitempty"`
 	// HourlyPrice is what the operator says that one node costs. It wins over the provider's own price.
 	HourlyPrice *float64 `json:"hourlyPrice,omitempty"`
 }

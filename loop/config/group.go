@@ -23,12 +23,26 @@ type Group struct {
 	Consolidation                    Setting[provider.Consolidation] `json:"Consolidation"`
 	// MinSaving is a share of the price of the nodes that go.
 	MinSaving Setting[float64] `json:"MinSaving"`
+	// MaxNodeAge is zero if nodes never expire. NodeLifetime is what applies.
+	MaxNodeAge      Setting[time.Duration] `json:"MaxNodeAge"`
+	ReplaceOutdated Setting[bool]          `json:"ReplaceOutdated"`
 	// HourlyPrice has no flag, and is zero unless it is set.
 	HourlyPrice Setting[float64] `json:"-"`
 }
 
 // Replaces says whether the group's nodes may be replaced with cheaper ones.
 func (g Group) Replaces() bool { return g.Consolidation.Value == provider.ConsolidationReplace }
+
+// MinNodeLifetime keeps a short MaxNodeAge from making new nodes expire before pods have moved to them.
+const MinNodeLifetime = 10 * time.Minute
+
+// NodeLifetime returns the age at which the group's nodes expire, or zero if they never do.
+func (g Group) NodeLifetime() time.Duration {
+	if g.MaxNodeAge.Value <= 0 {
+		return 0
+	}
+	return max(g.MaxNodeAge.Value, MinNodeLifetime)
+}
 
 // SettingValue is the types that a Setting may have.
 type SettingValue interface {
@@ -59,6 +73,8 @@ func (g Group) With(options provider.Options, source string) Group {
 	g.ZeroOrMaxNodeScaling.override(options.ZeroOrMaxNodeScaling, source)
 	g.Consolidation.override(options.Consolidation, source)
 	g.MinSaving.override(options.MinSaving, source)
+	g.MaxNodeAge.override(duration(options.MaxNodeAge), source)
+	g.ReplaceOutdated.override(options.ReplaceOutdated, source)
 	g.HourlyPrice.override(options.HourlyPrice, source)
 	return g
 }
@@ -78,6 +94,8 @@ func (g Group) Options() provider.Options {
 		ZeroOrMaxNodeScaling:             &g.ZeroOrMaxNodeScaling.Value,
 		Consolidation:                    &g.Consolidation.Value,
 		MinSaving:                        &g.MinSaving.Value,
+		MaxNodeAge:                       &metav1.Duration{Duration: g.MaxNodeAge.Value},
+		ReplaceOutdated:                  &g.ReplaceOutdated.Value,
 	}
 }
 

@@ -190,6 +190,8 @@ func readGroupRule(rule value) GroupRule {
 		"zeroOrMaxNodeScaling":             boolean(&r.ZeroOrMaxNodeScaling),
 		"consolidation":                    func(v value) { r.Consolidation = new(readConsolidation(v)) },
 		"minSaving":                        fraction(&r.MinSaving),
+		"maxNodeAge":                       period(&r.MaxNodeAge),
+		"replaceOutdated":                  boolean(&r.ReplaceOutdated),
 		"hourlyPrice":                      func(v value) { r.HourlyPrice = new(v.price()) },
 	}, "match")
 	return r

@@ -203,7 +203,7 @@ func (g GroupConfig) checkOptions() error {
 	}
 	for _, d := range []*metav1.Duration{
 		&g.BootTime, &g.Faults.StartupTime, o.ScaleDownUnneededTime, o.ScaleDownUnreadyTime,
-		o.ScaleDownDelayAfterAdd, o.MaxNodeProvisionTime, o.MaxNodeStartupTime,
+		o.ScaleDownDelayAfterAdd, o.MaxNodeProvisionTime, o.MaxNodeStartupTime, o.MaxNodeAge,
 	} {
 		if d != nil && d.Duration < 0 {
 			return fmt.Errorf("a time cannot be negative, as %v is", d.Duration)

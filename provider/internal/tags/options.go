@@ -64,6 +64,10 @@ func set(o *provider.Options, name, value string) error {
 		return setConsolidation(&o.Consolidation, value)
 	case "minsaving":
 		return setShare(&o.MinSaving, value, 1)
+	case "maxnodeage":
+		return setDuration(&o.MaxNodeAge, value)
+	case "replaceoutdated":
+		return setBool(&o.ReplaceOutdated, value)
 	case "hourlyprice":
 		return setPrice(&o.HourlyPrice, value)
 	}

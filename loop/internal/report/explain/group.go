@@ -118,6 +118,12 @@ func options(g config.Group) []Option {
 	if g.HourlyPrice.Value == 0 {
 		price.Value = "none"
 	}
+	age := option("maxNodeAge", g.MaxNodeAge, d.MaxNodeAge)
+	if g.NodeLifetime() == 0 {
+		age.Value = "none"
+	} else if g.NodeLifetime() != g.MaxNodeAge.Value {
+		age.Value = fmt.Sprintf("%s (raised from %s)", g.NodeLifetime(), g.MaxNodeAge.Value)
+	}
 	return []Option{
 		option("ignoreDaemonSetsUtilization", g.IgnoreDaemonSetsUtilization, d.IgnoreDaemonSetsUtilization),
 		option("ignoreMirrorPodsUtilization", g.IgnoreMirrorPodsUtilization, d.IgnoreMirrorPodsUtilization),
@@ -131,6 +137,8 @@ func options(g config.Group) []Option {
 		option("zeroOrMaxNodeScaling", g.ZeroOrMaxNodeScaling, d.ZeroOrMaxNodeScaling),
 		option("consolidation", g.Consolidation, d.Consolidation),
 		option("minSaving", g.MinSaving, d.MinSaving),
+		age,
+		option("replaceOutdated", g.ReplaceOutdated, d.ReplaceOutdated),
 		price,
 	}
 }
