@@ -93,6 +93,8 @@ type GroupState struct {
 	// Rollout is set while the provider replaces the group's instances itself, and says so in words,
 	// such as "its MachineDeployment is being rolled out". Outdated nodes are then left to the provider.
 	Rollout string
+	// OutdatedUnknown says that the provider cannot tell for now which instances are outdated. Its last word stays in force.
+	OutdatedUnknown bool
 	// KeepsZonesEven says that the provider replaces instances, without a drain, when one of
 	// the group's zones has two more than another. Each instance then names its Zone.
 	KeepsZonesEven bool

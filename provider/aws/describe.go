@@ -47,43 +47,50 @@ func (c *cloud) Describe(ctx context.Context, name string) (provider.Description
 	options, badOptions := tags.Options(g.tags, optionTags)
 	declared := corev1.ResourceList{}
 	badResources := addResourceTags(declared, g.tags)
-	template, leftOut := c.template(ctx, g, declared)
-	return provider.Description{
-		Template: template, DeclaredResources: declared, Options: options, GPULabel: gpuLabel,
-		Warning: errors.Join(badOptions, badResources, leftOut),
-	}, ctx.Err()
+	d := provider.Description{DeclaredResources: declared, Options: options, GPULabel: gpuLabel}
+	leftOut := c.addTemplate(ctx, g, &d)
+	if err := ctx.Err(); err != nil {
+		return d, err
+	}
+	d.Warning = errors.Join(badOptions, badResources, leftOut, c.findOutdated(ctx, g))
+	return d, nil
 }
 
-// template returns what it could build, which may be nil, and what it had to leave out.
-// It adds the resources that are tagged in EKS to declared.
-func (c *cloud) template(ctx context.Context, g *group, declared corev1.ResourceList) (node *corev1.Node, leftOut error) {
+// addTemplate gives the description a template, if it can, and returns what it had to leave out.
+// It also declares the resources that are tagged in EKS.
+func (c *cloud) addTemplate(ctx context.Context, g *group, d *provider.Description) (leftOut error) {
 	var managed *ekstypes.Nodegroup
 	if key, isManaged := nodegroupOf(g); isManaged {
 		var err error
 		managed, err = c.nodegroups.get(ctx, key)
 		switch {
 		case err == nil:
-			leftOut = addResourceTags(declared, managed.Tags)
+			leftOut = addResourceTags(d.DeclaredResources, managed.Tags)
 		case refusedByEKS(err):
 			leftOut = fmt.Errorf("its template lacks the labels and taints from EKS: %w", err)
 		default:
 			// EKS may yet answer. Until then the stored template is better than one without its taints.
-			return nil, fmt.Errorf("no template for its new nodes: %w", err)
+			return fmt.Errorf("no template for its new nodes: %w", err)
 		}
 	}
-	m, err := c.machines.get(ctx, g.launch)
+	m, err := c.machines.get(ctx, g.launches[0])
 	if err != nil {
-		return nil, errors.Join(leftOut, fmt.Errorf("no template for its new nodes: %w", err))
+		return errors.Join(leftOut, fmt.Errorf("no template for its new nodes: %w", err))
 	}
-	node = bareNode(g, m, c.region)
+	node := bareNode(g, m, c.region)
+	// findOutdated judges instance types, since it knows all that the group may launch.
+	d.VaryingLabels = []string{corev1.LabelInstanceTypeStable}
 	maps.Insert(node.Labels, withPrefix(g.tags, labelTags))
 	leftOut = errors.Join(leftOut, applyTaintTags(node, g.tags))
 	if managed != nil {
 		applyNodegroup(node, managed)
+		// EKS keeps these up to date on existing nodes.
+		d.VaryingLabels = append(d.VaryingLabels, slices.Sorted(maps.Keys(managed.Labels))...)
 	}
-	maps.Copy(node.Status.Capacity, declared)
+	maps.Copy(node.Status.Capacity, d.DeclaredResources)
 	node.Status.Allocatable = node.Status.Capacity.DeepCopy()
-	return node, leftOut
+	d.Template = node
+	return leftOut
 }
 
 func bareNode(g *group, m machine, region string) *corev1.Node {

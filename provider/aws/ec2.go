@@ -13,10 +13,11 @@ import (
 )
 
 func (c *cloud) machineOfTemplate(ctx context.Context, l launch) (machine, error) {
-	data, err := c.templateData(ctx, l.template, false)
+	version, err := c.describeVersion(ctx, l.template, false)
 	if err != nil {
 		return machine{}, err
 	}
+	data := version.LaunchTemplateData
 	m, err := c.machineOfData(ctx, l, data)
 	m.spot = data.InstanceMarketOptions != nil && data.InstanceMarketOptions.MarketType == types.MarketTypeSpot
 	return m, err
@@ -35,17 +36,17 @@ func (c *cloud) machineOfData(ctx context.Context, l launch, data *types.Respons
 	}
 	// Resolving takes another permission, so it is asked for only here, where the image matters.
 	if image := sdk.ToString(data.ImageId); strings.HasPrefix(image, "resolve:ssm:") {
-		var err error
-		if data, err = c.templateData(ctx, l.template, true); err != nil {
+		resolved, err := c.describeVersion(ctx, l.template, true)
+		if err != nil {
 			return machine{}, fmt.Errorf("resolving image %s, which needs ssm:GetParameters: %w", image, stableError(err))
 		}
+		data = resolved.LaunchTemplateData
 	}
 	return c.machineOfRequirements(ctx, requirements, sdk.ToString(data.ImageId))
 }
 
-// templateData reads a launch template. With resolveImage, EC2 replaces a Systems Manager parameter by the AMI's ID.
-func (c *cloud) templateData(ctx context.Context, template launchTemplate,
-	resolveImage bool) (*types.ResponseLaunchTemplateData, error) {
+// describeVersion reads a launch template. With resolveImage, EC2 replaces a Systems Manager parameter by the AMI's ID.
+func (c *cloud) describeVersion(ctx context.Context, template launchTemplate, resolveImage bool) (*types.LaunchTemplateVersion, error) {
 	input := &ec2.DescribeLaunchTemplateVersionsInput{Versions: []string{template.version}}
 	if resolveImage {
 		input.ResolveAlias = new(true)
@@ -62,7 +63,7 @@ func (c *cloud) templateData(ctx context.Context, template launchTemplate,
 	if len(found.LaunchTemplateVersions) == 0 || found.LaunchTemplateVersions[0].LaunchTemplateData == nil {
 		return nil, fmt.Errorf("%s does not exist", template)
 	}
-	return found.LaunchTemplateVersions[0].LaunchTemplateData, nil
+	return &found.LaunchTemplateVersions[0], nil
 }
 
 // machineOfRequirements is the first type that meets them, cut down to their minimums,

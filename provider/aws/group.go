@@ -26,9 +26,12 @@ type group struct {
 	min, max, desired int
 	tags              map[string]string
 	zones             []string
-	launch            launch
-	purchase          purchase
-	instances         []provider.Instance
+	// launches is never empty. The first stands for the next instance.
+	launches  []launch
+	purchase  purchase
+	instances []provider.Instance
+	// launched says how each instance was launched, by its provider ID.
+	launched map[string]launch
 	// suspended has the names of the processes that are.
 	suspended map[string]bool
 	// fault says why the group cannot be scaled at all.
@@ -39,8 +42,8 @@ func newGroup(wire types.AutoScalingGroup, seen time.Time) *group {
 	g := &group{
 		name: sdk.ToString(wire.AutoScalingGroupName), seen: seen,
 		min: int(sdk.ToInt32(wire.MinSize)), max: int(sdk.ToInt32(wire.MaxSize)), desired: int(sdk.ToInt32(wire.DesiredCapacity)),
-		tags: map[string]string{}, zones: wire.AvailabilityZones, launch: launchOf(wire), fault: faultOf(wire),
-		purchase: purchaseOf(wire), suspended: map[string]bool{},
+		tags: map[string]string{}, zones: wire.AvailabilityZones, launches: launchesOf(wire), fault: faultOf(wire),
+		purchase: purchaseOf(wire), launched: map[string]launch{}, suspended: map[string]bool{},
 	}
 	for _, process := range wire.SuspendedProcesses {
 		g.suspended[sdk.ToString(process.ProcessName)] = true
@@ -53,6 +56,11 @@ func newGroup(wire types.AutoScalingGroup, seen time.Time) *group {
 			zone := sdk.ToString(instance.AvailabilityZone)
 			id := fmt.Sprintf("aws:///%s/%s", zone, sdk.ToString(instance.InstanceId))
 			g.instances = append(g.instances, provider.Instance{ID: id, State: state, Zone: zone})
+			g.launched[id] = launch{
+				instanceType:  sdk.ToString(instance.InstanceType),
+				configuration: sdk.ToString(instance.LaunchConfigurationName),
+				template:      newLaunchTemplate(instance.LaunchTemplate),
+			}
 		}
 	}
 	slices.SortFunc(g.instances, func(a, b provider.Instance) int { return strings.Compare(a.ID, b.ID) })

@@ -11,8 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 )
 
-// launch is what a group says about the instances that it launches. The first
-// of instanceType, requirements, configuration and template that is set decides.
+// launch is one way in which a group launches instances, or that in which an instance was launched. The first
+// of instanceType, requirements, configuration and template that is set decides the hardware.
 type launch struct {
 	instanceType string
 	// requirements is JSON, which can be compared, and read into EC2's type of the same fields.
@@ -27,30 +27,37 @@ func (t launchTemplate) String() string {
 	return fmt.Sprintf("version %s of launch template %s", t.version, cmp.Or(t.name, t.id))
 }
 
-func launchOf(wire types.AutoScalingGroup) launch {
-	l := launch{configuration: sdk.ToString(wire.LaunchConfigurationName)}
+func newLaunchTemplate(wire *types.LaunchTemplateSpecification) launchTemplate {
+	if wire == nil {
+		return launchTemplate{}
+	}
+	return launchTemplate{
+		sdk.ToString(wire.LaunchTemplateId), sdk.ToString(wire.LaunchTemplateName), cmp.Or(sdk.ToString(wire.Version), "$Default"),
+	}
+}
+
+// launchesOf returns one launch for each override of a mixed instances policy, or else the group's only one.
+func launchesOf(wire types.AutoScalingGroup) []launch {
 	template := wire.LaunchTemplate
 	if policy := wire.MixedInstancesPolicy; policy != nil && policy.LaunchTemplate != nil {
 		template = cmp.Or(policy.LaunchTemplate.LaunchTemplateSpecification, template)
 	}
-	if overrides := overridesOf(wire); len(overrides) > 0 {
-		first := overrides[0]
-		if first.InstanceType != nil {
-			return launch{instanceType: *first.InstanceType}
+	var launches []launch
+	for _, override := range overridesOf(wire) {
+		l := launch{
+			instanceType: sdk.ToString(override.InstanceType),
+			template:     newLaunchTemplate(cmp.Or(override.LaunchTemplateSpecification, template)),
 		}
-		template = cmp.Or(first.LaunchTemplateSpecification, template)
-		if first.InstanceRequirements != nil {
-			text, _ := json.Marshal(first.InstanceRequirements) // It holds only numbers and text.
+		if override.InstanceRequirements != nil {
+			text, _ := json.Marshal(override.InstanceRequirements) // It holds only numbers and text.
 			l.requirements = string(text)
 		}
+		launches = append(launches, l)
 	}
-	if template != nil {
-		l.template = launchTemplate{
-			sdk.ToString(template.LaunchTemplateId), sdk.ToString(template.LaunchTemplateName),
-			cmp.Or(sdk.ToString(template.Version), "$Default"),
-		}
+	if len(launches) == 0 {
+		return []launch{{configuration: sdk.ToString(wire.LaunchConfigurationName), template: newLaunchTemplate(template)}}
 	}
-	return l
+	return launches
 }
 
 func overridesOf(wire types.AutoScalingGroup) []types.LaunchTemplateOverrides {

@@ -26,10 +26,11 @@ type lookupCache[K comparable, V any] struct {
 }
 
 type lookupResult[V any] struct {
-	value   V
-	known   bool
-	err     error
-	expires time.Time
+	value V
+	known bool
+	err   error
+	// asked is from before the lookup that gave the value.
+	asked, expires time.Time
 }
 
 func (c *lookupCache[K, V]) init(fetch func(context.Context, K) (V, error), ttl time.Duration) {
@@ -39,11 +40,17 @@ func (c *lookupCache[K, V]) init(fetch func(context.Context, K) (V, error), ttl 
 }
 
 // get prefers an outdated answer to an error, and to a wait for the rate limit.
-func (c *lookupCache[K, V]) get(ctx context.Context, key K) (value V, err error) {
+func (c *lookupCache[K, V]) get(ctx context.Context, key K) (V, error) {
+	return c.getSince(ctx, key, time.Time{})
+}
+
+// getSince is get for a caller that has no use for an answer from before the given time.
+func (c *lookupCache[K, V]) getSince(ctx context.Context, key K, since time.Time) (value V, err error) {
 	waitErr := c.results.with(ctx, key, func(a *lookupResult[V]) {
+		usable := func() bool { return a.known && !a.asked.Before(since) }
 		switch {
-		case time.Now().Before(a.expires): // The last result stands.
-		case a.known:
+		case time.Now().Before(a.expires) && (usable() || a.err != nil): // The last result stands.
+		case usable():
 			if c.limiter.Allow() {
 				c.refresh(ctx, key, a)
 			}
@@ -54,7 +61,7 @@ func (c *lookupCache[K, V]) get(ctx context.Context, key K) (value V, err error)
 			}
 		}
 		value = a.value
-		if !a.known {
+		if !usable() {
 			err = a.err
 		}
 	})
@@ -67,10 +74,11 @@ func (c *lookupCache[K, V]) get(ctx context.Context, key K) (value V, err error)
 func (c *lookupCache[K, V]) refresh(ctx context.Context, key K, a *lookupResult[V]) {
 	call, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
+	asked := time.Now()
 	value, err := c.fetch(call, key)
 	a.err = stableError(err)
 	if err == nil {
-		a.value, a.known = value, true
+		a.value, a.known, a.asked = value, true, asked
 		a.expires = time.Now().Add(c.ttl)
 	} else if ctx.Err() == nil {
 		a.expires = time.Now().Add(lookupRetry)

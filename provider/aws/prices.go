@@ -132,13 +132,13 @@ func (c *cloud) purchases(ctx context.Context, names []string) (purchases map[st
 }
 
 func (c *cloud) completePurchase(ctx context.Context, g *group) (purchase, error) {
-	node, err := c.template(ctx, g, corev1.ResourceList{})
-	if node == nil {
+	described := provider.Description{DeclaredResources: corev1.ResourceList{}}
+	if err := c.addTemplate(ctx, g, &described); described.Template == nil {
 		return purchase{}, err
 	}
-	m, err := c.machines.get(ctx, g.launch)
+	m, err := c.machines.get(ctx, g.launches[0])
 	p := g.purchase
-	p.windows = node.Labels[corev1.LabelOSStable] == "windows"
+	p.windows = described.Template.Labels[corev1.LabelOSStable] == "windows"
 	if m.spot {
 		p.spotShare = 1
 	}

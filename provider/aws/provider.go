@@ -40,6 +40,7 @@ type cloud struct {
 	activityLimiter, rolloutLimiter *rate.Limiter
 
 	machines   lookupCache[launch, machine]
+	versions   lookupCache[launchTemplate, templateVersion]
 	sizes      lookupCache[string, machine]
 	nodegroups lookupCache[nodegroup, *ekstypes.Nodegroup]
 
@@ -87,6 +88,7 @@ func open(ctx context.Context, options Options, loading ...func(*config.LoadOpti
 	c.batcher.describe = c.describeNamed
 	c.batcher.limiter = rate.NewLimiter(batchesPerSecond, batchBurst)
 	c.machines.init(c.fetchMachine, launchTTL)
+	c.versions.init(c.fetchVersion, launchTTL)
 	c.sizes.init(c.fetchSize, sizeTTL)
 	c.nodegroups.init(c.fetchNodegroup, launchTTL)
 	return c, nil

@@ -21,6 +21,8 @@ type history struct {
 	latest, lastUsed *group
 	shortfall        shortfall
 	rollout          rollout
+	// outdated says why, by provider ID. It is nil until Describe has found that out.
+	outdated map[string]string
 }
 
 // Read returns a group's desired capacity and instances. It has no Version,
@@ -38,6 +40,10 @@ func (c *cloud) Read(ctx context.Context, name string) (provider.GroupState, err
 			c.checkRollout(ctx, g, &h.rollout)
 		}
 		state.Instances = slices.Concat(g.instances, h.shortfall.placeholders(g))
+		for i, instance := range state.Instances {
+			state.Instances[i].Outdated = h.outdated[instance.ID]
+		}
+		state.OutdatedUnknown = h.outdated == nil
 		state.Rollout = h.rollout.reason
 		state.ScaleDownBlocked = h.rollout.reason
 	})

@@ -24,7 +24,7 @@ func TestLifecycleStates(t *testing.T) {
 			"a": "Pending:Wait", "b": "InService", "c": "Terminating:Proceed", "d": "Terminated", "e": "SomethingNew",
 			"f": "Standby", "g": "Detaching", "h": "Warmed:Pending",
 		}
-		expect.Equal(t, "reading", read(t, s.replica(t, anyGroups)), provider.GroupState{Target: 4, KeepsZonesEven: true, SharedRateLimit: true, Instances: []provider.Instance{
+		expect.Equal(t, "reading", read(t, s.replica(t, anyGroups)), provider.GroupState{Target: 4, KeepsZonesEven: true, SharedRateLimit: true, OutdatedUnknown: true, Instances: []provider.Instance{
 			{ID: "aws:///eu-west-1a/a", State: provider.Creating, Zone: zone}, {ID: id("b"), State: provider.Running, Zone: zone},
 			{ID: id("c"), State: provider.Deleting, Zone: zone}, {ID: id("d"), State: provider.Deleting, Zone: zone}, {ID: id("e"), State: provider.Running, Zone: zone},
 		}})

@@ -41,6 +41,8 @@ type asg struct {
 	zoneOf map[string]string
 	// instanceType is that of every instance.
 	instanceType string
+	// launched has what else is said of an instance, in place of its type.
+	launched map[string]string
 	// xml is the rest of the description.
 	xml        string
 	activities []string
@@ -148,7 +150,7 @@ func (g *asg) describe(name string, withInstances bool) string {
 	for _, id := range slices.Sorted(maps.Keys(g.instances)) {
 		if withInstances {
 			instances += element("member", element("InstanceId", id), element("AvailabilityZone", cmp.Or(g.zoneOf[id], zone)), element("LifecycleState", g.instances[id]),
-				element("InstanceType", g.instanceType))
+				cmp.Or(g.launched[id], element("InstanceType", g.instanceType)))
 		}
 	}
 	return element("member", element("AutoScalingGroupName", html.EscapeString(name)), element("AvailabilityZones", element("member", zone), element("member", otherZone)),

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -26,10 +28,11 @@ func (p *clusterAPI) Describe(ctx context.Context, id string) (provider.Descript
 	}
 	t := &template{group: g, infrastructure: infra}
 	d := provider.Description{
-		Template:     t.node(p.architecture),
-		GPULabel:     gpuLabel,
-		Devices:      t.devices(),
-		AttachLimits: t.attachLimits(),
+		Template:      t.node(p.architecture),
+		VaryingLabels: slices.Sorted(maps.Keys(t.syncedLabels())),
+		GPULabel:      gpuLabel,
+		Devices:       t.devices(),
+		AttachLimits:  t.attachLimits(),
 	}
 	if least, _, _ := p.bounds(g); d.Template == nil && least == 0 {
 		t.faults = append(t.faults, errors.New("a new node's CPU and memory are unknown, so it can grow from zero only once it has had a node: set "+

@@ -45,14 +45,8 @@ func rollout(sets []*group) string {
 
 // rollingOut is true while any MachineSet but the newest has machines, or is meant to.
 func rollingOut(sets []*group) bool {
-	revision := func(set *group) int {
-		number, _ := strconv.Atoi(set.Annotations[revisionKey]) // One without a revision counts as the oldest.
-		return number
-	}
-	var newest, inUse int
-	for _, set := range sets {
-		newest = max(newest, revision(set))
-	}
+	newest := newestRevision(sets)
+	inUse := 0
 	for _, set := range sets {
 		if ptr.Deref(set.Spec.Replicas, 0) > 0 || set.Status.Replicas > 0 {
 			inUse++
@@ -62,4 +56,28 @@ func rollingOut(sets []*group) bool {
 		}
 	}
 	return false
+}
+
+// outdatedSets says, by the ID of each MachineSet that a newer one has superseded, why its machines are outdated.
+func outdatedSets(sets []*group) map[string]string {
+	reasons := map[string]string{}
+	newest := newestRevision(sets)
+	for _, set := range sets {
+		if revision(set) < newest {
+			reasons[set.id()] = fmt.Sprintf("it is of revision %d, and its MachineDeployment is at revision %d", revision(set), newest)
+		}
+	}
+	return reasons
+}
+
+func newestRevision(sets []*group) (newest int) {
+	for _, set := range sets {
+		newest = max(newest, revision(set))
+	}
+	return newest
+}
+
+func revision(set *group) int {
+	number, _ := strconv.Atoi(set.Annotations[revisionKey]) // One without a revision counts as the oldest.
+	return number
 }

@@ -36,8 +36,9 @@ func (p *clusterAPI) Read(ctx context.Context, id string) (provider.GroupState, 
 }
 
 func (p *clusterAPI) instances(g *group, m members) (instances []provider.Instance) {
+	outdated := outdatedSets(m.sets)
 	for _, one := range m.machines {
-		instance := provider.Instance{ID: p.instanceID(one), State: provider.Running}
+		instance := provider.Instance{ID: p.instanceID(one), State: provider.Running, Outdated: outdated[one.owner()]}
 		switch {
 		case one.deleting():
 			instance.State = provider.Deleting

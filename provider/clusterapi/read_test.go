@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 )
 
@@ -80,9 +81,36 @@ func TestHolds(t *testing.T) {
 		"a purchase, not yet met": {func(c *cluster) { c.edit(deploymentKind, "web", `spec: {replicas: 5}`) }, ""},
 	}, func(c *cluster, h hold) {
 		h.change(c)
-		if got := c.read(c.open(), web).ScaleDownBlocked; !strings.Contains(got, h.want) || h.want == "" && got != "" {
+		state := c.read(c.open(), web)
+		if got := state.ScaleDownBlocked; !strings.Contains(got, h.want) || h.want == "" && got != "" {
 			c.Errorf("got %q, want %q", got, h.want)
 		}
+		if (state.Rollout != "") != (h.want == "rolled out") {
+			c.Errorf("got rollout %q", state.Rollout)
+		}
+	})
+}
+
+func TestMachinesOfAnEarlierRevisionAreOutdated(t *testing.T) {
+	onCluster(t, func(c *cluster) {
+		c.addSet("web-2", 2, 1)
+		c.addMachine("d", setKind, "web-2")
+		var got []string
+		for _, instance := range c.read(c.open(), web).Instances {
+			got = append(got, instance.Outdated)
+		}
+		const why = "it is of revision 1, and its MachineDeployment is at revision 2"
+		expect.Equal(c, "reasons", got, []string{why, why, why, ""})
+	})
+}
+
+func TestSyncedLabelsSayNothingOfAMachinesAge(t *testing.T) {
+	onCluster(t, func(c *cluster) {
+		c.edit(deploymentKind, "web", `spec: {template: {metadata: {labels: {node.cluster.x-k8s.io/tier: gold}}}}`)
+		c.annotate(deploymentKind, "web", capacityPrefix+"labels", "image=v2")
+		description, err := c.open().Describe(c.Context(), web)
+		expect.NoError(c, err)
+		expect.Equal(c, "varying labels", description.VaryingLabels, []string{"node.cluster.x-k8s.io/tier"})
 	})
 }
 

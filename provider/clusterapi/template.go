@@ -75,23 +75,31 @@ func (t *template) capacity() corev1.ResourceList {
 }
 
 func (t *template) labels(architecture string) map[string]string {
-	info, spec := t.infrastructure.Status.NodeInfo, t.group.Spec.Template
+	info := t.infrastructure.Status.NodeInfo
 	labels := map[string]string{
 		corev1.LabelArchStable: cmp.Or(info.Architecture, architecture),
 		corev1.LabelOSStable:   cmp.Or(info.OperatingSystem, "linux"),
 	}
-	for _, source := range []labelled{spec.Machine, spec.Spec.Node} {
-		for key, value := range source.Labels {
-			if reachesNode(key) {
-				labels[key] = value
-			}
-		}
-	}
+	maps.Copy(labels, t.syncedLabels())
 	for entry := range entries(t.annotation("labels")) {
 		if key, value, paired := cutPair(entry, "="); paired && validPair(key, value) {
 			labels[key] = value
 		} else {
 			t.reject("labels", entry, "want key=value")
+		}
+	}
+	return labels
+}
+
+// syncedLabels are those that Cluster API keeps up to date on the group's existing Nodes too.
+func (t *template) syncedLabels() map[string]string {
+	labels := map[string]string{}
+	spec := t.group.Spec.Template
+	for _, source := range []labelled{spec.Machine, spec.Spec.Node} {
+		for key, value := range source.Labels {
+			if reachesNode(key) {
+				labels[key] = value
+			}
 		}
 	}
 	return labels

@@ -3,6 +3,8 @@ package mcm
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/shardscaler/shardscaler/provider"
@@ -67,6 +69,8 @@ func (p *gardener) Describe(ctx context.Context, group string) (provider.Descrip
 	description.Options, description.Warning = tags.Options(d.settings(), optionPrefix)
 	if shape != nil {
 		description.Template = p.template(d, shape)
+		// MCM keeps the pool's labels up to date on existing nodes.
+		description.VaryingLabels = slices.Sorted(maps.Keys(d.Spec.Template.Spec.Node.Metadata.Labels))
 	}
 	return description, nil
 }

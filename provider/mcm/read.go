@@ -50,6 +50,10 @@ func (p *gardener) Read(ctx context.Context, group string) (provider.GroupState,
 		if id := p.providerID(m); id != "" {
 			instance = provider.Instance{ID: id, State: provider.Running}
 		}
+		if d.supersedes(m) {
+			instance.Outdated = fmt.Sprintf("it has MachineClass %s, and its MachineDeployment has %s",
+				m.Spec.Class.Name, d.Spec.Template.Spec.Class.Name)
+		}
 		code, why := m.creationError(), m.Status.LastOperation.Description
 		switch {
 		case m.leaving() || listed[m.Name]:
@@ -136,14 +140,15 @@ func (p *gardener) harmlessPriority() int {
 // rollingOut is true while the group may have two MachineSets. MCM takes a decrease from both.
 func rollingOut(d *machineDeployment, members []*machine) bool {
 	// The status lags the spec, and is silent on a paused rollout but for its counts.
-	rolling := d.Status.Replicas > d.Status.UpdatedReplicas
-	if d.Spec.Strategy.Type != "InPlaceUpdate" { // That leaves each machine its first class.
-		rolling = rolling || slices.ContainsFunc(members, func(m *machine) bool {
-			return !m.leaving() && m.Spec.Class != d.Spec.Template.Spec.Class
-		})
-	}
+	rolling := d.Status.Replicas > d.Status.UpdatedReplicas ||
+		slices.ContainsFunc(members, func(m *machine) bool { return !m.leaving() && d.supersedes(m) })
 	for _, c := range d.Status.Conditions {
 		rolling = rolling || c.Type == "Progressing" && c.Reason != "NewMachineSetAvailable" && c.Reason != "DeploymentPaused"
 	}
 	return rolling
+}
+
+// supersedes says whether the machine is of an earlier class. An update in place leaves each machine its first class.
+func (d *machineDeployment) supersedes(m *machine) bool {
+	return d.Spec.Strategy.Type != "InPlaceUpdate" && m.Spec.Class != d.Spec.Template.Spec.Class
 }

@@ -104,8 +104,12 @@ func TestRolloutsHoldShrinkingButNotGrowth(t *testing.T) {
 				}
 				s.setStatus(machineDeployments, "web", c.status)
 				p := s.open()
-				if hold := s.read(p).ScaleDownBlocked; (hold != "") != c.held {
-					s.Errorf("got hold %q", hold)
+				state := s.read(p)
+				if (state.ScaleDownBlocked != "") != c.held || (state.Rollout != "") != c.held {
+					s.Errorf("got hold %q and rollout %q", state.ScaleDownBlocked, state.Rollout)
+				}
+				if why := state.Instances[0].Outdated; strings.HasSuffix(why, "has newer") != (c.held && c.specs != nil) {
+					s.Errorf("the first machine is outdated for %q", why)
 				}
 				expect.NoError(s, s.apply(p, growth(s.read(p), 1)))
 				if err := s.apply(p, removal(s.read(p), id("a"))); errors.Is(err, provider.ErrRefused) != c.held {

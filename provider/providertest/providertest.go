@@ -4,6 +4,7 @@ package providertest
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -25,6 +26,9 @@ type Cloud struct {
 	LoseNextReply func()
 	// RunOutOfStock makes every instance that is asked for from now on fail for lack of capacity.
 	RunOutOfStock func()
+	// Update changes what the group launches, such as its image, and leaves its instances alone.
+	// It is nil for a provider that sets no Instance.Outdated, or that replaces outdated instances itself.
+	Update func()
 	// Quiet is how long the cloud is watched for an effect that it should not have.
 	Quiet time.Duration
 	// Deltas says that growth is sent as a difference, so that sending it twice buys twice.
@@ -46,6 +50,7 @@ func Run(t *testing.T, cloud Cloud) {
 		{"repeat a call", s.repeat},
 		{"lose a reply", s.loseReplies},
 		{"a person resizes", s.resize},
+		{"an update", s.update},
 		{"a stock-out", s.stockOut},
 		{"back to zero", s.empty},
 	} {
@@ -151,6 +156,44 @@ func (s *suite) resize() {
 		}
 	}
 	s.converges(5)
+}
+
+// update expects the instances from before an update to be outdated, and no others.
+func (s *suite) update() {
+	s.awaitOutdated(nil)
+	if s.Update == nil {
+		return
+	}
+	s.Update()
+	old := s.instances
+	s.awaitOutdated(old)
+
+	_, err := s.apply(s.remove(old[0]))
+	s.must(err)
+	old = slices.Clone(old[1:])
+	s.forget(s.instances[0])
+	s.converges(4)
+	_, err = s.apply(growBy(1))
+	s.must(err)
+	s.converges(5)
+	s.awaitOutdated(old)
+}
+
+// awaitOutdated also describes the group, as the autoscaler does between reads.
+func (s *suite) awaitOutdated(want []string) {
+	s.t.Helper()
+	s.await(fmt.Sprintf("the outdated instances to be %v", want), func(r provider.GroupState) bool {
+		_, err := s.holder.Describe(s.t.Context(), s.Group)
+		s.must(err)
+		var outdated []string
+		for _, instance := range r.Instances {
+			if instance.Outdated != "" {
+				outdated = append(outdated, instance.ID)
+			}
+		}
+		slices.Sort(outdated)
+		return !r.OutdatedUnknown && slices.Equal(outdated, want)
+	})
 }
 
 func (s *suite) stockOut() {

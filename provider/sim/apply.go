@@ -76,11 +76,11 @@ func (g group) resize(s *state, change provider.Change, now time.Time) error {
 func (g group) newInstance(now time.Time) instance {
 	switch {
 	case g.Faults.Stockout:
-		return instance{Phase: outOfStock}
+		return instance{Phase: outOfStock, Image: g.Image}
 	case g.Faults.NeverRegister:
-		return instance{Phase: lost}
+		return instance{Phase: lost, Image: g.Image}
 	}
-	return instance{Phase: booting, Due: now.Add(g.BootTime.Duration).UnixMilli(), Taint: g.Faults.StartupTaint}
+	return instance{Phase: booting, Due: now.Add(g.BootTime.Duration).UnixMilli(), Taint: g.Faults.StartupTaint, Image: g.Image}
 }
 
 func (g group) markDeleting(s *state, toDelete []provider.InstanceToDelete) error {

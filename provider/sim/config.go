@@ -47,6 +47,8 @@ type GroupConfig struct {
 	Labels map[string]string `json:"labels"`
 	Taints []corev1.Taint    `json:"taints"`
 	Zone   string            `json:"zone"`
+	// Image is any text. Instances that were bought with another are outdated.
+	Image string `json:"image"`
 
 	BootTime    metav1.Duration  `json:"bootTime"`
 	HourlyPrice float64          `json:"hourlyPrice"`

@@ -39,6 +39,7 @@ func TestConformance(t *testing.T) {
 		Resize:        func(size int) { expect.NoError(t, c.apply(c.read().Target, size)) },
 		LoseNextReply: func() { loseReply.Store(true) },
 		RunOutOfStock: func() { c.config.Groups[0].Faults.Stockout = true },
+		Update:        func() { c.config.Groups[0].Image = "next" },
 		Quiet:         10 * time.Millisecond,
 	})
 }

@@ -49,6 +49,9 @@ func (g group) reading(s state) provider.GroupState {
 				Message:    "the simulated cloud has no capacity for this group",
 			}
 		}
+		if i.Image != g.Image {
+			seen.Outdated = fmt.Sprintf("it has image %q, and the group launches %q", i.Image, g.Image)
+		}
 		reading.Instances = append(reading.Instances, seen)
 	}
 	return reading

@@ -28,6 +28,8 @@ type instance struct {
 	// Taint is the key of the start-up taint, until it is lifted.
 	Taint    string `json:"taint,omitempty"`
 	Deleting bool   `json:"deleting,omitempty"`
+	// Image is the group's at the time of purchase.
+	Image string `json:"image,omitempty"`
 }
 
 type phase string
@@ -41,9 +43,9 @@ const (
 	vacated    phase = "vacated"    // its Node is deleted and counted; pods may be left
 )
 
-func initialState(size int) state {
+func initialState(size int, image string) state {
 	s := state{Format: stateFormat}
-	s.add(size, instance{Phase: booting})
+	s.add(size, instance{Phase: booting, Image: image})
 	return s
 }
 

@@ -20,7 +20,7 @@ func (g group) load(ctx context.Context) (state, error) {
 	configMaps := g.client.CoreV1().ConfigMaps(g.namespace)
 	stored, err := configMaps.Get(ctx, g.stateName(), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		stored, err = configMaps.Create(ctx, g.encode(initialState(g.InitialSize)), metav1.CreateOptions{})
+		stored, err = configMaps.Create(ctx, g.encode(initialState(g.InitialSize, g.Image)), metav1.CreateOptions{})
 	}
 	if apierrors.IsAlreadyExists(err) {
 		stored, err = configMaps.Get(ctx, g.stateName(), metav1.GetOptions{})

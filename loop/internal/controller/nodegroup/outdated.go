@@ -26,9 +26,10 @@ var varyingNames = []string{
 	"hostname", "instance-id", "machine-name",
 	// A template shows one of the places, and one of the kinds of capacity, that the group launches in.
 	"zone", "zone-id", "region", "eniconfig", "capacity-type", "capacitytype", "lifecycle",
-	// Providers fill in amd64 and linux when they do not know.
-	"arch", "os",
 }
+
+// guessedLabels are those that providers fill in with amd64 and linux when they do not know.
+var guessedLabels = []string{corev1.LabelArchStable, corev1.LabelOSStable}
 
 // expectedLabels returns the labels of a provider's template by which outdated nodes can be told.
 func expectedLabels(template *corev1.Node, varying []string) map[string]string {
@@ -36,7 +37,8 @@ func expectedLabels(template *corev1.Node, varying []string) map[string]string {
 	for key, value := range template.Labels {
 		stable := cmp.Or(provider.BetaLabels[key], key)
 		repeatsStable := stable != key && template.Labels[stable] != ""
-		varies := slices.Contains(varying, stable) || slices.Contains(varyingNames, strings.ToLower(path.Base(key)))
+		varies := slices.Contains(varying, stable) || slices.Contains(guessedLabels, stable) ||
+			slices.Contains(varyingNames, strings.ToLower(path.Base(key)))
 		if !repeatsStable && !varies && !placeholder(value, template.Name) {
 			expected[key] = value
 		}
@@ -51,6 +53,9 @@ func placeholder(value, templateName string) bool {
 
 // trackOutdated notes which of the record's instances the provider calls outdated.
 func (u *recordUpdate) trackOutdated() {
+	if u.groupState.OutdatedUnknown {
+		return
+	}
 	byReason := map[string][]string{}
 	for _, instance := range u.groupState.Instances {
 		if instance.Outdated != "" && u.record.Lists(instance.ID) {
