@@ -36,6 +36,16 @@ prices: # For an hour, by the label node.kubernetes.io/instance-type.
   m6i.large: 0.096
   m6i.xlarge: 0.192
 
+disruptionBudgets: # The strictest that applies wins.
+- name: gently
+  nodes: 10%
+- name: office-hours
+  match: "prod-*"
+  reasons: [underutilized, cheaper, expired, outdated]
+  nodes: 0
+  windows:
+  - {cron: "0 8 * * mon-fri", duration: 10h, timeZone: Europe/Berlin}
+
 headroom:
 - name: always
   nodeSelector: {pool: user}

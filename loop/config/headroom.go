@@ -1,11 +1,6 @@
 package config
 
 import (
-	"strings"
-	"time"
-	_ "time/tzdata" // The container image has no time zone files.
-
-	"github.com/robfig/cron/v3"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
@@ -15,9 +10,8 @@ const MaxSpare = 100_000
 
 const (
 	maxHeadroomRules = 100
-	// maxPerRule bounds each of a headroom rule's lists.
+	// maxPerRule bounds each of a rule's lists.
 	maxPerRule = 50
-	maxWindow  = 31 * 24 * time.Hour
 )
 
 // HeadroomRule keeps room free for pods of one size.
@@ -29,28 +23,16 @@ type HeadroomRule struct {
 	Pod corev1.ResourceList
 	// At most one of these is above zero. FreeBasisPoints is freePercent in hundredths, and below 10,000.
 	FreeBasisPoints, Count int
-	// Windows says when the rule applies. With none, it always does.
-	Windows []Window
+	Windows                Windows
 	// PrePull names the images to keep on the rule's nodes.
 	PrePull, ImagePullSecrets []string
 }
 
-// Window is a period that recurs.
-type Window struct {
-	// Starts knows nothing of Zone: give it a wall-clock reading labelled as UTC.
-	Starts   cron.Schedule
-	Zone     *time.Location
-	Duration time.Duration
-}
-
 func readHeadroom(v value) []HeadroomRule {
-	paths := map[string]string{}
+	names := ruleNames{}
 	return list(v, maxHeadroomRules, func(v value) HeadroomRule {
 		rule := readHeadroomRule(v)
-		if first, taken := paths[rule.Name]; taken {
-			v.failf("the name %q is already used by %s", rule.Name, first)
-		}
-		paths[rule.Name] = v.path
+		names.add(v, rule.Name)
 		return rule
 	})
 }
@@ -77,46 +59,19 @@ func readHeadroomRule(v value) HeadroomRule {
 	return r
 }
 
+// ruleNames has the path of the rule that has each name.
+type ruleNames map[string]string
+
+func (names ruleNames) add(rule value, name string) {
+	if first, taken := names[name]; taken {
+		rule.failf("the name %q is already used by %s", name, first)
+	}
+	names[name] = rule.path
+}
+
 func readRuleName(v value) string {
 	if len(validation.IsDNS1123Label(v.text())) > 0 {
 		v.failf("invalid name %q: use up to 63 lower-case letters, digits and dashes, with no dash at either end", v.text())
 	}
 	return v.text()
-}
-
-func readWindow(v value) Window {
-	w := Window{Zone: time.UTC}
-	v.fields(keys{
-		"cron":     func(v value) { w.Starts = readCron(v) },
-		"timeZone": func(v value) { w.Zone = readZone(v) },
-		"duration": func(v value) {
-			if w.Duration = v.duration(); w.Duration < time.Second || w.Duration > maxWindow {
-				v.failf("%s is not from 1s to %.0fh", v.text(), maxWindow.Hours())
-			}
-		},
-	}, "cron", "duration")
-	return w
-}
-
-func readCron(v value) cron.Schedule {
-	text := v.text()
-	if strings.Contains(text, "TZ=") || strings.HasPrefix(text, "@every") {
-		v.failf("invalid cron %q: use five fields, and put the time zone in timeZone", text)
-		return nil
-	}
-	schedule, err := cron.ParseStandard(text)
-	if err != nil {
-		v.failf("invalid cron %q (minute, hour, day, month, weekday 0-6): %s", text, strings.Join(strings.Fields(err.Error()), " "))
-	} else if schedule.Next(time.Unix(0, 0).UTC()).IsZero() {
-		v.failf("cron %q never comes", text)
-	}
-	return schedule
-}
-
-func readZone(v value) *time.Location {
-	zone, err := time.LoadLocation(v.text())
-	if err != nil || zone == time.Local { // Replicas could disagree about Local.
-		v.failf("unknown time zone %q: use a name such as Europe/Berlin or UTC", v.text())
-	}
-	return zone
 }

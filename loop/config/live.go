@@ -21,6 +21,7 @@ type Live struct {
 	// Groups applies in order, so that a later rule wins.
 	Groups   []GroupRule
 	Headroom []HeadroomRule
+	Budgets  []Budget
 	// Prices has the hourly price of a node by its instance type.
 	Prices map[string]float64
 }

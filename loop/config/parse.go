@@ -40,7 +40,7 @@ func Parse(text []byte) (*Live, error) {
 	case len(roots) > 1:
 		return nil, fmt.Errorf("line %d: a second YAML document: put everything in one", roots[1].node.Line)
 	case isManifest(roots[0]):
-		return nil, fmt.Errorf("%s holds a Kubernetes manifest: it should hold only shards, groups, prices and headroom", LiveKey)
+		return nil, fmt.Errorf("%s holds a Kubernetes manifest: it should hold only shards, groups, prices, headroom and disruptionBudgets", LiveKey)
 	}
 	live := readLive(roots[0])
 	if roots[0].err != nil {
@@ -111,10 +111,11 @@ func (v value) get(key string) value {
 func readLive(v value) *Live {
 	live := &Live{}
 	v.fields(keys{
-		"shards":   func(v value) { live.Shards = readShards(v) },
-		"groups":   func(v value) { live.Groups = list(v, maxGroupRules, readGroupRule) },
-		"headroom": func(v value) { live.Headroom = readHeadroom(v) },
-		"prices":   func(v value) { live.Prices = readPrices(v) },
+		"shards":            func(v value) { live.Shards = readShards(v) },
+		"groups":            func(v value) { live.Groups = list(v, maxGroupRules, readGroupRule) },
+		"headroom":          func(v value) { live.Headroom = readHeadroom(v) },
+		"prices":            func(v value) { live.Prices = readPrices(v) },
+		"disruptionBudgets": func(v value) { live.Budgets = readBudgets(v) },
 	})
 	return live
 }

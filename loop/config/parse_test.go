@@ -16,7 +16,7 @@ import (
 )
 
 var compareLive = cmp.Options{
-	cmp.AllowUnexported(GroupRule{}, glob{}),
+	cmp.AllowUnexported(GroupRule{}, glob{}, Budget{}, Window{}),
 	cmp.Comparer(func(a, b *time.Location) bool { return a.String() == b.String() }),
 }
 
@@ -41,7 +41,7 @@ func example(t testing.TB) string {
 func TestExample(t *testing.T) {
 	live := mustParse(t, example(t))
 	got := live.Headroom[1]
-	if w := got.Windows[0]; w.Duration != 2*time.Hour || w.Zone.String() != "America/Los_Angeles" {
+	if w := got.Windows[0]; w.duration != 2*time.Hour || w.zone.String() != "America/Los_Angeles" {
 		t.Errorf("window = %+v", w)
 	}
 	got.Windows = nil

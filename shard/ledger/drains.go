@@ -19,7 +19,7 @@ type Drains struct {
 	// Cancelled has the drains that ended early and are not undone yet, in the phase that they had reached.
 	// A node has one at most. No planner reads them.
 	Cancelled []Drain `json:"cancelled,omitempty"`
-	// Admitted counts all entries ever made, and all proposals ever started. A plan holds while it stands still.
+	// Admitted counts all entries ever made, and all updates that added a node to a replacement. A plan holds while it stands still.
 	Admitted int64 `json:"admitted"`
 	// Watermarks is how fresh a planner's caches must be to make up for the retired entries.
 	Watermarks Watermarks `json:"watermarks,omitzero"`

@@ -56,7 +56,8 @@ type rig struct {
 	nodes    []string
 	running  sync.WaitGroup
 
-	mu sync.Mutex
+	mu   sync.Mutex
+	live *config.Live
 	// gate may fail or delay the controllers' requests, and apply their calls.
 	gate      func(*http.Request) error
 	apply     func(provider.Change) error
@@ -72,7 +73,7 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) { return t
 func inRig(t *testing.T, size int, test func(t *testing.T, r *rig), faults ...sim.Faults) {
 	synctest.Test(t, func(t *testing.T) {
 		server, o := memapi.New(), config.Defaults()
-		r := &rig{t: t, api: kubernetes.NewForConfigOrDie(server.Config()), events: record.NewFakeRecorder(10_000)}
+		r := &rig{t: t, live: &config.Live{}, api: kubernetes.NewForConfigOrDie(server.Config()), events: record.NewFakeRecorder(10_000)}
 		t.Cleanup(func() { r.running.Wait(); r.Wait(); server.Close() })
 		group := sim.GroupConfig{Name: "g", Max: 100, InitialSize: size, CPU: "4", Memory: "16Gi", Faults: append(faults, sim.Faults{})[0]}
 		r.sim = sim.New(r.api, "cloud", sim.Config{Groups: []sim.GroupConfig{group}})
@@ -107,7 +108,7 @@ func inRig(t *testing.T, size int, test func(t *testing.T, r *rig), faults ...si
 func (r *rig) Changed() *wake.Signal { return &r.observer.Changed }
 
 func (r *rig) Latest() *view.View {
-	in := view.Inputs{Shared: r.state(), Live: &config.Live{}, Held: map[string]bool{"s": true}}
+	in := view.Inputs{Shared: r.state(), Live: locked(r, &r.live), Held: map[string]bool{"s": true}}
 	r.observer.Fill(&in)
 	return view.Build(in, view.Options{Group: config.Defaults().Group}, time.Now())
 }

@@ -24,6 +24,20 @@ func (v *View) NodeDeletionExpected(n *Node) bool {
 	return n.Drain != nil && !n.Drain.Cancellable()
 }
 
+// EvictedAny says whether the view shows that a drain has evicted a pod.
+func (v *View) EvictedAny(drain ledger.Drain) bool {
+	node := v.Node(drain.Node)
+	if drain.Phase == ledger.Tainting || node == nil {
+		return false
+	}
+	if len(drain.Moves) == 0 {
+		return drain.Busy // Pods that need no room are not listed, and go at once.
+	}
+	return slices.ContainsFunc(drain.Moves, func(move ledger.Move) bool {
+		return !slices.ContainsFunc(node.Pods, func(pod *simulator.Pod) bool { return pod.UID == move.Pod && !pod.Terminating() })
+	})
+}
+
 // YieldsToPendingPods says whether a node on its way out would be kept for a pending pod that fits nowhere else.
 // Scale-up then buys nothing for that pod, and scale-down cancels the drain, if that has not happened yet.
 func (v *View) YieldsToPendingPods(n *Node) bool {

@@ -15,6 +15,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/budget"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
@@ -90,7 +91,9 @@ func (c *Controller) step(ctx context.Context) (time.Duration, error) {
 	case ledger.Evicting:
 		return c.evict(ctx)
 	case ledger.Deleted:
-		if v := c.Views.Recent(); rescheduled(v, c.Drain) || v.Now.After(c.Drain.Deadline) {
+		// Only the entry tells the budgets why a Node that lingers has gone.
+		v := c.Views.Recent()
+		if rescheduled(v, c.Drain) && !budget.NewGate(v).Counts(c.Drain.Node) || v.Now.After(c.Drain.Deadline) {
 			return access.PollInterval, c.end(ctx, (*ledger.Drains).Finish, v, nil, func() {})
 		}
 	case ledger.Deleting: // The node group controller moves it on.
@@ -103,6 +106,9 @@ func (c *Controller) awaitTaint(ctx context.Context) (time.Duration, error) {
 	v := c.Views.Recent()
 	if v.Node(c.Drain.Node) == nil {
 		return access.PollInterval, c.cancel(ctx, errors.New("the node is gone"))
+	}
+	if err := overBudget(v, c.Drain); err != nil {
+		return access.PollInterval, c.cancel(ctx, err)
 	}
 	if !taintsSet(v, c.Drain) {
 		c.taintedSince = time.Time{}

@@ -38,6 +38,9 @@ func (c *Controller) evict(ctx context.Context) (time.Duration, error) {
 	if err := revalidate(live, c.Drain); err != nil {
 		return access.PollInterval, c.fail(ctx, err)
 	}
+	if err := overBudget(c.Views.Recent(), c.Drain); err != nil && len(live.Moved) == len(c.Drain.Moves) {
+		return access.PollInterval, c.cancel(ctx, err)
+	}
 	step := c.nextStep(live)
 	if c.blockedTooLong(step) {
 		return access.PollInterval, c.fail(ctx, step.Obstacle)

@@ -58,6 +58,9 @@ func (p *planner) admitShard(name string, ready []batch, slots *slots) {
 	var deniedBusy, deniedEmpty bool
 	var denied batch
 	for _, b := range ready {
+		if p.checkBudget(b.disruptions()).Reason != reason.None {
+			continue
+		}
 		if deniedEmpty || deniedBusy && b.busy() {
 			b.markNotAdmitted(reason.NoSlot)
 			continue
@@ -82,6 +85,7 @@ func (p *planner) admitShard(name string, ready []batch, slots *slots) {
 			p.world.Rollback(start)
 		default:
 			waiter.Since = p.view.Now
+			p.budgets.Take(b.disruptions()...)
 			for _, c := range b {
 				slots.take(name, c)
 				p.startDrain(c)

@@ -11,7 +11,6 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/shard/ledger"
-	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // ReviewDrain backs off the node or the controllers of a drain that has just ended, if its evictions were in vain.
@@ -23,7 +22,7 @@ func ReviewDrain(drains *ledger.Drains, drain ledger.Drain, v *view.View, failur
 	switch {
 	case drain.Phase == ledger.Deleted:
 		backOffAfterRemoval(drains, drain, v)
-	case !evictedAny(drain, v):
+	case !v.EvictedAny(drain):
 	case drain.Reason.Mandatory():
 		backOffAfterMandatoryDrain(drains, drain, v)
 	default:
@@ -42,19 +41,6 @@ func backOffAfterMandatoryDrain(drains *ledger.Drains, drain ledger.Drain, v *vi
 			drains.BackOffOwner(owner, v.Now)
 		}
 	}
-}
-
-func evictedAny(drain ledger.Drain, v *view.View) bool {
-	node := v.Node(drain.Node)
-	if drain.Phase == ledger.Tainting || node == nil {
-		return false
-	}
-	if len(drain.Moves) == 0 {
-		return drain.Busy // Pods that need no room are not listed, and go at once.
-	}
-	return slices.ContainsFunc(drain.Moves, func(move ledger.Move) bool {
-		return !slices.ContainsFunc(node.Pods, func(pod *simulator.Pod) bool { return pod.UID == move.Pod && !pod.Terminating() })
-	})
 }
 
 // backOffAfterRemoval backs off the controllers whose replacement pods did not get the room that was

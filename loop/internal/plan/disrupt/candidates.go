@@ -29,6 +29,8 @@ type candidate struct {
 	rank int
 	// destinations has a node for each pod in Moved, once they have found room.
 	destinations []int
+	// frozen means that a disruption budget allows no such node to go at present.
+	frozen bool
 	// notAdmitted says why the node was not admitted although its waits were over.
 	notAdmitted reason.Reason
 }
@@ -90,8 +92,9 @@ func (p *planner) candidatesIn(g *view.Group, includeUntimed bool) (found []*can
 		case keep.Reason != reason.None:
 			p.recordKept(c, keep)
 		case p.consolidatable(c):
-			p.recordKept(c, Keep{Reason: reason.NoSaving}) // Only a proposal can remove it.
+			p.recordKept(c, cmp.Or(p.frozenForProposals(c), Keep{Reason: reason.NoSaving})) // Only a proposal can remove it.
 		default:
+			c.frozen = p.frozen(c, reasonFor(c)).Reason != reason.None
 			found = append(found, c)
 		}
 	}
@@ -104,10 +107,11 @@ func (p *planner) candidatesIn(g *view.Group, includeUntimed bool) (found []*can
 	return found
 }
 
-// betterCandidate puts nodes with running timers first, so that a new candidate never takes their place. Ties go to the
-// last node by name, because first-fit fills nodes from the first.
+// betterCandidate puts nodes with running timers first, so that a new candidate never takes their place, unless a budget
+// would not let them go. Ties go to the last node by name, because first-fit fills nodes from the first.
 func betterCandidate(a, b *candidate) int {
 	return cmp.Or(
+		falseFirst(a.frozen, b.frozen),
 		falseFirst(a.since.IsZero(), b.since.IsZero()),
 		falseFirst(a.busy(), b.busy()),
 		dearerFirst(a.price, b.price),

@@ -11,8 +11,8 @@ import (
 )
 
 // Apply writes a decision into the latest drains. It admits nothing, and says
-// so, if another planner has admitted a drain since the view: this plan did not
-// simulate that one. Nor does it replace what another holder has made of its shards.
+// so, if another planner has admitted a drain or added to a replacement since the view: this plan
+// neither simulated that nor counted it against the budgets. Nor does it replace what another holder has made of its shards.
 // A drain that has moved on to another phase since the view is not among the cancelled.
 func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger.Drain, admitted bool) {
 	for _, drain := range d.Cancel {
@@ -22,7 +22,8 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger
 		}
 	}
 	seen := v.Drains()
-	if (len(d.Admit) > 0 || d.Started != nil) && (drains.Admitted != seen.Admitted || !drains.QuietUntil.Equal(seen.QuietUntil)) {
+	replacesMore := d.replacesMore(seen)
+	if (len(d.Admit) > 0 || replacesMore) && (drains.Admitted != seen.Admitted || !drains.QuietUntil.Equal(seen.QuietUntil)) {
 		return cancelled, false
 	}
 	for shard := range d.Evacuations {
@@ -39,7 +40,7 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger
 		drains.SetWaiter(shard, d.Waiting[shard])
 	}
 	d.StoreReplacements(drains)
-	if d.Started != nil {
+	if replacesMore {
 		drains.Admitted++
 		for shard, proposals := range drains.Proposals {
 			drains.SetProposals(shard, proposals)
@@ -54,6 +55,19 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger
 		}
 	}
 	return cancelled, true
+}
+
+// replacesMore says whether the decision puts a node into a replacement, or gives it another reason.
+func (d Decision) replacesMore(stored *ledger.Drains) bool {
+	reasons := map[string]ledger.Reason{}
+	for _, r := range slices.Concat(slices.Collect(maps.Values(stored.Replacements))...) {
+		for _, node := range r.Nodes {
+			reasons[node] = r.Reason
+		}
+	}
+	return slices.ContainsFunc(slices.Concat(slices.Collect(maps.Values(d.Replacements))...), func(r ledger.Replacement) bool {
+		return slices.ContainsFunc(r.Nodes, func(node string) bool { return reasons[node] != r.Reason })
+	})
 }
 
 func (a Abandoned) backOffNodes(drains *ledger.Drains, now time.Time) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/budget"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -45,6 +46,8 @@ type consolidationProgress struct {
 	draining          bool
 	// staying names the nodes that this plan has found to have to stay.
 	staying []string
+	// overBudget is why some of those stay, if that is for a disruption budget.
+	overBudget reason.Reason
 	// coming is what has not come of the purchase, and failed says that some of it will not.
 	coming []scaleup.Purchase
 	failed bool
@@ -81,6 +84,9 @@ func (p *planner) followConsolidation(r ledger.Replacement, lead *view.Group) (r
 			unused := r.Tainted || slices.ContainsFunc(t.newNodes, empty)
 			wasted := unused && len(t.coming) == 0 || why == reason.NodesStay && len(t.coming) > 0 && !r.AwaitsOrder(p.view.Shared.Orders)
 			inVain := wasted && !t.failed && !t.paysWithout(t.remaining)
+			if why == reason.NodesStay && t.overBudget != reason.None {
+				why, inVain = t.overBudget, false // The budget itself keeps it from being tried again.
+			}
 			p.decision.Abandoned = append(p.decision.Abandoned, Abandoned{
 				Nodes: slices.Concat(t.staying, namesOf(t.remaining)), Why: why, InVain: inVain,
 				Halfway:        r.Tainted && why == reason.RoomTaken && !slices.ContainsFunc(t.newNodes, empty),
@@ -100,7 +106,8 @@ func (p *planner) followConsolidation(r ledger.Replacement, lead *view.Group) (r
 // sortNodes finds out which of the nodes are gone, are being drained, have yet to go, or have to stay.
 func (p *planner) sortNodes(t *consolidationProgress) {
 	for _, c := range p.remainingNodes(t.stored) {
-		if !p.neededByPending[c.index] && p.minimums.check(c.Node) == reason.None {
+		inBudget := p.budgets.Check(goingFor(t.stored.Reason, c)...) == nil
+		if inBudget && !p.neededByPending[c.index] && p.minimums.check(c.Node) == reason.None {
 			p.minimums.remove(c.Node)
 			t.remaining = append(t.remaining, c)
 		}
@@ -115,6 +122,9 @@ func (p *planner) sortNodes(t *consolidationProgress) {
 		default:
 			t.next.OldPrice -= t.amount(p.view.NodePrice(node))
 			t.staying = append(t.staying, name)
+			if refusal := p.budgets.Check(budget.Disruption{Node: name, Group: node.Group.ID, Reason: t.stored.Reason}); refusal != nil {
+				t.overBudget = refusal.Reason()
+			}
 		}
 	}
 }

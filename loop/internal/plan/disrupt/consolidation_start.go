@@ -65,10 +65,14 @@ func (p *planner) startProposal(targets []headroom.Target) {
 				float64(loadOf(nodes)) < leastLoad*float64(proposal.Load) {
 				continue
 			}
+			if p.checkBudget(goingFor(consolidation.Reason(), nodes...)).Reason != reason.None {
+				continue
+			}
 			attempts++
 			if p.pendingPodsWouldTake(purchases) || p.simulateConsolidation(nodes, purchases, p.keptHeadroom(targets, p.proposedNodes())) != nil {
 				continue
 			}
+			p.budgets.Take(goingFor(consolidation.Reason(), nodes...)...)
 			p.noteStartingPoint(consolidation.Buy)
 			started := ledger.Replacement{Reason: consolidation.Reason(), Nodes: namesOf(nodes), WaitingSince: p.view.Now, Consolidation: consolidation}
 			p.addReplacements(shard, started)

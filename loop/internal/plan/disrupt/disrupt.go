@@ -6,6 +6,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/budget"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
@@ -48,6 +49,8 @@ type Decision struct {
 	Unneeded map[string]map[string]time.Time
 	// Kept says why each of the other nodes of the held groups stays.
 	Kept map[string]Keep
+	// Delayed has the nodes that would be drained or replaced now, but for a disruption budget.
+	Delayed map[string]*budget.Refusal
 
 	// Admit and Cancel are drains to start and to cancel.
 	Admit, Cancel []ledger.Drain
@@ -70,7 +73,7 @@ type Keep struct {
 	Reason reason.Reason
 	// Blocker is the pod at fault, if there is one.
 	Blocker *drainrule.Blocker
-	// Until is when a back-off ends.
+	// Until is when a back-off ends, or a budget's window.
 	Until time.Time
 }
 
@@ -99,6 +102,8 @@ type planner struct {
 	pdbs     pdbTracker
 	minimums minimums
 	risk     *riskCheck
+	// budgets counts what this plan starts too. idleBudgets counts nothing.
+	budgets, idleBudgets *budget.Gate
 	// isDestination marks the nodes that pods are planned onto.
 	isDestination []bool
 	// pendingPlacements has the pending pods that have room.
@@ -132,6 +137,7 @@ func Plan(v *view.View, targets []headroom.Target, o Options) Decision {
 	}
 	p.admit(p.findRemovable(targets))
 	p.startProposal(targets)
+	p.requeueForWindows()
 	return p.decision
 }
 
@@ -154,8 +160,9 @@ func (p *planner) findRemovable(targets []headroom.Target) (replaced, unneeded [
 
 func newPlanner(v *view.View, o Options) *planner {
 	rules := &drainrule.Rules{Options: o.Rules, Workloads: v.Workloads, Now: v.Now}
+	budgets := budget.NewGate(v)
 	p := &planner{
-		view: v, options: o, rules: rules,
+		view: v, options: o, rules: rules, budgets: budgets, idleBudgets: budgets.WhenIdle(),
 		world:              closedWorld(v),
 		pdbs:               newPDBTracker(rules),
 		minimums:           newMinimums(v, o.Limits),
@@ -164,7 +171,7 @@ func newPlanner(v *view.View, o Options) *planner {
 		reserved:           make([]bool, len(v.Nodes)),
 		halfBuiltEvictions: map[*view.Group]map[*view.PDB]int{},
 		decision: Decision{
-			Unneeded: map[string]map[string]time.Time{}, Kept: map[string]Keep{},
+			Unneeded: map[string]map[string]time.Time{}, Kept: map[string]Keep{}, Delayed: map[string]*budget.Refusal{},
 			Waiting: map[string]*ledger.Waiter{}, Evacuations: map[string]*ledger.Evacuation{},
 			Replacements: map[string][]ledger.Replacement{},
 		},

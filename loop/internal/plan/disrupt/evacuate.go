@@ -64,6 +64,7 @@ func (p *planner) evacuate(name string, groups []*view.Group) (ready []*candidat
 	})
 	switch {
 	case e.paused:
+	case e.awaitsBudget && len(wave) == 0 && !evicting:
 	case evicting || batch(ready).busy() || len(waiting) == 0 && !e.lacksRoom:
 		next.Tainted = true
 	case len(waiting) > 0 || next.Tainted:

@@ -182,11 +182,16 @@ func (p *planner) replacementDelay(c *candidate) reason.Reason {
 }
 
 func (p *planner) waitsToBeAdmitted(c *candidate, eligible bool) []Wait {
+	// A node that waits for something else has not been put to the budgets yet.
+	refusal := cmp.Or(p.decision.Delayed[c.Name], p.budgets.Check(goingFor(reasonFor(c), c)...))
 	switch quiet := p.view.Drains().QuietUntil; {
 	case p.view.Halted != "":
 		return []Wait{{Reason: reason.Halted}}
 	case p.view.Shared.Drains == nil || quiet.After(p.view.Now):
 		return []Wait{{reason.Settling, quiet}}
+	case refusal != nil:
+		keep := p.keepFor(refusal)
+		return []Wait{{keep.Reason, keep.Until}}
 	case eligible || c.notAdmitted != reason.None:
 		return []Wait{{Reason: cmp.Or(c.notAdmitted, reason.RestOfGroup)}}
 	}

@@ -86,6 +86,7 @@ func (p *planner) consolidationCandidates(anyHeadroom bool) (candidates []*candi
 		if g.SeeksCheaper() && !g.Unresponsive && g.Template != nil {
 			c, keep := p.evaluate(i)
 			unneeded = unneeded || keep.Reason == reason.None && !c.busy() && !anyHeadroom
+			keep = cmp.Or(keep, p.frozenForProposals(c))
 			if keep.Reason == reason.None && p.consolidatable(c) && !slices.ContainsFunc(c.Ending, runsOn) {
 				p.world.CloseNode(i)
 				candidates = append(candidates, c)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -43,7 +44,8 @@ func (s *partitionSearch) sequenceFor(nodes []*candidate) (steps sequence) {
 	for _, c := range nodes {
 		s.world.CloseNode(c.index)
 	}
-	parts := (len(nodes) + maxConsolidated - 1) / maxConsolidated
+	most := s.mostInOneStep(nodes)
+	parts := (len(nodes) + most - 1) / most
 	for part := range slices.Chunk(nodes, (len(nodes)+parts-1)/parts) {
 		if len(steps) > 0 && s.budget <= 0 {
 			break
@@ -61,6 +63,20 @@ func (s *partitionSearch) sequenceFor(nodes []*candidate) (steps sequence) {
 		steps = append(steps, best...)
 	}
 	return steps
+}
+
+// mostInOneStep is how many of the nodes, from the first, the disruption budgets let go together.
+func (s *partitionSearch) mostInOneStep(nodes []*candidate) int {
+	for size := 2; size <= min(len(nodes), maxConsolidated); size++ {
+		if !s.withinBudgets(ledger.Cheaper, nodes[:size]) && !s.withinBudgets(ledger.Underutilized, nodes[:size]) {
+			return size - 1
+		}
+	}
+	return maxConsolidated
+}
+
+func (s *partitionSearch) withinBudgets(why ledger.Reason, nodes []*candidate) bool {
+	return s.planner.idleBudgets.Check(goingFor(why, nodes...)...) == nil
 }
 
 func (s *partitionSearch) tryOut(nodes []*candidate, strategy func([]*candidate) sequence) (steps sequence) {
@@ -153,7 +169,7 @@ func (s *partitionSearch) step(nodes []*candidate, suggested []scaleup.Purchase)
 		if other := s.judge(nodes, suggested); len(suggested) > 0 && !e.betterThan(other) {
 			e, suggested = other, nil
 		}
-		if !e.worthwhile {
+		if !e.worthwhile || !s.withinBudgets(newConsolidation(nodes, e.purchases).Reason(), nodes) {
 			break
 		}
 		if attempt == 0 || !slices.EqualFunc(e.purchases, last, samePurchase) {

@@ -26,6 +26,8 @@ type evacuationUpdate struct {
 	blockers      []string
 	// lacksRoom means that some pod has nowhere to go.
 	lacksRoom bool
+	// awaitsBudget means that a disruption budget has kept some node out of the wave.
+	awaitsBudget bool
 }
 
 func (e *evacuationUpdate) block(node, why string) {
@@ -51,6 +53,11 @@ func (e *evacuationUpdate) chooseWave(groups []*view.Group) []*candidate {
 		deferredRank[name] = i + 1
 	}
 	removable := e.movableNodes(groups)
+	for _, c := range removable {
+		if deferredRank[c.Name] > 0 {
+			e.planner.budgets.Release(c.Name) // Others go first.
+		}
+	}
 	slices.SortStableFunc(removable, func(a, b *candidate) int {
 		return cmp.Or(
 			falseFirst(a.busy(), b.busy()),
@@ -122,6 +129,10 @@ func (e *evacuationUpdate) fillWave(removable []batch) (wave []*candidate) {
 		if len(wave) >= e.planner.options.MaxRemovals {
 			break
 		}
+		if keep := e.planner.checkBudget(b.disruptions()); keep.Reason != reason.None {
+			e.awaitBudget(b, keep)
+			continue
+		}
 		for _, c := range b {
 			if why := e.planner.minimums.zones.check(c.Node); why != reason.None {
 				e.keep(c, Keep{Reason: why})
@@ -135,10 +146,21 @@ func (e *evacuationUpdate) fillWave(removable []batch) (wave []*candidate) {
 			}
 			if why == reason.None || c.busy() {
 				wave = append(wave, c)
+				e.planner.budgets.Take(goingFor(ledger.Evacuated, c)...)
 			}
 		}
 	}
 	return wave
+}
+
+// awaitBudget counts nodes as blocked only if they do not merely wait for their turn.
+func (e *evacuationUpdate) awaitBudget(b batch, keep Keep) {
+	e.awaitsBudget = true
+	for _, c := range b {
+		if e.planner.decision.Delayed[c.Name].TooMany() {
+			e.block(c.Name, keep.String())
+		}
+	}
 }
 
 // progress renews the forecast only when a count moves, so that waiting writes

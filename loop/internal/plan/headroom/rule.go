@@ -4,7 +4,6 @@ package headroom
 
 import (
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,8 +21,7 @@ type Rule struct {
 	Whole *corev1.Pod
 	// The amount is Count pods, unless FreeBasisPoints of every 10,000 are to be free.
 	Count, FreeBasisPoints int
-	// Windows says when the rule applies. With none, it always does.
-	Windows []config.Window
+	Windows                config.Windows
 }
 
 // FromConfig returns the rules of the live configuration.
@@ -41,10 +39,6 @@ func FromConfig(live *config.Live, interner *simulator.Interner) []Rule {
 		rules = append(rules, Rule{Name: r.Name, Pod: pod, Count: r.Count, FreeBasisPoints: r.FreeBasisPoints, Windows: r.Windows})
 	}
 	return rules
-}
-
-func (r Rule) appliesAt(now time.Time) bool {
-	return len(r.Windows) == 0 || slices.ContainsFunc(r.Windows, func(w config.Window) bool { return !closesAt(w, now).IsZero() })
 }
 
 // requested names what a pod asks for, other than the "pods" resource.

@@ -26,7 +26,7 @@ func Targets(v *view.View, rules []Rule, pending []*simulator.Pod) []Target {
 	var targets []Target
 	meter := demandMeter{view: v, pending: pending}
 	for _, rule := range rules {
-		if !rule.appliesAt(v.Now) {
+		if !rule.Windows.Apply(v.Now) {
 			continue
 		}
 		count := rule.Count

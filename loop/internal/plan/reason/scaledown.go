@@ -104,6 +104,9 @@ var (
 	Halted = Reason{"halted", "scaling is halted", "mend what halts it"}
 	NoSlot = Reason{"noSlot", "every slot for removals is taken",
 		"raise --max-drain-parallelism or --max-scale-down-parallelism"}
+	// OverBudget gets a message that names the budget. It can also keep a node, and end a replacement.
+	OverBudget = Reason{"disruptionBudget", "a disruption budget does not let it go",
+		"raise the budget's nodes, or change its reasons or windows"}
 	OtherDrains = Reason{"otherDrains", "other drains have the room or the disruption budget that it needs",
 		"wait for them to end"}
 	OtherZones = Reason{"otherZones", "another zone of its group must lose a machine first",
