@@ -14,6 +14,7 @@ import (
 	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/controller"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/prepull"
+	"github.com/shardscaler/shardscaler/loop/internal/controller/quota"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -56,6 +57,7 @@ func (r *Replica) coordinate(ctx context.Context) {
 	tasks.Go(func() { r.planForMetrics(ctx) })
 	tasks.Go(func() { r.standby.While(ctx, r.keepPrices) })
 	tasks.Go(func() { r.output.act(ctx, r.keepImages) })
+	tasks.Go(func() { r.output.act(ctx, r.keepQuotaStatuses) })
 	tasks.Go(func() { r.output.act(ctx, r.controllers.RunLeftoverTaints) })
 
 	janitor := r.controllers.Janitor()
@@ -65,7 +67,7 @@ func (r *Replica) coordinate(ctx context.Context) {
 	}, r.report.Warnings("StateNotWritten"), &r.settings.changed).Run(ctx)
 }
 
-// publishSetup stores the options, so that the commands plan as the replicas do, and why discovery fails.
+// publishSetup stores the options, so that the commands plan as the replicas do, why discovery fails, and which APIs cannot be used.
 // The previous coordinator's error is kept until discovery has an outcome.
 func (r *Replica) publishSetup(ctx context.Context) error {
 	options := r.options
@@ -74,6 +76,7 @@ func (r *Replica) publishSetup(ctx context.Context) error {
 		if text, known := r.contact.discoveryError(time.Now()); known {
 			setup.DiscoveryError = text
 		}
+		setup.APIProblems = r.optional.Problems()
 		setup.Options, err = json.Marshal(options)
 		return err
 	})
@@ -83,6 +86,9 @@ func (r *Replica) warnOfCluster(ctx context.Context) {
 	v := r.views.Recent()
 	for _, err := range v.Shared.Unreadable {
 		r.report.Warn(ctx, "StateUnreadable", err)
+	}
+	for _, problem := range r.optional.Problems() {
+		r.report.Warn(ctx, "APIUnavailable", errors.New(problem))
 	}
 	if v.Halted != "" {
 		r.report.Warn(ctx, "ClusterUnhealthy", errors.New("scaling is halted: "+v.Halted))
@@ -98,6 +104,14 @@ func (r *Replica) keepImages(ctx context.Context) {
 	reconcile.Every(prePullEvery, func(ctx context.Context) error {
 		return prepull.Sync(ctx, r.client, r.options.Election.Namespace, image, r.settings.current().live)
 	}, r.report.Warnings("PrePullFailed"), &r.settings.changed).Run(ctx)
+}
+
+func (r *Replica) keepQuotaStatuses(ctx context.Context) {
+	if r.options.Limits.CapacityQuotas {
+		reconcile.Every(statusPause, func(ctx context.Context) error {
+			return quota.WriteStatuses(ctx, r.optional, r.views.Recent())
+		}, r.report.Warnings("StatusNotWritten")).Run(ctx)
+	}
 }
 
 // assignmentStore publishes the assignment in the shared state.

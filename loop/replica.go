@@ -22,6 +22,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/cacompat/standby"
 	"github.com/shardscaler/shardscaler/loop/internal/cacompat/status"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/controller"
 	"github.com/shardscaler/shardscaler/loop/internal/plan"
@@ -46,7 +47,9 @@ type Replica struct {
 	options config.Options
 	api     *rest.Config
 	client  kubernetes.Interface
-	contact *contact
+	// optional is the client for the APIs that a cluster may lack.
+	optional *optional.Client
+	contact  *contact
 	// pricer is nil unless the provider is one.
 	pricer provider.Pricer
 
@@ -90,12 +93,16 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 		return nil, err
 	}
 	r := &Replica{options: o, api: api, client: client, contact: &contact{Provider: cloud}, pricer: pricer, eventClient: clientAt(api, eventQPS)}
+	if r.optional, err = optional.NewClient(api); err != nil {
+		return nil, err
+	}
 	r.events = record.NewBroadcaster(record.WithCorrelatorOptions(report.Correlation))
 	r.report = report.New(r.events.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "cluster-autoscaler"}), o.Namespace)
 
 	interner := simulator.NewInterner()
 	r.store = ledger.NewStore(client.CoreV1().ConfigMaps(o.Election.Namespace))
 	r.observer = observe.New(client, interner, r.store, observe.NewOptions(o))
+	r.observer.WatchOptional(r.optional)
 	if o.DryRun {
 		// The watch still feeds the store above, so that a live shardscaler's state stays out of this one.
 		r.store = ledger.NewMemoryStore()

@@ -53,6 +53,8 @@ type Limits struct {
 	MemoryGiB Range `json:"MemoryGiB"`
 	// GPUs is keyed by the type of GPU.
 	GPUs map[string]Range `json:"GPUs"`
+	// CapacityQuotas adds the limits of those objects.
+	CapacityQuotas bool `json:"CapacityQuotas,omitempty"`
 }
 
 // Range is inclusive at both ends.

@@ -50,6 +50,8 @@ type Setup struct {
 	Options json.RawMessage `json:"options"`
 	// DiscoveryError is the provider's error, while it keeps failing to list the groups.
 	DiscoveryError string `json:"discoveryError,omitempty"`
+	// APIProblems names the custom resources and the permissions for them that are missing.
+	APIProblems []string `json:"apiProblems,omitempty"`
 }
 
 // forgetRemovedGroups drops the vanished records of groups that are gone too, or every

@@ -22,6 +22,8 @@ grants:
   - {apiGroups: [batch], resources: [jobs], verbs: [get]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get]}
   - {apiGroups: ["*"], resources: ["*/scale"], verbs: [get]}
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [capacityquotas], verbs: [list, watch]}
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [capacityquotas/status], verbs: [update]}
   # Cluster Autoscaler's Lease, in whatever namespace.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -42,7 +42,6 @@ func judgeUnhonoured(set *pflag.FlagSet) (warnings []string, err error) {
 // defineRefused has the flags without which a limit would be crossed, or room that is needed removed.
 func defineRefused(set *pflag.FlagSet) {
 	set.Bool("enable-provisioning-requests", false, refused("ProvisioningRequests would go unanswered, and the room that they booked would be removed."))
-	set.Bool("capacity-quotas-enabled", false, refused("Purchases could exceed a CapacityQuota."))
 	set.String("scheduler-config-file", "", refused("Only the default filters are modelled, so a pod could be evicted with nowhere to go."))
 }
 

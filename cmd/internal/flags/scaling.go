@@ -31,6 +31,7 @@ func defineScaleUp(set *pflag.FlagSet, o *config.Options) {
 	d.Var((*bounds)(&o.Limits.Cores), "cores-total", "The cluster's least and most cores.")
 	d.Var((*bounds)(&o.Limits.MemoryGiB), "memory-total", "The cluster's least and most memory, in GiB.")
 	d.Var((*gpuBounds)(&o.Limits.GPUs), "gpu-total", "The cluster's least and most GPUs of one type. Repeatable.")
+	d.flag(&o.Limits.CapacityQuotas, "capacity-quotas-enabled", "Keep purchases within the CapacityQuotas, and write their status.")
 	d.count(&up.MaxNodesAtOnce, "max-nodes-per-scaleup", "The most nodes that one decision orders.")
 	d.flag(&up.EnforceMinSize, "enforce-node-group-min-size", "Grow groups that are below their minimum.")
 	d.duration(&o.Demand.NewPodDelay, "new-pod-scale-up-delay", "Buy nothing for pods younger than this.")

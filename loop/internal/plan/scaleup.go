@@ -43,6 +43,7 @@ type ScaleUp struct {
 
 // ScaleUp decides what this replica orders. It takes the first of these that buys anything: the nodes that a
 // replacement has chosen, nodes for the pods of the demand, one node to try a template on, and the top-up of groups that are too small.
+// It leaves a scarce limit to the more important pods of other replicas.
 func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp {
 	var up ScaleUp
 	d := p.standingDemand(v)
@@ -66,9 +67,8 @@ func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp 
 	up.Next = Earliest(d.next, up.Assignment.Next)
 
 	up.Basis = up.Assignment.Components
-	up.Decision, up.Panic = skipPanicking(up.Basis, func(components []scaleup.Component) scaleup.Decision {
-		return scaleup.Plan(v, components, options)
-	})
+	plan := func(components []scaleup.Component) scaleup.Decision { return scaleup.Plan(v, components, options) }
+	up.Decision, up.Panic = skipPanicking(up.Basis, plan)
 	up.Next = Earliest(up.Next, up.DeferredUntil)
 	if len(up.Purchases) == 0 {
 		if basis, trial := scaleup.Trial(v, slices.Concat(up.Unserved, up.Unassigned), options); len(trial) > 0 {
@@ -78,6 +78,16 @@ func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp 
 		}
 	}
 	up.Purchases = p.complete(v, up.Purchases, all)
+
+	// A panic over another replica's components is that one's to report.
+	_ = recovery.Do(func() error {
+		if priority, outranked := scaleup.Outranked(v, up.Purchases, up.Assignment.Others(components), options); outranked {
+			up.Basis = up.Assignment.Components
+			up.Decision = plan(scaleup.FromPriority(up.Basis, priority))
+			up.Purchases = attributed(up.Purchases, all)
+		}
+		return nil
+	})
 	return up
 }
 
@@ -117,6 +127,10 @@ func (p Planner) complete(v *view.View, purchases []scaleup.Purchase, all demand
 	if len(purchases) == 0 {
 		return scaleup.TopUp(v, view.NewLimits(p.Options.Limits), p.Options.ScaleUp.EnforceMinSize)
 	}
+	return attributed(purchases, all)
+}
+
+func attributed(purchases []scaleup.Purchase, all demand.List) []scaleup.Purchase {
 	for i := range purchases {
 		purchases[i].For = all.Behind(purchases[i].Pods)
 	}

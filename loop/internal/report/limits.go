@@ -25,10 +25,7 @@ func (r *Reporter) AtCeiling(v *view.View, components []scaleup.Component, unser
 	for _, c := range components {
 		for _, g := range c.Groups {
 			if g.RoomToGrow(0) > 0 {
-				r.countSkipped("up", limits, func(limit view.Limits) bool {
-					room, _ := limit.Room(v.Total, g.PerNode)
-					return room == 0
-				})
+				r.countSkipped("up", limits, func(limit view.Limits) bool { return limit[0].Room(v.Total, g.PerNode) == 0 })
 			}
 		}
 	}

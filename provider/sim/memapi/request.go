@@ -2,6 +2,7 @@ package memapi
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -34,8 +35,8 @@ var (
 	errDryRun     = apierrors.NewBadRequest("the in-memory API has a dry run only for evictions")
 )
 
-func parseRequest(raw *http.Request, body []byte) (request, error) {
-	r, err := parsePath(raw.URL.Path)
+func (s *Server) parseRequest(raw *http.Request, body []byte) (request, error) {
+	r, err := s.parsePath(raw.URL.Path)
 	if err != nil {
 		return request{}, err
 	}
@@ -51,7 +52,7 @@ func parseRequest(raw *http.Request, body []byte) (request, error) {
 	return r, nil
 }
 
-func parsePath(path string) (request, error) {
+func (s *Server) parsePath(path string) (request, error) {
 	match := resourcePath.FindStringSubmatch(path)
 	if match == nil {
 		return request{}, errNoSuchPath
@@ -60,7 +61,7 @@ func parsePath(path string) (request, error) {
 	if plural == "status" { // A namespace's own status looks like a resource inside it.
 		namespace, plural, name, subresource = "", "namespaces", namespace, "status"
 	}
-	found, known := resources()[schema.GroupVersionResource{Group: group, Version: version, Resource: plural}]
+	found, known := s.resources()[schema.GroupVersionResource{Group: group, Version: version, Resource: plural}]
 	if !known || !found.hasSubresource(subresource) {
 		return request{}, errNoSuchPath
 	}
@@ -91,6 +92,9 @@ func (r request) decodeObject(data []byte) (object, error) {
 
 // decode reads JSON or protobuf.
 func decode(data []byte, into runtime.Object) error {
+	if custom, is := into.(*customObject); is {
+		return json.Unmarshal(data, custom)
+	}
 	decoded, kind, err := scheme.Codecs.UniversalDeserializer().Decode(data, nil, into)
 	if err != nil {
 		return apierrors.NewBadRequest(err.Error())

@@ -19,7 +19,7 @@ type object interface {
 	metav1.Object
 }
 
-// resource is a built-in type that the server stores.
+// resource is a type that the server stores.
 type resource struct {
 	schema.GroupVersionResource
 	kind             schema.GroupKind
@@ -31,8 +31,8 @@ var (
 	pdbResource  = policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets")
 )
 
-// resources holds every kind of client-go's scheme that can be listed.
-var resources = sync.OnceValue(func() map[schema.GroupVersionResource]resource {
+// builtIn holds every kind of client-go's scheme that can be listed.
+var builtIn = sync.OnceValue(func() map[schema.GroupVersionResource]resource {
 	known := scheme.Scheme.AllKnownTypes()
 	found := map[schema.GroupVersionResource]resource{}
 	for kind, itemType := range known {
@@ -46,11 +46,19 @@ var resources = sync.OnceValue(func() map[schema.GroupVersionResource]resource {
 })
 
 func (r resource) newObject() object {
-	return reflect.New(r.itemType).Interface().(object)
+	o := reflect.New(r.itemType).Interface().(object)
+	if custom, is := o.(*customObject); is {
+		custom.SetGroupVersionKind(r.kind.WithVersion(r.Version))
+	}
+	return o
 }
 
 func (r resource) newList() runtime.Object {
-	return reflect.New(r.listOf).Interface().(runtime.Object)
+	list := reflect.New(r.listOf).Interface().(runtime.Object)
+	if custom, is := list.(*customList); is {
+		custom.SetGroupVersionKind(r.GroupVersion().WithKind(r.kind.Kind + "List"))
+	}
+	return list
 }
 
 func (r resource) hasSubresource(name string) bool {

@@ -2,6 +2,7 @@ package memapi
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -26,6 +27,10 @@ func negotiate(accept string) format {
 }
 
 func (f format) encode(o runtime.Object) ([]byte, error) {
+	switch o.(type) {
+	case *customObject, *customList:
+		return json.Marshal(o)
+	}
 	kinds, _, err := scheme.Scheme.ObjectKinds(o)
 	if err != nil {
 		return nil, err

@@ -20,19 +20,22 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 )
 
 // Server holds the objects of one cluster. It is safe for concurrent use.
 type Server struct {
-	store     *store
+	store *store
+	// served is guarded by the store's mutex.
+	served    map[schema.GroupVersionResource]resource
 	closed    chan struct{}
 	closeOnce sync.Once
 }
 
 // New returns an empty cluster. Under testing/synctest, call it inside the bubble.
 func New() *Server {
-	return &Server{store: newStore(), closed: make(chan struct{})}
+	return &Server{store: newStore(), served: builtIn(), closed: make(chan struct{})}
 }
 
 // Config returns a new, unthrottled client configuration, which the caller may change or wrap.
@@ -88,7 +91,10 @@ func (s *Server) serve(raw *http.Request, body []byte, format format) (*http.Res
 	if raw.URL.Path == "/version" {
 		return bytesResponse(http.StatusOK, runtime.ContentTypeJSON, []byte(versionInfo)), nil
 	}
-	r, err := parseRequest(raw, body)
+	if match := discoveryPath.FindStringSubmatch(raw.URL.Path); match != nil {
+		return s.discover(match[1], match[2])
+	}
+	r, err := s.parseRequest(raw, body)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -43,6 +44,7 @@ type Observer struct {
 	cluster   *simulator.Cluster
 	position  view.Position
 	workloads workloads
+	quotas    table[*view.Quota]
 }
 
 // Options are the settings that the watches depend on.
@@ -51,6 +53,8 @@ type Options struct {
 	ExpendableBelow int
 	// Bypassed are the schedulers whose pods need not have been tried to be unschedulable.
 	Bypassed []string
+	// APIs are the optional ones to watch.
+	APIs []*optional.API
 }
 
 type watcher interface {
@@ -115,6 +119,7 @@ func (o *Observer) Fill(in *view.Inputs) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	in.Cluster, in.Workloads, in.Position = o.cluster.Snapshot(), o.workloads.publish(), o.position
+	in.Quotas = o.quotas.sorted(quotasByName)
 }
 
 // edit runs a change under the lock, and wakes the loops if it reports an effect.
@@ -129,10 +134,12 @@ func (o *Observer) edit(change func() bool) {
 
 // NewOptions picks the watches' settings out of a replica's.
 func NewOptions(o config.Options) Options {
-	return Options{StateNamespace: o.Election.Namespace, ExpendableBelow: o.ExpendableBelow, Bypassed: o.Demand.Bypassed}
+	return Options{
+		StateNamespace: o.Election.Namespace, ExpendableBelow: o.ExpendableBelow, Bypassed: o.Demand.Bypassed, APIs: optional.Enabled(o),
+	}
 }
 
-// Sources returns all that a replica watches, but for ConfigMaps.
+// Sources returns all that a replica watches, but for ConfigMaps and the optional APIs.
 func Sources(client kubernetes.Interface) (all []Source) {
 	for _, w := range newClusterObserver(client, simulator.NewInterner(), Options{}).watches {
 		all = append(all, w.asSource())
@@ -143,6 +150,7 @@ func Sources(client kubernetes.Interface) (all []Source) {
 // Load fills the inputs as watches would that had listed these objects. It returns those of other types.
 func Load(in *view.Inputs, objects []Object, interner *simulator.Interner, options Options) (others []Object) {
 	o := newClusterObserver(kubernetes.New(nil), interner, options)
+	o.WatchOptional(nil)
 	for _, w := range o.watches {
 		objects = w.load(objects)
 	}

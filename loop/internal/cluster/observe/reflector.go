@@ -2,6 +2,7 @@ package observe
 
 import (
 	"context"
+	"reflect"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
@@ -52,7 +53,7 @@ func (m *reflectorStore[O, T]) run(ctx context.Context, unreadable func(error)) 
 	source := &cache.ListWatch{ListWithContextFunc: m.list, WatchFuncWithContext: m.watch}
 	// The reflector would log every retry. watchHealth logs a failure once.
 	silent := klog.Logger{}
-	var example O // The reflector reads only its type.
+	example := reflect.New(reflect.TypeFor[O]().Elem()).Interface()
 	reflector := cache.NewReflectorWithOptions(source, example, m, cache.ReflectorOptions{Name: m.resource, Logger: &silent})
 	if !m.logger.V(everyRequest).Enabled() {
 		ctx = klog.NewContext(ctx, silent)

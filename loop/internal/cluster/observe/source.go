@@ -63,12 +63,13 @@ func (s Source) Each(ctx context.Context, visit func(Object)) (version string, e
 	return version, nil
 }
 
-// askAgainAfter is how long an API that is not served is taken to stay so.
+// askAgainAfter is how long a built-in API that is not served is taken to stay so.
 const askAgainAfter = time.Minute
 
 // optionalAPI makes an API that the server does not serve look empty.
 type optionalAPI struct {
-	source cache.ListerWatcherWithContext
+	source   cache.ListerWatcherWithContext
+	askEvery time.Duration
 }
 
 func (o optionalAPI) ListWithContext(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
@@ -80,17 +81,22 @@ func (o optionalAPI) ListWithContext(ctx context.Context, options metav1.ListOpt
 }
 
 // WatchWithContext passes on the refusal of a streamed list, so that the reflector asks for a plain one.
+// The watch of an API that is not served expires once it is.
 func (o optionalAPI) WatchWithContext(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	watcher, err := o.source.WatchWithContext(ctx, options)
 	if !apierrors.IsNotFound(err) || options.SendInitialEvents != nil {
 		return watcher, err
 	}
 	events := make(chan watch.Event, 1)
+	proxy := watch.NewProxyWatcher(events)
 	go func() {
 		defer close(events)
-		if wake.Sleep(ctx, askAgainAfter) {
-			events <- watch.Event{Type: watch.Error, Object: &apierrors.NewResourceExpired("the API may be served by now").ErrStatus}
+		for wake.Sleep(ctx, o.askEvery) && !proxy.Stopping() {
+			if _, err := o.source.ListWithContext(ctx, metav1.ListOptions{Limit: 1}); !apierrors.IsNotFound(err) {
+				events <- watch.Event{Type: watch.Error, Object: &apierrors.NewResourceExpired("the API may be served by now").ErrStatus}
+				return
+			}
 		}
 	}()
-	return watch.NewProxyWatcher(events), nil
+	return proxy, nil
 }

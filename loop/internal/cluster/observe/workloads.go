@@ -34,6 +34,17 @@ type table[T comparable] struct {
 	rows    map[types.UID]T
 	deleted []types.UID
 	stale   bool
+	// list is what sorted last returned.
+	list []T
+}
+
+// sorted returns the values in a slice that is never changed.
+func (t *table[T]) sorted(compare func(a, b T) int) []T {
+	if t.stale {
+		t.stale = false
+		t.list = slices.SortedFunc(maps.Values(t.rows), compare)
+	}
+	return t.list
 }
 
 func (t *table[T]) set(r row[T]) bool {

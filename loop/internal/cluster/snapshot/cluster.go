@@ -17,6 +17,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom/buffers"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -91,7 +92,14 @@ func (c Cluster) take(ctx context.Context, scope Scope) (*capture, error) {
 		unbound := metav1.ListOptions{FieldSelector: "spec.nodeName="}
 		sources = append(sources, observe.NewSource(c.Client.CoreV1().RESTClient(), "pods", "", unbound))
 	}
-	return taken, taken.list(ctx, sources...)
+	if err := taken.list(ctx, sources...); err != nil || scope == Stored {
+		return taken, err
+	}
+	client, err := optional.NewClient(c.API)
+	if err == nil {
+		taken.listOptional(ctx, client, found.Options, scope)
+	}
+	return taken, err
 }
 
 // findStateNamespace returns the namespace of the shared state, or nothing. It goes on past places where it may not look.

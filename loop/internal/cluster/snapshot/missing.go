@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -80,6 +81,8 @@ func (s *Snapshot) Unused(notInView []Object) (notes []string) {
 	for _, o := range notInView {
 		switch o.(type) {
 		case *corev1.ConfigMap, *coordinationv1.Lease, *appsv1.Deployment, *schedulingv1.PriorityClass:
+		case *optional.Object:
+			counts[kindOf(o)+" without "+apiOf(o).Flag]++
 		default:
 			version, kind := o.GetObjectKind().GroupVersionKind().ToAPIVersionAndKind()
 			counts[version+" "+kind]++

@@ -22,6 +22,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
 )
 
 // File is a snapshot, the output of kubectl get, or manifests.
@@ -122,6 +123,9 @@ func (r *fileReader) readHeader(document []byte) error {
 
 // readObject refuses unknown fields only in manifests. There they are typos; a newer server's are not.
 func (r *fileReader) readObject(document []byte, kind metav1.TypeMeta) error {
+	if api := optional.Find(kind.GroupVersionKind()); api != nil {
+		return r.readOptional(document, kind.GroupVersionKind(), api)
+	}
 	blank, _ := scheme.Scheme.New(kind.GroupVersionKind())
 	o, known := blank.(Object)
 	if !known {

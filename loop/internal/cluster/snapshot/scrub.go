@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -62,15 +63,19 @@ func scrub(object Object) {
 		o.Status.Conditions = nil
 	case *corev1.Namespace:
 		o.Status.Conditions = nil
+	case *optional.Object:
+		scrubOptional(o)
 	default:
 		scrubClaimed(object)
 	}
 }
 
 func scrubAnnotations(object metav1.Object) {
-	maps.DeleteFunc(object.GetAnnotations(), func(key, _ string) bool {
+	annotations := object.GetAnnotations() // An unstructured object returns a copy.
+	maps.DeleteFunc(annotations, func(key, _ string) bool {
 		return !strings.Contains(key, "cluster-autoscaler.kubernetes.io/") && !slices.Contains(readAnnotations, key)
 	})
+	object.SetAnnotations(annotations)
 }
 
 // scrubClaimed is for the objects behind volumes and devices.

@@ -13,9 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
 )
 
-// Object is a typed API object.
+// Object is an API object. It is typed, unless its API is optional.
 type Object = observe.Object
 
 // Snapshot has one version of each object. The zero value is empty.
@@ -42,11 +43,15 @@ type Buffer struct {
 }
 
 type identity struct {
-	kind            reflect.Type
+	kind reflect.Type
+	// api tells unstructured objects apart.
+	api             *optional.API
 	namespace, name string
 }
 
-func identityOf(o Object) identity { return identity{reflect.TypeOf(o), o.GetNamespace(), o.GetName()} }
+func identityOf(o Object) identity {
+	return identity{reflect.TypeOf(o), apiOf(o), o.GetNamespace(), o.GetName()}
+}
 
 // put replaces an earlier version. An object without a UID gets that one's, or else a new one.
 func (s *Snapshot) put(o Object) {
@@ -94,4 +99,14 @@ func All[T Object](s *Snapshot) (all []T) {
 	return all
 }
 
-func kindOf(o runtime.Object) string { return reflect.TypeOf(o).Elem().Name() }
+func kindOf(o runtime.Object) string {
+	if api := apiOf(o); api != nil {
+		return api.Kind
+	}
+	return reflect.TypeOf(o).Elem().Name()
+}
+
+// apiOf returns nil for a typed object.
+func apiOf(o runtime.Object) *optional.API {
+	return optional.Find(o.GetObjectKind().GroupVersionKind())
+}

@@ -24,6 +24,7 @@ type Inputs struct {
 	Shared    *ledger.State
 	Cluster   *simulator.Snapshot
 	Workloads Workloads
+	Quotas    []*Quota
 	Position  Position
 	Live      *config.Live
 	// Holders maps shards to their living holders, and Held has those of this process.
@@ -41,7 +42,7 @@ type Options struct {
 func Build(in Inputs, o Options, now time.Time) *View {
 	v := &View{
 		Now: now, Cluster: in.Cluster, Total: Totals{}, TotalAfterDrains: Totals{},
-		Shared: in.Shared, Workloads: in.Workloads, Position: in.Position, Live: in.Live, health: o.Health,
+		Shared: in.Shared, Workloads: in.Workloads, Position: in.Position, Live: in.Live, Quotas: in.Quotas, health: o.Health,
 	}
 	if in.Shared.Assignment != nil {
 		for _, assigned := range in.Shared.Assignment.Groups {
@@ -62,6 +63,7 @@ func Build(in Inputs, o Options, now time.Time) *View {
 		slow := g.Record.Operation != nil && now.Sub(g.Record.Operation.Started) > slowCall
 		g.Unresponsive = g.Holder == "" || g.Record.ReadError != "" || slow
 	}
+	v.countQuotas()
 	if unready := v.Count(Unready); tooManyUnready(unready, len(v.Nodes), o.Health) {
 		v.Halted = fmt.Sprintf("%d of %d nodes are unready", unready, len(v.Nodes))
 	} else if o.Health.NeedsReadyNode && v.Count(Ready) == 0 {
@@ -190,7 +192,8 @@ func (v *View) countNodes(g *Group) {
 		g.Upcoming = min(max(0, g.Wanted-g.Record.GivenUp()-(registered-starting)), maxGroupSize)
 	}
 	g.Staying = max(0, min(registered, g.Record.Target)-removing)
-	v.Total.Add(g.PerNode, max(0, g.Wanted-registered))
+	g.unregistered = max(0, g.Wanted-registered)
+	v.Total.Add(g.PerNode, g.unregistered)
 }
 
 func (v *View) unhealthy(g *Group, health config.Health) bool {

@@ -9,7 +9,7 @@ import (
 )
 
 // RoomToGrow returns how many nodes may be ordered from the group now, on top of planned nodes that are not in Wanted.
-// It leaves out the cluster's limits, which Limits.RoomToGrow adds.
+// It leaves out the cluster's limits and the quotas, which Limits.RoomToGrow adds.
 func (g *Group) RoomToGrow(planned int) int {
 	if g.ScaleUpBlocked != "" {
 		return 0
@@ -25,14 +25,14 @@ func (g *Group) MinIncrease(planned int) int {
 	return 1
 }
 
-// RoomToGrow is Group.RoomToGrow within the cluster's limits, where total includes the planned nodes.
+// RoomToGrow is Group.RoomToGrow within the cluster's limits and the quotas, where total includes the planned nodes.
 // It is zero if not even the group's MinIncrease fits.
 func (l Limits) RoomToGrow(g *Group, planned int, total Totals) int {
 	room := g.RoomToGrow(planned)
 	if room == 0 {
 		return 0
 	}
-	withinLimits, _ := l.Room(total, g.PerNode)
+	withinLimits, _ := l.Room(total, g)
 	if withinLimits < g.MinIncrease(planned) {
 		return 0
 	}

@@ -4,12 +4,13 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// Measure is something that the cluster's limits bound.
+// Measure is something that the cluster's limits bound, or a quota.
 type Measure string
 
 // Cores are counted in thousandths and Memory in bytes.
@@ -21,6 +22,12 @@ const (
 
 // gpusOfType measures the GPUs of one type.
 func gpusOfType(kind string) Measure { return Measure("gpu " + kind) }
+
+// quotaInfix joins a resource and a quota in the name of a measure.
+const quotaInfix = " in CapacityQuota "
+
+// OfQuota says whether a quota bounds the measure, and not a flag.
+func (m Measure) OfQuota() bool { return strings.Contains(string(m), quotaInfix) }
 
 // Totals holds an amount for each measure.
 type Totals map[Measure]int64
@@ -35,9 +42,11 @@ func (t Totals) Add(perNode Totals, n int) {
 	}
 }
 
-// addNode leaves out a virtual kubelet, which is no machine and reports a size that is made up.
+// isVirtualKubelet is true of a node that is no machine, and reports a size that is made up. It counts for nothing.
+func isVirtualKubelet(node *simulator.Node) bool { return node.Labels["type"] == "virtual-kubelet" }
+
 func (t Totals) addNode(node *simulator.Node, gpuLabel string) {
-	if node.Labels["type"] == "virtual-kubelet" {
+	if isVirtualKubelet(node) {
 		return
 	}
 	t[NodeCount]++
@@ -64,7 +73,7 @@ func (g *Group) TotalsOf(node *simulator.Node) Totals {
 	return totals
 }
 
-// Limit bounds one measure over the whole cluster.
+// Limit bounds one measure.
 type Limit struct {
 	Measure  Measure
 	Min, Max int64
@@ -91,15 +100,29 @@ func scaled(measure Measure, given config.Range, unit int64) Limit {
 	return Limit{measure, min(given.Min, most) * unit, min(given.Max, most) * unit}
 }
 
-// Room returns how many nodes of the given size can be added to total, and the
-// measure that stops more.
-func (l Limits) Room(total, perNode Totals) (int, Measure) {
+// Room returns how many nodes of the given size can be added to total.
+func (l Limit) Room(total, perNode Totals) int {
+	size := perNode[l.Measure]
+	if size <= 0 {
+		return math.MaxInt32
+	}
+	return int(min(max(0, (l.Max-total[l.Measure])/size), math.MaxInt32))
+}
+
+// On returns all that bounds a group's growth: these limits, and those of the quotas that select it.
+func (l Limits) On(g *Group) Limits {
+	if len(g.quotaLimits) == 0 {
+		return l
+	}
+	return slices.Concat(l, g.quotaLimits)
+}
+
+// Room returns how many of a group's nodes can be added to total within the limits On it, and the measure that stops more.
+func (l Limits) Room(total Totals, g *Group) (int, Measure) {
 	room, tightest := math.MaxInt32, Measure("")
-	for _, limit := range l {
-		if size := perNode[limit.Measure]; size > 0 {
-			if fits := max(0, (limit.Max-total[limit.Measure])/size); fits < int64(room) {
-				room, tightest = int(fits), limit.Measure
-			}
+	for _, limit := range l.On(g) {
+		if fits := limit.Room(total, g.PerNode); fits < room {
+			room, tightest = fits, limit.Measure
 		}
 	}
 	return room, tightest

@@ -36,7 +36,7 @@ func TestLimits(t *testing.T) {
 		given := config.Defaults().Limits
 		test.edit(&given)
 		limits := NewLimits(given)
-		room, tightest := limits.Room(total, each)
+		room, tightest := limits.Room(total, &Group{PerNode: each})
 		expect.Equivalent(t, name, answer{room, tightest, limits.AllowRemoval(total, each)}, test.want)
 	}
 }

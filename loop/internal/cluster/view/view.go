@@ -25,6 +25,8 @@ type View struct {
 	Total Totals
 	// TotalAfterDrains is its size once every Removing node is gone and no order is filled.
 	TotalAfterDrains Totals
+	// Quotas is sorted by name.
+	Quotas []*Quota
 	// Halted says why nothing may be scaled. It is empty in a healthy cluster.
 	Halted string
 
@@ -52,7 +54,7 @@ type Position struct {
 func (v *View) WithGroups(edit func(*Group)) *View {
 	edited := &View{
 		Now: v.Now, Cluster: v.Cluster, Total: v.Total, TotalAfterDrains: v.TotalAfterDrains, Halted: v.Halted,
-		Shared: v.Shared, Workloads: v.Workloads, Position: v.Position, Live: v.Live,
+		Shared: v.Shared, Workloads: v.Workloads, Position: v.Position, Live: v.Live, Quotas: v.Quotas,
 		health: v.health, daemons: v.daemons, byInstance: v.byInstance,
 	}
 	edited.Groups = make([]*Group, len(v.Groups))
@@ -175,6 +177,8 @@ type Group struct {
 	Template *simulator.NodeTemplate
 	// PerNode is what one more node adds to the view's Total.
 	PerNode Totals
+	// quotaLimits are those of the quotas that select that node.
+	quotaLimits Limits
 	// Price is that of one more node. Without a Template it has no weight.
 	Price Price
 	// instanceType and deviceGPUs are that node's too.
@@ -185,6 +189,8 @@ type Group struct {
 	Wanted int
 	// Upcoming is how many of those nodes are not usable yet, but will be.
 	Upcoming int
+	// unregistered is how many of the Wanted have no Node.
+	unregistered int
 	// Staying is how many nodes it has that are neither Removing nor beyond its target.
 	Staying int
 	// ScaleUpBlocked says why nothing may be ordered now. It is empty when orders are welcome.

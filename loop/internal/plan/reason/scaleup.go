@@ -18,6 +18,7 @@ var (
 	AtMaximum      = Reason{"groupAtMaximum", "is at its max size", "raise the group's maximum size"}
 	ClusterLimit   = Reason{"clusterAtMaximum", "would pass the cluster limit on",
 		"raise --max-nodes-total, --cores-total, --memory-total or --gpu-total"}
+	QuotaLimit   = Reason{"quotaAtMaximum", "would pass the limit on", "raise that CapacityQuota"}
 	ScaleUpLimit = Reason{"scaleUpLimit", "would pass the limit on nodes per scale-up",
 		"wait for the next order, or raise --max-nodes-per-scaleup"}
 	NoTemplate = Reason{"noTemplate", "has no template yet",

@@ -12,7 +12,7 @@ import (
 
 // Commit adds purchases that were planned on v to the latest orders. It returns
 // ledger.ErrOutdated if somebody has since ordered from a component that they
-// are for, which may have been for the same pods, or has used up the limits.
+// are for, which may have been for the same pods, or has used up a limit or a quota.
 func Commit(v *view.View, components []Component, purchases []Purchase, limits view.Limits,
 	latest *ledger.State, orders *ledger.Orders) error {
 	seen := v.Shared.Orders
@@ -36,7 +36,7 @@ func Commit(v *view.View, components []Component, purchases []Purchase, limits v
 		}
 	}
 	for _, p := range purchases {
-		room, _ := limits.Room(total, p.Group.PerNode)
+		room, _ := limits.Room(total, p.Group)
 		if p.Count > room || moved(p.Group) || latest.Records[p.Group.ID] == nil {
 			return ledger.ErrOutdated
 		}

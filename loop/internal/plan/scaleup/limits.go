@@ -25,7 +25,7 @@ type plannedGroup struct {
 
 func (g *plannedGroup) size() int { return g.Wanted + g.bought }
 
-// limitTracker keeps a plan within the groups' maximum sizes, the cluster's limits and the limit on one scale-up.
+// limitTracker keeps a plan within the groups' maximum sizes, the cluster's limits, the quotas and the limit on one scale-up.
 type limitTracker struct {
 	limits view.Limits
 	total  view.Totals
@@ -59,12 +59,14 @@ func (t *limitTracker) room(g *plannedGroup) int {
 
 // obstacle says why a group has no room. It is zero if it has.
 func (t *limitTracker) obstacle(g *plannedGroup) Obstacle {
-	underLimits, measure := t.limits.Room(t.total, g.PerNode)
+	underLimits, measure := t.limits.Room(t.total, g.Group)
 	switch {
 	case g.ScaleUpBlocked != "":
 		return Obstacle{Reason: reason.ScaleUpBlocked, Detail: g.ScaleUpBlocked}
 	case g.size() >= g.Max:
 		return Obstacle{Reason: reason.AtMaximum}
+	case underLimits < g.MinIncrease(g.bought) && measure.OfQuota():
+		return Obstacle{Reason: reason.QuotaLimit, Detail: string(measure)}
 	case underLimits < g.MinIncrease(g.bought):
 		return Obstacle{Reason: reason.ClusterLimit, Detail: string(measure)}
 	case t.allowance < g.MinIncrease(g.bought):

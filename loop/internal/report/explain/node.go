@@ -142,9 +142,13 @@ func (e *Explainer) noSaving(v *view.View, found Finding) Finding {
 	}
 	limits := view.NewLimits(e.Options.Limits)
 	for _, g := range v.Groups {
-		if room, measure := limits.Room(v.Total, g.PerNode); room == 0 && g.RoomToGrow(0) > 0 {
-			found.Message += fmt.Sprintf(", and the cluster limit on %s restricts what can be bought first", measure)
-			found.Remedy = "raise the cluster's limit, or " + found.Remedy
+		if room, measure := limits.Room(v.Total, g); room == 0 && g.RoomToGrow(0) > 0 {
+			limit, remedy := "the cluster limit", "raise the cluster's limit"
+			if measure.OfQuota() {
+				limit, remedy = "the limit", reason.QuotaLimit.Remedy
+			}
+			found.Message += fmt.Sprintf(", and %s on %s restricts what can be bought first", limit, measure)
+			found.Remedy = remedy + ", or " + found.Remedy
 			return found
 		}
 	}

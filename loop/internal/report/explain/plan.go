@@ -24,6 +24,8 @@ type Plan struct {
 	Keep      []Kept     `json:"keep"`
 	// Replace has the proposals and the replacements that lower the bill. Their nodes are in Remove too.
 	Replace []overview.Replacement `json:"replace,omitempty"`
+	// Quotas are as they stand before the purchases.
+	Quotas []overview.Quota `json:"quotas,omitempty"`
 }
 
 // Pending counts the pods without a node, by where they find room. Nothing is ever bought for those Ignored.
@@ -79,6 +81,7 @@ type Kept struct {
 func (e Explainer) Plan() Plan {
 	v := e.propose(e.view())
 	plan := Plan{Preface: e.preface(v), Buy: []Purchase{}, Unserved: []Shortage{}, Remove: []Removal{}, Keep: []Kept{}}
+	plan.Quotas = overview.Quotas(v)
 	down := e.planner.ExplainScaleDown(v, "")
 	for _, node := range v.Nodes {
 		if node.Group == nil {

@@ -33,6 +33,7 @@ func Build(v *view.View, members []string, coordinator string) Overview {
 	for _, g := range v.Groups {
 		o.Groups = append(o.Groups, group(v, g))
 	}
+	o.Quotas = Quotas(v)
 	o.addBills(v)
 	o.Replacements, o.Proposals = Replacements(v, v.Drains().Replacements)
 	evacuations := v.Drains().Evacuations
@@ -57,7 +58,7 @@ func RingProblems(members []string, coordinator string) []string {
 	return nil
 }
 
-// Problems says what stands in the way of all scaling.
+// Problems says what stands in the way of all scaling, or concerns no one group.
 func Problems(v *view.View) (all []string) {
 	if standby := v.Shared.Standby; standby != nil && standby.Reason != "" {
 		all = append(all, "the replicas stand by: "+standby.Reason)
@@ -76,6 +77,14 @@ func Problems(v *view.View) (all []string) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.Shared.Unreadable)) {
 		all = append(all, v.Shared.Unreadable[name].Error())
+	}
+	if setup := v.Shared.Setup; setup != nil {
+		all = append(all, setup.APIProblems...)
+	}
+	for _, q := range v.Quotas {
+		if q.Invalid != "" {
+			all = append(all, "CapacityQuota "+q.Name+" is not enforced: "+q.Invalid)
+		}
 	}
 	return all
 }

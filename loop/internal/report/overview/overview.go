@@ -24,6 +24,7 @@ type Overview struct {
 	Replicas []Replica `json:"replicas,omitempty"`
 	Shards   []Shard   `json:"shards,omitempty"`
 	Groups   []Group   `json:"groups,omitempty"`
+	Quotas   []Quota   `json:"quotas,omitempty"`
 	// InFlight is sorted by group.
 	InFlight    []Flight     `json:"inFlight,omitempty"`
 	Evacuations []Evacuation `json:"evacuations,omitempty"`

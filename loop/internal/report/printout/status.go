@@ -33,6 +33,7 @@ func Status(o overview.Overview, style Style) string {
 	doc.table(replicas)
 	doc.shards(o.Shards)
 	doc.groups(o.Groups, o.Bill != nil)
+	doc.quotas(o.Quotas)
 	doc.changesInFlight(o.InFlight)
 	doc.evacuations(o.Evacuations)
 	doc.replacementStages(o.Replacements, o.Proposals)

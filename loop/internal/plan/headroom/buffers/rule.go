@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,14 +16,12 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
 const activeCapacity = "buffer.x-k8s.io/active-capacity"
-
-// A long exponent would keep the quantity's parser busy for minutes.
-var longExponent = regexp.MustCompile(`[eE][-+]?\d{3}`)
 
 // spec is the spec of a CapacityBuffer.
 type spec struct {
@@ -100,7 +97,7 @@ func (s *spec) withinLimits(each simulator.Resources) (int64, error) {
 	for _, name := range slices.Sorted(maps.Keys(s.Limits)) {
 		var limit resource.Quantity
 		text := s.Limits[name]
-		if longExponent.Match(text) || limit.UnmarshalJSON(text) != nil || limit.Sign() < 0 || limit.CmpInt64(1<<53) > 0 {
+		if view.LongExponent.Match(text) || limit.UnmarshalJSON(text) != nil || limit.Sign() < 0 || limit.CmpInt64(1<<53) > 0 {
 			return 0, fmt.Errorf("limits: %.40s is not a usable amount of %q", text, name)
 		}
 		if request := each.Get(name); request > 0 {

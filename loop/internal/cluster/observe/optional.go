@@ -1,0 +1,79 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+)
+
+// These say how soon an API is found once it has been installed. Most clusters lack those without a flag for good.
+const askIfFlaggedEvery, askIfUnflaggedEvery = time.Second, 10 * time.Second
+
+// WatchOptional adds the watches on the enabled optional APIs, and must be called before Run.
+func (o *Observer) WatchOptional(client *optional.Client) {
+	watchOptional(o, client, optional.CapacityQuotas, &o.quotas, view.NewQuota)
+}
+
+func watchOptional[T comparable](o *Observer, client *optional.Client, api *optional.API, t *table[T], convert func(*optional.Object) T) {
+	if slices.Contains(o.options.APIs, api) {
+		o.watches = append(o.watches, optionalWatch{newWatch(o, OptionalSource(client, api), tableHandlers(t, convert)), api})
+	}
+}
+
+// OptionalSource has the objects of an optional API, which are none while it is not served.
+func OptionalSource(client *optional.Client, api *optional.API) Source {
+	every := askIfFlaggedEvery
+	if api.Flag == "" {
+		every = askIfUnflaggedEvery
+	}
+	return Source{api.String(), optionalAPI{askEvery: every, source: &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return client.List(ctx, api, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return client.Watch(ctx, api, options)
+		},
+	}}}
+}
+
+// optionalWatch keeps what it last saw while it fails.
+type optionalWatch struct {
+	watcher
+	api *optional.API
+}
+
+// status lets the replica work without a permission, which the client reports. Nor does an API that no flag asks for ever stop it.
+func (w optionalWatch) status(failingFor time.Duration) (synced bool, err error) {
+	if _, err := w.watcher.status(0); apierrors.IsForbidden(err) {
+		return true, nil
+	}
+	synced, err = w.watcher.status(failingFor)
+	if err != nil && w.api.Flag == "" {
+		return true, nil
+	}
+	return synced, err
+}
+
+func (w optionalWatch) load(objects []Object) (others []Object) {
+	var own []Object
+	for _, object := range objects {
+		if optional.Find(object.GetObjectKind().GroupVersionKind()) == w.api {
+			own = append(own, object)
+		} else {
+			others = append(others, object)
+		}
+	}
+	return append(others, w.watcher.load(own)...)
+}
+
+func quotasByName(a, b *view.Quota) int { return cmp.Compare(a.Name, b.Name) }

@@ -1,0 +1,70 @@
+// Package optional reads and writes the kinds that a cluster may lack, such as custom resources. Their objects
+// are unstructured, so that one of any version, or a malformed one, never keeps the others from being read.
+package optional
+
+import (
+	"encoding/json"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+)
+
+// Object is an object of an optional API. One that a watch has delivered is shared, and must not be changed.
+type Object = unstructured.Unstructured
+
+// API is a kind that a cluster may lack, or gain at any time.
+type API struct {
+	Group, Kind, Resource string
+	// Versions agree on the Fields. The first that is served is used.
+	Versions   []string
+	Namespaced bool
+	// Fields are the dotted paths that are read, besides the metadata. Snapshots keep no others.
+	Fields []string
+	// Flag turns the API on, and IsSet reads it. An API without a flag is read wherever it is served, and is not missed elsewhere.
+	Flag  string
+	IsSet func(config.Options) bool
+}
+
+// CapacityQuotas bound the nodes that a label selector picks.
+var CapacityQuotas = &API{
+	Group: "autoscaling.x-k8s.io", Kind: "CapacityQuota", Resource: "capacityquotas", Versions: []string{"v1beta1", "v1alpha1"},
+	Fields: []string{"spec.selector", "spec.limits"},
+	Flag:   "--capacity-quotas-enabled", IsSet: func(o config.Options) bool { return o.Limits.CapacityQuotas },
+}
+
+// All has every API that can be watched.
+var All = []*API{
+	CapacityQuotas,
+}
+
+// Enabled returns the APIs that replicas with these options watch.
+func Enabled(o config.Options) []*API {
+	return slices.DeleteFunc(slices.Clone(All), func(api *API) bool { return api.Flag != "" && !api.IsSet(o) })
+}
+
+// Find returns the API of a kind, or nil.
+func Find(kind schema.GroupVersionKind) *API {
+	for _, api := range All {
+		if api.Group == kind.Group && api.Kind == kind.Kind && slices.Contains(api.Versions, kind.Version) {
+			return api
+		}
+	}
+	return nil
+}
+
+// String is the name that kubectl takes.
+func (a *API) String() string {
+	return schema.GroupResource{Group: a.Group, Resource: a.Resource}.String()
+}
+
+// Decode reads a part of an object, such as Object["spec"], into a struct that has the fields of interest.
+func Decode(part, into any) error {
+	text, err := json.Marshal(part)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, into)
+}
