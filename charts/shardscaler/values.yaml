@@ -19,6 +19,8 @@ config: {}
 #   - {match: "*-blue", shard: blue}
 #   prices:
 #     m6i.large: 0.096
+#   disruptionBudgets:
+#   - {name: gently, nodes: 10%}
 #   headroom:
 #   - {name: users, nodeSelector: {pool: user}, pod: {cpu: 1, memory: 1Gi}, freePercent: 20}
 

@@ -29,7 +29,7 @@ func TestCommandsThatSucceed(t *testing.T) {
 	for args, want := range map[string]string{
 		"--version":  "shardscaler ",
 		"--help":     "--max-nodes-total",
-		"validate -": "valid: named shards 1, group rules 0, headroom rules 0",
+		"validate -": "valid: named shards 1, group rules 0, headroom rules 0, disruption budgets 0",
 		"validate ../../docs/examples/config.yaml": "valid: ",
 	} {
 		var out strings.Builder

@@ -39,8 +39,8 @@ func newValidate() *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			live, err := new(input).readLive(command, args[0])
 			if err == nil {
-				_, err = fmt.Fprintf(command.OutOrStdout(), "valid: named shards %d, group rules %d, headroom rules %d\n",
-					len(live.Shards), len(live.Groups), len(live.Headroom))
+				_, err = fmt.Fprintf(command.OutOrStdout(), "valid: named shards %d, group rules %d, headroom rules %d, disruption budgets %d\n",
+					len(live.Shards), len(live.Groups), len(live.Headroom), len(live.Budgets))
 			}
 			return err
 		},
