@@ -57,7 +57,9 @@ func (a *Account) InUse() int { return len(a.going) }
 // Groups is how many groups share the budget.
 func (a *Account) Groups() int { return len(a.groups) }
 
-func (a *Account) counts(d Disruption) bool { return a.groups[d.Group] && a.Covers(d.Reason) }
+func (a *Account) counts(d Disruption) bool {
+	return (a.groups[d.Group] || d.Group == anyGroup) && a.Covers(d.Reason)
+}
 
 func (a *Account) check(wanted []Disruption) *Refusal {
 	if !a.Active {

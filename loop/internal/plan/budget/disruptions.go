@@ -14,6 +14,9 @@ type Disruption struct {
 	Reason      ledger.Reason
 }
 
+// anyGroup is for a replacement's node that this replica's watches may not have delivered yet. It uses up every group's budgets.
+const anyGroup = ""
+
 // Of returns the disruption that a drain is.
 func Of(drain ledger.Drain) Disruption {
 	return Disruption{Node: drain.Node, Group: drain.Group, Reason: drain.Reason}
@@ -41,17 +44,22 @@ func inFlight(v *view.View) (begun, others []Disruption) {
 			others = append(others, Of(drain))
 		}
 	}
+	var unknown []Disruption
 	for _, shard := range slices.Sorted(maps.Keys(drains.Replacements)) {
 		for _, r := range drains.Replacements[shard] {
 			for _, name := range r.Nodes {
-				if node := v.Node(name); node != nil && node.Group != nil && !listed[name] {
-					listed[name] = true
+				switch node := v.Node(name); {
+				case listed[name]:
+				case node == nil || node.Group == nil:
+					unknown = append(unknown, Disruption{Node: name, Group: anyGroup, Reason: r.Reason})
+				default:
 					others = append(others, Disruption{Node: name, Group: node.Group.ID, Reason: r.Reason})
 				}
+				listed[name] = true
 			}
 		}
 	}
-	return begun, others
+	return begun, append(others, unknown...)
 }
 
 // hasBegun takes an empty node for begun once it is past its first phase, since its DaemonSet pods are evicted at once.

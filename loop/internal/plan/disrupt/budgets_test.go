@@ -111,6 +111,16 @@ func TestTwoReplicasCannotBothTakeTheLastOfABudget(t *testing.T) {
 	expect(t, "pods to buy for", len(movingPods(c.view("me"), c.options)), 1)
 }
 
+func TestANodeThatTheWatchHasNotDeliveredUsesUpABudget(t *testing.T) {
+	c := newCluster(t)
+	c.add("a", 0)
+	c.group("b")
+	c.holders["b"] = "other"
+	c.shared.Drains.SetReplacements("b", []ledger.Replacement{{Reason: ledger.Evacuated, Nodes: []string{"b-0"}}})
+	c.setBudgets("{name: x, nodes: 1}")
+	expect(t, "admitted", nodesOf(c.passAfterTimers().Admit), "")
+}
+
 func TestAWaveShrinksToItsBudget(t *testing.T) {
 	c := blueAndGreen(t)
 	c.setBudgets("{name: x, nodes: 1}")
