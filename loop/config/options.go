@@ -70,6 +70,8 @@ type Health struct {
 	StartupTaintPrefixes []string `json:"StartupTaintPrefixes"`
 	// StatusTaints come and go on a working node, and say nothing about new ones.
 	StatusTaints []string `json:"StatusTaints"`
+	// InterruptionTaints say that a node is about to be lost, as the well-known ones do.
+	InterruptionTaints []string `json:"InterruptionTaints,omitempty"`
 	// Scaling halts when unready nodes exceed both of these.
 	OKUnreadyCount    int     `json:"OKUnreadyCount"`
 	MaxUnreadyPercent float64 `json:"MaxUnreadyPercent"`

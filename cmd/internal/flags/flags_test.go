@@ -36,7 +36,8 @@ func TestFlagsReachTheirSettings(t *testing.T) {
 		"--max-scale-down-parallelism=7 --max-empty-bulk-delete=25": func(o *config.Options) { o.ScaleDown.MaxRemovals = 7 },
 		"--max-empty-bulk-delete=25 --max-scale-down-parallelism=7": func(o *config.Options) { o.ScaleDown.MaxRemovals = 7 },
 		"--startup-taint=a --ignore-taint=b":                        func(o *config.Options) { o.Health.StartupTaints = []string{"a", "b"} },
-		"--cores-total=8:64":                                        func(o *config.Options) { o.Limits.Cores = config.Range{Min: 8, Max: 64} },
+		"--interruption-taint=a/b,c --interruption-taint=d":         func(o *config.Options) { o.Health.InterruptionTaints = []string{"a/b", "c", "d"} },
+		"--cores-total=8:64": func(o *config.Options) { o.Limits.Cores = config.Range{Min: 8, Max: 64} },
 		"--gpu-total=l4:0:8 --gpu-total=h100:1:2": func(o *config.Options) {
 			o.Limits.GPUs = map[string]config.Range{"l4": {Max: 8}, "h100": {Min: 1, Max: 2}}
 		},
@@ -73,6 +74,7 @@ func TestWrongFlagsAreNamed(t *testing.T) {
 		"--max-nodes-total=-1":                                         "--max-nodes-total must not be negative",
 		"--max-node-provision-time=0":                                  "must be positive",
 		"--max-node-group-backoff-duration=0":                          "must be positive",
+		"--interruption-taint=a=b:NoSchedule":                          "without its value or effect",
 		"--shards=0":                                                   "--shards must be between",
 		"--cores-total=64:8":                                           "rising order",
 		"--gpu-total=0:8":                                              "want type:min:max",

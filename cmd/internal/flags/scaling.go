@@ -54,6 +54,7 @@ func defineHealth(set *pflag.FlagSet, o *config.Options) {
 	d.repeated(&h.StartupTaints, "startup-taint", "A taint that marks a node as still starting. Repeatable.")
 	d.repeated(&h.StartupTaintPrefixes, "startup-taint-prefix", "The start of such taints' keys. Repeatable.")
 	d.repeated(&h.StatusTaints, "status-taint", "A taint that a new node would not have. Repeatable.")
+	d.Var((*taintKeys)(&h.InterruptionTaints), "interruption-taint", "A taint that says that a node is about to be lost, besides the well-known ones. Repeatable.")
 }
 
 func defineScaleDown(set *pflag.FlagSet, o *config.Options) {

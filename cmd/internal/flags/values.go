@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/provider"
 )
@@ -43,6 +45,23 @@ func (t *threshold) Set(text string) error {
 		text = "1"
 	}
 	return t.share.Set(text)
+}
+
+// taintKeys is a repeatable flag. A value that no taint could have as its key would silently match nothing.
+type taintKeys []string
+
+func (*taintKeys) Type() string     { return "key" }
+func (k *taintKeys) String() string { return strings.Join(*k, ",") }
+
+func (k *taintKeys) Set(text string) error {
+	for key := range strings.SplitSeq(text, ",") {
+		key = strings.TrimSpace(key)
+		if len(validation.IsQualifiedName(key)) > 0 {
+			return errors.New("want a taint's key, without its value or effect")
+		}
+		*k = append(*k, key)
+	}
+	return nil
 }
 
 type consolidation provider.Consolidation

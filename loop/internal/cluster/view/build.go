@@ -52,6 +52,7 @@ func Build(in Inputs, o Options, now time.Time) *View {
 	v.classifyNodes(o)
 	v.indexInstances()
 	v.indexEvacuations()
+	v.indexInterruptions()
 	v.indexReplacements()
 	v.indexProposals()
 	v.buildTemplates()
@@ -178,7 +179,9 @@ func (v *View) countNodes(g *Group) {
 		}
 		switch node.State {
 		case Starting:
-			starting++
+			if !node.Interrupted() {
+				starting++
+			}
 		case Removing:
 			removing++
 			// An instance that was deleted into a warm pool comes back with the taint of its drain.

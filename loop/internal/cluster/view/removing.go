@@ -79,13 +79,13 @@ func (v *View) WithoutOurTaints(lift func(*Node) bool) *simulator.Snapshot {
 	return cluster
 }
 
-// FinishEvictions takes the terminating pods off the draining nodes of a world of this view. Until they
+// FinishEvictions takes the terminating pods off the draining and the interrupted nodes of a world of this view. Until they
 // have ended they can keep their own replacement pods from a node, and no purchase or other node would help.
 // Evicted DaemonSet pods keep their room, since they come back if the drain is cancelled.
 func (v *View) FinishEvictions(w *simulator.World) {
 	for i := range v.Nodes {
 		node := &v.Nodes[i]
-		if node.Drain == nil {
+		if node.Drain == nil && !node.Interrupted() {
 			continue
 		}
 		for _, pod := range node.Pods {
@@ -93,7 +93,7 @@ func (v *View) FinishEvictions(w *simulator.World) {
 				w.Unplace(pod, i)
 			}
 		}
-		if node.Drain.Phase == ledger.Evicting && node.Group != nil && node.Group.Template != nil {
+		if node.Drain != nil && node.Drain.Phase == ledger.Evicting && node.Group != nil && node.Group.Template != nil {
 			w.RestoreDaemonSetPods(node.Group.Template, i)
 		}
 	}

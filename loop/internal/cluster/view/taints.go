@@ -62,7 +62,7 @@ func startupTaint(key string, health config.Health) bool {
 // TransientTaint says whether a taint tells of one node's present state, which a new node would not share.
 func TransientTaint(key string, health config.Health) bool {
 	return key == DrainTaint || key == UnneededTaint || key == EvacuationTaint ||
-		hasPrefix(key, "node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "status-taint.cluster-autoscaler.kubernetes.io/") ||
+		hasPrefix(key, "node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "status-taint.cluster-autoscaler.kubernetes.io/", awsHandlerPrefix) ||
 		slices.Contains(health.StatusTaints, key) || startupTaint(key, health)
 }
 

@@ -116,6 +116,8 @@ type Node struct {
 	Drain *ledger.Drain
 	// ReplaceFor is why the node is to be replaced, now or in a later wave. It is empty for a node that may stay.
 	ReplaceFor ledger.Reason
+	// Notice is the key of the taint that says that the node is about to be lost. It is empty if there is none.
+	Notice string
 	// Replacement is the stored one that has the node, or nil.
 	Replacement *ledger.Replacement
 	// Proposal is the stored one that has the node, or nil.

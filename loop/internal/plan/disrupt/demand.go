@@ -14,12 +14,16 @@ import (
 //
 // Each pod stops counting when it is evicted, so that it and its replacement pod are never both bought for. Of a node
 // that cannot go, only the pods that keep it count: room for the others would stand empty. A node whose room has failed
-// to come before counts only if all its pods can get room now.
+// to come before counts only if all its pods can get room now. An interrupted node is lost whatever we do, so its pods count at once.
 func Demand(v *view.View, o drainrule.Options, limits view.Limits) (all demand.List) {
 	rules := drainrule.Rules{Options: o, Workloads: v.Workloads, Now: v.Now}
 	destinations := newDestinationCheck(v, nil)
 	for i := range v.Nodes {
 		node := &v.Nodes[i]
+		if node.Interrupted() {
+			all = append(all, demand.Demand{Source: node.ReplaceFor, ID: node.Name, Pods: podsThatNeedRoom(node, o)})
+			continue
+		}
 		if !node.ReplaceFor.Mandatory() || node.Replacement == nil && (node.Drain == nil || !node.Drain.Reason.Mandatory()) {
 			continue
 		}

@@ -34,6 +34,7 @@ func (p *planner) replace() (ready []*candidate) {
 			p.placeMandatory(name)
 		}
 	}
+	p.holdRoomForInterrupted()
 	p.keepRepinned()
 	p.closeProposed()
 	for _, name := range names {
@@ -106,12 +107,17 @@ func (p *planner) placeReplacement(nodes []*candidate, waitingSince time.Time) (
 		}
 	}
 	for _, c := range waiting {
-		for pod := range slices.Chunk(c.Moved, 1) {
-			to, _ := movePods(p.world, c.index, pod, p.world.FirstFit)
-			p.markDestinations(to)
-		}
+		p.holdRoom(c.index, c.Moved)
 	}
 	return placed, waiting
+}
+
+// holdRoom moves as many of a node's pods as have room.
+func (p *planner) holdRoom(from int, pods []*simulator.Pod) {
+	for pod := range slices.Chunk(pods, 1) {
+		to, _ := movePods(p.world, from, pod, p.world.FirstFit)
+		p.markDestinations(to)
+	}
 }
 
 // noRoomOrdered says whether a replacement has waited long enough to conclude that no room will be bought for it.

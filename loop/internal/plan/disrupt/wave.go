@@ -7,7 +7,6 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
-	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -92,7 +91,7 @@ func (e *evacuationUpdate) movableNodes(groups []*view.Group) (removable []*cand
 			}
 			e.left++
 			untainted := e.keepUntainted(i)
-			if e.view.Nodes[i].State == view.Removing || g.Mode != shard.Evacuate {
+			if e.view.Nodes[i].State == view.Removing || e.view.Nodes[i].ReplaceFor != ledger.Evacuated {
 				e.keepRetention(e.view.Nodes[i].Name)
 				continue
 			}

@@ -20,7 +20,7 @@ func newBaseline(v *view.View, pods, noGroupFits []*simulator.Pod) (*simulator.W
 		switch node := &v.Nodes[i]; {
 		case node.State == view.Starting:
 			w.HideNode(i) // One of its group's upcoming nodes stands in for it.
-		case v.NodeDeletionExpected(node):
+		case v.NodeDeletionExpected(node) || node.Interrupted():
 			w.DeleteNode(i)
 		case !node.TakesPods() && !v.YieldsToPendingPods(node):
 			w.CloseNode(i)

@@ -1,0 +1,43 @@
+package disrupt
+
+import (
+	"slices"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// podsThatNeedRoom returns the pods of an interrupted node that will need another, whether or not we may evict them.
+// A terminating pod is left out, since its replacement pod counts instead. So is a pod that no controller will replace.
+func podsThatNeedRoom(node *view.Node, rules drainrule.Options) []*simulator.Pod {
+	return slices.DeleteFunc(slices.Clone(node.Pods), func(pod *simulator.Pod) bool {
+		return pod.PerNode() || pod.Terminating() || pod.Traits.Owner.Kind == "" || rules.Expendable(pod)
+	})
+}
+
+// holdRoomForInterrupted places the pods of interrupted nodes that no drain or replacement has placed, such as those of
+// a node that we may not drain. Scale-up buys for them, and that room must not look unneeded.
+func (p *planner) holdRoomForInterrupted() {
+	var placed map[*simulator.Pod]bool
+	for i := range p.view.Nodes {
+		node := &p.view.Nodes[i]
+		if !node.Interrupted() {
+			continue
+		}
+		if placed == nil {
+			placed = map[*simulator.Pod]bool{}
+			for _, pod := range p.movingPods {
+				placed[pod] = true
+			}
+		}
+		pods := slices.DeleteFunc(podsThatNeedRoom(node, p.options.Rules), func(pod *simulator.Pod) bool { return placed[pod] })
+		if len(pods) == 0 {
+			continue
+		}
+		p.world.DeleteNode(i)
+		slices.SortStableFunc(pods, simulator.LargerFirst)
+		p.movingPods = append(p.movingPods, pods...)
+		p.holdRoom(i, pods)
+	}
+}
