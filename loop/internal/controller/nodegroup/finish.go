@@ -88,6 +88,9 @@ func (u *recordUpdate) finishLate(op *ledger.Operation) {
 		u.end(op, op.From)
 	case u.reply.started.Equal(op.Started) && u.reply.err != nil:
 		u.fail(op, u.reply.err)
+	case op.Started.Before(u.record.QuietUntil):
+		// It is from a lost record. A restore of etcd may have undone it, which is no fault of the group's.
+		u.end(op, op.From)
 	default:
 		u.fail(op, fmt.Errorf("no effect after %s", u.options.SettleTime))
 	}

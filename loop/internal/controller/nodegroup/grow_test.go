@@ -11,6 +11,7 @@ import (
 	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard"
+	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
 var errLostReply = errors.New("connection reset")
@@ -249,5 +250,27 @@ func TestARecordThatWasSeenToVanishKeepsItsOperation(t *testing.T) {
 		s := growing(t, "")
 		s.record, s.vanished = nil, s.record
 		s.after(pause, want)
+	}
+}
+
+// A restore of etcd may have undone the purchase, or the record may have gone before the call was made.
+func TestAnOperationFromALostRecordThatShowsNoEffectBacksNothingOff(t *testing.T) {
+	for name, lose := range map[string]func(*script){
+		"the record":              func(*script) {},
+		"the orders with it, too": func(s *script) { s.orders = ledger.Orders{} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := growing(t, "")
+			s.answer(nil)
+			s.record, s.vanished = nil, s.record
+			lose(s)
+			s.want("target 3, in flight")
+			s.after(59*time.Second, "target 3, in flight")
+			s.want("target 1")
+
+			s.order(1)
+			s.want("target 2, call 1>2")
+			s.after(61*time.Second, "target 1, cloudProviderError, backed off 5m0s")
+		})
 	}
 }

@@ -105,15 +105,15 @@ func (u *recordUpdate) create(state *ledger.State) {
 	if u.groupState != nil {
 		r.Target = u.groupState.Target
 	}
-	if state.MayHaveOperation(r.Group) {
-		r.QuietUntil = u.now.Add(u.options.SettleTime)
-	}
 	last := state.DeletedRecords[r.Group]
 	if last != nil && u.readAt.Before(last.RecentSizes.Until) {
 		r.Target, r.RecentSizes, r.Instances, r.Deleted = last.Target, last.RecentSizes, last.Instances, maps.Clone(last.Deleted)
 	}
 	if last != nil && last.Operation != nil && u.now.Sub(last.Operation.Started) <= u.options.SettleTime {
-		r.Operation, r.Target = last.Operation, last.Target
+		r.Operation, r.Target = new(*last.Operation), last.Target
+	}
+	if r.Operation != nil || state.MayHaveOperation(r.Group) {
+		r.QuietUntil = u.now.Add(u.options.SettleTime)
 	}
 }
 
