@@ -101,6 +101,8 @@ type OutdatedInstances struct {
 type Operation struct {
 	provider.Change
 	Started time.Time `json:"started"`
+	// Repeated is stored before a second call, so that the replica which made the first does not end the operation on its refusal.
+	Repeated bool `json:"repeated,omitempty"`
 }
 
 // SizeRange is a range of a group's sizes, which matters until some time.

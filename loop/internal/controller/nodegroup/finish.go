@@ -19,7 +19,8 @@ func (u *recordUpdate) finishOperation() {
 	}
 	replied := u.reply.started.Equal(op.Started)
 	accepted := u.accepted(op)
-	// The refusal of a repeat says nothing of the first call.
+	// The refusal of one call says nothing of another for the same operation, be it ours or another holder's.
+	u.reply.repeat = u.reply.repeat || op.Repeated
 	refused := replied && !u.reply.repeat && errors.Is(u.reply.err, provider.ErrRefused)
 
 	switch {
@@ -38,6 +39,7 @@ func (u *recordUpdate) finishOperation() {
 	case u.versionMoved(op) || u.readAt.Sub(op.Started) > u.options.SettleTime || replied && u.purchaseHasShown(op):
 		u.finishLate(op)
 	case repeatable(op) && !accepted && !u.handingOver && u.now.Before(callDeadline(op, u.options)):
+		op.Repeated = op.Repeated || !u.uncalled.Equal(op.Started)
 		u.call = op
 	}
 }

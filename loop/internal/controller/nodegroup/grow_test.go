@@ -147,6 +147,17 @@ func TestTheRefusalOfARepeatLeavesTheFirstCallInFlight(t *testing.T) {
 	}
 }
 
+// Both replicas work on a group for a moment when it is pinned to another shard.
+func TestTheRefusalOfTheFirstCallLeavesASuccessorsRepeatInFlight(t *testing.T) {
+	for _, err := range []error{provider.ErrTransient, provider.ErrOutOfStock} {
+		s := growing(t, "v1")
+		s.want("target 3, call 1>3") // The successor knows of no reply.
+		s.answer(err)
+		s.handingOver = true
+		s.want("target 3, in flight")
+	}
+}
+
 func TestAnOperationThatWasNeverCalledEndsAtOnce(t *testing.T) {
 	s := growing(t, "")
 	s.uncalled = s.record.Operation.Started
