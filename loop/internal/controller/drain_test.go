@@ -172,6 +172,22 @@ func TestAPDBThatKeepsRefusingEndsTheDrain(t *testing.T) {
 	})
 }
 
+func TestADrainThatNodesWereBoughtForWaitsForAPDBToRecover(t *testing.T) {
+	inRig(t, 2, func(t *testing.T, r *rig) {
+		pdb := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Name: "all"}, Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}}}
+		expect.Must(r.api.PolicyV1().PodDisruptionBudgets("default").Create(t.Context(), pdb, metav1.CreateOptions{}))
+		r.admit(r.nodes[0], r.pod("guarded", r.nodes[0], replicaSet))
+		expect.NoError(t, r.editDrains(t.Context(), func(d *ledger.Drains) { d.Entries[0].Reason = ledger.Cheaper }))
+		r.start()
+		pass(5 * time.Minute)
+		r.wantPhases(ledger.Evicting)
+
+		pass(10 * time.Second)
+		r.wantEvent("ScaleDownFailed failed to remove the node: evicting pod default/guarded")
+		r.wantPhases()
+	})
+}
+
 func TestADrainThatCannotGoOnFreesItsSlot(t *testing.T) {
 	for want, broken := range map[string]func(*http.Request) bool{
 		"listing the pods": func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/pods") },

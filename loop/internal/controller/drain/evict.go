@@ -18,6 +18,7 @@ import (
 	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -108,7 +109,7 @@ func (c *Controller) evictWorkloads(ctx context.Context, pods []*simulator.Pod) 
 // refused gives up when the API has refused every eviction for too long.
 func (c *Controller) refused(ctx context.Context, pods []*simulator.Pod, refusal error) (time.Duration, error) {
 	c.refusedSince = cmp.Or(c.refusedSince, time.Now())
-	if time.Since(c.refusedSince) < c.Options.Eviction.RetryFor {
+	if time.Since(c.refusedSince) < disrupt.RetryFor(c.Drain, c.Options.Eviction.RetryFor) {
 		return evictionRetry, nil
 	}
 	c.Report.EvictionFailed(pods)

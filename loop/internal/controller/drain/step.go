@@ -50,7 +50,7 @@ func (c *Controller) nextStep(live access.LiveNode) disrupt.Step {
 		return disrupt.Step{}
 	}
 	return disrupt.NextStep(v, c.Drain, disrupt.StepOptions{
-		Rules: c.Nodes.Rules, Bands: c.Options.Eviction.Bands, RetryFor: c.Options.Eviction.RetryFor,
+		Rules: c.Nodes.Rules, Bands: c.Options.Eviction.Bands, RetryFor: disrupt.RetryFor(c.Drain, c.Options.Eviction.RetryFor),
 		AwaitCreation: time.Since(c.lastEnding) < creationTime,
 	})
 }

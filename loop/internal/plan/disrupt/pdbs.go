@@ -6,11 +6,21 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
+	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // pdbRecoveryTime is how long a new pod may take to become ready, and give its PDB back an eviction.
 const pdbRecoveryTime = 5 * time.Minute
+
+// RetryFor returns how long a drain goes on while it can evict nothing. Once nodes have been bought for it,
+// giving up leaves both them and the old node to pay for, so it also waits for its PDBs to recover.
+func RetryFor(drain ledger.Drain, configured time.Duration) time.Duration {
+	if drain.Reason == ledger.Cheaper {
+		return max(configured, pdbRecoveryTime)
+	}
+	return configured
+}
 
 // pdbTracker counts the evictions that are decided, but that the PDBs do not show yet.
 type pdbTracker struct {
