@@ -26,6 +26,8 @@ type riskCheck struct {
 	world *simulator.World
 	// followers is built on first use too, and has a pod of each unschedulable shape with pod affinity.
 	followers []*simulator.Pod
+	// rivals is built on first use, by pendingRivals.
+	rivals []*simulator.Pod
 	// refusals counts the batches that canStart has refused.
 	refusals int
 }
@@ -51,6 +53,9 @@ func (r *riskCheck) mayStrand(c *candidate) *drainrule.Blocker {
 func (r *riskCheck) mayStrandIn(w *simulator.World, c *candidate) *drainrule.Blocker {
 	if !c.ReplaceFor.Mandatory() {
 		if pod := r.followedByPending(w, c); pod != nil {
+			return &drainrule.Blocker{Pod: pod, Reason: reason.MayStrand}
+		}
+		if pod := r.displacedByPending(w, c); pod != nil {
 			return &drainrule.Blocker{Pod: pod, Reason: reason.MayStrand}
 		}
 	}
@@ -106,6 +111,54 @@ func (r *riskCheck) followedByPending(w *simulator.World, c *candidate) *simulat
 		}
 	}
 	return nil
+}
+
+// displacedByPending returns a pod of the candidate whose place an unschedulable pod could take, or nil. For example, three pods
+// must each have a zone to themselves, and there are two zones. Once one is evicted, the third may get its zone first.
+func (r *riskCheck) displacedByPending(w *simulator.World, c *candidate) *simulator.Pod {
+	if len(r.pendingRivals()) == 0 {
+		return nil
+	}
+	defer w.Rollback(w.Checkpoint())
+	w.CloseNode(c.index)
+	start := w.Checkpoint()
+	rivals := w.PlaceAll(r.pendingRivals()) // Some may fit a node that this world has added.
+	w.Rollback(start)
+	for _, pod := range c.Moved {
+		w.Unplace(pod, c.index)
+	}
+	if len(w.PlaceAll(rivals)) == len(rivals) {
+		return nil
+	}
+	w.DeleteNode(c.index)
+	if displaced := w.PlaceAll(c.Moved); len(displaced) > 0 {
+		return displaced[0]
+	}
+	return nil
+}
+
+// pendingRivals returns the unschedulable pods that only the placement of other pods keeps off a node with room.
+func (r *riskCheck) pendingRivals() []*simulator.Pod {
+	if r.rivals != nil {
+		return r.rivals
+	}
+	r.rivals = []*simulator.Pod{}
+	isRival := map[*simulator.Shape]bool{}
+	for _, pod := range r.view.Cluster.Pending {
+		if !pod.Unschedulable || r.rules.Expendable(pod) {
+			continue
+		}
+		w := r.schedulersWorld()
+		shape := w.Shape(pod)
+		if _, known := isRival[shape]; !known {
+			_, fits := w.FirstFit(pod)
+			isRival[shape] = !fits && len(w.FeasibleIgnoringTopology(pod)) > 0
+		}
+		if isRival[shape] {
+			r.rivals = append(r.rivals, pod)
+		}
+	}
+	return r.rivals
 }
 
 // notAssured returns a pod that is not assured of a node, or nil. It is cheaper than mayStrand, but also refuses some

@@ -156,3 +156,23 @@ func TestManyNodesAtRiskKeepNoNodeWhosePodsAreAssured(t *testing.T) {
 	}
 	expect(t, "unneeded", timed(c.pass()), plain)
 }
+
+func TestANodeStaysIfAPendingPodCouldTakeItsPodsPlace(t *testing.T) {
+	for name, test := range map[string]struct {
+		pending []podEdit
+		want    string
+	}{
+		"a sibling":                   {[]podEdit{apart(zoneLabel)}, reason.MayStrand.Message},
+		"a pod that avoids it":        {[]podEdit{app("other"), apart(zoneLabel)}, reason.MayStrand.Message},
+		"a pod that it avoids":        {nil, reason.MayStrand.Message},
+		"a sibling that fits no node": {[]podEdit{apart(zoneLabel), memory(100)}, "room-0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t)
+			c.pod(c.addIn("a", "west"), 1, apart(zoneLabel))
+			c.fill("room", "west", 4)
+			c.pod("", 1, test.pending...)
+			expect(t, "outcome", c.outcome(), test.want)
+		})
+	}
+}

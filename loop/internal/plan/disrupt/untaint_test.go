@@ -189,9 +189,9 @@ func TestNoDrainIsCancelledForAPodThatAReplacementWillKeepOff(t *testing.T) {
 	c := newCluster(t)
 	pod := c.pod(c.addIn("x", "a"), 1, apart(zoneLabel))
 	c.fill("room", "a", 4)
-	c.pod("", 1, apart(zoneLabel))
 	c.evicting()
 	c.taint()
+	c.pod("", 1, apart(zoneLabel))
 	c.editPod(c.recreate(pod), unschedulable)
 	expect(t, "cancelled", nodesOf(c.pass().Cancel), "")
 }
