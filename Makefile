@@ -72,7 +72,7 @@ soak: simulation
 # Only a mixed pool, or only a priced one, shows the lack of these.
 MIXED_SAFEGUARDS := drain-search eviction-pacing lifted-taints drain-backoff futile-purchases
 PRICED_SAFEGUARDS := order-once replace-once room-first min-saving whole-replacement
-SAFEGUARDS ?= orders-swap deleted-instances watermarks operation-slot direct-list former-sizes drain-undo $(MIXED_SAFEGUARDS) $(PRICED_SAFEGUARDS)
+SAFEGUARDS ?= orders-swap deleted-instances watermarks operation-slot direct-list former-sizes drain-undo budget-race budget-window $(MIXED_SAFEGUARDS) $(PRICED_SAFEGUARDS)
 test-safeguards:
 	@for name in $(SAFEGUARDS); do \
 		case " $(MIXED_SAFEGUARDS) " in *" $$name "*) pools=mixed;; *) pools=uniform;; esac; \

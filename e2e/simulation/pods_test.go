@@ -157,6 +157,7 @@ func (w *world) evicted(by *process, name string) {
 			w.tell(by.name, "evicts %s from %s", name, p.machine.name)
 			if a := p.workload; a.kind != daemonSet {
 				w.checkEviction(by, p)
+				w.checkFreeze(by, p.machine)
 				w.checkDrainIsNoRepeat(p)
 				if w.priced {
 					w.checkRoomIsReady(p.machine)

@@ -128,6 +128,7 @@ func (w *world) publishConfig() {
 		headroom = append(headroom, fmt.Sprintf("{name: %s, nodeSelector: {%s: %[1]s}, pod: {cpu: 1}, count: %[3]d}", p.name, poolLabel, p.headroom))
 	}
 	text := fmt.Sprintf("shards: {%s}\ngroups: [%s]\nheadroom: [%s]", strings.Join(shards, ", "), strings.Join(rules, ", "), strings.Join(headroom, ", "))
+	text += w.budgetsConfig()
 	expect.Must(config.Parse([]byte(text)))
 	w.putConfigMap(config.LiveName, config.LiveKey, text)
 }

@@ -49,8 +49,9 @@ type world struct {
 	store  *ledger.Store
 	state  *ledger.State
 	leases map[string]lease
-	// shardModes is the live configuration's.
+	// shardModes and budgets are the live configuration's.
 	shardModes map[string]shard.Mode
+	budgets    []budget
 
 	trap *trap
 	// Until these, replies get lost, calls land late, pods ignore taints, and watches miss drains.
@@ -75,6 +76,9 @@ func newWorld(seed uint64, lateness time.Duration) *world {
 	w.api = kubernetes.NewForConfigOrDie(w.connection())
 	w.state = w.store.State()
 	w.populate()
+	if hasBudgets(seed) {
+		w.drawBudgets(seed)
+	}
 	return w
 }
 
@@ -149,6 +153,7 @@ func (w *world) calmDown() {
 	w.tell("FAULT", "no more begin, and the modes that they set are taken back")
 	w.trap = nil
 	clear(w.shardModes)
+	w.dropWindows()
 	for _, g := range w.groups {
 		g.mode = ""
 	}

@@ -138,6 +138,7 @@ func (w *world) drainsWritten(by *process, before *ledger.Drains) {
 	drains := w.state.Drains
 	w.placementsStale = true
 	w.checkUndo(before, drains)
+	w.checkBudgets(by, before)
 	for _, old := range before.Entries {
 		drain := drains.Find(old)
 		if drain == nil {

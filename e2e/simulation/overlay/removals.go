@@ -64,6 +64,14 @@ var removals = map[string][]edit{
 	"room-first": {
 		{"loop/internal/plan/disrupt/consolidation_follow.go", "case len(t.coming) > 0 || len(unplaced) > 0 && t.growing:", "case false:"},
 	},
+	// A planner that loses the conditional update adds to its replacements all the same.
+	"budget-race": {
+		{"loop/internal/plan/disrupt/commit.go", "if (len(d.Admit) > 0 || replacesMore) &&", "if len(d.Admit) > 0 &&"},
+	},
+	// A drain goes on although a window has opened before its first eviction.
+	"budget-window": {
+		{"loop/internal/controller/drain/budget.go", "if v.Drains().Find(drain) == nil {", "if true {"},
+	},
 	// Any saving will do.
 	"min-saving": {
 		{"loop/internal/plan/disrupt/partitionsearch.go", "c.Group.Options.MinSaving.Value", "0.0"},
