@@ -25,6 +25,8 @@ const (
 	repeatAfter = 5 * time.Minute
 	// A burst has more pods than anybody reads events for, and the API server has better things to do.
 	podEventRate, podEventBurst = 20, 200
+	// One edit of a launch template may make thousands of nodes outdated.
+	outdatedEventRate, outdatedEventBurst = 5, 100
 )
 
 // Correlation is for the event broadcaster. Its default allows each object 25
@@ -41,10 +43,10 @@ var Correlation = record.CorrelatorOptions{
 // Reporter is safe for concurrent use.
 type Reporter struct {
 	metrics
-	registry  *prometheus.Registry
-	events    record.EventRecorder
-	namespace string
-	podEvents *rate.Limiter
+	registry                  *prometheus.Registry
+	events                    record.EventRecorder
+	namespace                 string
+	podEvents, outdatedEvents *rate.Limiter
 	// status is the object of events about groups and the cluster.
 	status atomic.Pointer[corev1.ObjectReference]
 
@@ -58,6 +60,7 @@ func New(events record.EventRecorder, namespace string) *Reporter {
 	r := &Reporter{
 		metrics: newMetrics(registry), registry: registry, events: events, namespace: namespace,
 		podEvents: rate.NewLimiter(podEventRate, podEventBurst), reported: cache.NewExpiring(),
+		outdatedEvents: rate.NewLimiter(outdatedEventRate, outdatedEventBurst),
 	}
 	r.SetStatusObject(config.Defaults().Status.ConfigMap, "")
 	return r

@@ -30,5 +30,15 @@ func (n *Node) Outdated() string {
 	return fmt.Sprintf("its label %s is %q, and the group's template has %q", first, n.Labels[first], expected[first])
 }
 
+// OutdatedNodes returns the group's outdated nodes, in the view's order.
+func (v *View) OutdatedNodes(g *Group) (nodes []*Node) {
+	for _, i := range g.Nodes {
+		if v.Nodes[i].Outdated() != "" {
+			nodes = append(nodes, &v.Nodes[i])
+		}
+	}
+	return nodes
+}
+
 // Rollout is set while the provider replaces the group's nodes itself, and says so in words.
 func (g *Group) Rollout() string { return g.Record.Rollout }

@@ -54,6 +54,8 @@ type Controller struct {
 	readBefore bool
 	// sharedRateLimit is what the last good read said.
 	sharedRateLimit bool
+	// reportedOutdated has, by node name, the reason in the node's last event.
+	reportedOutdated map[string]string
 }
 
 // Trigger is the part of the shared state whose change enqueues a group.
@@ -114,6 +116,7 @@ func (c *Controller) reconcile(ctx context.Context, handingOver bool) (again boo
 	if u.call != nil {
 		again = c.call(ctx, u.call, u.retry)
 	}
+	c.reportedOutdated = c.Report.Outdated(obs.view, obs.group, c.reportedOutdated)
 	return again, c.advanceDeletingDrains(ctx)
 }
 

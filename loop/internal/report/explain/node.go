@@ -26,6 +26,10 @@ type Node struct {
 	HourlyPrice float64 `json:"hourlyPrice,omitempty"`
 	PriceSource string  `json:"priceSource,omitempty"`
 	Weight      float64 `json:"weight"`
+	// Outdated says how the node differs from what its group would launch now.
+	Outdated string `json:"outdated,omitempty"`
+	// Rollout is set for an outdated node that is left to its provider's own rollout.
+	Rollout string `json:"rollout,omitempty"`
 	// Replacement is the proposal or the replacement that has the node, if that is to lower the bill.
 	Replacement *overview.Replacement `json:"replacement,omitempty"`
 	// Outcome's time is the earliest at which a node that can go does.
@@ -69,6 +73,10 @@ func (e Explainer) Node(name string) (Node, error) {
 		return answer, nil
 	}
 	answer.Group, answer.Holder = node.Group.ID, node.Group.Holder
+	answer.Outdated = node.Outdated()
+	if answer.Outdated != "" {
+		answer.Rollout = node.Group.Rollout()
+	}
 	down := e.planner.ExplainScaleDown(v, name)
 	for _, r := range replacementsOf(v, down.Decision) {
 		if slices.Contains(r.Nodes, name) {

@@ -104,7 +104,11 @@ func group(v *view.View, g *view.Group) Group {
 	record := g.Record
 	shown := Group{
 		ID: g.ID, Shard: g.Shard, Holder: g.Holder, Mode: g.Mode, Min: g.Min, Max: g.Max,
-		Wanted: g.Wanted, Upcoming: g.Upcoming, Unneeded: len(record.Timers.Unneeded),
+		Wanted: g.Wanted, Upcoming: g.Upcoming, Unneeded: len(record.Timers.Unneeded), Rollout: g.Rollout(),
+	}
+	if outdated := v.OutdatedNodes(g); len(outdated) > 0 {
+		shown.Outdated = len(outdated)
+		shown.OutdatedReason = outdated[0].Name + ": " + outdated[0].Outdated()
 	}
 	for _, i := range g.Nodes {
 		shown.Nodes.add(v.Nodes[i].State)

@@ -75,6 +75,11 @@ type Group struct {
 	Nodes    Nodes `json:"nodes"`
 	// Unneeded counts the nodes whose timers run.
 	Unneeded int `json:"unneeded"`
+	// Outdated counts the nodes that differ from what the group would launch now. OutdatedReason is that of the first.
+	Outdated       int    `json:"outdated,omitempty"`
+	OutdatedReason string `json:"outdatedReason,omitempty"`
+	// Rollout is set while the provider replaces the group's nodes itself.
+	Rollout string `json:"rollout,omitempty"`
 	// Bill is nil if the overview's is.
 	Bill *Bill `json:"bill,omitempty"`
 	// Backoff is nil unless the group is backed off.

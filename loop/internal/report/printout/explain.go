@@ -45,6 +45,12 @@ func Node(a explain.Node, style Style) string {
 		facts.row(plain, "Group:", a.Group+", held by "+cmp.Or(a.Holder, none))
 	}
 	facts.row(plain, "Price:", priceOf(a.HourlyPrice, a.PriceSource, a.Weight))
+	if a.Outdated != "" {
+		facts.row(warning, "Outdated:", a.Outdated)
+	}
+	if a.Rollout != "" {
+		facts.row(plain, "Rollout:", "it is left to the provider: "+a.Rollout)
+	}
 	if u := a.Utilization; u != nil {
 		facts.row(plain, "Utilization:", fmt.Sprintf("%.4g%%, with the threshold at %.4g%%", 100*u.Share, 100*u.Threshold))
 	}

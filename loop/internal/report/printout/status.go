@@ -93,6 +93,13 @@ func (doc *document) notes(g overview.Group) string {
 		}
 		notes = append([]string{note}, notes...)
 	}
+	if g.Outdated > 0 {
+		note := fmt.Sprint(g.Outdated, " outdated")
+		if doc.Wide {
+			note += " (" + g.OutdatedReason + ")"
+		}
+		notes = append(slices.Clip(notes), note)
+	}
 	return strings.Join(notes, "; ")
 }
 
