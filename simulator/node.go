@@ -11,13 +11,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
+// ReplaceAnnotation asks for a node to be replaced.
+const ReplaceAnnotation = "shardscaler.dev/replace"
+
 // Node is what the autoscaler keeps of a node. It is never changed.
 type Node struct {
 	Name, ProviderID string
 	UID              types.UID
 	Created          time.Time
 	Labels           map[string]string
-	// Annotations holds those whose key contains cluster-autoscaler.kubernetes.io/, and DoNotDisruptAnnotation.
+	// Annotations holds those whose key contains cluster-autoscaler.kubernetes.io/, DoNotDisruptAnnotation and ReplaceAnnotation.
 	Annotations        map[string]string
 	Taints             []corev1.Taint
 	Cordoned, Deleting bool
@@ -68,7 +71,7 @@ func NewNode(node *corev1.Node) *Node {
 		Features:    node.Status.DeclaredFeatures,
 	}
 	for name, value := range node.Annotations {
-		if strings.Contains(name, annotationPrefix) || name == DoNotDisruptAnnotation {
+		if strings.Contains(name, annotationPrefix) || name == DoNotDisruptAnnotation || name == ReplaceAnnotation {
 			if n.Annotations == nil {
 				n.Annotations = map[string]string{}
 			}

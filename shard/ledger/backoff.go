@@ -15,6 +15,9 @@ type Backoff struct {
 	Message string `json:"message,omitempty"`
 }
 
+// TimedOut is the Reason of a group's back-off if an instance did not become a usable node in time.
+const TimedOut = "timeout"
+
 // BackoffPolicy says how long a group is backed off after failures.
 type BackoffPolicy struct {
 	Initial time.Duration `json:"Initial"`

@@ -31,6 +31,8 @@ type Drains struct {
 	Proposals map[string][]Proposal `json:"proposals,omitempty"`
 	// Evacuations is keyed by shard.
 	Evacuations map[string]Evacuation `json:"evacuations,omitempty"`
+	// Rolls is keyed by group.
+	Rolls map[string]Roll `json:"rolls,omitempty"`
 	// NodeBackoff holds, by name, the nodes that stayed although pods were evicted from them, or room was bought for them.
 	NodeBackoff map[string]Backoff `json:"nodeBackoff,omitempty"`
 	// OwnerBackoff holds the controllers whose replacement pods did not get the room that was planned.

@@ -14,12 +14,17 @@ type Replacement struct {
 	Nodes  []string `json:"nodes,omitempty"`
 	// Retried names those of the nodes whose room has failed to come before.
 	Retried []string `json:"retried,omitempty"`
+	// Started is set for a roll, whose replacements get their room in that order.
+	Started time.Time `json:"started,omitzero"`
 	// WaitingSince is when it began to wait for room, or zero if it has some.
 	WaitingSince time.Time `json:"waitingSince,omitzero"`
 
 	// Tainted means that the room has come, and that the nodes are to take no new pod. An evacuation taints whole groups instead.
 	Tainted bool `json:"tainted,omitempty"`
+	// Avoided names other due nodes, which are tainted too while a roll's node is drained, so that its pods move only once.
+	Avoided []string `json:"avoided,omitempty"`
 	// Consolidation is zero if the reason is Mandatory. Otherwise the purchase is fixed, since any other might save nothing.
+	// A roll has a fixed purchase too, and no prices.
 	Consolidation `json:"consolidation,omitzero"`
 }
 
@@ -60,10 +65,13 @@ func (c Consolidation) AwaitsOrder(orders *Orders) bool {
 
 // Mandatory says whether a node goes for this reason whatever that costs. Its pods are then demand for scale-up until
 // they are evicted, and a pending pod keeps the node only if nothing can be bought instead.
-func (r Reason) Mandatory() bool { return r == Evacuated || r == Interrupted || r.Rolls() }
+func (r Reason) Mandatory() bool { return r == Evacuated || r == Interrupted }
 
 // Rolls says whether a node goes for this reason because its group should have a newer one.
 func (r Reason) Rolls() bool { return r == Expired || r == Outdated || r == Requested }
+
+// Consolidates says whether a replacement with this reason is made to lower the bill.
+func (r Reason) Consolidates() bool { return r == Underutilized || r == Cheaper }
 
 // SetReplacements stores those that a shard's holder keeps up to date.
 func (d *Drains) SetReplacements(shard string, replacements []Replacement) {
@@ -78,9 +86,9 @@ func setList[T any](lists *map[string][]T, key string, list []T) {
 	}
 }
 
-// Consolidating says whether a shard's holder has a replacement that is not mandatory.
+// Consolidating says whether a shard's holder has a replacement that is to lower the bill.
 func (d *Drains) Consolidating(shard string) bool {
-	return slices.ContainsFunc(d.Replacements[shard], func(r Replacement) bool { return !r.Reason.Mandatory() })
+	return slices.ContainsFunc(d.Replacements[shard], func(r Replacement) bool { return r.Reason.Consolidates() })
 }
 
 // Wave returns the replacement that a shard's evacuation has made of the nodes that go next. It is zero if there is none.

@@ -42,17 +42,17 @@ func newReplacementMetrics(with factory) replacementMetrics {
 	return m
 }
 
-// Consolidations reports the replacements that a committed decision has started or ended. Evacuations are reported apart.
+// Consolidations reports the replacements that a committed decision has started or ended. Evacuations and rolls are reported apart.
 func (r *Reporter) Consolidations(ctx context.Context, v *view.View, decision disrupt.Decision) {
-	if decision.Started != nil {
+	if decision.Started != nil && decision.Started.Reason.Consolidates() {
 		r.replacementStarted(ctx, overview.Started(*decision.Started))
 	}
 	for _, shard := range slices.Sorted(maps.Keys(decision.Replacements)) {
 		for _, stored := range v.Drains().Replacements[shard] {
 			goesOn := func(next ledger.Replacement) bool {
-				return !next.Reason.Mandatory() && overlap(next.Nodes, stored.Nodes)
+				return next.Reason.Consolidates() && overlap(next.Nodes, stored.Nodes)
 			}
-			if !stored.Reason.Mandatory() && !slices.ContainsFunc(decision.Replacements[shard], goesOn) {
+			if stored.Reason.Consolidates() && !slices.ContainsFunc(decision.Replacements[shard], goesOn) {
 				r.replacementEnded(ctx, v, stored, decision.Abandoned)
 			}
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
 // Notice is something that happened to a group at its provider.
@@ -39,7 +40,7 @@ const (
 
 	OutOfStock    NoticeKind = "outOfStock"
 	ProviderError NoticeKind = "cloudProviderError"
-	TimedOut      NoticeKind = "timeout"
+	TimedOut      NoticeKind = ledger.TimedOut
 )
 
 // noticeEvents has the event on the status ConfigMap for each kind of notice that gets one.

@@ -53,6 +53,7 @@ func Build(in Inputs, o Options, now time.Time) *View {
 	v.indexInstances()
 	v.indexEvacuations()
 	v.indexInterruptions()
+	v.markDue()
 	v.indexReplacements()
 	v.indexProposals()
 	v.buildTemplates()

@@ -42,7 +42,10 @@ func (v *View) EvictedAny(drain ledger.Drain) bool {
 // Scale-up then buys nothing for that pod, and scale-down cancels the drain, if that has not happened yet.
 func (v *View) YieldsToPendingPods(n *Node) bool {
 	g := n.Group
-	if n.State == Ready && n.Replacement != nil {
+	if n.ReplaceFor.Rolls() {
+		return false // It has to go some time, and a full cluster would otherwise never let it.
+	}
+	if n.State == Ready && (n.Replacement != nil || n.Avoided) {
 		return !n.ReplaceFor.Mandatory() && !g.Unresponsive
 	}
 	if n.State != Removing || !n.Ready || n.Deleting || g == nil {

@@ -36,13 +36,28 @@ func (v *View) indexReplacements() {
 				continue // It is corrupt, and would match every node that is not to be replaced.
 			}
 			for _, name := range r.Nodes {
-				node := v.Node(name)
-				if node != nil && (node.ReplaceFor == r.Reason || !r.Reason.Mandatory() && node.mayBeConsolidated()) {
+				if node := v.Node(name); node != nil && node.stillReplaced(r.Reason) {
 					node.ReplaceFor, node.Replacement = r.Reason, &stored[shardName][i]
+				}
+			}
+			for _, name := range r.Avoided {
+				if node := v.Node(name); node != nil && v.DueSoon(node) {
+					node.Avoided = true
 				}
 			}
 		}
 	}
+}
+
+// stillReplaced says whether the reason of a stored replacement holds for the node. For a due node that is being drained, the drain decides.
+func (n *Node) stillReplaced(why ledger.Reason) bool {
+	switch {
+	case n.ReplaceFor != "":
+		return n.ReplaceFor == why
+	case why.Rolls():
+		return slices.Contains(n.Due, why) || n.Drain != nil && n.Drain.Reason == why
+	}
+	return why.Consolidates() && n.mayBeConsolidated()
 }
 
 // indexProposals tells each node which stored proposal has it. A node that has become empty needs no new room, and is unneeded instead.
@@ -64,7 +79,7 @@ func (n *Node) mayBeConsolidated() bool {
 	return n.ReplaceFor == "" && n.Group != nil && n.Group.SeeksCheaper()
 }
 
-// ExpectedToGo says whether the node is unneeded, or is in a proposal or its replacement. Such a node gets the soft taint.
+// ExpectedToGo says whether the node is unneeded, or is in a proposal or a replacement that is not mandatory. Such a node gets the soft taint.
 func (n *Node) ExpectedToGo() bool {
 	if n.Group == nil {
 		return false
@@ -83,9 +98,9 @@ func (v *View) EvacuationTainted(g *Group) bool {
 	return g.Evacuation != "" && v.Drains().Evacuations[g.Evacuation].Tainted
 }
 
-// WantsEvacuationTaint says whether a node is to have the taint, for its replacement or for its group's evacuation.
+// WantsEvacuationTaint says whether a node is to have the taint, for its own replacement or another's, or for its group's evacuation.
 func (v *View) WantsEvacuationTaint(n *Node) bool {
-	if n.Replacement != nil && n.Replacement.Tainted {
+	if n.Avoided || n.Replacement != nil && n.Replacement.Tainted {
 		return true
 	}
 	if n.Group == nil || !v.EvacuationTainted(n.Group) {
@@ -96,9 +111,13 @@ func (v *View) WantsEvacuationTaint(n *Node) bool {
 }
 
 // ReplacedNodesTainted says whether the pods that leave a node are kept off the others that go with it, apart from those which are
-// left untainted for a pending pod. A mandatory reason covers all its nodes, and any other only those of one replacement.
+// left untainted for a pending pod. A mandatory reason covers all its nodes, and any other only those of one replacement,
+// and those that it avoids.
 func (v *View) ReplacedNodesTainted(leaving *Node) bool {
 	why := leaving.ReplaceFor
+	if r := leaving.Replacement; r != nil && slices.ContainsFunc(r.Avoided, v.awaitsTaint) {
+		return false
+	}
 	return why == "" || !slices.ContainsFunc(v.Nodes, func(n Node) bool {
 		if n.ReplaceFor != why || n.State == Removing || !why.Mandatory() && n.Replacement != leaving.Replacement {
 			return false
@@ -106,4 +125,10 @@ func (v *View) ReplacedNodesTainted(leaving *Node) bool {
 		awaitsEvacuation := why == ledger.Evacuated && !v.EvacuationTainted(n.Group)
 		return (awaitsEvacuation || v.WantsEvacuationTaint(&n)) && !HasTaint(n.Taints, EvacuationTaint)
 	})
+}
+
+// awaitsTaint says whether an avoided node's holder is about to taint it.
+func (v *View) awaitsTaint(name string) bool {
+	n := v.Node(name)
+	return n != nil && n.Avoided && n.State != Removing && n.Group.Holder != "" && !HasTaint(n.Taints, EvacuationTaint)
 }

@@ -116,6 +116,10 @@ type Node struct {
 	Drain *ledger.Drain
 	// ReplaceFor is why the node is to be replaced, now or in a later wave. It is empty for a node that may stay.
 	ReplaceFor ledger.Reason
+	// Due has the reasons to replace the node with a newer one. It is an ordinary node until a stored replacement has it.
+	Due []ledger.Reason
+	// Avoided means that the node is tainted while another due node is drained.
+	Avoided bool
 	// Notice is the key of the taint that says that the node is about to be lost. It is empty if there is none.
 	Notice string
 	// Replacement is the stored one that has the node, or nil.
@@ -130,7 +134,7 @@ type Node struct {
 
 // TakesPods says whether a plan may count on the node's free room.
 func (n *Node) TakesPods() bool {
-	return n.State == Ready && n.ReplaceFor == "" && (n.Group == nil || !n.Group.HalfBuilt)
+	return n.State == Ready && n.ReplaceFor == "" && !n.Avoided && (n.Group == nil || !n.Group.HalfBuilt)
 }
 
 // OnlyPerNodePods says whether the node runs nothing but what every node of its kind does.

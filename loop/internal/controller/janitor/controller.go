@@ -150,6 +150,7 @@ func prune(drains *ledger.Drains, v *view.View) {
 		return slices.ContainsFunc(v.Groups, func(g *view.Group) bool { return g.Shard == shard })
 	}
 	maps.DeleteFunc(drains.Waiting, func(shard string, _ ledger.Waiter) bool { return !exists(shard) })
+	maps.DeleteFunc(drains.Rolls, func(group string, _ ledger.Roll) bool { return v.Group(group) == nil })
 	evacuable := func(id string) bool { return v.Group(id) != nil && v.Group(id).Evacuable() }
 	for shard, evacuation := range drains.Evacuations {
 		if !exists(shard) && !slices.ContainsFunc(evacuation.Groups, evacuable) {

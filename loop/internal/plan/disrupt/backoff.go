@@ -88,10 +88,11 @@ func withGroupBackoff(v *view.View) *view.View {
 	})
 }
 
-// backedOff says why a node's pods are not to be evicted again yet. An empty node may always go.
+// backedOff says why a node's pods are not to be evicted again yet. An empty node may always go, unless a roll would buy for it again.
 func (p *planner) backedOff(c *candidate) Keep {
 	drains := p.view.Drains()
-	if backoff := drains.NodeBackoff[c.Name]; c.busy() && backoff.Active(p.view.Now) && !c.ReplaceFor.Mandatory() {
+	applies := c.busy() && !c.ReplaceFor.Mandatory() || c.ReplaceFor.Rolls()
+	if backoff := drains.NodeBackoff[c.Name]; applies && backoff.Active(p.view.Now) {
 		return Keep{Reason: reason.DrainFailed, Until: backoff.Until}
 	}
 	for _, pod := range c.Moved {

@@ -114,6 +114,7 @@ func betterCandidate(a, b *candidate) int {
 		falseFirst(a.frozen, b.frozen),
 		falseFirst(a.since.IsZero(), b.since.IsZero()),
 		falseFirst(a.busy(), b.busy()),
+		falseFirst(len(a.Due) == 0, len(b.Due) == 0), // A due node has to go anyway.
 		dearerFirst(a.price, b.price),
 		cmp.Compare(b.rank, a.rank),
 		a.since.Compare(b.since),
@@ -141,8 +142,13 @@ func falseFirst(a, b bool) int {
 }
 
 // evaluate returns a node as a candidate, and the first reason to keep it, if there is one.
-func (p *planner) evaluate(i int) (c *candidate, first Keep) {
-	c = p.newCandidate(i)
+func (p *planner) evaluate(i int) (*candidate, Keep) {
+	c := p.newCandidate(i)
+	return c, p.firstKeep(c)
+}
+
+// firstKeep fills in a new candidate.
+func (p *planner) firstKeep(c *candidate) (first Keep) {
 	p.checkCandidate(c, func(keep Keep) bool {
 		first = keep
 		return false
@@ -150,7 +156,7 @@ func (p *planner) evaluate(i int) (c *candidate, first Keep) {
 	if first.Reason == reason.None {
 		c.price = p.view.NodePrice(c.Node)
 	}
-	return c, first
+	return first
 }
 
 func (p *planner) newCandidate(i int) *candidate {

@@ -33,6 +33,14 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger
 			return cancelled, false
 		}
 	}
+	for group := range d.Rolls {
+		if !reflect.DeepEqual(drains.Rolls[group], seen.Rolls[group]) {
+			return cancelled, false
+		}
+	}
+	for _, group := range slices.Sorted(maps.Keys(d.Rolls)) {
+		drains.SetRoll(group, d.Rolls[group])
+	}
 	for _, drain := range d.Admit {
 		drains.Admit(drain)
 	}

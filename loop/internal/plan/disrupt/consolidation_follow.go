@@ -20,6 +20,8 @@ const stallTimeout = 15 * time.Minute
 
 // Abandoned is a replacement that ends before all its nodes have gone. Ordinary scale-down gives back what stays empty.
 type Abandoned struct {
+	// Reason is set for a roll.
+	Reason ledger.Reason
 	// Nodes are those that stay.
 	Nodes []string
 	Why   reason.Reason
@@ -29,14 +31,14 @@ type Abandoned struct {
 	// where each try gets as far as exchanging one node for a new one like it.
 	Heirs []string
 	// Halfway means that pods have moved, and the room has run out. The nodes get one more try before a back-off,
-	// since the next search could otherwise only undo the moves.
+	// since the next search could otherwise only undo the moves. A due node always gets one more try.
 	Halfway bool
 	// UnlikeTemplate names the groups whose new nodes refuse pods that they were bought for. They are backed off,
 	// or the same purchase would be made for each other node with such pods.
 	UnlikeTemplate []string
 }
 
-// consolidationProgress is a stored replacement that is not mandatory, and how far the view shows it to have come.
+// consolidationProgress is a stored replacement that is to lower the bill, and how far the view shows it to have come.
 type consolidationProgress struct {
 	stored ledger.Replacement
 	// next is what to store. It lacks the nodes that are gone, and those that have to stay, whose price it has lost too.
@@ -90,7 +92,7 @@ func (p *planner) followConsolidation(r ledger.Replacement, lead *view.Group) (r
 			p.decision.Abandoned = append(p.decision.Abandoned, Abandoned{
 				Nodes: slices.Concat(t.staying, namesOf(t.remaining)), Why: why, InVain: inVain,
 				Halfway:        r.Tainted && why == reason.RoomTaken && !slices.ContainsFunc(t.newNodes, empty),
-				UnlikeTemplate: p.unlikeTemplate(t),
+				UnlikeTemplate: p.unlikeTemplate(t.newNodes, movedPods(t.unplaced())),
 				Heirs:          p.heirs(t),
 			})
 			return nil
@@ -201,12 +203,12 @@ func (p *planner) heirs(t *consolidationProgress) (names []string) {
 }
 
 // unlikeTemplate returns the groups of the empty new nodes that refuse a pod without room, although their template takes it.
-func (p *planner) unlikeTemplate(t *consolidationProgress) (groups []string) {
-	w, pods := p.risk.schedulersWorld(), movedPods(t.unplaced())
+func (p *planner) unlikeTemplate(newNodes []int, pods []*simulator.Pod) (groups []string) {
+	w := p.risk.schedulersWorld()
 	defer w.Rollback(w.Checkpoint())
-	for _, i := range t.newNodes {
+	for _, i := range newNodes {
 		node := &p.view.Nodes[i]
-		if !node.OnlyPerNodePods() || slices.Contains(groups, node.Group.ID) {
+		if !node.TakesPods() || node.Group.Template == nil || !node.OnlyPerNodePods() || slices.Contains(groups, node.Group.ID) {
 			continue
 		}
 		expected := w.AddNode(node.Group.Template)

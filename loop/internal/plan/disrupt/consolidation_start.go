@@ -41,7 +41,7 @@ func (p *planner) closeProposed() {
 // startProposal makes a replacement of the first of our proposals that has waited long enough, and still holds.
 // It leaves that to the next plan if this one admits drains, since it has not counted those.
 func (p *planner) startProposal(targets []headroom.Target) {
-	if len(p.view.Drains().Proposals) == 0 || len(p.decision.Admit) > 0 || !p.mayAdmit() || !p.mayStartConsolidation() {
+	if len(p.view.Drains().Proposals) == 0 || len(p.decision.Admit) > 0 || p.decision.Started != nil || !p.mayAdmit() || !p.mayStartReplacement() {
 		return
 	}
 	buyingView := withGroupBackoff(p.view)
@@ -95,8 +95,8 @@ func (p *planner) noteStartingPoint(purchases []ledger.Purchase) {
 	}
 }
 
-// mayStartConsolidation keeps purchases from running far ahead of the drains, and one order from voiding another.
-func (p *planner) mayStartConsolidation() bool {
+// mayStartReplacement keeps purchases from running far ahead of the drains, and one order from voiding another.
+func (p *planner) mayStartReplacement() bool {
 	orders := p.view.Shared.Orders
 	if orders == nil || p.requeueIfAhead(orders.QuietUntil) {
 		return false

@@ -58,8 +58,12 @@ type Decision struct {
 	Replacements map[string][]ledger.Replacement
 	Waiting      map[string]*ledger.Waiter
 	Evacuations  map[string]*ledger.Evacuation
+	// Rolls has an entry for every held group.
+	Rolls map[string]ledger.Roll
+	// Due says what blocks or delays each due node of the held groups that no stored replacement has.
+	Due map[string]NodeVerdict
 
-	// Started is the one of the Replacements that this plan made of a proposal, or nil.
+	// Started is the one of the Replacements that this plan made of a proposal or for a due node, or nil.
 	Started *ledger.Replacement
 	// Abandoned has the replacements that end with nodes left.
 	Abandoned []Abandoned
@@ -122,6 +126,8 @@ type planner struct {
 	admittedNodes []int
 	// neededByPending has the nodes that pending pods need in spite of our taints.
 	neededByPending map[int]bool
+	// upcomingNodes is the nodes that openUpcomingNodes has added to the world, and nil before that.
+	upcomingNodes []int
 	// halfBuiltEvictions caches, for each half-built group, how many of its pods each PDB covers.
 	halfBuiltEvictions map[*view.Group]map[*view.PDB]int
 
@@ -155,6 +161,10 @@ func (p *planner) findRemovable(targets []headroom.Target) (replaced, unneeded [
 		}
 	}
 	replaced = p.replace()
+	p.roll(targets)
+	if started := p.decision.Started; started != nil {
+		candidates = slices.DeleteFunc(candidates, func(c *candidate) bool { return slices.Contains(started.Nodes, c.Name) })
+	}
 	return replaced, p.findUnneeded(candidates, targets)
 }
 
@@ -174,6 +184,7 @@ func newPlanner(v *view.View, o Options) *planner {
 			Unneeded: map[string]map[string]time.Time{}, Kept: map[string]Keep{}, Delayed: map[string]*budget.Refusal{},
 			Waiting: map[string]*ledger.Waiter{}, Evacuations: map[string]*ledger.Evacuation{},
 			Replacements: map[string][]ledger.Replacement{},
+			Rolls:        map[string]ledger.Roll{}, Due: map[string]NodeVerdict{},
 		},
 	}
 	for _, g := range v.Groups {
@@ -182,6 +193,7 @@ func newPlanner(v *view.View, o Options) *planner {
 			p.decision.Waiting[g.Shard] = nil
 			p.decision.Replacements[g.Shard] = nil
 			p.decision.Evacuations[g.Shard] = nil
+			p.decision.Rolls[g.ID] = ledger.Roll{Stop: p.storedStop(g)}
 		}
 	}
 	deleteRemovingNodes(p.world, v)

@@ -11,7 +11,8 @@
 //  3. placePending (pending.go) places the pending pods. neededNodes (untaint.go) finds the tainted nodes that the
 //     rest of them need, and those drains are cancelled.
 //  4. replace (replace.go) reserves room for the pods of every replacement. An evacuation chooses its next wave here
-//     (evacuate.go, wave.go, retain.go), and a consolidation is taken one step on (consolidation_follow.go).
+//     (evacuate.go, wave.go, retain.go), and the others are taken one step on (consolidation_follow.go, roll_follow.go,
+//     roll_stop.go). roll (roll.go, roll_start.go) then starts the replacement of one due node.
 //  5. findUnneeded (unneeded.go) finds the candidates that can all go together, and starts their timers.
 //  6. admit (admit.go) starts drains for the nodes whose waits are over (waits.go), as far as the parallelism
 //     allows (slots.go).
@@ -40,5 +41,6 @@
 // A group is held if this replica holds its shard's Lease; a plan decides only for held groups. A node is busy if it
 // has pods to evict. A closed node keeps its pods in the World but takes no more. A pod is assured if it is certain to
 // find a node wherever the scheduler puts the other moving pods (simulator.World.Assured). A consolidation is
-// a replacement that is not mandatory, and is made to lower the bill.
+// a replacement that is made to lower the bill. A node is due if it is expired, outdated or requested, and a group's
+// roll is the replacement of its due nodes.
 package disrupt

@@ -14,7 +14,7 @@ import (
 // Explanation is a Decision with its reasons.
 type Explanation struct {
 	Decision
-	// Verdicts has each node of the held groups that can go, and the one asked about unless it is being removed.
+	// Verdicts has each node of the held groups that can go or is due, and the one asked about unless it is being removed.
 	Verdicts map[string]NodeVerdict
 }
 
@@ -43,8 +43,12 @@ func Explain(v *view.View, targets []headroom.Target, o Options, about string) E
 		if node.Group == nil || !node.Group.Held || node.State == view.Removing {
 			continue
 		}
+		if verdict, due := p.decision.Due[node.Name]; due && p.decision.Unneeded[node.Group.ID][node.Name].IsZero() {
+			verdicts[node.Name] = p.explainDue(i, verdict, node.Name == about)
+			continue
+		}
 		if node.Proposal != nil || node.ReplaceFor != "" && !node.ReplaceFor.Mandatory() {
-			p.recordWhyConsolidatedNodeStays(i)
+			p.recordWhyReplacedNodeStays(i)
 		}
 		if first, kept := p.decision.Kept[node.Name]; kept && node.Name == about {
 			c := p.newCandidate(i)
@@ -122,8 +126,21 @@ func (p *planner) everyKeep(c *candidate, first Keep) (all []Keep) {
 	}
 }
 
-// recordWhyConsolidatedNodeStays is for a node of a proposal or of its replacement. A plan gives no reasons for those.
-func (p *planner) recordWhyConsolidatedNodeStays(node int) {
+// explainDue is for a due node that is not unneeded. What holds up its replacement says more than what keeps it from scale-down.
+func (p *planner) explainDue(node int, verdict NodeVerdict, everyKeep bool) NodeVerdict {
+	c, _ := p.evaluateDue(node, verdict.Reason)
+	delete(p.decision.Kept, c.Name)
+	if len(verdict.Keeps) > 0 {
+		p.recordKept(c, verdict.Keeps[0])
+		if everyKeep {
+			verdict.Keeps = p.everyKeep(c, verdict.Keeps[0])
+		}
+	}
+	return verdict
+}
+
+// recordWhyReplacedNodeStays is for a node of a proposal, or of a replacement that is not mandatory. A plan gives no reasons for those.
+func (p *planner) recordWhyReplacedNodeStays(node int) {
 	c, keep := p.evaluate(node)
 	for _, abandoned := range p.decision.Abandoned {
 		if keep.Reason == reason.None && slices.Contains(abandoned.Nodes, c.Name) {

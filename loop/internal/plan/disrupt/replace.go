@@ -20,7 +20,7 @@ const orderTimeout = 10 * time.Second
 // asks the sources, which bring theirs up to date. It returns the nodes whose room is there.
 //
 // A mandatory source chooses nodes of its own shard, places their pods, and appends a ledger.Replacement to the decision, in every
-// plan. A replacement that is not mandatory is a consolidation: it is stored once by startProposal, and followed here.
+// plan. The others are stored once, by startProposal or roll, and followed here.
 func (p *planner) replace() (ready []*candidate) {
 	shards := map[string][]*view.Group{}
 	for _, g := range p.view.Groups {
@@ -39,12 +39,12 @@ func (p *planner) replace() (ready []*candidate) {
 	p.closeProposed()
 	for _, name := range names {
 		for _, r := range p.view.Drains().Replacements[name] {
-			if !r.Reason.Mandatory() {
+			if r.Reason.Consolidates() {
 				ready = append(ready, p.followConsolidation(r, shards[name][0])...)
 			}
 		}
 	}
-	return ready
+	return append(ready, p.followRolls()...)
 }
 
 func (p *planner) addReplacements(shard string, added ...ledger.Replacement) {

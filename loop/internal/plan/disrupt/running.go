@@ -41,6 +41,9 @@ func (p *planner) cancel(drain ledger.Drain) {
 // stillWanted lets a drain that is evicting outlast the option that caused it, or its evictions would be in vain.
 func (p *planner) stillWanted(drain ledger.Drain, g *view.Group) bool {
 	switchedOff := drain.Reason == ledger.Cheaper && !g.SeeksCheaper() && drain.Phase == ledger.Tainting
+	if node := p.view.Node(drain.Node); node != nil && drain.Reason.Rolls() {
+		switchedOff = (!slices.Contains(node.Due, drain.Reason) || g.Rollout() != "") && !p.view.EvictedAny(drain)
+	}
 	return p.options.Enabled && g.Mode.Shrinks() && g.Record.ScaleDownBlocked == "" && !p.partlyDraining(g) &&
 		(drain.Reason != ledger.Evacuated || g.Mode == shard.Evacuate) && !switchedOff
 }

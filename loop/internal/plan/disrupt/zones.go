@@ -73,6 +73,23 @@ func (r zoneRemovals) check(node *view.Node) reason.Reason {
 	return reason.None
 }
 
+// fullestAfterAdding is check after a purchase. The provider adds each node to an emptiest zone, and which of those is not known.
+func (r zoneRemovals) fullestAfterAdding(node *view.Node, count int) bool {
+	z, applies := zoneOf(node)
+	if !applies {
+		return true
+	}
+	zones := z.group.Record.Zones
+	most, total := 0, 0
+	for other := range zones {
+		staying := r.staying(zone{z.group, other})
+		most = max(most, staying)
+		total += staying
+	}
+	toLevel := most*len(zones) - total
+	return r.fullest(z) && count <= toLevel || count >= toLevel && (count-toLevel)%len(zones) == 0
+}
+
 // allowNow applies the rule to a drain that would run beside the others. They may end in any
 // order or be cancelled, so it counts on those in the node's own zone and on none elsewhere.
 func (r zoneRemovals) allowNow(node *view.Node) bool {

@@ -17,6 +17,12 @@ var None Reason
 
 func (r Reason) String() string { return r.Message }
 
+// Because adds a cause to the message. The result is not == to r.
+func (r Reason) Because(cause string) Reason {
+	r.Message += ": " + cause
+	return r
+}
+
 const (
 	markSafe  = "annotate the pod cluster-autoscaler.kubernetes.io/safe-to-evict=true"
 	reportBug = "report it, with the stack from a replica's log"

@@ -32,12 +32,33 @@ var (
 	DrainFailed = Reason{"drainFailed", "it is backed off, because it had to stay after pods were evicted from it, or room was bought for them",
 		"look for its ScaleDownFailed or ScaleDownCancelled event"}
 	PodPending = Reason{"podPending", "a pending pod fits nowhere else",
-		"give the pending pod room outside the evacuated groups"}
+		"give the pending pod room on nodes that stay"}
 	PodRestarting = Reason{"podRestarting", "a pod that fits nowhere else has left it, and may need it again",
 		"wait for the pod, or see why its controller has not made it"}
 	Headroom   = Reason{"headroom", "headroom needs its room", "lower the headroom rule or the CapacityBuffer"}
 	WholeGroup = Reason{"wholeGroup", "its group can only go as a whole",
 		"free the group's other nodes too, or turn off zeroOrMaxNodeScaling"}
+)
+
+// Why a due node is not replaced, or not yet. Each message is a clause about the node.
+var (
+	ProviderRollout = Reason{"providerRollout", "its provider is replacing the group's nodes itself", "let the provider finish"}
+	GroupNotRolled  = Reason{"groupNotRolled", "its group is only ever at zero or at its maximum, so nothing can be bought first",
+		"evacuate the group, or turn off zeroOrMaxNodeScaling"}
+	NoRoomToGrow = Reason{"noRoomToGrow", "it needs a new node first, and its group is at its maximum size",
+		"raise the group's maximum size"}
+	CannotBuyFirst = Reason{"cannotBuyFirst", "it needs a new node first, and its group cannot grow",
+		"wait for a back-off to end, or lift what keeps the group from growing"}
+	PDBTooTight = Reason{"pdbTooTight", "a PodDisruptionBudget does not let all its pods go now",
+		"add healthy replicas, or relax the PodDisruptionBudget"}
+	RollStopped = Reason{"rollStopped", "its group's roll is stopped",
+		"mend the group's image; the roll resumes when the template changes, or the group gets a good node"}
+
+	NewNodeUnready = Reason{"newNodeUnready", "its group's newest node is unready", "mend or remove that node"}
+	FirstNewNode   = Reason{"firstNewNode", "its group's nodes go one at a time until it has made a good one", "wait"}
+	DefaultPace    = Reason{"defaultPace", "a tenth of its group is being replaced already", "set a disruption budget that allows more"}
+	LaterTurn      = Reason{"laterTurn", "other replacements or pending pods come first",
+		"wait, or raise --max-scale-down-parallelism"}
 )
 
 // Why a pod keeps its node, or holds up its drain. Each message follows the name of the pod.
@@ -77,10 +98,13 @@ var (
 
 // Why a replacement ends before all its nodes have gone.
 var (
-	RoomFailed = Reason{"roomFailed", "its new nodes did not come", ""}
-	RoomTaken  = Reason{"roomTaken", "the room is not enough for the pods that are left", ""}
-	NodesStay  = Reason{"nodesStay", "some of its nodes have to stay, and the others would not pay for the new ones", ""}
-	Stalled    = Reason{"stalled", "no drain could start for a long time", ""}
+	RoomFailed     = Reason{"roomFailed", "its new nodes did not come", ""}
+	RoomTaken      = Reason{"roomTaken", "the room is not enough for the pods that are left", ""}
+	NodesStay      = Reason{"nodesStay", "some of its nodes have to stay, and the others would not pay for the new ones", ""}
+	Stalled        = Reason{"stalled", "no drain could start for a long time", ""}
+	NoLongerWanted = Reason{"noLongerWanted", "its node is no longer due, or its group has moved to another shard", ""}
+	DrainEnded     = Reason{"drainEnded", "its drain failed or was cancelled", ""}
+	BadNewNode     = Reason{"badNewNode", "its new node is not fit to take the pods", ""}
 )
 
 // Why a node that can go does not go yet. Each message is a clause about the node.

@@ -46,12 +46,12 @@ const (
 )
 
 // Replacements describes those in flight, which are the view's or a decision's, and the view's proposals that still wait.
-// Each list has the largest saving first. An evacuation's waves are left out.
+// Each list has the largest saving first. It has only those that are to lower the bill.
 func Replacements(v *view.View, inFlight map[string][]ledger.Replacement) (started, proposed []Replacement) {
 	taken := map[string]bool{}
 	for _, shard := range slices.Sorted(maps.Keys(inFlight)) {
 		for _, r := range inFlight[shard] {
-			if !r.Reason.Mandatory() {
+			if r.Reason.Consolidates() {
 				started = append(started, Started(r))
 			}
 			for _, node := range r.Nodes {
@@ -76,7 +76,7 @@ func bySaving(a, b Replacement) int {
 	return cmp.Or(RealFirst(a.Relative, b.Relative), cmp.Compare(b.Saving, a.Saving))
 }
 
-// Started describes a replacement that is not mandatory.
+// Started describes a replacement that is to lower the bill.
 func Started(r ledger.Replacement) Replacement {
 	if r.Tainted || len(r.Buy) == 0 {
 		return newReplacement(Draining, r.Nodes, r.Consolidation)
