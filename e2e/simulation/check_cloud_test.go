@@ -57,6 +57,7 @@ func (w *world) checkLanding(g *group, c *call, victims []*machine) {
 	g.delivered += c.To - c.From
 	w.require(deliveredOnce, g.delivered <= g.ordered, "%s has got %d machines for %d orders", g.id, g.delivered, g.ordered)
 	w.require(groupInBounds, size <= g.max, "%s grew to %d, above its maximum of %d", g.id, size, g.max)
+	w.checkQuota(g)
 	if limits.MaxNodes > 0 {
 		w.require(clusterInBounds, w.size()-w.addedByHand <= limits.MaxNodes, "the cluster grew to %d nodes, above its maximum of %d", w.size(), limits.MaxNodes)
 	}

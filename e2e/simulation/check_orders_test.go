@@ -59,6 +59,7 @@ func (w *world) checkShortageIsMet(p *pool) {
 	sound := func(g *group) bool { return w.wellHeld(g) && g.closedAt.Before(time.Now()) && w.wanted(g) < g.max }
 	orders, limit := w.state.Orders, w.options.Limits.MaxNodes
 	if len(p.pods) <= p.podsPerNode*w.apparent(p.groups) || limit > 0 && w.apparent(w.groups) >= limit ||
+		w.quota.covers(p.groups[0]) && w.apparent(w.quota.groups) >= w.quota.nodes ||
 		orders == nil || ahead(orders.QuietUntil) || !slices.ContainsFunc(p.groups, sound) {
 		p.excusedAt = time.Now()
 		return

@@ -79,7 +79,7 @@ func (w *world) groupUnrest(g *group, record *ledger.Record) string {
 		return fmt.Sprintf("%s has size %d, and its record says %d", g.id, g.target(), record.Target)
 	case w.priceIsStale(g):
 		return "the stored price of " + g.id + " is out of date"
-	case pending && g.target() < g.max && (limit == 0 || w.size() < limit):
+	case pending && g.target() < g.max && (limit == 0 || w.size() < limit) && !w.quota.stops(g):
 		return fmt.Sprintf("a pod is pending, and %s could grow", g.id)
 	}
 	return ""

@@ -38,6 +38,7 @@ type world struct {
 	// lateness is how long after its deadline a call may land.
 	lateness time.Duration
 
+	quota  quota
 	pools  []*pool
 	groups []*group
 	// processes has every one ever started, and slots says which replicas should run.
@@ -76,6 +77,7 @@ func newWorld(seed uint64, lateness time.Duration) *world {
 	w.api = kubernetes.NewForConfigOrDie(w.connection())
 	w.state = w.store.State()
 	w.populate()
+	w.drawQuota(seed)
 	if hasBudgets(seed) {
 		w.drawBudgets(seed)
 	}

@@ -32,6 +32,8 @@ func (w *world) written(by *process, request *http.Request, reply []byte) {
 	switch at := request.URL.Path; {
 	case strings.HasSuffix(at, "/eviction"):
 		w.evicted(by, path.Base(path.Dir(at)))
+	case strings.Contains(at, "/capacityquotas/"):
+		w.tell(by.name, "writes the quota's status")
 	case request.Method == http.MethodDelete && strings.Contains(at, "/nodes/"):
 		w.nodeDeleted(by, w.machine(path.Base(at)))
 	case request.Method == http.MethodDelete:
