@@ -34,7 +34,7 @@ func newReplacementMetrics(with factory) replacementMetrics {
 	for _, why := range []ledger.Reason{ledger.Cheaper, ledger.Underutilized} {
 		m.started.WithLabelValues(string(why))
 	}
-	for _, why := range []reason.Reason{reason.RoomFailed, reason.RoomTaken, reason.NodesStay, reason.Stalled} {
+	for _, why := range []reason.Reason{reason.RoomFailed, reason.RoomTaken, reason.NodesStay, reason.Stalled, reason.OverBudget} {
 		m.abandoned.WithLabelValues(why.Code)
 	}
 	m.savings.WithLabelValues(pricesValue(false))

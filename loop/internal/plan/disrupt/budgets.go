@@ -2,22 +2,11 @@ package disrupt
 
 import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/budget"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
-// useBudget charges the disruption budgets for nodes that go together, or says why they may not.
-// A replacement's nodes pass it in every plan, so that they are left out once a window has opened.
-func (p *planner) useBudget(why ledger.Reason, nodes ...*candidate) Keep {
-	wanted := goingFor(why, nodes...)
-	keep := p.checkBudget(wanted)
-	if keep.Reason == reason.None {
-		p.budgets.Take(wanted...)
-	}
-	return keep
-}
-
-// checkBudget is for nodes that nothing else holds up. If they are refused, it notes that in the decision.
+// checkBudget says why the disruption budgets refuse nodes that nothing else holds up, and notes that in the decision.
+// Whoever then starts their drains or their replacement must Take them.
 func (p *planner) checkBudget(wanted []budget.Disruption) Keep {
 	refusal := p.budgets.Check(wanted...)
 	if refusal == nil {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/plan/budget"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -170,9 +169,14 @@ func TestOnlyABudgetThatNamesItStopsARequestedNode(t *testing.T) {
 		c := newCluster(t)
 		c.add("a", 8, 8)
 		c.setBudgets(budgets)
-		p := newPlanner(c.view("me"), c.options)
-		goes := func(node int) bool { return p.useBudget(ledger.Requested, p.newCandidate(node)).Reason == reason.None }
-		expect(t, budgets, [2]bool{goes(0), goes(1)}, want)
+		gate := budget.NewGate(c.view("me"))
+		var goes [2]bool
+		for i, node := range []string{"a-0", "a-1"} {
+			requested := budget.Disruption{Node: node, Group: "a", Reason: ledger.Requested}
+			goes[i] = gate.Check(requested) == nil
+			gate.Take(requested)
+		}
+		expect(t, budgets, goes, want)
 	}
 }
 
@@ -206,7 +210,7 @@ func TestConsolidationsKeepToTheirBudgets(t *testing.T) {
 	}
 }
 
-func TestAWindowEndsAConsolidationWithoutABackOff(t *testing.T) {
+func TestAWindowEndsAConsolidationAndBacksItOffOnlyTheSecondTime(t *testing.T) {
 	c := newPricedCluster(t)
 	c.setBudgets(freezeFromTen)
 	c.startAndOrder(c.add("dear", 6))
@@ -218,5 +222,10 @@ func TestAWindowEndsAConsolidationWithoutABackOff(t *testing.T) {
 	expect(t, "admitted", nodesOf(d.Admit), "")
 	expect(t, "why", d.Abandoned[0].Why.Message, "the disruption budget late lets no node go")
 	expect(t, "replacements", c.shared.Drains.Replacements, nil)
-	expect(t, "back-off", c.shared.Drains.NodeBackoff, nil)
+	expect(t, "backed off", c.shared.Drains.NodeBackoff["dear-0"].Active(c.now), false)
+
+	c.startAndOrder("dear-0")
+	c.deliverCheapNode()
+	c.pass()
+	expect(t, "backed off the second time", c.shared.Drains.NodeBackoff["dear-0"].Active(c.now), true)
 }

@@ -30,8 +30,8 @@ type Abandoned struct {
 	// Heirs are the new nodes that have pods. They take over the length of that back-off. Otherwise it would never grow
 	// where each try gets as far as exchanging one node for a new one like it.
 	Heirs []string
-	// Halfway means that pods have moved, and the room has run out. The nodes get one more try before a back-off,
-	// since the next search could otherwise only undo the moves. A due node always gets one more try.
+	// Halfway means that pods have moved, and the room has run out, or that a budget has cut it short. The nodes get one more try
+	// before a back-off, since the next search could otherwise only undo what it has done. A due node always gets one more try.
 	Halfway bool
 	// UnlikeTemplate names the groups whose new nodes refuse pods that they were bought for. They are backed off,
 	// or the same purchase would be made for each other node with such pods.
@@ -86,12 +86,13 @@ func (p *planner) followConsolidation(r ledger.Replacement, lead *view.Group) (r
 			unused := r.Tainted || slices.ContainsFunc(t.newNodes, empty)
 			wasted := unused && len(t.coming) == 0 || why == reason.NodesStay && len(t.coming) > 0 && !r.AwaitsOrder(p.view.Shared.Orders)
 			inVain := wasted && !t.failed && !t.paysWithout(t.remaining)
+			halfway := r.Tainted && why == reason.RoomTaken && !slices.ContainsFunc(t.newNodes, empty)
 			if why == reason.NodesStay && t.overBudget != reason.None {
-				why, inVain = t.overBudget, false // The budget itself keeps it from being tried again.
+				why, halfway = t.overBudget, true
 			}
 			p.decision.Abandoned = append(p.decision.Abandoned, Abandoned{
 				Nodes: slices.Concat(t.staying, namesOf(t.remaining)), Why: why, InVain: inVain,
-				Halfway:        r.Tainted && why == reason.RoomTaken && !slices.ContainsFunc(t.newNodes, empty),
+				Halfway:        halfway,
 				UnlikeTemplate: p.unlikeTemplate(t.newNodes, movedPods(t.unplaced())),
 				Heirs:          p.heirs(t),
 			})

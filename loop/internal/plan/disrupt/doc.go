@@ -22,8 +22,9 @@
 // stages and keeps the reasons. [Demand] (demand.go) tells scale-up what the stored replacements need.
 //
 // The stages share these rules: utilization.go, minimums.go (group and cluster sizes), zones.go (groups whose provider
-// keeps zones even), pdbs.go (PodDisruptionBudgets), batch.go (groups that go whole), move.go (placing a node's pods),
-// destinations.go (whether a pod could run elsewhere at all) and risk.go (whether the scheduler could strand a pod).
+// keeps zones even), pdbs.go (PodDisruptionBudgets), budgets.go (disruption budgets), batch.go (groups that go whole),
+// move.go (placing a node's pods), destinations.go (whether a pod could run elsewhere at all) and risk.go (whether the
+// scheduler could strand a pod).
 //
 // # The search for cheaper nodes
 //
