@@ -55,7 +55,7 @@ func TestAReplacementEndsAsCompletedOrAsAbandoned(t *testing.T) {
 		completed, saved string
 		why              reason.Reason
 	}{
-		"it goes on":         {stored: twoForOne(true), nodes: []string{"n2"}, next: []ledger.Replacement{{Nodes: []string{"n2"}}}, completed: "0", saved: "0"},
+		"it goes on":         {stored: twoForOne(true), nodes: []string{"n2"}, next: []ledger.Replacement{{Reason: ledger.Cheaper, Nodes: []string{"n2"}}}, completed: "0", saved: "0"},
 		"it is a wave":       {stored: ledger.Replacement{Reason: ledger.Evacuated, Nodes: []string{"n1"}}, completed: "0", saved: "0"},
 		"all nodes are gone": {stored: twoForOne(true), completed: "1", saved: "1.5"},
 		"no node may go": {
