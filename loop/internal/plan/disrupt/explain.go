@@ -192,7 +192,7 @@ func (p *planner) replacementDelay(c *candidate) reason.Reason {
 	switch {
 	case c.busy() && p.options.MaxDrains == 0:
 		return reason.NoSlot
-	case !c.ReplaceFor.Mandatory(), slices.ContainsFunc(p.decision.Replacements[c.Group.Shard], hasNode):
+	case c.ReplaceFor != ledger.Evacuated, slices.ContainsFunc(p.decision.Replacements[c.Group.Shard], hasNode):
 		return reason.RoomToCome
 	}
 	return reason.LaterWave

@@ -1,10 +1,13 @@
 package disrupt
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -14,6 +17,29 @@ func podsThatNeedRoom(node *view.Node, rules drainrule.Options) []*simulator.Pod
 	return slices.DeleteFunc(slices.Clone(node.Pods), func(pod *simulator.Pod) bool {
 		return pod.PerNode() || pod.Terminating() || pod.Traits.Owner.Kind == "" || rules.Expendable(pod)
 	})
+}
+
+// replaceInterrupted returns the interrupted nodes of the held groups that can be drained, and whose pods have room.
+// Nothing is stored for them beforehand: the notice's taint tells every replica, and their pods are demand without it.
+func (p *planner) replaceInterrupted() (ready []*candidate) {
+	var nodes []*candidate
+	for i := range p.view.Nodes {
+		node := &p.view.Nodes[i]
+		if !node.Interrupted() || node.Group == nil || !node.Group.Held || node.State == view.Removing {
+			continue
+		}
+		c, keep := p.evaluate(i)
+		keep = cmp.Or(keep, Keep{Reason: cmp.Or(p.minimums.check(node), p.minimums.zones.check(node))})
+		if keep.Reason != reason.None {
+			p.recordKept(c, keep)
+			continue
+		}
+		p.minimums.remove(node)
+		slices.SortStableFunc(c.Moved, simulator.LargerFirst)
+		nodes = append(nodes, c)
+	}
+	ready, _ = p.placeReplacement(nodes, time.Time{})
+	return ready
 }
 
 // holdRoomForInterrupted places the pods of interrupted nodes that no drain or replacement has placed, such as those of

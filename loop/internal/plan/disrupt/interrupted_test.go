@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -35,4 +36,18 @@ func TestRoomIsHeldForANodeThatIsInterruptedAndCannotBeDrained(t *testing.T) {
 	c.add("room", 0, 0)
 	c.interrupt(node)
 	expect(t, "removed", nodesOf(c.passAfterTimers().Admit), "room-1")
+}
+
+func TestAnInterruptedNodeIsDrainedOnceItsPodsHaveRoom(t *testing.T) {
+	c := newCluster(t)
+	c.configure("disruptionBudgets: [{name: freeze, nodes: 0}]")
+	c.interrupt(c.add("spot", 8))
+	expect(t, "without room", nodesOf(c.pass().Admit), "")
+	c.add("other", 0)
+	c.group("spot").Min = 1
+	expect(t, "at the minimum", nodesOf(c.pass().Admit), "")
+	c.group("spot").Min = 0
+	admitted := c.pass().Admit
+	expect(t, "with room", nodesOf(admitted), "spot-0")
+	expect(t, "reason", admitted[0].Reason, ledger.Interrupted)
 }

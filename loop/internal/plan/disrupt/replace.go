@@ -27,6 +27,7 @@ func (p *planner) replace() (ready []*candidate) {
 		shards[g.Shard] = append(shards[g.Shard], g)
 	}
 	names := slices.Sorted(maps.Keys(shards))
+	ready = p.replaceInterrupted()
 	for _, name := range names {
 		if groups := shards[name]; groups[0].Held {
 			ready = append(ready, p.evacuate(name, groups)...)
