@@ -35,6 +35,7 @@ func (p *planner) replaceInterrupted() (ready []*candidate) {
 			continue
 		}
 		p.minimums.remove(node)
+		p.world.DeleteNode(i) // As scale-up has it, which buys nothing to spread pods over this host.
 		slices.SortStableFunc(c.Moved, simulator.LargerFirst)
 		nodes = append(nodes, c)
 	}
