@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -61,9 +62,24 @@ func (w *world) drawBudgets(seed uint64) {
 	draw(pick(d, budget{name: "one", count: 1}, budget{name: "one", count: 1}, budget{name: "two", count: 2}, budget{name: "share", percent: 25}))
 	if d.chance(60) {
 		draw(budget{name: "window", count: pick(d, 0, 0, 0, 1), window: time.Duration(d.between(10, 35)) * time.Second})
+		w.options.Eviction.DelayAfterTaint = 2 * slack // So that a window often opens on a drain that has evicted nothing.
 		w.awaitWindow()
 	}
+	if !w.mixed && d.chance(50) {
+		w.after(d.seconds(5, 25), w.evacuateAllButOne)
+	}
 	w.publishConfig()
+}
+
+// evacuateAllButOne makes several holders want a budget at the same moment. Chance alone would seldom do that.
+func (w *world) evacuateAllButOne() {
+	w.faultsUntil = latest(w.faultsUntil, time.Now().Add(w.options.Election.DiscoveryInterval))
+	for _, p := range w.pools {
+		for _, g := range p.groups[1:] {
+			w.tell("FAULT", "%s is labelled with mode evacuate", g.id)
+			g.mode = shard.Evacuate
+		}
+	}
 }
 
 // String is the budget's live configuration.
