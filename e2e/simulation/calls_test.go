@@ -63,7 +63,7 @@ func (p *process) Groups(context.Context) (groups []provider.Group, err error) {
 
 func (p *process) Describe(ctx context.Context, id string) (provider.Description, error) {
 	g := p.world.group(id)
-	return provider.Description{Template: g.node(g.advertised)}, p.reach(ctx, g)
+	return provider.Description{Template: labelImage(g.node(g.advertised), g.image)}, p.reach(ctx, g)
 }
 
 // Read may lag, and may go back to before the last reading, as that of an eventually consistent API does.

@@ -15,6 +15,9 @@ func (w *world) checkAdmission(by *process, drain ledger.Drain, before *ledger.D
 		to := w.machine(move.To)
 		w.require(destinationStays, drainOf(w.state.Drains, to) == nil && !to.deletedByUs, "the drain of %s counts on %s, which is doomed", drain.Node, to.name)
 	}
+	if drain.Reason.Rolls() {
+		w.checkRollAdmission(by, drain)
+	}
 	if !w.group(drain.Group).pool.uniform() {
 		return
 	}

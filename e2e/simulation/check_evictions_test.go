@@ -90,6 +90,7 @@ func (w *world) checkBinding(p *pod) {
 	if !w.foreseeable(p, e) {
 		return
 	}
+	w.countRollMove(p, e)
 	w.require(replacementRuns, m != e.from || p.workload.toleratesAll, "%s had to go back to %s", p.name, m.name)
 	// An evacuation buys for its next nodes all the time.
 	bought := p.unschedulable && m.launchedAt.After(e.at) && w.evacuated == nil && !w.cameByChance(p)

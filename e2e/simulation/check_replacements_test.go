@@ -10,7 +10,7 @@ import (
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
-// replacement is a stored one that is to lower the bill, as it was when it started.
+// replacement is a stored one that is to lower the bill or is for a due node, as it was when it started.
 type replacement struct {
 	ledger.Replacement
 	machines []*machine
@@ -64,6 +64,7 @@ func (w *world) replacementsWritten(by *process) {
 		}
 		if stored[i].Tainted && !r.tainted {
 			r.tainted = true
+			w.countIf(rollAvoids, len(stored[i].Avoided) > 0)
 			w.tell(by.name, "finds the room for %v ready", stored[i].Nodes)
 			w.interrupt(by)
 		}
@@ -87,6 +88,11 @@ func (w *world) startReplacement(by *process, stored ledger.Replacement) {
 		shards[w.assigned(w.group(purchase.Group)).Shard] = true
 	}
 	w.replacements, w.actedAt = append(w.replacements, r), time.Now()
+	if r.Reason.Rolls() {
+		w.checkRollStart(by, r)
+		w.interrupt(by)
+		return
+	}
 	w.tally[replacementStarted]++
 	w.countIf(replacementBuys, len(r.Buy) > 0)
 	w.countIf(replacementSpansShards, len(shards) > 1)
@@ -98,6 +104,10 @@ func (w *world) endReplacement(r *replacement) {
 	r.endedAt = time.Now()
 	r.finished = !slices.ContainsFunc(r.machines, func(m *machine) bool { return !m.deleted && !w.leaves(m) })
 	w.tell("CHECKER", "the replacement of %v has ended, finished %t", r.Nodes, r.finished)
+	if r.Reason.Rolls() {
+		w.countIf(rollFinished, r.finished)
+		return
+	}
 	w.countIf(replacementFinished, r.finished)
 	w.countIf(replacementAbandoned, !r.finished)
 	w.countIf(metStockOut, slices.ContainsFunc(r.Buy, func(p ledger.Purchase) bool {

@@ -57,7 +57,7 @@ func (w *world) unrest() string {
 	}
 	var unrest string
 	for _, g := range w.groups {
-		unrest = cmp.Or(unrest, w.groupUnrest(g, w.record(g)))
+		unrest = cmp.Or(unrest, w.groupUnrest(g, w.record(g)), w.rollUnrest(g))
 		for _, m := range g.machines {
 			unrest = cmp.Or(unrest, w.machineUnrest(m))
 		}

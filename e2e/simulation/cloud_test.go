@@ -42,6 +42,7 @@ type group struct {
 	shortageUntil, hungUntil time.Time
 
 	groupPricing
+	groupRolling
 	groupEvidence
 }
 
@@ -81,6 +82,7 @@ type machine struct {
 	// drained says that its Node has a drain's taint or a cordon, and undone that it has been without both since its drain ended.
 	drained, undone bool
 
+	machineRolling
 	machineEvidence
 }
 
@@ -88,6 +90,7 @@ func (g *group) target() int { return count(g.machines, func(m *machine) bool { 
 
 func (g *group) add() *machine {
 	m := &machine{name: fmt.Sprint(g.id, "-", len(g.machines)), group: g, hardware: g.actual, listed: true}
+	m.image = g.launched
 	g.machines = append(g.machines, m)
 	g.version++
 	return m
@@ -147,7 +150,7 @@ func (w *world) launch(g *group) *machine {
 }
 
 func (w *world) register(m *machine) {
-	node := m.group.node(m.hardware)
+	node := labelImage(m.group.node(m.hardware), m.image)
 	node.Name, node.Spec.ProviderID, node.Labels[corev1.LabelHostname] = m.name, m.name, m.name
 	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now()}}
 	expect.Must(w.api.CoreV1().Nodes().Create(context.Background(), node, metav1.CreateOptions{}))

@@ -125,7 +125,10 @@ func (w *world) survey() {
 			w.checkShortageIsMet(p)
 		}
 	}
-	if w.priced {
+	if w.rolled {
+		w.surveyRolls()
+	}
+	if w.priced || w.rolled {
 		w.surveyBill()
 	}
 	w.placementsStale = false

@@ -188,7 +188,9 @@ func (w *world) interrupt(by *process) {
 	case w.chance(25):
 		w.faultsUntil = latest(w.faultsUntil, time.Now().Add(slack))
 		crash(by)
-	case w.chance(15):
+	case w.rolled && w.chance(15):
+		w.after(0, pick(w.dice, w.stopRolling, w.changeImage, w.changeMixedDemand))
+	case w.priced && w.chance(15):
 		w.after(0, pick(w.dice, w.switchConsolidation, w.movePrice, w.runOutOfCheapest, w.changeMixedDemand))
 	}
 }

@@ -29,6 +29,9 @@ func (w *world) populate() {
 			w.drawPricedOptions()
 			w.priceGroups()
 		}
+		if w.rolled {
+			time.Sleep(24 * time.Hour) // The first nodes can then expire, while no later one does.
+		}
 		// Most often the first nodes are no longer new when the replicas start.
 		time.Sleep(pick(w.dice, 0, 5*time.Minute, 5*time.Minute))
 	} else {
@@ -91,6 +94,9 @@ func (w *world) addGroup(p *pool, zone string, actual, advertised hardware) *gro
 		g.max += 3 // A replacement needs room to grow before anything shrinks.
 	}
 	g.zone, g.shards = cmp.Or(zone, g.id), map[string]bool{}
+	if w.rolled {
+		g.image, g.launched = "i", "i"
+	}
 	if w.chance(40) {
 		g.pin = pick(w.dice, namedShards...)
 	}
@@ -116,7 +122,7 @@ func (w *world) publishConfig() {
 		}
 	}
 	for _, g := range w.groups {
-		keys := w.pricedRule(g)
+		keys := append(w.pricedRule(g), g.rolledRule()...)
 		if g.configuredPin != "" {
 			keys = append(keys, "shard: "+g.configuredPin)
 		}

@@ -49,7 +49,7 @@ func newTrace() *trace {
 	}
 	for _, what := range []string{
 		replacementStarted, replacementBuys, replacementSpansShards, replacementFinished, replacementAbandoned,
-		metCrash, metStockOut, metSwitch, priceMoved, podMoved, budgetFilled, windowMet,
+		metCrash, metStockOut, metSwitch, priceMoved, podMoved, rollFinished, rollStopped, rollAvoids, rollMoved, budgetFilled, windowMet,
 	} {
 		t.tally[what] = 0
 	}

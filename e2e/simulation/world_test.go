@@ -33,6 +33,8 @@ type world struct {
 	// priced says whether that pool has prices.
 	priced bool
 	pricing
+	// rolled says whether its nodes become due to be replaced.
+	rolled bool
 	// evacuated is the group whose evacuation is left on, or nil.
 	evacuated *group
 	// lateness is how long after its deadline a call may land.
@@ -71,7 +73,7 @@ func newWorld(seed uint64, lateness time.Duration) *world {
 	d := dice{rand.New(rand.NewPCG(seed, 0))}
 	time.Sleep(d.seconds(0, 3600)) // The runtime's choices follow the clock.
 	w := &world{
-		dice: d, trace: newTrace(), server: memapi.New(), lateness: lateness, mixed: isMixed(seed), priced: isPriced(seed),
+		dice: d, trace: newTrace(), server: memapi.New(), lateness: lateness, mixed: isMixed(seed), priced: isPriced(seed), rolled: isRolled(seed),
 		store: ledger.NewStore(nil), leases: map[string]lease{}, shardModes: map[string]shard.Mode{},
 	}
 	w.api = kubernetes.NewForConfigOrDie(w.connection())
@@ -99,6 +101,9 @@ func (w *world) run() *trace {
 	}
 	if w.priced {
 		calm = w.disturbPriced(calm)
+	}
+	if w.rolled {
+		calm = w.disturbRolled(calm)
 	}
 	for !w.over && ahead(calm) {
 		w.tick()

@@ -127,7 +127,7 @@ func (w *world) ordersWritten(by *process, before *ledger.State) {
 			w.checkChoice(by, g)
 		}
 	}
-	if w.priced && len(ordered) > 0 {
+	if (w.priced || w.rolled) && len(ordered) > 0 {
 		w.checkOrderHasSource(by, ordered)
 	}
 }
@@ -169,6 +169,7 @@ func (w *world) drainsWritten(by *process, before *ledger.Drains) {
 		w.tell(by.name, "proposes %s", cmp.Or(proposed, "nothing"))
 	}
 	w.replacementsWritten(by)
+	w.rollsWritten(by, before)
 	for _, name := range slices.Sorted(maps.Keys(drains.Evacuations)) {
 		e, wave := drains.Evacuations[name], drains.Wave(name).Nodes
 		if before.Evacuations[name].Tainted != e.Tainted || !slices.Equal(before.Wave(name).Nodes, wave) {
