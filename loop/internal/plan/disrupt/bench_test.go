@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -67,6 +68,13 @@ func BenchmarkPlan(b *testing.B) {
 				c.holders[pair[0].Shard] = "other"
 			}
 		}, 700, 10},
+		{"all expired", 0, true, func(c *cluster) { c.flags.MaxNodeAge.Value = time.Minute }, 0, 0},
+		{"all expired and blocked", 0, true, func(c *cluster) {
+			c.flags.MaxNodeAge.Value = time.Minute
+			for i := range c.shared.Assignment.Groups {
+				c.shared.Assignment.Groups[i].Max = 10
+			}
+		}, 0, 0},
 		{"evacuating 2,000", 200, false, func(c *cluster) {
 			for i := range 200 {
 				c.shared.Assignment.Groups[i].Shard, c.shared.Assignment.Groups[i].Mode = "blue", shard.Evacuate

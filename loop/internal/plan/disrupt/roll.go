@@ -25,50 +25,33 @@ const (
 // Each replacement has one node, and names its purchase. A plan starts one at most, since one order would void another.
 // It is for the first node that can go, so a blocked node holds up no other, and nothing is bought for it.
 func (p *planner) roll(targets []headroom.Target) {
-	due := p.dueInOrder()
-	if len(due) == 0 {
-		return
-	}
-	closed := p.closeDueNodes()
-	search := newRollSearch(p, targets, closed)
-	mayStart := p.mayAdmit() && p.mayStartReplacement()
+	var next []*candidate
 	paces := map[*view.Group]groupPace{}
 	lastDelete := p.lastDelete()
-	for _, i := range due {
-		g := p.view.Nodes[i].Group
-		if _, known := paces[g]; !known {
-			paces[g] = p.paceOf(g)
-		}
+	for _, i := range p.dueInOrder() {
 		c, keep := p.evaluateDue(i, p.reasonToRoll(&p.view.Nodes[i]))
 		if keep.Reason == reason.None {
-			keep = search.checkStart(c)
+			keep = p.checkRollStart(c)
 		}
 		if keep.Reason != reason.None {
 			p.recordBlocked(c, keep)
 			continue
 		}
-		waits := append(p.waits(c, lastDelete), p.waitsForPace(c, paces[g])...)
-		switch {
-		case len(waits) > 0:
-		case !mayStart || p.decision.Started != nil || search.exhausted():
+		if _, known := paces[c.Group]; !known {
+			paces[c.Group] = p.paceOf(c.Group)
+		}
+		waits := append(p.waits(c, lastDelete), p.waitsForPace(c, paces[c.Group])...)
+		if len(waits) == 0 {
+			next = append(next, c)
 			waits = []Wait{{Reason: reason.LaterTurn}}
-		default:
-			if keep := search.start(c); keep.Reason != reason.None {
-				p.recordBlocked(c, keep)
-				continue
-			}
-			if len(p.decision.Started.Buy) > 0 {
-				waits = []Wait{{Reason: reason.RoomToCome}}
-			}
 		}
 		p.decision.Due[c.Name] = c.verdict(nil, waits)
 	}
-	for _, node := range closed {
-		p.world.ReopenNode(node)
+	if len(next) == 0 || !p.mayAdmit() || !p.mayStartReplacement() {
+		return
 	}
-	if started := p.decision.Started; started != nil {
-		node, _ := p.view.Cluster.Index(started.Nodes[0])
-		p.world.CloseNode(node)
+	if c, purchases := p.chooseRolled(next, paces, targets); c != nil {
+		p.startRoll(c, purchases)
 	}
 }
 
@@ -100,6 +83,23 @@ func (p *planner) evaluateDue(i int, why ledger.Reason) (*candidate, Keep) {
 		keep = Keep{Reason: reason.GroupNotRolled}
 	}
 	return c, keep
+}
+
+// checkRollStart applies the checks that a replacement must pass to start, and that need no simulation.
+func (p *planner) checkRollStart(c *candidate) Keep {
+	switch roll := p.decision.Rolls[c.Group.ID]; {
+	case roll.Stopped():
+		return Keep{Reason: reason.RollStopped.Because(roll.Stop.Message), Until: roll.Stop.Until()}
+	case c.busy() && p.options.MaxDrains == 0 || p.options.MaxRemovals == 0:
+		return Keep{Reason: reason.NoSlot}
+	case c.Group.Wanted < c.Group.Min:
+		return Keep{Reason: reason.AtMinimum}
+	case p.isDestination[c.index] || p.reserved[c.index] || p.neededByPending[c.index]:
+		return Keep{Reason: reason.RoomNeeded}
+	case !newPDBTracker(p.rules).allow(c.Evicted()):
+		return Keep{Reason: reason.PDBTooTight}
+	}
+	return Keep{}
 }
 
 // reasonToRoll returns the first of a due node's reasons that the budgets allow, or else its first.

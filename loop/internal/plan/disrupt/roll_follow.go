@@ -52,9 +52,7 @@ func (p *planner) followRolls() (ready []*candidate) {
 	if len(waiting) > 0 {
 		p.reserveRoomToCome(waiting, nil)
 	}
-	for _, node := range closed {
-		p.world.ReopenNode(node)
-	}
+	reopenNodes(p.world, closed)
 	for _, t := range rolls {
 		mayDrain := t.Tainted && t.hasRoom
 		if _, held := p.decision.Replacements[t.shard]; held && p.advanceRoll(t) {
@@ -127,38 +125,48 @@ func (p *planner) reserveRoom(c *candidate) bool {
 
 // reserveRoomToCome is reserveRoom with the upcoming nodes, and those of a purchase that is not stored yet.
 func (p *planner) reserveRoomToCome(nodes []*candidate, purchases []scaleup.Purchase) {
-	coming := slices.Concat(p.openUpcomingNodes(), addNodes(p.world, purchases))
+	p.addUpcomingNodes()
+	reopenNodes(p.world, p.upcomingNodes)
+	coming := slices.Concat(p.upcomingNodes, addNodes(p.world, purchases))
 	for _, c := range nodes {
 		p.reserveRoom(c)
 	}
-	for _, node := range coming {
-		p.world.CloseNode(node)
+	closeNodes(p.world, coming)
+}
+
+// addUpcomingNodes adds a closed node to the world for each that is upcoming, or that a roll is about to order. It does so once.
+func (p *planner) addUpcomingNodes() {
+	if len(p.upcomingNodes) > 0 {
+		return
+	}
+	var coming []scaleup.Purchase
+	for _, g := range p.view.Groups {
+		if g.Template != nil {
+			coming = append(coming, scaleup.Purchase{Group: g, Count: g.Upcoming})
+		}
+	}
+	stored := p.view.Drains().Replacements
+	for _, shard := range slices.Sorted(maps.Keys(stored)) {
+		for _, r := range stored[shard] {
+			if r.Reason.Rolls() && r.AwaitsOrder(p.view.Shared.Orders) {
+				coming = append(coming, scaleup.Resolve(p.view, r.Buy, p.options.Limits)...)
+			}
+		}
+	}
+	p.upcomingNodes = addNodes(p.world, coming)
+	closeNodes(p.world, p.upcomingNodes)
+}
+
+func closeNodes(w *simulator.World, nodes []int) {
+	for _, node := range nodes {
+		w.CloseNode(node)
 	}
 }
 
-// openUpcomingNodes opens a node in the world for each that is upcoming, or that a roll is about to order. The first call adds them.
-func (p *planner) openUpcomingNodes() []int {
-	if p.upcomingNodes == nil {
-		var coming []scaleup.Purchase
-		for _, g := range p.view.Groups {
-			if g.Template != nil {
-				coming = append(coming, scaleup.Purchase{Group: g, Count: g.Upcoming})
-			}
-		}
-		stored := p.view.Drains().Replacements
-		for _, shard := range slices.Sorted(maps.Keys(stored)) {
-			for _, r := range stored[shard] {
-				if r.Reason.Rolls() && r.AwaitsOrder(p.view.Shared.Orders) {
-					coming = append(coming, scaleup.Resolve(p.view, r.Buy, p.options.Limits)...)
-				}
-			}
-		}
-		p.upcomingNodes = append([]int{}, addNodes(p.world, coming)...)
+func reopenNodes(w *simulator.World, nodes []int) {
+	for _, node := range nodes {
+		w.ReopenNode(node)
 	}
-	for _, node := range p.upcomingNodes {
-		p.world.ReopenNode(node)
-	}
-	return p.upcomingNodes
 }
 
 // newNodes returns the nodes that the groups of some purchases have got since those were planned, in any state.

@@ -2,7 +2,6 @@ package disrupt
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
@@ -12,74 +11,79 @@ import (
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// rollSearch finds what to buy for a due node. The due nodes must be closed in the planner's world.
+// rollSearch finds what to buy for a due node.
 //
 // It tries ever more nodes of the same group, from none, each time with the simulation that a consolidation has to pass.
 // A node whose pods do not even fit costs only a first-fit for each try. The other simulations are bounded for each plan.
 type rollSearch struct {
 	*planner
 	// buying is the view in which groups whose nodes were unlike their template cannot grow.
-	buying      func() *view.View
-	headroom    func() keptHeadroom
+	buying   *view.View
+	headroom keptHeadroom
+	// ready counts the Ready nodes of each group.
+	ready       map[*view.Group]int
 	simulations int
 }
 
-func newRollSearch(p *planner, targets []headroom.Target, closed []int) *rollSearch {
-	return &rollSearch{
-		planner:  p,
-		buying:   sync.OnceValue(func() *view.View { return withGroupBackoff(p.view) }),
-		headroom: sync.OnceValue(func() keptHeadroom { return p.keptHeadroom(targets, closed) }),
-	}
-}
-
-func (s *rollSearch) exhausted() bool { return s.simulations >= maxAtRisk }
-
-// checkStart applies the checks that a replacement must pass to start, and that need no simulation.
-func (s *rollSearch) checkStart(c *candidate) Keep {
-	switch roll := s.decision.Rolls[c.Group.ID]; {
-	case roll.Stopped():
-		return Keep{Reason: reason.RollStopped.Because(roll.Stop.Message), Until: roll.Stop.Until()}
-	case c.busy() && s.options.MaxDrains == 0 || s.options.MaxRemovals == 0:
-		return Keep{Reason: reason.NoSlot}
-	case c.Group.Wanted < c.Group.Min:
-		return Keep{Reason: reason.AtMinimum}
-	case s.isDestination[c.index] || s.reserved[c.index] || s.neededByPending[c.index]:
-		return Keep{Reason: reason.RoomNeeded}
-	case !newPDBTracker(s.rules).allow(c.Evicted()):
-		return Keep{Reason: reason.PDBTooTight}
-	}
-	return Keep{}
-}
-
-// start stores a replacement for the node and reserves its room, or says why the node is blocked.
-func (s *rollSearch) start(c *candidate) Keep {
-	upcoming := s.openUpcomingNodes()
-	before := s.world.Checkpoint()
-	for i := range s.view.Nodes {
-		if s.view.Nodes[i].State == view.Starting {
-			s.world.HideNode(i) // An upcoming node stands in for it.
+// newRollSearch changes the planner's world to the one in which a due node's pods will move.
+func (p *planner) newRollSearch(targets []headroom.Target) *rollSearch {
+	s := &rollSearch{planner: p, buying: withGroupBackoff(p.view), ready: map[*view.Group]int{}}
+	for i := range p.view.Nodes {
+		switch node := &p.view.Nodes[i]; node.State {
+		case view.Starting:
+			p.world.HideNode(i) // An upcoming node stands in for it.
+		case view.Ready:
+			s.ready[node.Group]++
+		case view.Unready, view.Removing:
 		}
 	}
-	s.world.PlaceAll(s.unplaced) // Pending pods get to the upcoming nodes first.
-	purchases, keep := s.choosePurchases(c)
-	s.world.Rollback(before)
-	for _, node := range upcoming {
-		s.world.CloseNode(node)
+	closed := p.closeDueNodes()
+	reopenNodes(p.world, p.upcomingNodes)
+	p.world.PlaceAll(p.unplaced) // Pending pods get to the upcoming nodes first.
+	s.headroom = p.keptHeadroom(targets, closed)
+	return s
+}
+
+// chooseRolled returns the first of some due nodes that can go, with its purchase. It records why those before it are blocked.
+func (p *planner) chooseRolled(next []*candidate, paces map[*view.Group]groupPace, targets []headroom.Target) (*candidate, []scaleup.Purchase) {
+	p.addUpcomingNodes() // They outlast the search.
+	defer p.world.Rollback(p.world.Checkpoint())
+	s := p.newRollSearch(targets)
+	for _, c := range next {
+		if s.simulations >= maxAtRisk {
+			break
+		}
+		purchases, keep := s.choosePurchases(c)
+		if keep.Reason == reason.None {
+			return c, purchases
+		}
+		// A replacement in flight gives its group's room to grow back when it ends.
+		if keep.Reason != reason.NoRoomToGrow || paces[c.Group].rolling == 0 {
+			p.recordBlocked(c, keep)
+		}
 	}
-	if keep.Reason != reason.None {
-		return keep
-	}
-	s.reserveRoomToCome([]*candidate{c}, purchases)
-	s.minimums.remove(c.Node)
-	s.budgets.Take(goingFor(c.ReplaceFor, c)...)
-	started := ledger.Replacement{Reason: c.ReplaceFor, Nodes: []string{c.Name}, Started: s.view.Now, WaitingSince: s.view.Now}
+	return nil, nil
+}
+
+// startRoll stores the replacement of a due node, and reserves its room.
+func (p *planner) startRoll(c *candidate, purchases []scaleup.Purchase) {
+	closed := p.closeDueNodes()
+	p.reserveRoomToCome([]*candidate{c}, purchases)
+	reopenNodes(p.world, closed)
+	p.world.CloseNode(c.index)
+	p.minimums.remove(c.Node)
+	p.budgets.Take(goingFor(c.ReplaceFor, c)...)
+
+	started := ledger.Replacement{Reason: c.ReplaceFor, Nodes: []string{c.Name}, Started: p.view.Now, WaitingSince: p.view.Now}
+	var waits []Wait
 	for _, purchase := range purchases {
 		started.Buy = append(started.Buy, ledger.Purchase{Group: purchase.Group.ID, Count: purchase.Count})
+		waits = []Wait{{Reason: reason.RoomToCome}}
 	}
-	s.noteStartingPoint(started.Buy)
-	s.addReplacements(c.Group.Shard, started)
-	s.decision.Started = &started
-	return Keep{}
+	p.noteStartingPoint(started.Buy)
+	p.addReplacements(c.Group.Shard, started)
+	p.decision.Started = &started
+	p.decision.Due[c.Name] = c.verdict(nil, waits)
 }
 
 // choosePurchases returns nodes of the candidate's own group, unless the group seeks cheaper ones and there are some.
@@ -102,25 +106,19 @@ func (s *rollSearch) choosePurchases(c *candidate) ([]scaleup.Purchase, Keep) {
 
 // neededForMinimum says whether the node can go only once its group has another. Nodes that are not Ready do not count.
 func (s *rollSearch) neededForMinimum(c *candidate) bool {
-	ready := 0
-	for _, i := range c.Group.Nodes {
-		if s.view.Nodes[i].State == view.Ready {
-			ready++
-		}
-	}
-	return ready-s.minimums.removed[c.Group] <= c.Group.Min || s.minimums.check(c.Node) != reason.None
+	return s.ready[c.Group]-s.minimums.removed[c.Group] <= c.Group.Min || s.minimums.check(c.Node) != reason.None
 }
 
 // inOwnGroup returns the smallest purchase from the candidate's group with which it can go.
 func (s *rollSearch) inOwnGroup(c *candidate, least int) (purchases []scaleup.Purchase, keep Keep) {
-	g := s.buying().Group(c.Group.ID)
+	g := s.buying.Group(c.Group.ID)
 	keep = Keep{Reason: reason.UnevenZones}
 	for count := least; count <= mostNewNodes(c); count++ {
 		if !s.minimums.zones.fullestAfterAdding(c.Node, count) {
 			continue
 		}
 		if count > 0 {
-			purchases = scaleup.Resolve(s.buying(), []ledger.Purchase{{Group: g.ID, Count: count}}, s.options.Limits)
+			purchases = scaleup.Resolve(s.buying, []ledger.Purchase{{Group: g.ID, Count: count}}, s.options.Limits)
 			if purchases == nil {
 				return nil, cannotGrow(g, count)
 			}
@@ -166,7 +164,7 @@ func (s *rollSearch) stuckPod(c *candidate, purchases []scaleup.Purchase) *simul
 	}
 	s.world.Rollback(before)
 	s.simulations++
-	return s.simulateConsolidation([]*candidate{c}, purchases, s.headroom())
+	return s.simulateConsolidation([]*candidate{c}, purchases, s.headroom)
 }
 
 // quote returns the cheapest nodes, of any groups, for those of the candidate's pods that have no room.
@@ -176,12 +174,12 @@ func (s *rollSearch) quote(c *candidate) []scaleup.Purchase {
 	for _, pod := range c.Moved {
 		s.world.Unplace(pod, c.index)
 	}
-	groups := slices.DeleteFunc(slices.Clone(s.buying().Groups), func(g *view.Group) bool {
+	groups := slices.DeleteFunc(slices.Clone(s.buying.Groups), func(g *view.Group) bool {
 		return g.Template == nil || g.Unresponsive || g.AllOrNothing || g.Price.Relative() != c.Group.Price.Relative() ||
 			s.view.Drains().Rolls[g.ID].Stopped()
 	})
 	s.simulations++
-	purchases, _ := scaleup.NewQuoter(s.buying(), s.world, groups, s.options.ScaleUp).Quote(s.world.PlaceAll(c.Moved))
+	purchases, _ := scaleup.NewQuoter(s.buying, s.world, groups, s.options.ScaleUp).Quote(s.world.PlaceAll(c.Moved))
 	return purchases
 }
 

@@ -442,3 +442,16 @@ func TestANodeGoesForTheReasonThatTheBudgetsAllow(t *testing.T) {
 	c.configure(`{groups: [{match: "*", maxNodeAge: 30m}], disruptionBudgets: [{name: b, nodes: 0, reasons: [requested]}]}`)
 	expect(t, "reason", c.pass().Started.Reason, ledger.Expired)
 }
+
+func TestAGroupThatItsOwnRollHasFilledIsNotBlocked(t *testing.T) {
+	c := expiring(t, 10, 10, 10)
+	c.configure(`{groups: [{match: "*", maxNodeAge: 30m}], disruptionBudgets: [{name: b, nodes: 3}]}`)
+	c.group("a").Max = 4
+	c.pass()
+	c.orderRolls()
+	c.boot("a")
+	expect(t, "the next node", holdUp(c.pass(), "a-1"), reason.LaterTurn.Code)
+	expect(t, "stored", c.shared.Drains.Rolls, nil)
+	bought, drained := c.rollToEnd()
+	expect(t, "bought and drained", []int{bought, len(drained)}, []int{2, 3})
+}
