@@ -21,7 +21,8 @@ func (v *View) NodeDeletionExpected(n *Node) bool {
 	if since, deleted := n.Group.Record.Deleted[n.ProviderID]; deleted {
 		return v.Now.Sub(since) < nodeDeletionTime
 	}
-	return n.Drain != nil && !n.Drain.Cancellable()
+	// A roll's drain does not yield to pending pods. Nothing should be bought for those that only wait for its Node to go.
+	return n.Drain != nil && (!n.Drain.Cancellable() || n.Drain.Reason.Rolls() && n.Drain.Phase == ledger.Evicting)
 }
 
 // EvictedAny says whether the view shows that a drain has evicted a pod.
@@ -42,7 +43,7 @@ func (v *View) EvictedAny(drain ledger.Drain) bool {
 // Scale-up then buys nothing for that pod, and scale-down cancels the drain, if that has not happened yet.
 func (v *View) YieldsToPendingPods(n *Node) bool {
 	g := n.Group
-	if n.ReplaceFor.Rolls() {
+	if n.ReplaceFor.Rolls() && n.Replacement.Tainted {
 		return false // It has to go some time, and a full cluster would otherwise never let it.
 	}
 	if n.State == Ready && (n.Replacement != nil || n.Avoided) {

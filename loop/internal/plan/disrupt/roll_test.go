@@ -455,3 +455,24 @@ func TestAGroupThatItsOwnRollHasFilledIsNotBlocked(t *testing.T) {
 	bought, drained := c.rollToEnd()
 	expect(t, "bought and drained", []int{bought, len(drained)}, []int{2, 3})
 }
+
+func TestANodeThatWaitsForItsNewOneStillCountsAsHeadroom(t *testing.T) {
+	m := model{cluster: expiring(t, 0)}
+	m.configure(`{groups: [{match: "*", maxNodeAge: 30m}], headroom: [{name: spare, pod: {cpu: 8}, count: 1}]}`)
+	m.pass()
+	m.buy(m.view("me"))
+	expect(t, "bought for headroom", m.shared.Unstarted("a"), 0)
+}
+
+func TestNothingIsBoughtForAPodThatWaitsForTheOldNodesDeletion(t *testing.T) {
+	m := model{cluster: newCluster(t)}
+	old := m.addIn("x", "a")
+	m.annotate(old, "true")
+	pod := m.pod(old, 1, spreadOver(host))
+	m.pod(m.fill("room", "a", 4), 1, spreadOver(host))
+	m.pass()
+	expect(t, "reason", m.evicting().Reason, ledger.Requested)
+	m.editPod(m.recreate(pod), unschedulable)
+	m.buy(m.view("me"))
+	expect(t, "bought", m.shared.Unstarted("x")+m.shared.Unstarted("room"), 0)
+}
