@@ -42,6 +42,11 @@ func (p *passes) mayPlan(v *view.View) bool {
 	return p.warmup.over(v, p.scanInterval)
 }
 
+// mayOrder is mayPlan for a planner that buys nodes.
+func (p *passes) mayOrder(v *view.View) bool {
+	return p.mayPlan(v) && v.Halted == "" && v.Shared.Orders != nil && !v.Now.Before(v.Shared.Orders.QuietUntil)
+}
+
 // finish accounts for a pass, and reports whether it lost a race and is to be made again at once.
 func (p *passes) finish(ctx context.Context, v *view.View, err error) (again bool) {
 	p.report.Passed(p.planner, time.Since(v.Now))

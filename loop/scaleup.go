@@ -95,7 +95,7 @@ func (s *scaleUp) batch(ctx context.Context) {
 
 // pass plans and commits once, and returns when to do so again even if nothing changes.
 func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
-	if !s.passes.mayPlan(v) || v.Halted != "" || v.Shared.Orders == nil || v.Now.Before(v.Shared.Orders.QuietUntil) {
+	if !s.passes.mayOrder(v) {
 		return v.Now.Add(time.Second), s.output.order(ctx, v, nil, nil)
 	}
 	up := s.settings.planner().ScaleUp(v, s.memory, s.views.coordinating.Load())

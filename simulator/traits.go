@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"cmp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,9 @@ import (
 
 const annotationPrefix = "cluster-autoscaler.kubernetes.io/"
 
+// ConsumesAnnotation names a pod's ProvisioningRequest. Its older form is under annotationPrefix.
+const ConsumesAnnotation = "autoscaling.x-k8s.io/consume-provisioning-request"
+
 // Traits is what decides whether and how a pod may be evicted.
 type Traits struct {
 	// Owner is zero for a pod without a controller.
@@ -24,6 +28,8 @@ type Traits struct {
 	// Annotations holds those under cluster-autoscaler.kubernetes.io/, without that prefix.
 	Annotations  map[string]string
 	DoNotDisrupt DoNotDisrupt
+	// Consumes names the ProvisioningRequest, in the pod's namespace, whose room it is meant for.
+	Consumes string
 	// LocalVolumes names the hostPath and disk-backed emptyDir volumes.
 	LocalVolumes []string
 	GraceSeconds int64
@@ -50,10 +56,11 @@ func (in *Interner) traitsOf(k intern.Key, pod *corev1.Pod) *Traits {
 			t.LocalVolumes = append(t.LocalVolumes, v.Name)
 		}
 	}
+	t.Consumes = cmp.Or(pod.Annotations[ConsumesAnnotation], t.Annotations["consume-provisioning-request"])
 	_, t.Mirror = pod.Annotations[corev1.MirrorPodAnnotationKey]
 	t.Daemon = t.Owner.Kind == daemonSetKind || strings.EqualFold(t.Annotations["daemonset-pod"], "true")
 
-	k = k.Text(t.Owner.Kind).Text(t.Owner.Name).Text(string(t.Owner.UID)).Bool(t.Mirror)
+	k = k.Text(t.Owner.Kind).Text(t.Owner.Name).Text(string(t.Owner.UID)).Bool(t.Mirror).Text(t.Consumes)
 	k = k.Map(t.Annotations).Texts(t.LocalVolumes).Int(t.GraceSeconds).Bool(t.DoNotDisrupt.Set).Int(t.DoNotDisrupt.Until.Unix())
 	return in.traits.Intern(k, func(string) *Traits { return new(t) })
 }

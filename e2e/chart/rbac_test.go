@@ -56,6 +56,8 @@ func TestWhatEveryReleaseMayWrite(t *testing.T) {
 		"anywhere: events create,patch",
 		"anywhere: nodes delete,update",
 		"anywhere: pods/eviction create",
+		"anywhere: provisioningrequests.autoscaling.x-k8s.io delete",
+		"anywhere: provisioningrequests/status.autoscaling.x-k8s.io update",
 		"scaling: configmaps create,delete,update",
 		"scaling: daemonsets.apps delete",
 		"scaling: leases.coordination.k8s.io create,delete,update",

@@ -14,7 +14,7 @@ import (
 func newExplain() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "explain",
-		Short: "Say why a pod is pending or a node stays, or how a group is set up",
+		Short: "Say why a pod or a request waits or a node stays, or how a group is set up",
 		Args:  cobra.ArbitraryArgs,
 	}
 	command.RunE = explainByPath
@@ -24,10 +24,15 @@ func newExplain() *cobra.Command {
 			names: []string{"pod", "pods", "po"}, short: "Show the order that serves a pending pod, or each group's reason for refusing it",
 			scope: snapshot.Whole, candidates: flags.target.pendingPods, format: printout.Pod,
 			ask: func(e *explain.Explainer, namespace, name string) (explain.Pod, error) {
-				if before, after, qualified := strings.Cut(name, "/"); qualified { // As the other answers name pods.
-					namespace, name = before, after
-				}
-				return e.Pod(namespace, name)
+				return e.Pod(qualified(namespace, name))
+			},
+		}),
+		explainCommand(flags, topic[explain.Request]{
+			names: []string{"request", "requests", "provisioningrequest", "provisioningrequests", "provreq"},
+			short: "Show the room that a ProvisioningRequest has or waits for, or why there is none",
+			scope: snapshot.Whole, format: printout.Request,
+			ask: func(e *explain.Explainer, namespace, name string) (explain.Request, error) {
+				return e.Request(qualified(namespace, name))
 			},
 		}),
 		explainCommand(flags, topic[explain.Node]{
@@ -44,6 +49,14 @@ func newExplain() *cobra.Command {
 	return command
 }
 
+// qualified takes a name as the answers write it, with its namespace.
+func qualified(namespace, name string) (string, string) {
+	if before, after, found := strings.Cut(name, "/"); found {
+		return before, after
+	}
+	return namespace, name
+}
+
 // explainByPath takes pod/NAME, as kubectl get -o name prints it.
 func explainByPath(command *cobra.Command, args []string) error {
 	if len(args) == 1 {
@@ -53,7 +66,7 @@ func explainByPath(command *cobra.Command, args []string) error {
 			return found.RunE(found, []string{name})
 		}
 	}
-	return fmt.Errorf("usage: %s pod|node|group NAME", command.CommandPath())
+	return fmt.Errorf("usage: %s pod|request|node|group NAME", command.CommandPath())
 }
 
 type explainFlags struct {
@@ -77,7 +90,7 @@ func explainCommand[T any](flags explainFlags, t topic[T]) *cobra.Command {
 		Use: t.names[0] + " NAME", Aliases: t.names[1:], Short: t.short,
 		Args: oneArgument,
 		ValidArgsFunction: func(command *cobra.Command, args []string, begun string) ([]string, cobra.ShellCompDirective) {
-			if len(args) > 0 || len(flags.input.files) > 0 {
+			if len(args) > 0 || len(flags.input.files) > 0 || t.candidates == nil {
 				return nil, cobra.ShellCompDirectiveNoFileComp
 			}
 			return t.candidates.completion(command, args, begun)

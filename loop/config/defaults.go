@@ -40,6 +40,7 @@ func Defaults() Options {
 		},
 		Limits: Limits{Cores: Range{Max: 320_000}, MemoryGiB: Range{Max: 6_400_000}},
 		Health: Health{OKUnreadyCount: 3, MaxUnreadyPercent: 45},
+		Demand: Demand{Requests: Requests{InitialBackoff: time.Minute, MaxBackoff: 10 * time.Minute}},
 		ScaleUp: ScaleUp{
 			Expanders: "least-waste", MaxNodesAtOnce: 1000,
 			Balance: Balance{MemoryRatio: 0.015, AllocatableRatio: 0.05, FreeRatio: 0.05},

@@ -86,6 +86,17 @@ type Demand struct {
 	Schedulers []string `json:"Schedulers"`
 	// Bypassed are the schedulers whose pods are demand before they have been tried.
 	Bypassed []string `json:"Bypassed"`
+	Requests Requests `json:"Requests,omitzero"`
+}
+
+// Requests says how ProvisioningRequests are served.
+type Requests struct {
+	Enabled bool `json:"Enabled"`
+	// ProcessorInstance, if set, restricts them to the capacity checks that name it.
+	ProcessorInstance string `json:"ProcessorInstance"`
+	// The pause after an attempt that found no room doubles from InitialBackoff to MaxBackoff.
+	InitialBackoff time.Duration `json:"InitialBackoff"`
+	MaxBackoff     time.Duration `json:"MaxBackoff"`
 }
 
 // ScaleUp says how groups are chosen.

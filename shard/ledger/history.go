@@ -33,6 +33,8 @@ const (
 	PendingPods Reason = "pendingPods"
 	Headroom    Reason = "headroom"
 	MinimumSize Reason = "minimumSize"
+	// ProvisioningRequest is the source of a gang.
+	ProvisioningRequest Reason = "provisioningRequest"
 )
 
 // Add takes in the decisions that it does not have yet, and forgets the oldest beyond its bounds.

@@ -7,6 +7,8 @@ import "time"
 // entries are never retired, so an old value can never pass for a new one.
 type Orders struct {
 	Groups map[string]Order `json:"groups,omitempty"`
+	// Reservations is oldest first.
+	Reservations []Reservation `json:"reservations,omitempty"`
 	// QuietUntil forbids ordering after the object had to be recreated.
 	QuietUntil time.Time `json:"quietUntil,omitzero"`
 }

@@ -46,7 +46,7 @@ func (c Consolidation) Reason() Reason {
 	return Cheaper
 }
 
-// Purchase is the nodes that a Consolidation needs from one group.
+// Purchase is the nodes that a Consolidation or a Reservation needs from one group.
 type Purchase struct {
 	Group string `json:"group"`
 	Count int    `json:"count"`

@@ -24,6 +24,9 @@ grants:
   - {apiGroups: ["*"], resources: ["*/scale"], verbs: [get]}
   - {apiGroups: [autoscaling.x-k8s.io], resources: [capacityquotas], verbs: [list, watch]}
   - {apiGroups: [autoscaling.x-k8s.io], resources: [capacityquotas/status], verbs: [update]}
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests], verbs: [list, watch, delete]}
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests/status], verbs: [update]}
+  - {apiGroups: [""], resources: [podtemplates], verbs: [list, watch]}
   # Cluster Autoscaler's Lease, in whatever namespace.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

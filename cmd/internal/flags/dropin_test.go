@@ -96,7 +96,7 @@ func TestEachIgnoredFlagGetsOneWarning(t *testing.T) {
 
 func TestUnsafeAndWrongFlagsAreRefusedByName(t *testing.T) {
 	for _, arg := range []string{
-		"--enable-provisioning-requests", "--scheduler-config-file=profiles.yaml",
+		"--scheduler-config-file=profiles.yaml",
 		"--logging-format=xml", "--log-flush-frequency=0s", "--max-binpacking-time=soon",
 		"--status-config-map-name=Status", "--leader-elect-resource-name=a/b", "--leader-elect-resource-namespace=a.b",
 	} {

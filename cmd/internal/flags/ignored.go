@@ -41,7 +41,6 @@ func judgeUnhonoured(set *pflag.FlagSet) (warnings []string, err error) {
 
 // defineRefused has the flags without which a limit would be crossed, or room that is needed removed.
 func defineRefused(set *pflag.FlagSet) {
-	set.Bool("enable-provisioning-requests", false, refused("ProvisioningRequests would go unanswered, and the room that they booked would be removed."))
 	set.String("scheduler-config-file", "", refused("Only the default filters are modelled, so a pod could be evicted with nowhere to go."))
 }
 
@@ -104,6 +103,12 @@ func defineWithoutCounterpart(set *pflag.FlagSet) {
 	set.Bool("enable-proactive-scaleup", false, help)
 	set.Int("pod-injection-limit", 5000, help)
 
+	help = ignored("ProvisioningRequests are always decided in batches, apart from pending pods.")
+	set.Bool("check-capacity-batch-processing", false, help)
+	set.Duration("check-capacity-provisioning-request-batch-timebox", 10*time.Second, help)
+	set.Int("check-capacity-provisioning-request-max-batch-size", 10, help)
+	set.Int("provisioning-request-max-backoff-cache-size", 1000, ignored("Every request's back-off is remembered."))
+
 	set.Duration("node-deletion-candidate-ttl", 0, ignored("Timers are kept in the shared state, and never read from taints."))
 	set.Duration("node-info-cache-expire-time", 87600*time.Hour, ignored("A group's last node is remembered until its provider's template changes."))
 	set.Bool("node-removal-latency-tracking-enabled", false, ignored("That metric is not exported."))
@@ -115,16 +120,7 @@ func defineWithoutCounterpart(set *pflag.FlagSet) {
 }
 
 func defineOfRefusedFeatures(set *pflag.FlagSet) {
-	help := ignored("It only tunes --enable-provisioning-requests.")
-	set.Duration("provisioning-request-initial-backoff-time", time.Minute, help)
-	set.Duration("provisioning-request-max-backoff-time", 10*time.Minute, help)
-	set.Int("provisioning-request-max-backoff-cache-size", 1000, help)
-	set.Bool("check-capacity-batch-processing", false, help)
-	set.String("check-capacity-processor-instance", "", help)
-	set.Duration("check-capacity-provisioning-request-batch-timebox", 10*time.Second, help)
-	set.Int("check-capacity-provisioning-request-max-batch-size", 10, help)
-
-	help = ignored("It only serves the expander grpc, which --expander refuses.")
+	help := ignored("It only serves the expander grpc, which --expander refuses.")
 	set.String("grpc-expander-url", "", help)
 	set.String("grpc-expander-cert", "", help)
 }

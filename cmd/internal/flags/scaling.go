@@ -37,6 +37,11 @@ func defineScaleUp(set *pflag.FlagSet, o *config.Options) {
 	d.duration(&o.Demand.NewPodDelay, "new-pod-scale-up-delay", "Buy nothing for pods younger than this.")
 	d.StringSliceVar(&o.Demand.Schedulers, "allowed-scheduler-names", o.Demand.Schedulers, "Buy only for these schedulers' pods (default: all).")
 	d.StringSliceVar(&o.Demand.Bypassed, "bypassed-scheduler-names", o.Demand.Bypassed, "Buy for these schedulers' pods without waiting until they are found unschedulable.")
+	requests := &o.Demand.Requests
+	d.flag(&requests.Enabled, "enable-provisioning-requests", "Serve ProvisioningRequests.")
+	d.duration(&requests.InitialBackoff, "provisioning-request-initial-backoff-time", "How long a request waits after it first found no room.")
+	d.duration(&requests.MaxBackoff, "provisioning-request-max-backoff-time", "The longest that a request waits between attempts.")
+	d.StringVar(&requests.ProcessorInstance, "check-capacity-processor-instance", requests.ProcessorInstance, "Serve only the capacity checks with this processorInstance, and no other request.")
 	d.count(&o.ExpendableBelow, "expendable-pods-priority-cutoff", "Pods below this priority neither add nor hold nodes.")
 	d.duration(&o.Group.MaxNodeProvisionTime.Value, "max-node-provision-time", "How long a machine has to register.")
 	d.duration(&o.Group.MaxNodeStartupTime.Value, "max-node-startup-time", "How long a registered node has to become usable.")

@@ -18,6 +18,7 @@ type ScaleDown struct {
 
 // ScaleDown decides which nodes are unneeded, and which of them go now.
 func (p Planner) ScaleDown(v *view.View) ScaleDown {
+	v = p.holdReserved(v)
 	d := p.standingDemand(v)
 	decision := disrupt.Plan(v, d.headroom, p.disruptOptions())
 	decision.Next = Earliest(d.next, decision.Next)
@@ -26,11 +27,13 @@ func (p Planner) ScaleDown(v *view.View) ScaleDown {
 
 // ExplainScaleDown is ScaleDown with the reasons. The name of the node asked about may be empty.
 func (p Planner) ExplainScaleDown(v *view.View, about string) disrupt.Explanation {
+	v = p.holdReserved(v)
 	return disrupt.Explain(v, p.standingDemand(v).headroom, p.disruptOptions(), about)
 }
 
 // Propose searches for replacements that would lower the bill.
 func (p Planner) Propose(v *view.View) disrupt.Proposals {
+	v = p.holdReserved(v)
 	return disrupt.Propose(v, p.standingDemand(v).headroom, p.disruptOptions())
 }
 

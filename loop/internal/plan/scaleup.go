@@ -46,6 +46,7 @@ type ScaleUp struct {
 // It leaves a scarce limit to the more important pods of other replicas.
 func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp {
 	var up ScaleUp
+	v = p.holdReserved(v)
 	d := p.standingDemand(v)
 	all := p.allDemand(v, d)
 	wanted, options := scaleup.NewDemand(all), p.scaleUpOptions(v)
@@ -94,6 +95,7 @@ func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp 
 // ExplainScaleUp is ScaleUp for a new replica that holds every group, with the reasons. The pod asked about may be nil.
 // In a halted cluster no replica plans, so there every group is blocked.
 func (p Planner) ExplainScaleUp(v *view.View, about *simulator.Pod) scaleup.Explanation {
+	v = p.holdReserved(v)
 	if v.Halted != "" {
 		v = v.WithGroups(func(g *view.Group) { g.ScaleUpBlocked = cmp.Or(g.ScaleUpBlocked, "scaling is halted") })
 	}

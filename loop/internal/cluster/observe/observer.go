@@ -45,6 +45,8 @@ type Observer struct {
 	position  view.Position
 	workloads workloads
 	quotas    table[*view.Quota]
+	requests  table[*view.Request]
+	templates table[*view.PodTemplate]
 }
 
 // Options are the settings that the watches depend on.
@@ -120,6 +122,7 @@ func (o *Observer) Fill(in *view.Inputs) {
 	defer o.mu.Unlock()
 	in.Cluster, in.Workloads, in.Position = o.cluster.Snapshot(), o.workloads.publish(), o.position
 	in.Quotas = o.quotas.sorted(quotasByName)
+	in.Requests = view.Requests{All: o.requests.sorted(requestsByName), Templates: o.templates.sorted(templatesByName)}
 }
 
 // edit runs a change under the lock, and wakes the loops if it reports an effect.

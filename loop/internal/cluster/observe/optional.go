@@ -22,6 +22,10 @@ const askIfFlaggedEvery, askIfUnflaggedEvery = time.Second, 10 * time.Second
 // WatchOptional adds the watches on the enabled optional APIs, and must be called before Run.
 func (o *Observer) WatchOptional(client *optional.Client) {
 	watchOptional(o, client, optional.CapacityQuotas, &o.quotas, view.NewQuota)
+	watchOptional(o, client, optional.ProvisioningRequests, &o.requests, view.NewRequest)
+	watchOptional(o, client, optional.PodTemplates, &o.templates, func(template *optional.Object) *view.PodTemplate {
+		return view.NewPodTemplate(template, o.interner)
+	})
 }
 
 func watchOptional[T comparable](o *Observer, client *optional.Client, api *optional.API, t *table[T], convert func(*optional.Object) T) {
@@ -75,5 +79,9 @@ func (w optionalWatch) load(objects []Object) (others []Object) {
 	}
 	return append(others, w.watcher.load(own)...)
 }
+
+func requestsByName(a, b *view.Request) int { return cmp.Compare(a.Name, b.Name) }
+
+func templatesByName(a, b *view.PodTemplate) int { return cmp.Compare(a.Name, b.Name) }
 
 func quotasByName(a, b *view.Quota) int { return cmp.Compare(a.Name, b.Name) }

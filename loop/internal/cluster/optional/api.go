@@ -35,9 +35,30 @@ var CapacityQuotas = &API{
 	Flag:   "--capacity-quotas-enabled", IsSet: func(o config.Options) bool { return o.Limits.CapacityQuotas },
 }
 
+// ProvisioningRequests ask for room for all of some pods. PodTemplates describe those pods, and are watched only for them.
+var (
+	ProvisioningRequests = &API{
+		Group: "autoscaling.x-k8s.io", Kind: "ProvisioningRequest", Resource: "provisioningrequests", Versions: []string{"v1", "v1beta1"},
+		Namespaced: true,
+		Fields: []string{
+			"spec.provisioningClassName", "spec.podSets", "spec.parameters.noRetry", "spec.parameters.processorInstance", "status.conditions",
+		},
+		Flag: "--enable-provisioning-requests", IsSet: servesRequests,
+	}
+	PodTemplates = &API{
+		Kind: "PodTemplate", Resource: "podtemplates", Versions: []string{"v1"}, Namespaced: true,
+		Fields: []string{"template.metadata.labels", "template.spec"},
+		Flag:   ProvisioningRequests.Flag, IsSet: servesRequests,
+	}
+)
+
+func servesRequests(o config.Options) bool { return o.Demand.Requests.Enabled }
+
 // All has every API that can be watched.
 var All = []*API{
 	CapacityQuotas,
+	ProvisioningRequests,
+	PodTemplates,
 }
 
 // Enabled returns the APIs that replicas with these options watch.

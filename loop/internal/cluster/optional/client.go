@@ -133,6 +133,24 @@ func UpdateStatus[S any](ctx context.Context, c *Client, api *API, object *Objec
 	return err
 }
 
+// Delete removes an object, unless it has since been changed or deleted.
+func (c *Client) Delete(ctx context.Context, api *API, object *Object) error {
+	resource := object.GroupVersionKind().GroupVersion().WithResource(api.Resource)
+	unchanged := metav1.NewRVDeletionPrecondition(object.GetResourceVersion())
+	err := c.objects.Resource(resource).Namespace(object.GetNamespace()).Delete(ctx, object.GetName(), *unchanged)
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// Readable is false while the API is known to be missing or forbidden.
+func (c *Client) Readable(api *API) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.problems[api].list == "" && c.problems[api].watch == ""
+}
+
 func whyUnreadable(api *API, err error) string {
 	switch {
 	case apierrors.IsForbidden(err):

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
@@ -60,4 +62,18 @@ func scrubOptional(o *optional.Object) {
 		}
 	}
 	o.Object = kept
+	if apiOf(o) == optional.PodTemplates {
+		scrubPodTemplate(o)
+	}
+}
+
+// scrubPodTemplate drops what cannot be read as well, since that could hold anything.
+func scrubPodTemplate(o *optional.Object) {
+	var template corev1.PodTemplateSpec
+	var scrubbed map[string]any
+	if optional.Decode(o.Object["template"], &template) == nil {
+		scrubPodSpec(&template.Spec)
+		scrubbed, _ = runtime.DefaultUnstructuredConverter.ToUnstructured(&template) // It fails only for what is no struct.
+	}
+	o.Object["template"] = scrubbed
 }

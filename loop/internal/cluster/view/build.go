@@ -25,6 +25,7 @@ type Inputs struct {
 	Cluster   *simulator.Snapshot
 	Workloads Workloads
 	Quotas    []*Quota
+	Requests  Requests
 	Position  Position
 	Live      *config.Live
 	// Holders maps shards to their living holders, and Held has those of this process.
@@ -42,7 +43,8 @@ type Options struct {
 func Build(in Inputs, o Options, now time.Time) *View {
 	v := &View{
 		Now: now, Cluster: in.Cluster, Total: Totals{}, TotalAfterDrains: Totals{},
-		Shared: in.Shared, Workloads: in.Workloads, Position: in.Position, Live: in.Live, Quotas: in.Quotas, health: o.Health,
+		Shared: in.Shared, Workloads: in.Workloads, Position: in.Position, Live: in.Live, Quotas: in.Quotas, Requests: in.Requests,
+		health: o.Health,
 	}
 	if in.Shared.Assignment != nil {
 		for _, assigned := range in.Shared.Assignment.Groups {
@@ -56,6 +58,7 @@ func Build(in Inputs, o Options, now time.Time) *View {
 	v.markDue()
 	v.indexReplacements()
 	v.indexProposals()
+	v.indexReservations()
 	v.buildTemplates()
 	for _, g := range v.Groups {
 		v.countNodes(g)

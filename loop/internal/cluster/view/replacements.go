@@ -100,6 +100,9 @@ func (v *View) EvacuationTainted(g *Group) bool {
 
 // WantsEvacuationTaint says whether a node is to have the taint, for its own replacement or another's, or for its group's evacuation.
 func (v *View) WantsEvacuationTaint(n *Node) bool {
+	if n.Reserved {
+		return false // The gang's pods could not use their room.
+	}
 	if n.Avoided || n.Replacement != nil && n.Replacement.Tainted {
 		return true
 	}

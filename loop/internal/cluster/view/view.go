@@ -26,7 +26,12 @@ type View struct {
 	// TotalAfterDrains is its size once every Removing node is gone and no order is filled.
 	TotalAfterDrains Totals
 	// Quotas is sorted by name.
-	Quotas []*Quota
+	Quotas   []*Quota
+	Requests Requests
+	// Reserved is room that plans count as taken. Build leaves it empty, and reserve.Hold fills it in.
+	Reserved []Placement
+	// ReservedUnknownUntil is set by reserve.Hold while gangs may have lost their reservations with the orders. No node goes until then.
+	ReservedUnknownUntil time.Time
 	// Halted says why nothing may be scaled. It is empty in a healthy cluster.
 	Halted string
 
@@ -50,13 +55,19 @@ type Position struct {
 	Reached ledger.Watermarks
 }
 
-// WithGroups returns a copy whose groups are edited, to ask what a plan would then be. Nothing is derived again.
-func (v *View) WithGroups(edit func(*Group)) *View {
-	edited := &View{
+// shallowCopy leaves out only what is computed on first use.
+func (v *View) shallowCopy() *View {
+	return &View{
+		Nodes: v.Nodes, Groups: v.Groups, Requests: v.Requests, Reserved: v.Reserved, ReservedUnknownUntil: v.ReservedUnknownUntil,
 		Now: v.Now, Cluster: v.Cluster, Total: v.Total, TotalAfterDrains: v.TotalAfterDrains, Halted: v.Halted,
 		Shared: v.Shared, Workloads: v.Workloads, Position: v.Position, Live: v.Live, Quotas: v.Quotas,
 		health: v.health, daemons: v.daemons, byInstance: v.byInstance,
 	}
+}
+
+// WithGroups returns a copy whose groups are edited, to ask what a plan would then be. Nothing is derived again.
+func (v *View) WithGroups(edit func(*Group)) *View {
+	edited := v.shallowCopy()
 	edited.Groups = make([]*Group, len(v.Groups))
 	copies := make(map[*Group]*Group, len(v.Groups))
 	for i, g := range v.Groups {
@@ -126,6 +137,10 @@ type Node struct {
 	Replacement *ledger.Replacement
 	// Proposal is the stored one that has the node, or nil.
 	Proposal *ledger.Proposal
+	// Reserved means that the node has room of a gang, and so stays.
+	Reserved bool
+	// GivenBack means that it is empty, and came for a reservation that has no use for it. It need not wait to be removed.
+	GivenBack bool
 	// DuplicateProviderID means that another Node names the same instance, so that removing it could harm that one's pods.
 	DuplicateProviderID bool
 	// lacksResources means that a device plugin may still be on its way.

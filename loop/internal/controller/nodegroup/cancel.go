@@ -33,6 +33,8 @@ func (u *recordUpdate) cancelNeededDeletions() {
 	for _, drain := range u.drains {
 		if why, needed := u.needed[drain.Instance]; needed {
 			u.cancelDeletion(drain.Instance, why)
+		} else if node := u.view.Node(drain.Node); node != nil && node.Reserved && !drain.Reason.Mandatory() {
+			u.cancelDeletion(drain.Instance, "its room was reserved while it was being emptied")
 		} else if !u.group.Mode.Shrinks() {
 			u.cancelDeletion(drain.Instance, "its group's mode is now "+string(u.group.Mode))
 		} else if u.record.ScaleDownBlocked != "" {

@@ -8,6 +8,7 @@ package atrest
 import (
 	"context"
 	"errors"
+	"math"
 	"reflect"
 	"time"
 
@@ -111,12 +112,13 @@ func Run(ctx context.Context, planner plan.Planner, in view.Inputs, now time.Tim
 // step reports whether another may do something.
 func (r *run) step() (more bool, err error) {
 	r.advance(r.now.Add(time.Second)) // A replacement tells its new nodes by the second in which they were made.
+	reserved := r.reserve()
 	nextUp, bought, err := r.scaleUp()
 	if err != nil {
 		return false, err
 	}
 	down, acted := r.scaleDown()
-	if bought || acted {
+	if reserved || bought || acted {
 		r.searched = false
 		return true, nil
 	}
@@ -156,6 +158,24 @@ func (r *run) nextExpiry(down disrupt.Decision) (next time.Time) {
 		}
 	}
 	return next
+}
+
+// reserve reports whether it bought anything. No gang's pods are made here, so one that waits at the start is demand throughout.
+func (r *run) reserve() (bought bool) {
+	if r.v.Halted != "" {
+		return false
+	}
+	decision := r.planner.Reserve(r.v, nil, math.MaxInt)
+	if !decision.Changes(r.v) {
+		return false
+	}
+	r.editOrders(func(orders *ledger.Orders) { orders.Reservations = decision.Reservations })
+	for _, purchase := range decision.Purchases {
+		r.order(purchase)
+		r.refresh()
+	}
+	r.refresh()
+	return len(decision.Purchases) > 0
 }
 
 func (r *run) scaleUp() (next time.Time, bought bool, err error) {

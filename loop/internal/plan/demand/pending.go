@@ -34,6 +34,8 @@ func WhyIgnored(pod *simulator.Pod, o config.Demand, now time.Time) (reason.Reas
 		return reason.PodUnreadable, time.Time{}
 	case len(o.Schedulers) > 0 && !slices.Contains(o.Schedulers, pod.Shape.Scheduler):
 		return reason.OtherScheduler, time.Time{}
+	case o.Requests.Enabled && pod.Traits.Consumes != "":
+		return reason.ConsumesRequest, time.Time{}
 	case !pod.Unschedulable:
 		return reason.Untried, time.Time{}
 	}

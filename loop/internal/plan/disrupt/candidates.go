@@ -181,6 +181,7 @@ func (p *planner) checkCandidate(c *candidate, more func(Keep) bool) {
 	if ends(reason.ScaleDownOff, !p.options.Enabled || !g.Mode.Shrinks()) ||
 		ends(reason.OnHold, g.Record.ScaleDownBlocked != "") ||
 		ends(drainrule.WhyDisabled(node.Node), drainrule.Disabled(node.Node)) ||
+		ends(reason.Reserved, node.Reserved) ||
 		ends(reason.NodeUnreadable, node.Unreadable) ||
 		ends(reason.DuplicateProviderID, node.DuplicateProviderID) ||
 		ends(reason.NotStarted, node.State == view.Starting) ||

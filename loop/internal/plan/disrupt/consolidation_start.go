@@ -87,11 +87,7 @@ func (p *planner) noteStartingPoint(purchases []ledger.Purchase) {
 	for i := range purchases {
 		purchase := &purchases[i]
 		purchase.OrderedBefore = p.view.Shared.Orders.Groups[purchase.Group].Ordered
-		for _, node := range p.view.Group(purchase.Group).Nodes {
-			if created := p.view.Nodes[node].Created; created.After(purchase.NewestBefore) {
-				purchase.NewestBefore = created
-			}
-		}
+		purchase.NewestBefore = p.view.NewestNode(p.view.Group(purchase.Group))
 	}
 }
 

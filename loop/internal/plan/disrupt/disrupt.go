@@ -108,6 +108,7 @@ type planner struct {
 	risk     *riskCheck
 	// budgets counts what this plan starts too. idleBudgets counts nothing.
 	budgets, idleBudgets *budget.Gate
+	reservedRoom         reservedRoom
 	// isDestination marks the nodes that pods are planned onto.
 	isDestination []bool
 	// pendingPlacements has the pending pods that have room.
@@ -177,6 +178,7 @@ func newPlanner(v *view.View, o Options) *planner {
 		pdbs:               newPDBTracker(rules),
 		minimums:           newMinimums(v, o.Limits),
 		risk:               &riskCheck{view: v, rules: rules, bands: o.Bands},
+		reservedRoom:       newReservedRoom(v),
 		isDestination:      make([]bool, len(v.Nodes)),
 		reserved:           make([]bool, len(v.Nodes)),
 		halfBuiltEvictions: map[*view.Group]map[*view.PDB]int{},

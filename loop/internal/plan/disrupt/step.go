@@ -167,7 +167,7 @@ func (p *stepPlanner) blockedBy(obstacle *drainrule.Blocker, timeout time.Durati
 }
 
 // closedWorld returns the cluster as the scheduler will have it when the evicted pods have ended,
-// with the nodes closed that no pod should go to.
+// with the nodes closed that no pod should go to, and the reserved room taken.
 func closedWorld(v *view.View) *simulator.World {
 	w := simulator.NewWorld(v.Cluster)
 	for i := range v.Nodes {
@@ -176,6 +176,7 @@ func closedWorld(v *view.View) *simulator.World {
 		}
 	}
 	v.FinishEvictions(w)
+	v.PlaceReserved(w)
 	return w
 }
 

@@ -39,8 +39,8 @@ func (p *planner) lastDelete() (last time.Time) {
 	return last
 }
 
-// waits returns a node's waits that are not over. A node that is being replaced, or is of a half-built group, skips the unneeded time and
-// the delays after scaling.
+// waits returns a node's waits that are not over. A node that is being replaced or given back, or is of a half-built group, skips the
+// unneeded time and the delays after scaling.
 func (p *planner) waits(c *candidate, lastDelete time.Time) (all []Wait) {
 	while := func(why reason.Reason, applies bool) {
 		if applies {
@@ -55,9 +55,11 @@ func (p *planner) waits(c *candidate, lastDelete time.Time) (all []Wait) {
 	g, timers := c.Group, &c.Group.Record.Timers
 	while(reason.Unresponsive, g.Unresponsive)
 	while(reason.PodsEnding, len(c.Ending) > 0)
+	while(reason.ReservedRoom, !c.Interrupted() && p.reservedRoom.atRiskFrom(c.Moved))
 	until(reason.Settling, g.Record.QuietUntil, 0)
+	until(reason.Settling, p.view.ReservedUnknownUntil, 0)
 	until(reason.AfterFailure, timers.LastFailedRemoval, p.options.DelayAfterFailure)
-	if c.ReplaceFor != "" || g.HalfBuilt {
+	if c.ReplaceFor != "" || g.HalfBuilt || c.GivenBack {
 		return all
 	}
 	while(reason.OrderPending, p.view.Shared.Unstarted(g.ID) > 0)

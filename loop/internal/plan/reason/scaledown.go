@@ -35,6 +35,8 @@ var (
 		"give the pending pod room on nodes that stay"}
 	PodRestarting = Reason{"podRestarting", "a pod that fits nowhere else has left it, and may need it again",
 		"wait for the pod, or see why its controller has not made it"}
+	Reserved = Reason{"reserved", "its room is reserved for pods that must start together",
+		"wait for those pods, or delete what asks for the room"}
 	Headroom   = Reason{"headroom", "headroom needs its room", "lower the headroom rule or the CapacityBuffer"}
 	WholeGroup = Reason{"wholeGroup", "its group can only go as a whole",
 		"free the group's other nodes too, or turn off zeroOrMaxNodeScaling"}
@@ -122,6 +124,8 @@ var (
 		"wait for the group's holder to start it"}
 	Unresponsive = Reason{"groupUnattended", "its group has no living holder, or its provider does not answer",
 		"look at the replicas and the provider"}
+	ReservedRoom = Reason{"reservedRoom", "the scheduler could put its pods into reserved room",
+		"wait for the reservation's pods, or taint the groups that reservations use"}
 	PodsEnding = Reason{"podsEnding", "some of its pods must end by themselves",
 		"wait for those that are terminating, or are annotated safe-to-evict=on-completion"}
 

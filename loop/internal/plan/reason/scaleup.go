@@ -8,6 +8,8 @@ var (
 		"see that its scheduler runs, and that it has no scheduling gate"}
 	OtherScheduler = Reason{"otherScheduler", "has a scheduler that is not among --allowed-scheduler-names",
 		"add its scheduler to that flag"}
+	ConsumesRequest = Reason{"consumesRequest", "is annotated as consuming a ProvisioningRequest, and only that can buy its room",
+		"ask about the request, or make the pod without the annotation"}
 	TooYoung = Reason{"tooYoung", "is younger than its scale-up delay",
 		"shorten --new-pod-scale-up-delay, or the pod's pod-scale-up-delay annotation"}
 )

@@ -27,6 +27,7 @@ func newBaseline(v *view.View, pods, noGroupFits []*simulator.Pod) (*simulator.W
 		}
 	}
 	v.FinishEvictions(w)
+	v.PlaceReserved(w)
 	unplaceBound(w, v, slices.Concat(pods, noGroupFits))
 	nominatedNode := func(pod *simulator.Pod) (node int, ok bool) {
 		if pod.NominatedNode == "" {

@@ -99,22 +99,13 @@ func (p *planner) verdicts(all *templateIndex, pod *simulator.Pod, unserved bool
 	return verdicts
 }
 
-// addPlanned repeats the last simulation, and this time notes the registered nodes too.
 func (e *Explanation) addPlanned(v *view.View, p *planner) {
-	p.world.Rollback(p.baseline)
-	sim := simulation{nodes: make([]futureNode, len(v.Nodes))}
-	for _, next := range futureNodes(p.allGroups, p.groups) {
-		p.world.AddNode(next.group.Template)
-		sim.nodes = append(sim.nodes, next)
-	}
-	p.placePods(&sim, 0)
-	for node, future := range sim.nodes {
-		for _, pod := range future.pods {
-			if node < len(v.Nodes) {
-				e.Placements[pod] = Placement{Node: v.Nodes[node].Name}
-			} else {
-				e.Placements[pod] = Placement{Group: future.group, Bought: future.bought()}
-			}
+	for _, placed := range p.placements() {
+		if placed.Registered() {
+			e.Placements[placed.Pod] = Placement{Node: v.Nodes[placed.Node].Name}
+		} else {
+			g := v.Group(placed.Group)
+			e.Placements[placed.Pod] = Placement{Group: g, Bought: placed.Ordinal >= g.Upcoming}
 		}
 	}
 }

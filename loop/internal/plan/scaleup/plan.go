@@ -32,6 +32,8 @@ type planner struct {
 	// domains remembers the answers of domainsOf.
 	domains map[string][]string
 	view    *view.View
+	// reserved has the pods of gangs that wait for upcoming nodes.
+	reserved map[upcomingNode][]*simulator.Pod
 	// deferredUntil is when the last purchase stops waiting for the scheduler. It is zero if it could not wait.
 	deferredUntil time.Time
 	// secondRoundChosen means that the model of the scheduler has had its say. Whatever is still unplaced then is bought for in full.
@@ -127,6 +129,7 @@ func newPlannerOf(v *view.View, groups []*view.Group, o Options) *planner {
 		allGroups:  v.Groups,
 		options:    o,
 		view:       v,
+		reserved:   reservedOnUpcoming(v),
 		anyByPrice: o.BuysByPrice(groups...),
 		templates:  newTemplateIndex(v, groups, o.Unrecorded),
 		limits:     newLimitTracker(v.Total, o.Limits, o.MaxNodesPerScaleUp),

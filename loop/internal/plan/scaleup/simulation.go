@@ -30,7 +30,7 @@ func (p *planner) simulate() simulation {
 	}
 	first := p.world.NodeCount()
 	for _, node := range sim.nodes {
-		p.world.AddNode(node.group.Template)
+		p.addFutureNode(node)
 	}
 	placeHeadroom := func() {
 		defer p.world.Rollback(p.world.Checkpoint())

@@ -26,6 +26,8 @@ type Plan struct {
 	Replace []overview.Replacement `json:"replace,omitempty"`
 	// Quotas are as they stand before the purchases.
 	Quotas []overview.Quota `json:"quotas,omitempty"`
+	// Gangs are as they would stand after the purchases.
+	Gangs []overview.Gang `json:"gangs,omitempty"`
 }
 
 // Pending counts the pods without a node, by where they find room. Nothing is ever bought for those Ignored.
@@ -76,12 +78,15 @@ type Kept struct {
 	Finding
 }
 
-// Plan runs scale-down first, because the pods of its replacements are demand for scale-up.
+// Plan starts with the gangs, whose room the others must leave alone. Scale-down comes next, because the pods of its replacements are demand for scale-up.
 // It searches for proposals anew, since the stored ones may be for other settings. Their nodes keep their timers.
 func (e Explainer) Plan() Plan {
+	quotas := overview.Quotas(e.view())
+	gangs, forGangs := e.reserve()
 	v := e.propose(e.view())
 	plan := Plan{Preface: e.preface(v), Buy: []Purchase{}, Unserved: []Shortage{}, Remove: []Removal{}, Keep: []Kept{}}
-	plan.Quotas = overview.Quotas(v)
+	plan.Quotas, plan.Gangs = quotas, gangs
+	plan.addPurchases(forGangs)
 	down := e.planner.ExplainScaleDown(v, "")
 	for _, node := range v.Nodes {
 		if node.Group == nil {
@@ -108,18 +113,26 @@ func withReplacements(state *ledger.State, d disrupt.Decision) *ledger.State {
 	return state
 }
 
-func (e *Explainer) planPurchases(v *view.View, plan *Plan) {
-	up := e.planner.ExplainScaleUp(v, nil)
-	earlier := map[string]int{}
-	for _, p := range up.Purchases {
+// addPurchases starts each where the group's last one ended.
+func (plan *Plan) addPurchases(purchases []scaleup.Purchase) {
+	for _, p := range purchases {
 		g, decision := p.Group, history.OfPurchase(p)
-		from := g.Wanted + earlier[g.ID]
-		earlier[g.ID] += p.Count
+		from := g.Wanted
+		for _, earlier := range plan.Buy {
+			if earlier.Group == g.ID {
+				from = earlier.To
+			}
+		}
 		plan.Buy = append(plan.Buy, Purchase{
 			Group: g.ID, Count: p.Count, From: from, To: from + p.Count, Cause: decision.Reason,
 			Message: overview.Cause(decision), HourlyPrice: g.Price.Hourly() * float64(p.Count), Unlike: p.Unlike,
 		})
 	}
+}
+
+func (e *Explainer) planPurchases(v *view.View, plan *Plan) {
+	up := e.planner.ExplainScaleUp(v, nil)
+	plan.addPurchases(up.Purchases)
 	for _, u := range up.Unserved {
 		shortage := Shortage{Pods: len(u.Pods) + u.Headroom, Message: u.Reason}
 		for _, pod := range slices.Backward(u.Pods) {

@@ -92,6 +92,9 @@ func (e *Explainer) explainPending(v *view.View, pod *simulator.Pod, answer *Pod
 	case why != reason.None:
 		answer.Outcome = finding(why, "nothing is bought: the pod "+why.Message)
 		answer.Outcome.Until = due.UTC()
+		if why == reason.ConsumesRequest {
+			answer.Outcome.Message += ": " + pod.Namespace() + "/" + pod.Traits.Consumes
+		}
 	case placement.Node != "":
 		answer.Outcome = finding(fitsNode, "nothing is bought: the pod fits node "+placement.Node+", and waits for the scheduler")
 	case placement.Bought:

@@ -42,7 +42,7 @@ func OfPurchase(p scaleup.Purchase) ledger.Decision {
 	switch {
 	case d.Pods > 0:
 		d.Example = p.For.Pods[0].Namespace() + "/" + p.For.Pods[0].Name
-	case len(p.For.Nodes) > 0:
+	case p.For.ID != "":
 		d.Example = p.For.ID
 	case p.Headroom > 0:
 		d.Reason = ledger.Headroom

@@ -61,6 +61,8 @@ func Cause(d ledger.Decision) string {
 		return fmt.Sprintf("for %s of an evacuation, such as %s", Count(d.Pods, "pod"), d.Example)
 	case d.Reason == ledger.Cheaper:
 		return "to replace dearer nodes, such as " + d.Example
+	case d.Reason == ledger.ProvisioningRequest:
+		return "for ProvisioningRequest " + d.Example
 	case d.Reason == ledger.Headroom:
 		return "for headroom"
 	case d.Reason == ledger.HalfBuilt:

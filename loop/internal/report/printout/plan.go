@@ -38,6 +38,7 @@ func Plan(p explain.Plan, style Style) string {
 	}
 	doc.table(purchases)
 	doc.shortages(p.Unserved)
+	doc.gangs(p.Gangs)
 	doc.quotas(p.Quotas)
 	doc.replacements(p.Replace)
 	doc.removals(p.Remove)

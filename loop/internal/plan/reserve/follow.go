@@ -1,0 +1,111 @@
+package reserve
+
+import (
+	"slices"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/demand"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// follow brings a stored reservation up to date with its gang and its nodes, and reports whether it is still needed.
+func (p *planner) follow(r *ledger.Reservation) (keep bool) {
+	now, g := p.view.Now, p.gangs[r.UID]
+	switch room := p.held[r.UID]; {
+	case r.Phase == ledger.Released || r.Phase == ledger.Consumed:
+	case g == nil:
+		p.release(r)
+	case r.Phase == ledger.Provisioning && !now.Before(r.Until):
+		p.fail(g, r, "its nodes did not all become usable in time")
+	case !now.Before(r.Until):
+		return false
+	case g.Size() == 0:
+		p.book(g, r)
+		r.Phase, r.Nodes = ledger.Consumed, nil
+	case r.Phase == ledger.Booked || room.complete && p.usable(room.placements):
+		p.useRoom(g, r, room.placements)
+	}
+
+	r.GiveBack = r.GiveBack && now.Before(r.Until) && p.leftToGiveBack(r)
+	if !r.GiveBack && !r.HoldsRoom(now) {
+		r.Groups = nil
+	}
+	keep = r.GiveBack || g != nil && (now.Before(r.Until) || r.Backoff.Active(now))
+	if keep && now.Before(r.Until) {
+		p.requeueAt(r.Until)
+	}
+	return keep
+}
+
+// useRoom makes some placements the reservation's room, and books it if every node is usable.
+func (p *planner) useRoom(g *demand.Gang, r *ledger.Reservation, placements []view.Placement) {
+	r.Nodes = nil
+	for _, placement := range placements {
+		if placement.Registered() {
+			r.Nodes = append(r.Nodes, p.view.Nodes[placement.Node].Name)
+		}
+	}
+	slices.Sort(r.Nodes)
+	r.Nodes = slices.Compact(r.Nodes)
+	if p.usable(placements) {
+		p.book(g, r)
+	}
+}
+
+// usable says whether the scheduler could bind every pod now. A node whose drain is being cancelled has to lose its taint first.
+func (p *planner) usable(placements []view.Placement) bool {
+	return !slices.ContainsFunc(placements, func(placement view.Placement) bool {
+		if !placement.Registered() {
+			return true
+		}
+		node := &p.view.Nodes[placement.Node]
+		return node.State != view.Ready || view.HasTaint(node.Taints, view.EvacuationTaint)
+	})
+}
+
+func (p *planner) book(g *demand.Gang, r *ledger.Reservation) {
+	if r.Phase == ledger.Booked {
+		return
+	}
+	r.Phase, r.Since, r.Until = ledger.Booked, p.view.Now, p.view.Now.Add(BookingTime)
+	if !g.BookedUntil.IsZero() {
+		r.Until = g.BookedUntil
+	}
+	r.Backoff = ledger.Backoff{}
+	if !r.GiveBack {
+		r.Groups = nil
+	}
+}
+
+// release gives up the room. What was bought for a gang that never had all of it is given back, until the time that it had for coming is over.
+func (p *planner) release(r *ledger.Reservation) {
+	if r.Phase == ledger.Provisioning {
+		r.GiveBack = r.Bought() > 0
+		if soonest := p.view.Now.Add(BookingTime); r.Until.Before(soonest) {
+			r.Until = soonest
+		}
+	}
+	r.Phase, r.Since, r.Nodes = ledger.Released, p.view.Now, nil
+	delete(p.held, r.UID)
+}
+
+// fail releases a reservation, and stores the pause before the next attempt, which a new coordinator must keep too.
+func (p *planner) fail(g *demand.Gang, r *ledger.Reservation, why string) {
+	if r.Bought() > 0 {
+		why += "; what was bought is given back"
+	}
+	p.release(r)
+	r.Backoff = r.Backoff.Fail(g.Retry, p.view.Now, noRoom, why)
+}
+
+// leftToGiveBack says whether a node that was bought for a reservation may still turn out to be of no use.
+func (p *planner) leftToGiveBack(r *ledger.Reservation) bool {
+	upcoming := func(purchase ledger.Purchase) bool {
+		g := p.view.Group(purchase.Group)
+		return purchase.Count > 0 && g != nil && g.Upcoming > 0
+	}
+	unused := func(node int) bool {
+		return r.Phase == ledger.Provisioning || !slices.Contains(r.Nodes, p.view.Nodes[node].Name)
+	}
+	return slices.ContainsFunc(r.Groups, upcoming) || slices.ContainsFunc(p.view.EmptyNodesBoughtFor(r), unused)
+}

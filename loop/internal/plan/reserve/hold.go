@@ -1,0 +1,87 @@
+package reserve
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/demand"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// recoveryTime is ample for the gangs to be planned again, once the pause after a loss of the orders is over.
+const recoveryTime = 10 * time.Second
+
+// Hold returns the view that the other planners work on. In it the reserved room is taken, and no member of a gang is a pending pod.
+func Hold(v *view.View, gangs []demand.Gang) *view.View {
+	v = WithoutMembers(v, gangs)
+	quietUntil := v.Now
+	if v.Shared.Orders != nil {
+		quietUntil = v.Shared.Orders.QuietUntil
+	}
+	if until := quietUntil.Add(recoveryTime); len(gangs) > 0 && v.Now.Before(until) {
+		v = v.WithReservedUnknown(until)
+	}
+	if !slices.ContainsFunc(v.Reservations(), func(r ledger.Reservation) bool { return r.HoldsRoom(v.Now) }) {
+		return v
+	}
+	return v.WithReserved(placeReservations(scaleup.NewRoom(v), v, byUID(gangs)).all(v.Reservations()))
+}
+
+// WithoutMembers returns a view in which no member of a gang is a pending pod.
+func WithoutMembers(v *view.View, gangs []demand.Gang) *view.View {
+	members := map[*simulator.Pod]bool{}
+	for i := range gangs {
+		for _, pod := range gangs[i].Members {
+			members[pod] = true
+		}
+	}
+	if len(members) == 0 {
+		return v
+	}
+	return v.WithoutPending(members)
+}
+
+// heldRoom is the room that each gang has, by its UID.
+type heldRoom map[types.UID]gangRoom
+
+type gangRoom struct {
+	placements []view.Placement
+	// complete means that every pod has a placement.
+	complete bool
+}
+
+// placeReservations places the booked gangs first, so that one that still waits never takes their room. Then the oldest comes first.
+func placeReservations(room *scaleup.Room, v *view.View, gangs map[types.UID]*demand.Gang) heldRoom {
+	held, stored := heldRoom{}, v.Reservations()
+	for _, phase := range []ledger.ReservationPhase{ledger.Booked, ledger.Provisioning} {
+		for i := range stored {
+			r := &stored[i]
+			if g := gangs[r.UID]; g != nil && r.Phase == phase && r.HoldsRoom(v.Now) {
+				placements, complete := room.PlaceReserved(g, r)
+				held[r.UID] = gangRoom{placements, complete}
+			}
+		}
+	}
+	return held
+}
+
+// all lists the placements in the order of the reservations.
+func (h heldRoom) all(reservations []ledger.Reservation) (placements []view.Placement) {
+	for i := range reservations {
+		placements = append(placements, h[reservations[i].UID].placements...)
+	}
+	return placements
+}
+
+func byUID(gangs []demand.Gang) map[types.UID]*demand.Gang {
+	index := make(map[types.UID]*demand.Gang, len(gangs))
+	for i := range gangs {
+		index[gangs[i].UID] = &gangs[i]
+	}
+	return index
+}

@@ -1,0 +1,99 @@
+package overview
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/provreq"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// Gang is all-or-nothing demand, such as a ProvisioningRequest, and where it stands.
+type Gang struct {
+	Source ledger.Reason `json:"source"`
+	// Name is namespace/name.
+	Name  string    `json:"name"`
+	UID   types.UID `json:"-"`
+	State GangState `json:"state"`
+	// Nodes are the registered ones that are reserved for it, and Bought counts by group those that it waits for or gives back.
+	Nodes   []string       `json:"nodes,omitempty"`
+	Bought  map[string]int `json:"bought,omitempty"`
+	Message string         `json:"message,omitempty"`
+	// Until is when a booking ends, or the wait for nodes is given up.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// GangState is one of those below, or the phase of a reservation that is not released.
+type GangState string
+
+// The states of a gang that has no room.
+const (
+	Unanswered GangState = "unanswered"
+	NoRoom     GangState = "noRoom"
+	GivingBack GangState = "givingBack"
+	GangFailed GangState = "failed"
+	GangOver   GangState = "over"
+)
+
+// Gangs has the stored reservations, oldest first, and then the other ProvisioningRequests. It leaves out those whose booking is over.
+func Gangs(v *view.View) (all []Gang) {
+	listed := map[types.UID]bool{}
+	for _, r := range v.Reservations() {
+		if r.Phase != ledger.Released || r.GiveBack {
+			all = append(all, gangOfReservation(&r))
+			listed[r.UID] = true
+		}
+	}
+	for _, r := range v.Requests.All {
+		if !listed[r.UID] && !meta.IsStatusConditionTrue(r.Conditions, provreq.BookingExpired) {
+			all = append(all, GangOfRequest(r))
+		}
+	}
+	return all
+}
+
+func gangOfReservation(r *ledger.Reservation) Gang {
+	g := Gang{Source: r.Source, Name: r.Name, UID: r.UID, State: GangState(r.Phase), Nodes: r.Nodes, Bought: map[string]int{}}
+	for _, p := range r.Groups {
+		if p.Count > 0 {
+			g.Bought[p.Group] = p.Count
+		}
+	}
+	switch r.Phase {
+	case ledger.Provisioning:
+		g.Message, g.Until = provreq.Awaited(r), r.Until.UTC()
+	case ledger.Booked:
+		g.Message, g.Until = "room on "+Count(len(r.Nodes), "node")+" is kept for its pods", r.Until.UTC()
+	case ledger.Consumed:
+		g.Message = "all its pods have been bound"
+	case ledger.Released:
+		g.State, g.Message = GivingBack, cmp.Or(r.Backoff.Message, "it is gone, and what was bought is given back")
+	}
+	return g
+}
+
+// GangOfRequest goes by the conditions alone.
+func GangOfRequest(r *view.Request) Gang {
+	g := Gang{Source: ledger.ProvisioningRequest, Name: r.Name, UID: r.UID, State: Unanswered}
+	provisioned := meta.FindStatusCondition(r.Conditions, provreq.Provisioned)
+	switch {
+	case meta.IsStatusConditionTrue(r.Conditions, provreq.Failed):
+		g.State, g.Message = GangFailed, meta.FindStatusCondition(r.Conditions, provreq.Failed).Message
+	case meta.IsStatusConditionTrue(r.Conditions, provreq.BookingExpired):
+		g.State, g.Message = GangOver, "its booking has expired"
+	case !slices.Contains([]string{provreq.AtomicScaleUp, provreq.CheckCapacity}, r.Class):
+		g.Message = "its class, " + cmp.Or(r.Class, "which is missing") + ", is left to another controller"
+	case meta.IsStatusConditionTrue(r.Conditions, provreq.Provisioned):
+		g.Message = "it is provisioned, but no room is kept for it"
+	case provisioned != nil:
+		g.State, g.Message = NoRoom, provisioned.Message
+	default:
+		g.Message = "it has not had its turn, or is for another processorInstance"
+	}
+	return g
+}

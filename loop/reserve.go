@@ -1,0 +1,93 @@
+package loop
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/shardscaler/shardscaler/internal/reconcile"
+	"github.com/shardscaler/shardscaler/internal/wake"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/controller/requeststatus"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/provreq"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reserve"
+	"github.com/shardscaler/shardscaler/loop/internal/report"
+	"github.com/shardscaler/shardscaler/loop/internal/report/history"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+const (
+	// These are the least time between passes, with and without gangs. Both are over recentFor, so a pass sees the event that caused it.
+	reservePause, idleReservePause = 200 * time.Millisecond, 500 * time.Millisecond
+	// gangsPerPass keeps a pass short, so that a long queue does not delay the reservations that are under way.
+	gangsPerPass = 32
+)
+
+// reserver is the coordinator's loop that finds room for gangs. It runs apart from scale-up, which a long queue would hold up.
+type reserver struct {
+	views    *views
+	settings *settings
+	store    *ledger.Store
+	limits   view.Limits
+	history  *history.Writer
+	report   *report.Reporter
+	passes   *passes
+
+	refusals reserve.Refusals
+	// pause comes before the next pass.
+	pause    time.Duration
+	statuses *requeststatus.Writer
+}
+
+func (r *Replica) runReserver(ctx context.Context) {
+	s := &reserver{
+		views: r.views, settings: r.settings, store: r.store, limits: view.NewLimits(r.options.Limits),
+		history: r.history, report: r.report, passes: r.newPasses(report.ScaleUp),
+		statuses: &requeststatus.Writer{Client: r.optional, Report: r.report},
+	}
+	var writing sync.WaitGroup
+	defer writing.Wait()
+	writing.Go(func() { s.statuses.Run(ctx) })
+	reconcile.Loop{
+		Reconcile: s.reconcile, Watches: []*wake.Signal{r.views.Changed()},
+		Retry: reconcile.Retry{Report: r.report.Errors("reserve")},
+	}.Run(ctx)
+}
+
+func (s *reserver) reconcile(ctx context.Context) (requeueAfter time.Duration, err error) {
+	if !wake.Sleep(ctx, s.pause) {
+		return 0, ctx.Err()
+	}
+	s.pause = idleReservePause
+	next, err := s.pass(ctx, s.views.Recent())
+	if errors.Is(err, ledger.ErrOutdated) {
+		return 0, nil
+	}
+	return s.passes.sleepUntil(next), err
+}
+
+// pass plans and commits once, and returns when to do so again even if nothing changes.
+func (s *reserver) pass(ctx context.Context, v *view.View) (time.Time, error) {
+	if !s.passes.mayOrder(v) {
+		return v.Now.Add(time.Second), nil
+	}
+	began, planner := time.Now(), s.settings.planner()
+	decision := planner.Reserve(v, s.refusals, gangsPerPass)
+	if len(decision.Outcomes) > 0 {
+		s.pause = max(reservePause, 3*time.Since(began)) // Like the other planners, it keeps to a quarter of a core.
+	}
+	if decision.Changes(v) {
+		err := s.store.UpdateOrders(ctx, func(latest *ledger.State, orders *ledger.Orders) error {
+			return decision.Commit(v, s.limits, latest, orders)
+		})
+		if err != nil {
+			return time.Time{}, err
+		}
+		s.history.Ordered(decision.Purchases)
+		s.report.Ordered(ctx, decision.Purchases)
+	}
+	s.refusals = decision.Refusals
+	s.statuses.Want(provreq.Updates(v, planner.Options.Demand.Requests, decision.Outcomes))
+	return decision.Next, nil
+}

@@ -1,0 +1,66 @@
+package ledger
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Reservation says that some room is for one gang, all of it or none, until some time. It is stored in the Orders, so that
+// no replica sees an order for a gang without knowing whom the nodes are for.
+//
+// A version that does not know reservations drops them. The gang is then planned again, and finds the nodes that were bought for it.
+type Reservation struct {
+	// Source, Name and UID are the gang's.
+	Source Reason           `json:"source"`
+	Name   string           `json:"name"`
+	UID    types.UID        `json:"uid"`
+	Phase  ReservationPhase `json:"phase"`
+	// Since is when the phase began, and Until when it ends at the latest.
+	Since time.Time `json:"since"`
+	Until time.Time `json:"until"`
+
+	// Nodes names the registered nodes that have its room, in order.
+	Nodes []string `json:"nodes,omitempty"`
+	// Groups has those whose new nodes it counts on, sorted by ID. Each Count is what was bought for it, which may be nothing.
+	Groups []Purchase `json:"groups,omitempty"`
+	// Domain is the value of the gang's topology key that all its nodes have.
+	Domain string `json:"domain,omitempty"`
+	// Minimal means that the gang's optional pods have no room.
+	Minimal bool `json:"minimal,omitempty"`
+	// Orders counts the times that nodes were ordered for it.
+	Orders int `json:"orders,omitempty"`
+
+	// GiveBack means that the new nodes of its Groups go as soon as they are empty and nothing needs them.
+	GiveBack bool `json:"giveBack,omitempty"`
+	// Backoff is the pause after its last failure, with the cause.
+	Backoff Backoff `json:"backoff,omitzero"`
+}
+
+// ReservationPhase says how far a reservation has come.
+type ReservationPhase string
+
+// The phases of a reservation.
+const (
+	// Provisioning means that some of its nodes are not usable yet.
+	Provisioning ReservationPhase = "provisioning"
+	// Booked means that all of them have been usable, and that the room is kept for the gang's pods.
+	Booked ReservationPhase = "booked"
+	// Consumed means that all the pods have been bound. It holds no room, even if they end.
+	Consumed ReservationPhase = "consumed"
+	// Released means that it failed, or that its gang is gone. It holds no room.
+	Released ReservationPhase = "released"
+)
+
+// HoldsRoom says whether other plans must leave the reservation's room alone.
+func (r *Reservation) HoldsRoom(now time.Time) bool {
+	return (r.Phase == Provisioning || r.Phase == Booked) && now.Before(r.Until)
+}
+
+// Bought returns how many nodes were ordered for it.
+func (r *Reservation) Bought() (nodes int) {
+	for _, p := range r.Groups {
+		nodes += p.Count
+	}
+	return nodes
+}
