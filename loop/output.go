@@ -56,13 +56,14 @@ func (c committer) drain(ctx context.Context, v *view.View, decision disrupt.Dec
 		return err
 	}
 	for _, drain := range cancelled {
-		c.report.DrainCancelled(ctx, drain, "its group's mode changed, its pods' room was taken, a pending pod needs it, or the rest of its group stays")
+		c.report.DrainCancelled(ctx, drain, "its group's mode changed, it is no longer due, its pods' room was taken, a pending pod needs it, or the rest of its group stays")
 	}
 	if !current {
 		return ledger.ErrOutdated
 	}
 	c.report.Admitted(ctx, decision.Admit)
 	c.report.Consolidations(ctx, v, decision)
+	c.report.Rolls(ctx, v, decision)
 	for shard, evacuation := range decision.Evacuations {
 		if evacuation != nil {
 			c.report.Evacuation(ctx, shard, v.Drains().Evacuations[shard].Progress, evacuation.Progress)

@@ -81,9 +81,9 @@ func (r *Reporter) countRemoval(v *view.View, drain ledger.Drain) {
 		h = hardwareOf(v, g)
 		r.shards.ifHeld(g.Shard, func() { r.shards.removed.WithLabelValues(g.Shard, string(drain.Reason)).Inc() })
 	}
-	// Cluster Autoscaler has none of these reasons, and tells ready nodes apart only by whether pods were moved.
+	// Cluster Autoscaler has only these reasons, and tells ready nodes apart only by whether pods were moved.
 	reason := drain.Reason
-	if reason == ledger.Evacuated || reason == ledger.Cheaper || reason == ledger.HalfBuilt {
+	if reason != ledger.Empty && reason != ledger.Underutilized && reason != ledger.Unready {
 		reason = ledger.Empty
 		if drain.Busy {
 			reason = ledger.Underutilized

@@ -89,7 +89,10 @@ func (d *DryRun) WouldRemove(ctx context.Context, now time.Time, drains []ledger
 // WouldReplace sets the replacement that would start now, which may be nil. It has an intent for each group that would lose nodes.
 func (d *DryRun) WouldReplace(ctx context.Context, v *view.View, started *ledger.Replacement) {
 	// A plan starts nothing while it removes other nodes, or while a proposal's prices are outdated. That is no new decision.
-	dropped := func(name string) bool { return v.Node(name) == nil || v.Node(name).Proposal == nil }
+	dropped := func(name string) bool {
+		node := v.Node(name)
+		return node == nil || node.Proposal == nil && len(node.Due) == 0
+	}
 	if started == nil && !slices.ContainsFunc(d.replaced, dropped) {
 		return
 	}
@@ -98,12 +101,16 @@ func (d *DryRun) WouldReplace(ctx context.Context, v *view.View, started *ledger
 	if started != nil {
 		d.replaced = started.Nodes
 		shown := overview.Started(*started)
+		why := shown.Summary()
+		if started.Reason.Rolls() {
+			why = overview.RollSummary(*started)
+		}
 		// The key has no price, so that one which moves makes no new decision.
 		nodes := strings.Join(shown.Nodes, " ")
 		for _, name := range started.Nodes {
 			group := v.Node(name).Group.ID
 			key := group + " " + nodes
-			intents[key] = Intent{Since: v.Now, Action: Replace, Group: group, Count: intents[key].Count + 1, Why: shown.Summary()}
+			intents[key] = Intent{Since: v.Now, Action: Replace, Group: group, Count: intents[key].Count + 1, Why: why}
 		}
 	}
 	d.set(ctx, Replace, intents)

@@ -99,6 +99,7 @@ func collectShard(emit gauge, v *view.View, name string, groups []*view.Group) {
 		emit("shardscaler_group_backed_off", "1 while a group rests after a failed purchase.", one(g.Record.Backoff.Active(v.Now)), labels...)
 		emit("shardscaler_group_unreadable", "1 while a group cannot be read from the provider.", one(g.Record.ProviderError() != ""), labels...)
 		emit("shardscaler_group_order_age_seconds", "The longest that a group has been waiting for an upcoming node.", int64(orderAge(v, g).Seconds()), labels...)
+		collectRoll(emit, v, g, labels)
 	}
 	for mode, count := range modes {
 		emit("shardscaler_shard_groups", "A shard's groups, by their mode.", count, "shard", name, "mode", string(mode))

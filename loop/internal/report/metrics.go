@@ -15,6 +15,7 @@ type metrics struct {
 	loops        loopMetrics
 	scaling      scalingMetrics
 	replacements replacementMetrics
+	rolls        rollMetrics
 	shards       *shardMetrics
 	errors       *prometheus.CounterVec
 }
@@ -25,6 +26,7 @@ func newMetrics(registry *prometheus.Registry) metrics {
 	with := factory{promauto.With(registry)}
 	m := metrics{
 		loops: newLoopMetrics(with), scaling: newScalingMetrics(with), replacements: newReplacementMetrics(with), shards: newShardMetrics(with),
+		rolls:  newRollMetrics(with),
 		errors: with.counters("cluster_autoscaler_errors_total", "Failures that will be retried.", "type"),
 	}
 	for _, kind := range []string{"provider", "api", "other"} {

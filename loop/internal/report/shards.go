@@ -46,7 +46,8 @@ func (r *Reporter) Hold(shard string) (release func()) {
 	for _, kind := range []NoticeKind{OutOfStock, ProviderError, TimedOut} {
 		m.failed.WithLabelValues(shard, string(kind))
 	}
-	for _, reason := range []ledger.Reason{ledger.Empty, ledger.Underutilized, ledger.Unready, ledger.Evacuated, ledger.Cheaper, ledger.HalfBuilt} {
+	reasons := []ledger.Reason{ledger.Empty, ledger.Underutilized, ledger.Unready, ledger.Evacuated, ledger.Cheaper, ledger.HalfBuilt}
+	for _, reason := range append(reasons, rollReasons...) {
 		m.removed.WithLabelValues(shard, string(reason))
 	}
 	return func() { m.release(shard) }

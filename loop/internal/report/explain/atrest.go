@@ -9,6 +9,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/atrest"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/bill"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/report/history"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -144,7 +145,13 @@ func (e *Explainer) PlanUntilRest(ctx context.Context, maxSteps int) (PlanUntilR
 
 // blockerAtEnd has no time, since the simulation's clock means nothing outside it.
 func (e *Explainer) blockerAtEnd(result atrest.Result, node *view.Node) Finding {
-	found := e.blocker(result.View, node.Group, result.Last.Kept[node.Name])
+	keep := result.Last.Kept[node.Name]
+	if due := result.Last.Due[node.Name]; len(due.Keeps) > 0 {
+		keep = due.Keeps[0]
+	} else if len(due.Waits) > 0 {
+		keep = disrupt.Keep{Reason: due.Waits[0].Reason}
+	}
+	found := e.blocker(result.View, node.Group, keep)
 	found.Until = time.Time{}
 	return found
 }

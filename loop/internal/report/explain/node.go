@@ -30,6 +30,9 @@ type Node struct {
 	Outdated string `json:"outdated,omitempty"`
 	// Rollout is set for an outdated node that is left to its provider's own rollout.
 	Rollout string `json:"rollout,omitempty"`
+	// Due has the reasons to replace the node with a newer one. Expires is when it reaches its group's maximum age.
+	Due     []ledger.Reason `json:"due,omitempty"`
+	Expires time.Time       `json:"expires,omitzero"`
 	// Replacement is the proposal or the replacement that has the node, if that is to lower the bill.
 	Replacement *overview.Replacement `json:"replacement,omitempty"`
 	// Outcome's time is the earliest at which a node that can go does.
@@ -68,6 +71,10 @@ func (e Explainer) Node(name string) (Node, error) {
 		Preface: e.preface(v), Name: name, State: node.State,
 		HourlyPrice: price.Hourly(), PriceSource: price.Source(), Weight: price.In(view.Weight),
 	}
+	answer.Due, answer.Expires = node.Due, node.Expires().UTC()
+	if ignored := overview.IgnoredRequest(node); ignored != "" {
+		answer.Problems = append(answer.Problems, "node "+name+": "+ignored)
+	}
 	if node.Group == nil {
 		answer.Outcome = finding(unmanaged, "it is in no node group, so it is never removed")
 		return answer, nil
@@ -88,7 +95,7 @@ func (e Explainer) Node(name string) (Node, error) {
 		return answer, nil
 	}
 	verdict := down.Verdicts[name]
-	if node.ReplaceFor == "" && !node.Group.Options.Replaces() {
+	if node.ReplaceFor == "" && !verdict.Reason.Rolls() && !node.Group.Options.Replaces() {
 		answer.Utilization = &Utilization{verdict.Utilization, verdict.Threshold}
 	}
 	for _, keep := range verdict.Keeps {

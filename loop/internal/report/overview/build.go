@@ -13,6 +13,7 @@ import (
 func Build(v *view.View, members []string, coordinator string) Overview {
 	o := Overview{Time: v.Now.UTC(), Shards: shards(v), InFlight: inFlight(v), Decisions: decisions(v)}
 	o.Problems = append(RingProblems(members, coordinator), Problems(v)...)
+	o.Problems = append(o.Problems, ignoredRequests(v)...)
 	for i := range v.Nodes {
 		o.Nodes.add(v.Nodes[i].State)
 	}
@@ -32,6 +33,9 @@ func Build(v *view.View, members []string, coordinator string) Overview {
 	}
 	for _, g := range v.Groups {
 		o.Groups = append(o.Groups, group(v, g))
+		if roll, relevant := RollOf(v, g); relevant {
+			o.Rolls = append(o.Rolls, roll)
+		}
 	}
 	o.Quotas = Quotas(v)
 	o.addBills(v)

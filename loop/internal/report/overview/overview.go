@@ -28,6 +28,7 @@ type Overview struct {
 	// InFlight is sorted by group.
 	InFlight    []Flight     `json:"inFlight,omitempty"`
 	Evacuations []Evacuation `json:"evacuations,omitempty"`
+	Rolls       []Roll       `json:"rolls,omitempty"`
 	// Replacements and Proposals have the largest saving first.
 	Replacements []Replacement `json:"replacements,omitempty"`
 	Proposals    []Replacement `json:"proposals,omitempty"`
@@ -102,7 +103,7 @@ type Flight struct {
 	// Count is in nodes.
 	Count int       `json:"count"`
 	Since time.Time `json:"since,omitzero"`
-	// Node and Phase are a drain's.
+	// Node is a drain's or a replacement's, and Phase a drain's.
 	Node    string       `json:"node,omitempty"`
 	Phase   ledger.Phase `json:"phase,omitempty"`
 	Message string       `json:"message"`
@@ -117,6 +118,8 @@ const (
 	Call  FlightKind = "call"
 	Boot  FlightKind = "boot"
 	Drain FlightKind = "drain"
+	// Replace is the replacement of a due node, until its drain starts.
+	Replace FlightKind = "replace"
 )
 
 // Evacuation is how far the emptying of a shard has come.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/report/explain"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
+	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
 // Pod formats what is done for a pod.
@@ -51,6 +52,12 @@ func Node(a explain.Node, style Style) string {
 	if a.Rollout != "" {
 		facts.row(plain, "Rollout:", "it is left to the provider: "+a.Rollout)
 	}
+	if len(a.Due) > 0 {
+		facts.row(plain, "Due:", joinReasons(a.Due))
+	}
+	if a.Expires.After(a.Time) {
+		facts.row(plain, "Expires:", "in "+doc.left(a.Expires))
+	}
 	if u := a.Utilization; u != nil {
 		facts.row(plain, "Utilization:", fmt.Sprintf("%.4g%%, with the threshold at %.4g%%", 100*u.Share, 100*u.Threshold))
 	}
@@ -67,6 +74,14 @@ func Node(a explain.Node, style Style) string {
 		doc.findings("Waits:", a.Waits)
 	}
 	return doc.String()
+}
+
+func joinReasons(reasons []ledger.Reason) string {
+	var words []string
+	for _, why := range reasons {
+		words = append(words, string(why))
+	}
+	return strings.Join(words, ", ")
 }
 
 // Group formats how a group is set up, and what has happened to it.

@@ -36,6 +36,7 @@ func Status(o overview.Overview, style Style) string {
 	doc.quotas(o.Quotas)
 	doc.changesInFlight(o.InFlight)
 	doc.evacuations(o.Evacuations)
+	doc.rolls(o.Rolls)
 	doc.replacementStages(o.Replacements, o.Proposals)
 	if !style.Wide {
 		o.Decisions = o.Decisions[:min(len(o.Decisions), shownDecisions)]
@@ -124,6 +125,23 @@ func (doc *document) evacuations(evacuations []overview.Evacuation) {
 	for _, e := range evacuations {
 		for _, blocker := range e.Blockers {
 			doc.line(warning, "  %s is blocked at %s", e.Shard, blocker)
+		}
+	}
+}
+
+func (doc *document) rolls(rolls []overview.Roll) {
+	t := newTable("ROLL", "DUE", "REPLACING", "BLOCKED", "NEXT EXPIRY")
+	for _, r := range rolls {
+		next := "-"
+		if !r.NextExpiry.IsZero() {
+			next = "in " + doc.left(r.NextExpiry)
+		}
+		t.row(plain, r.Group, r.DueText(), number(len(r.Replacing)), number(r.Blocked), next)
+	}
+	doc.table(t)
+	for _, r := range rolls {
+		for _, obstacle := range r.Obstacles() {
+			doc.line(warning, "  %s %s", r.Group, obstacle)
 		}
 	}
 }
