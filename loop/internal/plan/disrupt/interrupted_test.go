@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -50,4 +51,14 @@ func TestAnInterruptedNodeIsDrainedOnceItsPodsHaveRoom(t *testing.T) {
 	admitted := c.pass().Admit
 	expect(t, "with room", nodesOf(admitted), "spot-0")
 	expect(t, "reason", admitted[0].Reason, ledger.Interrupted)
+}
+
+func TestAnInterruptedNodeIsNoDomainOfASpreadOverHosts(t *testing.T) {
+	c := newCluster(t)
+	node := c.addIn("spot", "a")
+	c.pods(2, node, 1, app("web"), spreadOver(host))
+	c.interrupt(node)
+	expect(t, "waits", Explain(c.view("me"), nil, c.options, node).Verdicts[node].Waits, []Wait{{Reason: reason.RoomToCome}})
+	c.pods(2, c.addIn("other", "a"), 1, app("web"), spreadOver(host))
+	expect(t, "drained", nodesOf(c.pass().Admit), node)
 }
