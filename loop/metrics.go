@@ -30,6 +30,7 @@ func (r *Replica) gauges() report.Gauges {
 	if down := r.clusterScaleDown.Load(); down != nil {
 		gauges.Headroom = down.Headroom
 		gauges.Kept = down.Kept
+		gauges.Delayed = down.Delayed
 	}
 	gauges.LowerBound = r.lowerBound.Load()
 	return gauges

@@ -8,6 +8,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/budget"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
 	"github.com/shardscaler/shardscaler/shard"
@@ -36,6 +37,8 @@ type Gauges struct {
 	ProviderFailingSince time.Time
 	// Kept says why nodes stay, in all shards.
 	Kept map[string]disrupt.Keep
+	// Delayed has the nodes that wait for a disruption budget, in all shards.
+	Delayed map[string]*budget.Refusal
 	// LowerBound is nil until it has been computed.
 	LowerBound *LowerBound
 }
@@ -75,6 +78,7 @@ func (s Gauges) collect(out chan<- prometheus.Metric) {
 	if s.Coordinator {
 		s.collectCluster(emit)
 		s.collectBill(emitFloat)
+		s.collectBudgets(emit)
 	}
 }
 

@@ -24,6 +24,8 @@ type Plan struct {
 	Keep      []Kept     `json:"keep"`
 	// Replace has the proposals and the replacements that lower the bill. Their nodes are in Remove too.
 	Replace []overview.Replacement `json:"replace,omitempty"`
+	// Budgets is as they are before the plan.
+	Budgets []overview.Budget `json:"disruptionBudgets,omitempty"`
 	// Quotas are as they stand before the purchases.
 	Quotas []overview.Quota `json:"quotas,omitempty"`
 	// Gangs are as they would stand after the purchases.
@@ -100,6 +102,7 @@ func (e Explainer) Plan() Plan {
 		}
 	}
 	plan.Replace = replacementsOf(v, down.Decision)
+	plan.Budgets = overview.Budgets(v)
 	e.in.Shared = withReplacements(e.in.Shared, down.Decision)
 	e.planPurchases(e.view(), &plan)
 	return plan

@@ -39,6 +39,7 @@ func Build(v *view.View, members []string, coordinator string) Overview {
 	}
 	o.Quotas = Quotas(v)
 	o.addBills(v)
+	o.Budgets = Budgets(v)
 	o.Replacements, o.Proposals = Replacements(v, v.Drains().Replacements)
 	evacuations := v.Drains().Evacuations
 	for _, name := range slices.Sorted(maps.Keys(evacuations)) {
@@ -90,7 +91,7 @@ func Problems(v *view.View) (all []string) {
 			all = append(all, "CapacityQuota "+q.Name+" is not enforced: "+q.Invalid)
 		}
 	}
-	return all
+	return append(all, BudgetProblems(v)...)
 }
 
 func shards(v *view.View) []Shard {

@@ -32,6 +32,8 @@ type Overview struct {
 	// Replacements and Proposals have the largest saving first.
 	Replacements []Replacement `json:"replacements,omitempty"`
 	Proposals    []Replacement `json:"proposals,omitempty"`
+	// Budgets is in the order of the configuration.
+	Budgets []Budget `json:"disruptionBudgets,omitempty"`
 	// Decisions has the newest first.
 	Decisions []Decision `json:"decisions,omitempty"`
 }

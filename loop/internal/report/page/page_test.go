@@ -30,6 +30,7 @@ func hostileContent() Content {
 		Groups: []overview.Group{{
 			ID: hostile, Shard: hostile, Holder: hostile, Mode: hostile, Notes: []string{hostile}, Backoff: &overview.Backoff{Until: now, Message: hostile},
 		}},
+		Budgets:     []overview.Budget{{Name: hostile, Reasons: []ledger.Reason{hostile}}},
 		InFlight:    []overview.Flight{{Kind: hostile, Group: hostile, Message: hostile}},
 		Evacuations: []overview.Evacuation{{Shard: hostile, Progress: ledger.Progress{Blocked: 1, Blockers: []string{hostile}, Forecast: now}}},
 		Decisions:   []overview.Decision{{Replica: hostile, Group: hostile, Action: hostile, Message: hostile}},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report/explain"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
@@ -41,6 +42,7 @@ func Plan(p explain.Plan, style Style) string {
 	doc.gangs(p.Gangs)
 	doc.quotas(p.Quotas)
 	doc.replacements(p.Replace)
+	doc.budgets(p.Budgets)
 	doc.removals(p.Remove)
 	doc.kept(p.Keep)
 	return doc.String()
@@ -78,7 +80,7 @@ func (doc *document) removals(removals []explain.Removal) {
 			when = append(when, "in "+doc.left(r.NotBefore))
 		}
 		for _, wait := range r.Waits {
-			if wait.Until.IsZero() || doc.Wide {
+			if wait.Until.IsZero() || wait.Reason == reason.OverBudget.Code || doc.Wide {
 				when = append(when, doc.finding(wait))
 			}
 		}

@@ -1,0 +1,73 @@
+package overview
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/budget"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+)
+
+// Budget is a disruption budget.
+type Budget struct {
+	Name string `json:"name"`
+	// Groups counts those that share it.
+	Groups int `json:"groups"`
+	// Reasons is empty for all.
+	Reasons []ledger.Reason `json:"reasons,omitempty"`
+	// Active is false outside its windows. NextChange is when a window changes that.
+	Active     bool      `json:"active"`
+	NextChange time.Time `json:"nextChange,omitzero"`
+	// InUse and Allowed count nodes. Allowed is a limit only while it is active.
+	InUse   int `json:"inUse"`
+	Allowed int `json:"allowed"`
+}
+
+// Budgets returns them in the order of the configuration.
+func Budgets(v *view.View) (all []Budget) {
+	for _, a := range budget.NewGate(v).Accounts {
+		all = append(all, Budget{
+			Name: a.Name, Groups: a.Groups(), Reasons: a.Reasons,
+			Active: a.Active, NextChange: a.Changes(), InUse: a.InUse(), Allowed: a.Allowed,
+		})
+	}
+	return all
+}
+
+// BudgetProblems tells of the budgets that limit nothing, because they match no group.
+func BudgetProblems(v *view.View) (problems []string) {
+	for _, a := range budget.NewGate(v).Accounts {
+		if a.Groups() == 0 && len(v.Groups) > 0 {
+			problems = append(problems, fmt.Sprintf("the disruption budget %s limits nothing, because no node group matches %q", a.Name, a.Match))
+		}
+	}
+	return problems
+}
+
+// ReasonsText lists its reasons.
+func (b Budget) ReasonsText() string {
+	if len(b.Reasons) == 0 {
+		return "all"
+	}
+	var names []string
+	for _, why := range b.Reasons {
+		names = append(names, string(why))
+	}
+	return strings.Join(names, ",")
+}
+
+// AppliesText says when it applies.
+func (b Budget) AppliesText() string {
+	const layout = "Mon 2006-01-02 15:04 MST"
+	switch {
+	case b.NextChange.IsZero() && b.Active:
+		return "now"
+	case b.NextChange.IsZero():
+		return "not now"
+	case b.Active:
+		return "until " + b.NextChange.UTC().Format(layout)
+	}
+	return "from " + b.NextChange.UTC().Format(layout)
+}
