@@ -2,9 +2,11 @@ package loop
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/shardscaler/shardscaler/internal/reconcile"
+	"github.com/shardscaler/shardscaler/loop/internal/plan"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -31,10 +33,10 @@ func (p proposer) reconcile(ctx context.Context) (time.Duration, error) {
 	if v.Shared.Drains == nil {
 		return p.scanInterval, nil
 	}
-	found := p.settings.planner().Propose(v)
+	found, err := plan.SkipPanickingShards(v, p.settings.planner().Propose)
 	pause := p.scanInterval + searchPauseFactor*max(0, time.Since(began)-quickSearch)
 	if !found.Changes(v.Drains()) {
-		return pause, nil
+		return pause, err
 	}
-	return pause, p.store.UpdateExistingDrains(ctx, found.Store)
+	return pause, errors.Join(err, p.store.UpdateExistingDrains(ctx, found.Store))
 }

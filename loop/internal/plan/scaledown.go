@@ -1,7 +1,10 @@
 package plan
 
 import (
+	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
@@ -35,6 +38,33 @@ func (p Planner) ExplainScaleDown(v *view.View, about string) disrupt.Explanatio
 func (p Planner) Propose(v *view.View) disrupt.Proposals {
 	v = p.holdReserved(v)
 	return disrupt.Propose(v, p.standingDemand(v).headroom, p.disruptOptions())
+}
+
+// SkipPanickingShards runs a search such as Planner.Propose. The same cluster would make it panic again in every later search,
+// so it returns the proposals of the other held shards together with the error. The shards at fault get none.
+func SkipPanickingShards(v *view.View, propose func(*view.View) disrupt.Proposals) (disrupt.Proposals, error) {
+	held := sets.New[string]()
+	for _, g := range v.Groups {
+		if g.Held {
+			held.Insert(g.Shard)
+		}
+	}
+	found, err := skipPanicking(sets.List(held), func(shards []string) disrupt.Proposals {
+		if len(shards) == held.Len() {
+			return propose(v)
+		}
+		return propose(v.WithGroups(func(g *view.Group) { g.Held = slices.Contains(shards, g.Shard) }))
+	})
+	if err == nil {
+		return found, nil
+	}
+	all := disrupt.Proposals{}
+	for shard := range held {
+		if !v.Drains().Consolidating(shard) {
+			all[shard] = found[shard]
+		}
+	}
+	return all, err
 }
 
 func (p Planner) disruptOptions() disrupt.Options {
