@@ -32,6 +32,7 @@ func inFlight(v *view.View) (all []Flight) {
 		message := fmt.Sprintf("%s: %s", d.Phase, Cause(ledger.Decision{Change: -1, Reason: d.Reason, Pods: len(d.Moves), Example: d.Node}))
 		all = append(all, Flight{Kind: Drain, Group: d.Group, Count: 1, Since: d.Started, Node: d.Node, Phase: d.Phase, Message: message})
 	}
+	all = append(all, rollsInFlight(v)...)
 	slices.SortStableFunc(all, func(a, b Flight) int { return cmp.Compare(a.Group, b.Group) })
 	return all
 }
@@ -63,6 +64,8 @@ func Cause(d ledger.Decision) string {
 		return "to replace dearer nodes, such as " + d.Example
 	case d.Reason == ledger.ProvisioningRequest:
 		return "for ProvisioningRequest " + d.Example
+	case d.Reason.Rolls():
+		return fmt.Sprintf("to replace the %s node %s", d.Reason, d.Example)
 	case d.Reason == ledger.Headroom:
 		return "for headroom"
 	case d.Reason == ledger.HalfBuilt:
