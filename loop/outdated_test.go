@@ -27,9 +27,9 @@ func (e editedTemplate) Describe(ctx context.Context, group string) (provider.De
 	return description, err
 }
 
-func (c *cluster) outdatedEvents() (counts []int32) {
+func (c *cluster) eventCounts(reason string) (counts []int32) {
 	for _, event := range expect.Must(c.api.CoreV1().Events("").List(c.t.Context(), metav1.ListOptions{})).Items {
-		if event.Reason == "NodeOutdated" {
+		if event.Reason == reason {
 			counts = append(counts, event.Count)
 		}
 	}
@@ -50,7 +50,7 @@ func TestOutdatedNodesAreReportedAndStay(t *testing.T) {
 		edit.Store(new(func(d *provider.Description) { d.Template.Labels["image"] = "v2" }))
 		pass(20 * time.Minute)
 		c.wantSums(gauge, `{node_group="a",shard="a"} 2`)
-		expect.Equal(t, "events", c.outdatedEvents(), []int32{1, 1})
+		expect.Equal(t, "events", c.eventCounts("NodeOutdated"), []int32{1, 1})
 		expect.Equal(t, "stats", c.stats("a"), sim.Stats{Size: 2})
 		for _, r := range c.replicas {
 			r.wantOnPage(t, "/", "2 outdated", "its label image is &#34;v1&#34;")

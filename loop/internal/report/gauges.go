@@ -99,6 +99,7 @@ func collectShard(emit gauge, v *view.View, name string, groups []*view.Group) {
 		emit("shardscaler_group_wanted_nodes", "A group's size once its orders are filled.", int64(g.Wanted), labels...)
 		emit("shardscaler_group_upcoming_nodes", "A group's nodes that are not usable yet.", int64(g.Upcoming), labels...)
 		emit("shardscaler_group_unneeded_nodes", "A group's nodes whose scale-down timers run.", int64(len(g.Record.Timers.Unneeded)), labels...)
+		emit("shardscaler_group_interrupted_nodes", "A group's nodes that have a termination notice.", int64(len(v.InterruptedNodes(g))), labels...)
 		emit("shardscaler_group_outdated_nodes", "A group's nodes that differ from what it would launch now.", int64(len(v.OutdatedNodes(g))), labels...)
 		emit("shardscaler_group_backed_off", "1 while a group rests after a failed purchase.", one(g.Record.Backoff.Active(v.Now)), labels...)
 		emit("shardscaler_group_unreadable", "1 while a group cannot be read from the provider.", one(g.Record.ProviderError() != ""), labels...)

@@ -26,7 +26,7 @@ const (
 	// A burst has more pods than anybody reads events for, and the API server has better things to do.
 	podEventRate, podEventBurst = 20, 200
 	// One edit of a launch template may make thousands of nodes outdated.
-	outdatedEventRate, outdatedEventBurst = 5, 100
+	findingEventRate, findingEventBurst = 5, 100
 )
 
 // Correlation is for the event broadcaster. Its default allows each object 25
@@ -43,10 +43,10 @@ var Correlation = record.CorrelatorOptions{
 // Reporter is safe for concurrent use.
 type Reporter struct {
 	metrics
-	registry                  *prometheus.Registry
-	events                    record.EventRecorder
-	namespace                 string
-	podEvents, outdatedEvents *rate.Limiter
+	registry                 *prometheus.Registry
+	events                   record.EventRecorder
+	namespace                string
+	podEvents, findingEvents *rate.Limiter
 	// status is the object of events about groups and the cluster.
 	status atomic.Pointer[corev1.ObjectReference]
 
@@ -60,7 +60,7 @@ func New(events record.EventRecorder, namespace string) *Reporter {
 	r := &Reporter{
 		metrics: newMetrics(registry), registry: registry, events: events, namespace: namespace,
 		podEvents: rate.NewLimiter(podEventRate, podEventBurst), reported: cache.NewExpiring(),
-		outdatedEvents: rate.NewLimiter(outdatedEventRate, outdatedEventBurst),
+		findingEvents: rate.NewLimiter(findingEventRate, findingEventBurst),
 	}
 	r.SetStatusObject(config.Defaults().Status.ConfigMap, "")
 	return r

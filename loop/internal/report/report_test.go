@@ -94,7 +94,7 @@ func TestAShardsSeriesLeaveWithIt(t *testing.T) {
 	r.wantSeries("shardscaler_group_")
 	r.gauges.View = holding("blue")
 	r.wantSeries("shardscaler_group_",
-		`backed_off{node_group="b",shard="blue"} 0`, `order_age_seconds{node_group="b",shard="blue"} 0`,
+		`backed_off{node_group="b",shard="blue"} 0`, `interrupted_nodes{node_group="b",shard="blue"} 0`, `order_age_seconds{node_group="b",shard="blue"} 0`,
 		`outdated_nodes{node_group="b",shard="blue"} 0`, `unneeded_nodes{node_group="b",shard="blue"} 0`,
 		`unreadable{node_group="b",shard="blue"} 0`, `upcoming_nodes{node_group="b",shard="blue"} 2`, `wanted_nodes{node_group="b",shard="blue"} 3`)
 	r.wantSeries(`shardscaler_evacuation_nodes{shard="blue",`, `state="blocked"} 0`, `state="done"} 4`, `state="left"} 1`)

@@ -43,3 +43,13 @@ func (g *Group) declaresTaint(key string) bool {
 
 // Interrupted says whether the node has a termination notice.
 func (n *Node) Interrupted() bool { return n.Notice != "" }
+
+// InterruptedNodes returns the group's nodes that have a termination notice.
+func (v *View) InterruptedNodes(g *Group) (nodes []*Node) {
+	for _, i := range g.Nodes {
+		if v.Nodes[i].Interrupted() {
+			nodes = append(nodes, &v.Nodes[i])
+		}
+	}
+	return nodes
+}

@@ -54,8 +54,7 @@ type Controller struct {
 	readBefore bool
 	// sharedRateLimit is what the last good read said.
 	sharedRateLimit bool
-	// reportedOutdated has, by node name, the reason in the node's last event.
-	reportedOutdated map[string]string
+	reported        report.NodeFindings
 }
 
 // Trigger is the part of the shared state whose change enqueues a group.
@@ -116,7 +115,7 @@ func (c *Controller) reconcile(ctx context.Context, handingOver bool) (again boo
 	if u.call != nil {
 		again = c.call(ctx, u.call, u.retry)
 	}
-	c.reportedOutdated = c.Report.Outdated(obs.view, obs.group, c.reportedOutdated)
+	c.reported = c.Report.Nodes(obs.view, obs.group, c.reported)
 	return again, c.advanceDeletingDrains(ctx)
 }
 

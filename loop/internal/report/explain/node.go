@@ -26,6 +26,8 @@ type Node struct {
 	HourlyPrice float64 `json:"hourlyPrice,omitempty"`
 	PriceSource string  `json:"priceSource,omitempty"`
 	Weight      float64 `json:"weight"`
+	// Notice is the key of the taint that says that the node is about to be lost.
+	Notice string `json:"notice,omitempty"`
 	// Outdated says how the node differs from what its group would launch now.
 	Outdated string `json:"outdated,omitempty"`
 	// Rollout is set for an outdated node that is left to its provider's own rollout.
@@ -68,7 +70,7 @@ func (e Explainer) Node(name string) (Node, error) {
 	}
 	price := v.NodePrice(node)
 	answer := Node{
-		Preface: e.preface(v), Name: name, State: node.State,
+		Preface: e.preface(v), Name: name, State: node.State, Notice: node.Notice,
 		HourlyPrice: price.Hourly(), PriceSource: price.Source(), Weight: price.In(view.Weight),
 	}
 	answer.Due, answer.Expires = node.Due, node.Expires().UTC()

@@ -111,6 +111,7 @@ func group(v *view.View, g *view.Group) Group {
 		ID: g.ID, Shard: g.Shard, Holder: g.Holder, Mode: g.Mode, Min: g.Min, Max: g.Max,
 		Wanted: g.Wanted, Upcoming: g.Upcoming, Unneeded: len(record.Timers.Unneeded), Rollout: g.Rollout(),
 	}
+	shown.Interrupted = len(v.InterruptedNodes(g))
 	if outdated := v.OutdatedNodes(g); len(outdated) > 0 {
 		shown.Outdated = len(outdated)
 		shown.OutdatedReason = outdated[0].Name + ": " + outdated[0].Outdated()

@@ -78,6 +78,8 @@ type Group struct {
 	Nodes    Nodes `json:"nodes"`
 	// Unneeded counts the nodes whose timers run.
 	Unneeded int `json:"unneeded"`
+	// Interrupted counts the nodes that have a termination notice.
+	Interrupted int `json:"interrupted,omitempty"`
 	// Outdated counts the nodes that differ from what the group would launch now. OutdatedReason is that of the first.
 	Outdated       int    `json:"outdated,omitempty"`
 	OutdatedReason string `json:"outdatedReason,omitempty"`

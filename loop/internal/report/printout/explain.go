@@ -46,6 +46,9 @@ func Node(a explain.Node, style Style) string {
 		facts.row(plain, "Group:", a.Group+", held by "+cmp.Or(a.Holder, none))
 	}
 	facts.row(plain, "Price:", priceOf(a.HourlyPrice, a.PriceSource, a.Weight))
+	if a.Notice != "" {
+		facts.row(warning, "Interrupted:", "it has the termination notice "+a.Notice)
+	}
 	if a.Outdated != "" {
 		facts.row(warning, "Outdated:", a.Outdated)
 	}

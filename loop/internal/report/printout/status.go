@@ -95,6 +95,9 @@ func (doc *document) notes(g overview.Group) string {
 		}
 		notes = append([]string{note}, notes...)
 	}
+	if g.Interrupted > 0 {
+		notes = append(slices.Clip(notes), fmt.Sprint(g.Interrupted, " interrupted"))
+	}
 	if g.Outdated > 0 {
 		note := fmt.Sprint(g.Outdated, " outdated")
 		if doc.Wide {
