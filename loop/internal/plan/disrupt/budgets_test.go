@@ -130,6 +130,26 @@ func TestAWaveShrinksToItsBudget(t *testing.T) {
 	c.expectEvacuation("once it is gone", evacuation{Wave: "blue-1", Tainted: true, Evacuees: 1})
 }
 
+func TestAWaveThatCanGetNoRoomGivesUpItsBudget(t *testing.T) {
+	c := newCluster(t)
+	c.add("blue", 8)
+	c.group("blue").Mode = shard.Evacuate
+	c.record("green").Backoff.Until = epoch.Add(time.Hour)
+	c.editNode(c.add("other", 0), func(n *simulator.Node) { n.Cordoned = true })
+	c.group("other").Mode = shard.DownOnly
+	c.setBudgets("{name: x, nodes: 1}")
+	expect(t, "admitted while the wave waits", nodesOf(c.passAfterTimers().Admit), "")
+
+	c.wait(provisionTime)
+	c.pass()
+	expect(t, "admitted once it has timed out", nodesOf(c.pass().Admit), "other-0")
+	c.finish()
+	c.wait(time.Hour)
+	c.pass()
+	c.pass()
+	expect(t, "the wave once green can grow", c.shared.Drains.Wave("blue").Nodes, []string{"blue-0"})
+}
+
 func TestAPurchaseDoesNotRaiseAPercentage(t *testing.T) {
 	c := blueAndGreen(t)
 	c.setBudgets("{name: x, nodes: 33%}")

@@ -8,6 +8,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // maxBlockers is how many blocked nodes an evacuation explains.
@@ -52,11 +53,7 @@ func (e *evacuationUpdate) chooseWave(groups []*view.Group) []*candidate {
 		deferredRank[name] = i + 1
 	}
 	removable := e.movableNodes(groups)
-	for _, c := range removable {
-		if deferredRank[c.Name] > 0 {
-			e.planner.budgets.Release(c.Name) // Others go first.
-		}
-	}
+	removable = slices.DeleteFunc(removable, func(c *candidate) bool { return deferredRank[c.Name] > 0 && e.yieldBudget(c) })
 	slices.SortStableFunc(removable, func(a, b *candidate) int {
 		return cmp.Or(
 			falseFirst(a.busy(), b.busy()),
@@ -150,6 +147,26 @@ func (e *evacuationUpdate) fillWave(removable []batch) (wave []*candidate) {
 		}
 	}
 	return wave
+}
+
+// yieldBudget lets others have the budget of a node whose room has failed to come. It reports whether the node is
+// to stay out of the wave too, because no room can come now: it would keep all other nodes from going meanwhile.
+func (e *evacuationUpdate) yieldBudget(c *candidate) (staysOut bool) {
+	p := e.planner
+	p.budgets.Release(c.Name)
+	if !p.budgets.Covers(goingFor(ledger.Evacuated, c)[0]) {
+		return false
+	}
+	defer p.world.Rollback(p.world.Checkpoint())
+	_, unplaced := simulateRemoval(p.world, c, p.world.FirstFit)
+	if unplaced == nil || slices.ContainsFunc(e.view.Groups, func(g *view.Group) bool {
+		grows := g.Upcoming > 0 || p.options.Limits.RoomToGrow(g, 0, e.view.Total) > 0
+		return grows && g.Template != nil && simulator.MatchesNodeRules(unplaced, g.Template.Node)
+	}) {
+		return false
+	}
+	e.keep(c, noDestination(p.world, unplaced))
+	return true
 }
 
 // awaitBudget counts nodes as blocked only if they do not merely wait for their turn.
