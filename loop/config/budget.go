@@ -50,12 +50,7 @@ func (b *Budget) Allows(nodes int) int {
 }
 
 func readBudgets(v value) []Budget {
-	names := ruleNames{}
-	return list(v, maxBudgets, func(v value) Budget {
-		budget := readBudget(v)
-		names.add(v, budget.Name)
-		return budget
-	})
+	return namedRules(v, maxBudgets, readBudget, func(b Budget) string { return b.Name })
 }
 
 func readBudget(v value) Budget {

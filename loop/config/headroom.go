@@ -29,12 +29,7 @@ type HeadroomRule struct {
 }
 
 func readHeadroom(v value) []HeadroomRule {
-	names := ruleNames{}
-	return list(v, maxHeadroomRules, func(v value) HeadroomRule {
-		rule := readHeadroomRule(v)
-		names.add(v, rule.Name)
-		return rule
-	})
+	return namedRules(v, maxHeadroomRules, readHeadroomRule, func(r HeadroomRule) string { return r.Name })
 }
 
 func readHeadroomRule(v value) HeadroomRule {
@@ -59,14 +54,17 @@ func readHeadroomRule(v value) HeadroomRule {
 	return r
 }
 
-// ruleNames has the path of the rule that has each name.
-type ruleNames map[string]string
-
-func (names ruleNames) add(rule value, name string) {
-	if first, taken := names[name]; taken {
-		rule.failf("the name %q is already used by %s", name, first)
-	}
-	names[name] = rule.path
+// namedRules reads a list in which no two rules may have the same name.
+func namedRules[T any](v value, limit int, read func(value) T, nameOf func(T) string) []T {
+	paths := map[string]string{}
+	return list(v, limit, func(v value) T {
+		rule := read(v)
+		if first, taken := paths[nameOf(rule)]; taken {
+			v.failf("the name %q is already used by %s", nameOf(rule), first)
+		}
+		paths[nameOf(rule)] = v.path
+		return rule
+	})
 }
 
 func readRuleName(v value) string {
