@@ -56,6 +56,8 @@ type cluster struct {
 	wrap func(provider.Provider) provider.Provider
 	// pricer, if set, makes the cloud of new replicas one.
 	pricer provider.Pricer
+	// intercept, if set, may answer a replica's request in place of the API.
+	intercept func(*http.Request) *http.Response
 
 	mu sync.Mutex
 	// onApply stands between a replica and the cloud, whose part is done by calling apply.
@@ -159,6 +161,11 @@ type connection struct {
 func (c connection) RoundTrip(request *http.Request) (*http.Response, error) {
 	if c.replica.connected.Err() != nil {
 		return nil, errCutOff
+	}
+	if intercept := c.replica.cluster.intercept; intercept != nil {
+		if response := intercept(request); response != nil {
+			return response, nil
+		}
 	}
 	if request.Method != http.MethodGet {
 		cluster := c.replica.cluster

@@ -60,6 +60,7 @@ func (r *Replica) coordinate(ctx context.Context) {
 	tasks.Go(func() { r.output.act(ctx, r.runReserver) })
 	tasks.Go(func() { r.output.act(ctx, r.keepQuotaStatuses) })
 	tasks.Go(func() { r.output.act(ctx, r.controllers.RunLeftoverTaints) })
+	tasks.Go(func() { r.output.act(ctx, r.controllers.RunLeftoverSurges) })
 
 	janitor := r.controllers.Janitor()
 	reconcile.Every(sweepEvery, func(ctx context.Context) error {
@@ -90,6 +91,9 @@ func (r *Replica) warnOfCluster(ctx context.Context) {
 	}
 	for _, problem := range r.optional.Problems() {
 		r.report.Warn(ctx, "APIUnavailable", errors.New(problem))
+	}
+	if err := r.observer.DeploymentsError(); err != nil {
+		r.report.Warn(ctx, "SurgeUnavailable", fmt.Errorf("pods that need a surge keep their nodes (with the chart, set rbac.surge): %w", err))
 	}
 	if v.Halted != "" {
 		r.report.Warn(ctx, "ClusterUnhealthy", errors.New("scaling is halted: "+v.Halted))

@@ -74,4 +74,5 @@ func (s *views) rebuild() {
 	in := view.Inputs{Live: s.settings.current().live, Holders: ownership.Holders, Held: ownership.Held, Shared: s.store.State()}
 	s.observer.Fill(&in)
 	s.last = s.salvager.view(in, time.Now())
+	s.observer.NeedDeployments(s.last.NeedsDeployments())
 }

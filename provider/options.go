@@ -27,6 +27,8 @@ type Options struct {
 	MaxNodeAge *metav1.Duration `json:"maxNodeAge,omitempty"`
 	// ReplaceOutdated asks for nodes to be replaced that differ from what the group makes now.
 	ReplaceOutdated *bool `json:"replaceOutdated,omitempty"`
+	// Surge asks for a Deployment's extra pod to be Ready before a pod that it cannot do without is evicted.
+	Surge *bool `json:"surge,omitempty"`
 	// HourlyPrice is what the operator says that one node costs. It wins over the provider's own price.
 	HourlyPrice *float64 `json:"hourlyPrice,omitempty"`
 }

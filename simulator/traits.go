@@ -33,6 +33,8 @@ type Traits struct {
 	// LocalVolumes names the hostPath and disk-backed emptyDir volumes.
 	LocalVolumes []string
 	GraceSeconds int64
+	// Surged means that a drain has detached the pod from its ReplicaSet, which is still its Owner here.
+	Surged bool
 	// Unreadable marks the stand-in for a pod whose conversion panics.
 	Unreadable bool
 }
@@ -58,9 +60,10 @@ func (in *Interner) traitsOf(k intern.Key, pod *corev1.Pod) *Traits {
 	}
 	t.Consumes = cmp.Or(pod.Annotations[ConsumesAnnotation], t.Annotations["consume-provisioning-request"])
 	_, t.Mirror = pod.Annotations[corev1.MirrorPodAnnotationKey]
+	_, t.Surged = pod.Labels[SurgedLabel]
 	t.Daemon = t.Owner.Kind == daemonSetKind || strings.EqualFold(t.Annotations["daemonset-pod"], "true")
 
-	k = k.Text(t.Owner.Kind).Text(t.Owner.Name).Text(string(t.Owner.UID)).Bool(t.Mirror).Text(t.Consumes)
+	k = k.Text(t.Owner.Kind).Text(t.Owner.Name).Text(string(t.Owner.UID)).Bool(t.Mirror).Bool(t.Surged).Text(t.Consumes)
 	k = k.Map(t.Annotations).Texts(t.LocalVolumes).Int(t.GraceSeconds).Bool(t.DoNotDisrupt.Set).Int(t.DoNotDisrupt.Until.Unix())
 	return in.traits.Intern(k, func(string) *Traits { return new(t) })
 }
@@ -84,9 +87,12 @@ type Owner struct {
 	UID  types.UID
 }
 
-// OwnerOf returns a pod's controller, or the zero Owner.
+// OwnerOf returns a pod's controller, or the zero Owner. A surged pod counts as its ReplicaSet's.
 func OwnerOf(pod *corev1.Pod) Owner {
 	ref := metav1.GetControllerOfNoCopy(pod)
+	if ref == nil && metav1.HasLabel(pod.ObjectMeta, SurgedLabel) {
+		ref = ReplicaSetRef(pod)
+	}
 	if ref == nil {
 		return Owner{}
 	}

@@ -29,6 +29,8 @@ type volumeClaim struct {
 	unbound *unboundClaim
 	// bound means that binding is complete, and gone that the claim is lost or being deleted.
 	bound, gone, readWriteOncePod bool
+	// manyNodes means that several nodes may mount it at once.
+	manyNodes bool
 }
 
 type unboundClaim struct {
@@ -46,6 +48,7 @@ func newVolumeClaim(pvc *corev1.PersistentVolumeClaim) *volumeClaim {
 		bound:            pvc.Spec.VolumeName != "" && metav1.HasAnnotation(pvc.ObjectMeta, storagehelpers.AnnBindCompleted),
 		gone:             pvc.DeletionTimestamp != nil || pvc.Status.Phase == corev1.ClaimLost,
 		readWriteOncePod: slices.Contains(pvc.Spec.AccessModes, corev1.ReadWriteOncePod),
+		manyNodes:        slices.Contains(pvc.Spec.AccessModes, corev1.ReadWriteMany) || slices.Contains(pvc.Spec.AccessModes, corev1.ReadOnlyMany),
 	}
 	if c.volume == "" {
 		c.unbound = &unboundClaim{PersistentVolumeClaim: &corev1.PersistentVolumeClaim{

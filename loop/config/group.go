@@ -26,6 +26,7 @@ type Group struct {
 	// MaxNodeAge is zero if nodes never expire. NodeLifetime is what applies.
 	MaxNodeAge      Setting[time.Duration] `json:"MaxNodeAge"`
 	ReplaceOutdated Setting[bool]          `json:"ReplaceOutdated"`
+	Surge           Setting[bool]          `json:"Surge"`
 	// HourlyPrice has no flag, and is zero unless it is set.
 	HourlyPrice Setting[float64] `json:"-"`
 }
@@ -75,6 +76,7 @@ func (g Group) With(options provider.Options, source string) Group {
 	g.MinSaving.override(options.MinSaving, source)
 	g.MaxNodeAge.override(duration(options.MaxNodeAge), source)
 	g.ReplaceOutdated.override(options.ReplaceOutdated, source)
+	g.Surge.override(options.Surge, source)
 	g.HourlyPrice.override(options.HourlyPrice, source)
 	return g
 }
@@ -96,6 +98,7 @@ func (g Group) Options() provider.Options {
 		MinSaving:                        &g.MinSaving.Value,
 		MaxNodeAge:                       &metav1.Duration{Duration: g.MaxNodeAge.Value},
 		ReplaceOutdated:                  &g.ReplaceOutdated.Value,
+		Surge:                            &g.Surge.Value,
 	}
 }
 

@@ -193,6 +193,7 @@ func readGroupRule(rule value) GroupRule {
 		"minSaving":                        fraction(&r.MinSaving),
 		"maxNodeAge":                       period(&r.MaxNodeAge),
 		"replaceOutdated":                  boolean(&r.ReplaceOutdated),
+		"surge":                            boolean(&r.Surge),
 		"hourlyPrice":                      func(v value) { r.HourlyPrice = new(v.price()) },
 	}, "match")
 	return r

@@ -45,6 +45,14 @@ func (d *Drains) BackOffOwner(owner types.UID, now time.Time) {
 	backOff(&d.OwnerBackoff, owner, now, "podStranded")
 }
 
+// SurgeFailed is the Reason of a ReplicaSet's back-off after a surge.
+const SurgeFailed = "surgeFailed"
+
+// BackOffSurge remembers that a ReplicaSet's surge did not lead to an eviction.
+func (d *Drains) BackOffSurge(owner types.UID, now time.Time) {
+	backOff(&d.OwnerBackoff, owner, now, SurgeFailed)
+}
+
 // BackOffGroup remembers that a node which a consolidation bought was not as the group's template said.
 func (d *Drains) BackOffGroup(group string, now time.Time) {
 	backOff(&d.GroupBackoff, group, now, "unlikeTemplate")

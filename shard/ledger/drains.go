@@ -35,7 +35,7 @@ type Drains struct {
 	Rolls map[string]Roll `json:"rolls,omitempty"`
 	// NodeBackoff holds, by name, the nodes that stayed although pods were evicted from them, or room was bought for them.
 	NodeBackoff map[string]Backoff `json:"nodeBackoff,omitempty"`
-	// OwnerBackoff holds the controllers whose replacement pods did not get the room that was planned.
+	// OwnerBackoff holds the controllers whose replacement pods did not get the room that was planned, or whose surge failed.
 	OwnerBackoff map[types.UID]Backoff `json:"ownerBackoff,omitempty"`
 	// GroupBackoff holds the groups whose new nodes refused pods that their template takes. No consolidation buys from them.
 	GroupBackoff map[string]Backoff `json:"groupBackoff,omitempty"`
@@ -64,6 +64,8 @@ type Drain struct {
 	Replicas map[types.UID]int `json:"replicas,omitempty"`
 	// DeletesNode is stored before the Node is deleted ahead of its instance, which cannot be undone.
 	DeletesNode bool `json:"deletesNode,omitempty"`
+	// Surges has the pods that are being surged now. They are stored before they are detached from their ReplicaSets.
+	Surges []Surge `json:"surges,omitempty"`
 }
 
 // Plans says whether one of the Moves is for the pod.

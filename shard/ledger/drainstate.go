@@ -20,6 +20,7 @@ import (
 //	Transition                    Who may make it
 //	Admit                         the scale-down planner of the group's holder
 //	StartEviction, StartDeletion  the drain controller
+//	SetSurges                     the drain controller, in Evicting
 //	RecordNodeDeletion            the drain controller, in Evicting
 //	ExtendDeadline                the drain controller, in Tainting and Evicting
 //	Cancel                        the drain controller, or the holder's planner
@@ -60,6 +61,7 @@ func (p Phase) Cancellable() bool { return p == Tainting || p == Evicting }
 func (d Drain) Cancellable() bool { return d.Phase.Cancellable() && !d.DeletesNode }
 
 // Admit adds a drain in its first phase. It takes over the taint and the cordon from a cancelled drain of the node.
+// That one has no surge left, since no plan drains a node with a detached pod.
 func (d *Drains) Admit(drain Drain) {
 	d.Cancelled = slices.DeleteFunc(d.Cancelled, func(earlier Drain) bool { return earlier.Node == drain.Node })
 	d.Admitted++
@@ -76,6 +78,13 @@ func (d *Drains) StartEviction(drain Drain, now time.Time) bool {
 // ExtendDeadline shows the janitor that somebody still works on the drain.
 func (d *Drains) ExtendDeadline(drain Drain, now time.Time) bool {
 	return drain.Phase.Cancellable() && d.advance(drain, drain.Phase, now)
+}
+
+// SetSurges comes before pods are detached from their ReplicaSets. None of the earlier surges' pods may still be detached.
+func (d *Drains) SetSurges(drain Drain, surges []Surge) {
+	if entry := d.Find(drain); entry != nil && entry.Phase == Evicting && entry.HasSurges(drain.Surges) {
+		entry.Surges = surges
+	}
 }
 
 // RecordNodeDeletion comes before the Node is deleted ahead of its instance. It rules out Cancel.

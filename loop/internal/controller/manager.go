@@ -14,6 +14,7 @@ import (
 
 	"k8s.io/client-go/kubernetes"
 
+	"github.com/shardscaler/shardscaler/internal/reconcile"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/drain"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
@@ -73,6 +74,11 @@ func (m *Manager) RunTaints(ctx context.Context) { m.taints().Run(ctx) }
 
 // RunLeftoverTaints runs a taint controller for the nodes that have left their groups.
 func (m *Manager) RunLeftoverTaints(ctx context.Context) { m.taints().RunLeftovers(ctx) }
+
+// RunLeftoverSurges undoes the surges that no stored drain has.
+func (m *Manager) RunLeftoverSurges(ctx context.Context) {
+	reconcile.Every(janitor.LeftoverSurgesInterval, m.Janitor().UndoLeftoverSurges, m.Report.Warnings("SurgeNotUndone")).Run(ctx)
+}
 
 func (m *Manager) taints() *taint.Controller {
 	return &taint.Controller{

@@ -110,7 +110,7 @@ func (r *rig) Changed() *wake.Signal { return &r.observer.Changed }
 func (r *rig) Latest() *view.View {
 	in := view.Inputs{Shared: r.state(), Live: locked(r, &r.live), Held: map[string]bool{"s": true}}
 	r.observer.Fill(&in)
-	return view.Build(in, view.Options{Group: config.Defaults().Group}, time.Now())
+	return view.Build(in, view.Options{Group: r.Options.Group}, time.Now())
 }
 
 func (r *rig) Recent() *view.View { return r.Latest() }

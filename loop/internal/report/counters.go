@@ -18,6 +18,7 @@ import (
 type scalingMetrics struct {
 	up, down, failed, gpuUp, gpuDown, evictions, skipped *prometheus.CounterVec
 	takenBack, ordered, cancelled, failedRemovals        prometheus.Counter
+	surges                                               *prometheus.CounterVec
 }
 
 func newScalingMetrics(with factory) scalingMetrics {
@@ -35,6 +36,7 @@ func newScalingMetrics(with factory) scalingMetrics {
 		ordered:        with.counter("shardscaler_ordered_nodes_total", "Nodes that this replica's plans ordered, from any shard's groups."),
 		cancelled:      with.counter("shardscaler_cancelled_nodes_total", "Ordered nodes that this replica cancelled because no holder started them."),
 		failedRemovals: with.counter("shardscaler_failed_removals_total", "Drains and deletions that went wrong."),
+		surges:         newSurgeCounter(with),
 	}
 	m.up.WithLabelValues("", "", "")
 	for _, reason := range []string{string(ProviderError), string(TimedOut), string(OutOfStock)} {

@@ -39,6 +39,9 @@ func (r *Reporter) RemovalFailed(ctx context.Context, node, why string) {
 // Evicted reports an eviction that the API server accepted.
 func (r *Reporter) Evicted(pod *simulator.Pod) {
 	r.countEviction(pod, "succeeded")
+	if pod.Traits.Surged {
+		r.scaling.surges.WithLabelValues(surgeFinished).Inc()
+	}
 	r.podEvent(pod, corev1.EventTypeNormal, "ScaleDown", "evicted to remove node "+pod.Node)
 }
 

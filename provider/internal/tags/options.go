@@ -68,6 +68,8 @@ func set(o *provider.Options, name, value string) error {
 		return setDuration(&o.MaxNodeAge, value)
 	case "replaceoutdated":
 		return setBool(&o.ReplaceOutdated, value)
+	case "surge":
+		return setBool(&o.Surge, value)
 	case "hourlyprice":
 		return setPrice(&o.HourlyPrice, value)
 	}

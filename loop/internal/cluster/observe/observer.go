@@ -39,6 +39,8 @@ type Observer struct {
 	interner *simulator.Interner
 	options  Options
 	watches  []watcher
+	// deployments is the one watch that is not among those.
+	deployments onDemand
 
 	mu        sync.Mutex
 	cluster   *simulator.Cluster
@@ -86,6 +88,7 @@ func (o *Observer) Run(ctx context.Context) {
 	for _, w := range o.watches {
 		running.Go(func() { w.run(ctx, o.Unreadable) })
 	}
+	running.Go(func() { o.watchDeploymentsOnDemand(ctx) })
 	running.Wait()
 }
 
@@ -157,6 +160,7 @@ func Load(in *view.Inputs, objects []Object, interner *simulator.Interner, optio
 	for _, w := range o.watches {
 		objects = w.load(objects)
 	}
+	objects = o.loadDeployments(objects)
 	o.Fill(in)
 	return objects
 }

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
@@ -23,6 +24,7 @@ type workloads struct {
 	pdbs table[*view.PDB]
 	// controllers has a table for each resource.
 	controllers []*table[int32]
+	deployments table[view.Deployment]
 	published   view.Workloads
 }
 
@@ -99,6 +101,10 @@ func (w *workloads) publish() view.Workloads {
 			w.published.Deleted = append(w.published.Deleted, controllers.deleted...)
 		}
 	}
+	if w.deployments.stale {
+		w.deployments.stale = false
+		w.published.Deployments = deploymentsByName(&w.deployments)
+	}
 	return w.published
 }
 
@@ -138,11 +144,18 @@ func newPDB(pdb *policyv1.PodDisruptionBudget) *view.PDB {
 	if err != nil {
 		selector = labels.Nothing() // As the Eviction API has it.
 	}
-	allowed := int(pdb.Status.DisruptionsAllowed)
-	if pdb.Status.ObservedGeneration < pdb.Generation {
-		allowed = 0
+	compact := &view.PDB{
+		Namespace: pdb.Namespace, Name: pdb.Name, Selector: selector,
+		ExemptsUnready: exemptsUnready(pdb), Required: int(pdb.Status.DesiredHealthy),
 	}
-	return &view.PDB{Namespace: pdb.Namespace, Name: pdb.Name, Selector: selector, Allowed: allowed, ExemptsUnready: exemptsUnready(pdb)}
+	if least := pdb.Spec.MinAvailable; least == nil || least.Type == intstr.String {
+		compact.Scale = int(pdb.Status.ExpectedPods)
+	}
+	if pdb.Status.ObservedGeneration >= pdb.Generation {
+		compact.Allowed = int(pdb.Status.DisruptionsAllowed)
+		compact.Met = pdb.Status.CurrentHealthy > 0 && pdb.Status.CurrentHealthy >= pdb.Status.DesiredHealthy
+	}
+	return compact
 }
 
 // exemptsUnready follows the Eviction API, which here trusts even a status that is behind the PDB's generation.

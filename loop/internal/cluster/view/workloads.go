@@ -19,6 +19,8 @@ type Workloads struct {
 	Replicas map[types.UID]int32
 	// Deleted has the built-in controllers that were lately seen to go, in no order.
 	Deleted []types.UID
+	// Deployments is nil until they have been read, which happens only while a group has the option surge.
+	Deployments map[types.NamespacedName]Deployment
 }
 
 // PDB is a PodDisruptionBudget.
@@ -29,6 +31,11 @@ type PDB struct {
 	Allowed int
 	// ExemptsUnready means that pods which are not Ready may be evicted besides.
 	ExemptsUnready bool
+	// Required is how many pods must be Ready, and Met says that so many are.
+	Required int
+	Met      bool
+	// Scale is the sum of replicas that Required was derived from. It is zero if minAvailable is a number.
+	Scale int
 }
 
 // PDBsOf returns the PDBs that cover a pod.
@@ -44,8 +51,8 @@ func (w Workloads) PDBsOf(pod *simulator.Pod) []*PDB {
 
 // OwnerPods is the pods of one controller.
 type OwnerPods struct {
-	// Count leaves out terminating pods.
-	Count int
+	// Count leaves out terminating and surged pods, as the controller does. Ready is a part of it.
+	Count, Ready, Surged int
 	// Newest is when the youngest was made, and NewestPending the youngest of the unbound ones, or zero.
 	Newest, NewestPending time.Time
 	// Example is a terminating one if there is any, as the next pod made will be most like that.
@@ -59,7 +66,14 @@ func (o OwnerPods) with(pod *simulator.Pod) OwnerPods {
 	if pod.Terminating() {
 		return o
 	}
+	if pod.Traits.Surged {
+		o.Surged++
+		return o
+	}
 	o.Count++
+	if pod.Node != "" && pod.Health == simulator.Healthy {
+		o.Ready++
+	}
 	if pod.Created.After(o.Newest) {
 		o.Newest = pod.Created
 	}

@@ -20,5 +20,5 @@ func TestOwners(t *testing.T) {
 		Nodes:   []*simulator.NodeInfo{{Pods: []*simulator.Pod{ending, pod("n0", time.Second)}}},
 	}}
 	expect.Equivalent(t, "owners", len(v.Owners()), 1)
-	expect.Equivalent(t, "brood", v.Owners()["web"], OwnerPods{Count: 3, Newest: now.Add(-time.Second), NewestPending: now.Add(-time.Minute), Example: ending})
+	expect.Equivalent(t, "brood", v.Owners()["web"], OwnerPods{Count: 3, Ready: 1, Newest: now.Add(-time.Second), NewestPending: now.Add(-time.Minute), Example: ending})
 }

@@ -157,7 +157,7 @@ func revalidate(live access.LiveNode, drain ledger.Drain) error {
 	case live.Blocker != nil:
 		return live.Blocker
 	}
-	present := slices.Concat(live.Moved, live.Ending)
+	present := slices.Concat(live.Moved, live.Surged, live.Ending)
 	if !drain.Busy {
 		present = append(present, live.Returned...) // They replace nothing, and would come back after each eviction.
 	}

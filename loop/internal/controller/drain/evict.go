@@ -14,6 +14,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/config"
@@ -30,6 +31,8 @@ const (
 	delayDeletionPrefix = "delay-deletion.cluster-autoscaler.kubernetes.io/"
 )
 
+var errOverdue = errors.New("the drain is overdue, and may have been cancelled") // The process was frozen.
+
 // evict empties the node: workloads band by band, and last the DaemonSet pods that served them.
 func (c *Controller) evict(ctx context.Context) (time.Duration, error) {
 	live, err := c.Nodes.Read(ctx, c.Drain)
@@ -39,21 +42,30 @@ func (c *Controller) evict(ctx context.Context) (time.Duration, error) {
 	if err := revalidate(live, c.Drain); err != nil {
 		return access.PollInterval, c.fail(ctx, err)
 	}
-	if err := overBudget(c.Views.Recent(), c.Drain); err != nil && len(live.Moved) == len(c.Drain.Moves) {
+	if err := overBudget(c.Views.Recent(), c.Drain); err != nil && len(live.Moved)+len(live.Surged) == len(c.Drain.Moves) {
 		return access.PollInterval, c.cancel(ctx, err)
 	}
 	step := c.nextStep(live)
 	if c.blockedTooLong(step) {
 		return access.PollInterval, c.fail(ctx, step.Obstacle)
 	}
-	if len(step.Evict) == 0 && !step.Done {
+	switch {
+	case step.Reattach != nil:
+		return c.reattach(ctx, *step.Reattach)
+	case len(step.Evict) == 0 && !step.Done:
 		return liveReadInterval, nil
+	case len(live.Surged) > 0:
+		return c.evictWorkloads(ctx, only(live.Evicted(), uids(step.Evict)))
 	}
-	if len(live.Evicted())+len(live.Ending) > 0 {
-		allowed := uids(step.Evict, live.Dropped)
-		return c.evictWorkloads(ctx, slices.DeleteFunc(podsDue(live.DrainSet, c.Options.Eviction.Bands), func(pod *simulator.Pod) bool {
-			return !slices.Contains(allowed, pod.UID)
-		}))
+	due := only(podsDue(live.DrainSet, c.Options.Eviction.Bands), uids(step.Evict, live.Dropped))
+	surges := surgesAmong(due, step.Surge)
+	switch {
+	case !c.Drain.HasSurges(surges):
+		return c.storeSurges(ctx, surges)
+	case len(surges) > 0:
+		return c.startSurges(ctx, due)
+	case len(live.Evicted())+len(live.Ending) > 0:
+		return c.evictWorkloads(ctx, due)
 	}
 	c.emptySince = cmp.Or(c.emptySince, time.Now())
 	switch {
@@ -67,6 +79,11 @@ func (c *Controller) evict(ctx context.Context) (time.Duration, error) {
 		return liveReadInterval, nil
 	}
 	return 0, c.advance(ctx, (*ledger.Drains).StartDeletion)
+}
+
+// only returns those of the pods that have one of the UIDs.
+func only(pods []*simulator.Pod, wanted []types.UID) []*simulator.Pod {
+	return slices.DeleteFunc(slices.Clone(pods), func(pod *simulator.Pod) bool { return !slices.Contains(wanted, pod.UID) })
 }
 
 // podsDue returns the pods to evict now: those of the lowest band that is not gone yet.
@@ -99,7 +116,7 @@ func (c *Controller) evictWorkloads(ctx context.Context, pods []*simulator.Pod) 
 	evicted, refusal := c.evictAll(ctx, pods)
 	if len(evicted) > 0 {
 		c.lastEnding = time.Now()
-	} else if refusal != nil {
+	} else if refusal != nil && !errors.Is(refusal, errNotReplaced) {
 		return c.refused(ctx, pods, refusal)
 	}
 	c.refusedSince = time.Time{}
@@ -173,13 +190,21 @@ func (c *Controller) evictPod(ctx context.Context, pod *simulator.Pod) error {
 // requestEviction names the pod's UID, so that it can never hit a replacement pod of the same name.
 func (c *Controller) requestEviction(ctx context.Context, pod *simulator.Pod, dryRun ...string) error {
 	if time.Now().After(c.Drain.Deadline) {
-		return errors.New("the drain is overdue, and may have been cancelled") // The process was frozen.
+		return errOverdue
+	}
+	preconditions := &metav1.Preconditions{UID: &pod.UID}
+	if pod.Traits.Surged {
+		version, err := c.versionToEvict(ctx, pod)
+		if err != nil {
+			return err
+		}
+		preconditions.ResourceVersion = &version
 	}
 	grace := gracePeriod(pod, c.Options.Eviction.Bands)
 	eviction := &policyv1.Eviction{
 		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace(), Name: pod.Name},
 		DeleteOptions: &metav1.DeleteOptions{
-			GracePeriodSeconds: &grace, Preconditions: &metav1.Preconditions{UID: &pod.UID}, DryRun: dryRun,
+			GracePeriodSeconds: &grace, Preconditions: preconditions, DryRun: dryRun,
 		},
 	}
 	// The typed client would sit out a PDB's Retry-After, and evict after the drain was cancelled.

@@ -46,7 +46,8 @@ func (c *Controller) nextStep(live access.LiveNode) disrupt.Step {
 	}
 	rules := drainrule.Rules{Options: c.Nodes.Rules, Workloads: v.Workloads, Now: v.Now}
 	cached := rules.ClassifyDraining(node.Node, node.Pods, c.Drain)
-	if !slices.Equal(uids(cached.Moved, cached.Returned), uids(live.Moved, live.Returned)) {
+	if !slices.Equal(uids(cached.Moved, cached.Returned), uids(live.Moved, live.Returned)) ||
+		!slices.Equal(uids(cached.Surged), uids(live.Surged)) {
 		return disrupt.Step{}
 	}
 	return disrupt.NextStep(v, c.Drain, disrupt.StepOptions{

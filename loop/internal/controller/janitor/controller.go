@@ -22,6 +22,8 @@ const (
 	OrderTimeout = 30 * time.Second
 	// RecordRetention outlasts a provider that leaves a group out of its list for a while.
 	RecordRetention = time.Hour
+	// LeftoverSurgesInterval is the pause between two calls of UndoLeftoverSurges.
+	LeftoverSurgesInterval = 10 * time.Second
 )
 
 // Options are the limits on a provider's calls, as in config.Provider.

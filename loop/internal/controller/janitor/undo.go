@@ -42,12 +42,15 @@ func (c *Controller) undoCancelledDrains(ctx context.Context, v *view.View) erro
 }
 
 // undo reports whether nothing is left of what the drain did. It is called again until that is so, perhaps by
-// another replica, and is the place to take back whatever a drain does that no other controller removes.
+// another replica, and is the place to take back whatever a drain does that no other controller removes: its surges.
 //
 // The taint controller removes the taint and the cordon, so here they are only waited for. That ends with
 // a live read, since the view may be from before they were set. A provider's deletion marks are no part of
 // the drain: they are set during an operation, and the provider clears those that lead to no deletion.
 func (c *Controller) undo(ctx context.Context, v *view.View, drain ledger.Drain) (done bool, err error) {
+	if err := c.undoSurges(ctx, drain.Surges); err != nil {
+		return false, err
+	}
 	if node := v.Node(drain.Node); node != nil && view.HasTaint(node.Taints, view.DrainTaint) {
 		return false, nil
 	}

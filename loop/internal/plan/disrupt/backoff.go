@@ -19,14 +19,27 @@ func ReviewDrain(drains *ledger.Drains, drain ledger.Drain, v *view.View, failur
 	if blocker, ok := errors.AsType[*drainrule.Blocker](failure); ok && blocker.Reason == reason.ReplacementRefused {
 		drains.BackOffOwner(blocker.Pod.Traits.Owner.UID, v.Now)
 	}
+	if failure != nil {
+		backOffSurges(drains, drain, v, failure)
+	}
 	switch {
 	case drain.Phase == ledger.Deleted:
 		backOffAfterRemoval(drains, drain, v)
-	case !v.EvictedAny(drain):
+	case !v.EvictedAny(drain) && len(drain.Surges) == 0:
 	case drain.Reason.Mandatory():
 		backOffAfterMandatoryDrain(drains, drain, v)
 	default:
 		drains.BackOffNode(drain.Node, v.Now)
+	}
+}
+
+// backOffSurges backs off the ReplicaSet that the failure names. If it names no pod, any of the surges may be the cause.
+func backOffSurges(drains *ledger.Drains, drain ledger.Drain, v *view.View, failure error) {
+	blocker, named := errors.AsType[*drainrule.Blocker](failure)
+	for _, surge := range drain.Surges {
+		if !named || blocker.Pod.Traits.Owner.UID == surge.Owner {
+			drains.BackOffSurge(surge.Owner, v.Now)
+		}
 	}
 }
 
@@ -88,15 +101,31 @@ func withGroupBackoff(v *view.View) *view.View {
 	})
 }
 
+// surgeBackedOff keeps the pods of a ReplicaSet whose surge has failed, on the nodes where they would be surged again.
+func (p *planner) surgeBackedOff(c *candidate) Keep {
+	if !surgeEnabled(c.Node) {
+		return Keep{}
+	}
+	for _, pod := range c.Moved {
+		if backoff := p.view.Drains().OwnerBackoff[pod.Traits.Owner.UID]; backoff.Active(p.view.Now) && backoff.Reason == ledger.SurgeFailed {
+			return Keep{Reason: reason.PodBlocks, Blocker: &drainrule.Blocker{Pod: pod, Reason: reason.SurgeFailed}, Until: backoff.Until}
+		}
+	}
+	return Keep{}
+}
+
 // backedOff says why a node's pods are not to be evicted again yet. An empty node may always go, unless a roll would buy for it again.
 func (p *planner) backedOff(c *candidate) Keep {
+	if keep := p.surgeBackedOff(c); keep.Reason != reason.None {
+		return keep
+	}
 	drains := p.view.Drains()
 	applies := c.busy() && !c.ReplaceFor.Mandatory() || c.ReplaceFor.Rolls()
 	if backoff := drains.NodeBackoff[c.Name]; applies && backoff.Active(p.view.Now) {
 		return Keep{Reason: reason.DrainFailed, Until: backoff.Until}
 	}
 	for _, pod := range c.Moved {
-		if backoff := drains.OwnerBackoff[pod.Traits.Owner.UID]; backoff.Active(p.view.Now) {
+		if backoff := drains.OwnerBackoff[pod.Traits.Owner.UID]; backoff.Active(p.view.Now) && backoff.Reason != ledger.SurgeFailed {
 			blocker := &drainrule.Blocker{Pod: pod, Reason: reason.FailedToMove}
 			return Keep{Reason: reason.PodBlocks, Blocker: blocker, Until: backoff.Until}
 		}

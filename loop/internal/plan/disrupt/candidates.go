@@ -208,8 +208,8 @@ func (p *planner) checkCandidate(c *candidate, more func(Keep) bool) {
 		return
 	}
 	for _, pod := range c.Evicted() {
-		if p.blockedByPDB(c, pod) &&
-			!more(Keep{Reason: reason.PodBlocks, Blocker: &drainrule.Blocker{Pod: pod, Reason: reason.PDBExhausted}}) {
+		why := p.whyNotEvictable(c, pod)
+		if why != reason.None && !more(Keep{Reason: reason.PodBlocks, Blocker: &drainrule.Blocker{Pod: pod, Reason: why}}) {
 			return
 		}
 	}

@@ -104,6 +104,7 @@ type planner struct {
 	world   *simulator.World
 
 	pdbs     pdbTracker
+	surges   surgeCheck
 	minimums minimums
 	risk     *riskCheck
 	// budgets counts what this plan starts too. idleBudgets counts nothing.
@@ -171,11 +172,13 @@ func (p *planner) findRemovable(targets []headroom.Target) (replaced, unneeded [
 
 func newPlanner(v *view.View, o Options) *planner {
 	rules := &drainrule.Rules{Options: o.Rules, Workloads: v.Workloads, Now: v.Now}
+	surges := newSurgeCheck(v, rules)
 	budgets := budget.NewGate(v)
 	p := &planner{
 		view: v, options: o, rules: rules, budgets: budgets, idleBudgets: budgets.WhenIdle(),
 		world:              closedWorld(v),
-		pdbs:               newPDBTracker(rules),
+		pdbs:               newPDBTracker(rules, surges),
+		surges:             surges,
 		minimums:           newMinimums(v, o.Limits),
 		risk:               &riskCheck{view: v, rules: rules, bands: o.Bands},
 		reservedRoom:       newReservedRoom(v),

@@ -36,6 +36,7 @@
 // [NextStep] (step.go) says which pods a running drain may evict now. It reads how far each drain has come
 // (progress.go) and follows one eviction order (order.go). A plan tries that same order against the scheduler's worst
 // choices (search.go) before the drain starts. [ReviewDrain] (backoff.go) backs off what failed in a drain.
+// surge.go says which pods get an extra pod before their eviction, and surge_step.go how the drain waits for that.
 //
 // # Terms
 //

@@ -9,6 +9,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // Explanation is a Decision with its reasons.
@@ -26,6 +27,8 @@ type NodeVerdict struct {
 	// Reason is what it would go for, and Moves how many pods would then need room.
 	Reason ledger.Reason
 	Moves  int
+	// Surges has those of the pods that would get an extra pod first.
+	Surges []*simulator.Pod
 	// Threshold and Utilization are zero for a node that is to be replaced.
 	Threshold, Utilization float64
 }
@@ -77,6 +80,10 @@ func Explain(v *view.View, targets []headroom.Target, o Options, about string) E
 		if c.Group.Held {
 			verdicts[c.Name] = c.verdict(nil, waits)
 		}
+	}
+	for name, verdict := range verdicts {
+		verdict.Surges = p.surges.surgedOn(v.Node(name))
+		verdicts[name] = verdict
 	}
 	return Explanation{p.decision, verdicts}
 }

@@ -24,13 +24,14 @@ func RetryFor(drain ledger.Drain, configured time.Duration) time.Duration {
 
 // pdbTracker counts the evictions that are decided, but that the PDBs do not show yet.
 type pdbTracker struct {
-	rules *drainrule.Rules
+	rules  *drainrule.Rules
+	surges surgeCheck
 	// charged has an entry, perhaps zero, for each PDB that a drain is drawing on.
 	charged map[*view.PDB]int
 }
 
-func newPDBTracker(rules *drainrule.Rules) pdbTracker {
-	return pdbTracker{rules: rules, charged: map[*view.PDB]int{}}
+func newPDBTracker(rules *drainrule.Rules, surges surgeCheck) pdbTracker {
+	return pdbTracker{rules: rules, surges: surges, charged: map[*view.PDB]int{}}
 }
 
 // charge counts the pods' evictions against their PDBs.
@@ -49,11 +50,16 @@ func (t pdbTracker) markInUse(pod *simulator.Pod) {
 	}
 }
 
+// refuses says whether a PDB allows no eviction of the pod now, even after a surge.
+func (t pdbTracker) refuses(pdb *view.PDB, pod *simulator.Pod) bool {
+	return pdb.Allowed <= 0 && !t.surges.satisfiesPDB(pod, pdb)
+}
+
 // exhausted says whether one of the pod's PDBs allows no eviction, although no drain of ours draws on it.
 func (t pdbTracker) exhausted(pod *simulator.Pod) bool {
 	return slices.ContainsFunc(t.rules.ChargedPDBs(pod), func(pdb *view.PDB) bool {
 		_, ours := t.charged[pdb]
-		return pdb.Allowed <= 0 && !ours
+		return !ours && t.refuses(pdb, pod)
 	})
 }
 
@@ -75,7 +81,7 @@ func (t pdbTracker) allow(pods []*simulator.Pod) bool {
 			wanted[pdb]++
 			notReplaced[pdb] = notReplaced[pdb] || pod.Traits.Owner.UID == ""
 			charged, shared := t.charged[pdb]
-			if pdb.Allowed <= 0 || (shared || notReplaced[pdb]) && charged+wanted[pdb] > pdb.Allowed {
+			if t.refuses(pdb, pod) || (shared || notReplaced[pdb]) && charged+wanted[pdb] > pdb.Allowed {
 				return false
 			}
 		}

@@ -22,7 +22,7 @@ type drainProgress struct {
 	onNode drainrule.DrainSet
 	// remaining are the planned pods that are not evicted yet.
 	remaining []*simulator.Pod
-	// evicted has the moves of the other planned pods.
+	// evicted has the moves of the other planned pods. A surged pod is among them, since its replacement pod is being made.
 	evicted []ledger.Move
 	// returned are those of onNode's Returned pods that need room elsewhere, as their predecessors did.
 	returned []*simulator.Pod

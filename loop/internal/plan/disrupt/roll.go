@@ -96,7 +96,7 @@ func (p *planner) checkRollStart(c *candidate) Keep {
 		return Keep{Reason: reason.AtMinimum}
 	case p.isDestination[c.index] || p.reserved[c.index] || p.neededByPending[c.index]:
 		return Keep{Reason: reason.RoomNeeded}
-	case !newPDBTracker(p.rules).allow(c.Evicted()):
+	case !newPDBTracker(p.rules, p.surges).allow(c.Evicted()):
 		return Keep{Reason: reason.PDBTooTight}
 	}
 	return Keep{}

@@ -19,6 +19,10 @@ const schedulerRetryTimeout = 20 * time.Second
 // something that ends by itself.
 type Step struct {
 	Evict []*simulator.Pod
+	// Surge has those of them that must be detached from their ReplicaSets instead. They are in Evict again once their extra pods are Ready.
+	Surge []ledger.Surge
+	// Reattach is a surge whose ReplicaSet wants no pod any more, or nil.
+	Reattach *ledger.Surge
 	// DeleteNode asks for the Node to be deleted before the evictions, as nothing else keeps their replacement pods off it.
 	DeleteNode bool
 	// Done means that no pod needs the node any more, not even to go back to.
@@ -48,7 +52,7 @@ func NextStep(v *view.View, drain ledger.Drain, o StepOptions) Step {
 		return Step{}
 	}
 	own := all[i]
-	if len(own.unplaced())+len(own.onNode.Returned) == 0 {
+	if len(own.unplaced())+len(own.onNode.Returned)+len(own.onNode.Surged) == 0 {
 		return Step{Done: !own.awaitsCreation || !o.AwaitCreation}
 	}
 	order := evictionOrder{view: v, rules: rules, bands: o.Bands, world: closedWorld(v), node: own.node}
@@ -57,7 +61,10 @@ func NextStep(v *view.View, drain ledger.Drain, o StepOptions) Step {
 		options:         o, own: own, all: all, older: all[:i],
 	}
 	p.podsTerminating = slices.ContainsFunc(own.onNode.Ending, (*simulator.Pod).Terminating)
-	return p.step()
+	if len(own.onNode.Surged) > 0 {
+		return p.awaitExtraPods()
+	}
+	return p.withSurges(p.step())
 }
 
 // stepPlanner works out one Step, in a world without the evicted pods.

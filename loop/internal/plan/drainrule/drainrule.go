@@ -35,6 +35,8 @@ func NewOptions(o config.Options) Options {
 type DrainSet struct {
 	// Moved pods are evicted and need room elsewhere. Dropped ones are only evicted.
 	Moved, Dropped []*simulator.Pod
+	// Surged pods are evicted too, but their replacement pods are made beforehand.
+	Surged []*simulator.Pod
 	// Ending pods end by themselves.
 	Ending  []*simulator.Pod
 	Daemons []*simulator.Pod
@@ -45,7 +47,7 @@ type DrainSet struct {
 }
 
 // Evicted returns the pods that must be evicted before the node is empty.
-func (s DrainSet) Evicted() []*simulator.Pod { return slices.Concat(s.Moved, s.Dropped) }
+func (s DrainSet) Evicted() []*simulator.Pod { return slices.Concat(s.Moved, s.Dropped, s.Surged) }
 
 // Dropping returns the set with the chosen pods Dropped instead of Moved.
 func (s DrainSet) Dropping(chosen func(*simulator.Pod) bool) DrainSet {
@@ -147,9 +149,12 @@ func (r *Rules) Classify(pods []*simulator.Pod) DrainSet {
 					set.Blocker = &Blocker{pod, reasons[0]}
 				}
 			}
-			if r.Expendable(pod) {
+			switch {
+			case pod.Traits.Surged:
+				set.Surged = append(set.Surged, pod)
+			case r.Expendable(pod):
 				set.Dropped = append(set.Dropped, pod)
-			} else {
+			default:
 				set.Moved = append(set.Moved, pod)
 			}
 		}
