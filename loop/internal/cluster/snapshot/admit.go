@@ -122,6 +122,9 @@ func (a *admission) computePDBStatus(object Object) error {
 		needed, err = intstr.GetScaledValueFromIntOrPercent(least, pods, true)
 		allowed -= needed
 	}
-	pdb.Status = policyv1.PodDisruptionBudgetStatus{ObservedGeneration: pdb.Generation, DisruptionsAllowed: int32(max(0, allowed))}
+	pdb.Status = policyv1.PodDisruptionBudgetStatus{
+		ObservedGeneration: pdb.Generation, DisruptionsAllowed: int32(max(0, allowed)),
+		ExpectedPods: int32(pods), CurrentHealthy: int32(pods), DesiredHealthy: int32(max(0, pods-allowed)),
+	}
 	return err
 }

@@ -47,6 +47,12 @@ func scrub(object Object) {
 		scrubAnnotations(&o.Spec.Template)
 		scrubPodSpec(&o.Spec.Template.Spec)
 		o.Status = appsv1.DaemonSetStatus{}
+	case *appsv1.Deployment:
+		o.Spec = appsv1.DeploymentSpec{
+			Replicas: o.Spec.Replicas, Strategy: o.Spec.Strategy,
+			MinReadySeconds: o.Spec.MinReadySeconds, ProgressDeadlineSeconds: o.Spec.ProgressDeadlineSeconds,
+		}
+		o.Status = appsv1.DeploymentStatus{}
 	case *appsv1.ReplicaSet:
 		o.Spec = appsv1.ReplicaSetSpec{Replicas: o.Spec.Replicas}
 		o.Status = appsv1.ReplicaSetStatus{}

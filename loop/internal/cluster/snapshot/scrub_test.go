@@ -38,7 +38,7 @@ func TestNoPlaceForASecretIsWritten(t *testing.T) {
 	s := &Snapshot{}
 	for _, o := range []Object{
 		&corev1.Pod{}, &corev1.Node{}, &corev1.Namespace{}, &corev1.ReplicationController{}, &corev1.PersistentVolume{}, &corev1.PersistentVolumeClaim{},
-		&appsv1.DaemonSet{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{}, &batchv1.Job{},
+		&appsv1.DaemonSet{}, &appsv1.Deployment{}, &appsv1.ReplicaSet{}, &appsv1.StatefulSet{}, &batchv1.Job{},
 		&storagev1.StorageClass{}, &storagev1.VolumeAttachment{}, &resourcev1.ResourceClaim{}, &resourcev1.DeviceClass{},
 	} {
 		filler(1, 0).Fill(o)

@@ -139,6 +139,7 @@ func options(g config.Group) []Option {
 		option("minSaving", g.MinSaving, d.MinSaving),
 		age,
 		option("replaceOutdated", g.ReplaceOutdated, d.ReplaceOutdated),
+		option("surge", g.Surge, d.Surge),
 		price,
 	}
 }

@@ -40,6 +40,8 @@ type Node struct {
 	// Outcome's time is the earliest at which a node that can go does.
 	Outcome     Finding      `json:"outcome"`
 	Utilization *Utilization `json:"utilization,omitempty"`
+	// Surges names the pods that would get an extra pod before their eviction.
+	Surges []string `json:"surges,omitempty"`
 	// Blockers keep the node. Waits delay it once there are none.
 	Blockers []Finding `json:"blockers,omitempty"`
 	Waits    []Finding `json:"waits,omitempty"`
@@ -97,6 +99,7 @@ func (e Explainer) Node(name string) (Node, error) {
 		return answer, nil
 	}
 	verdict := down.Verdicts[name]
+	answer.Surges = surgesOf(verdict)
 	if node.ReplaceFor == "" && !verdict.Reason.Rolls() && !node.Group.Options.Replaces() {
 		answer.Utilization = &Utilization{verdict.Utilization, verdict.Threshold}
 	}
@@ -125,7 +128,14 @@ func causeOf(p disrupt.NodeVerdict) string {
 	if p.Reason == ledger.Empty || p.Moves == 0 {
 		return string(p.Reason)
 	}
-	return fmt.Sprintf("%s, with %s to move", p.Reason, overview.Count(p.Moves, "pod"))
+	return fmt.Sprintf("%s, with %s to move", p.Reason, overview.Count(p.Moves, "pod")) + overview.Surging(surgesOf(p))
+}
+
+func surgesOf(p disrupt.NodeVerdict) (names []string) {
+	for _, pod := range p.Surges {
+		names = append(names, nameOf(pod))
+	}
+	return names
 }
 
 func (e *Explainer) blocker(v *view.View, g *view.Group, keep disrupt.Keep) Finding {

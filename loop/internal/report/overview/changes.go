@@ -30,6 +30,11 @@ func inFlight(v *view.View) (all []Flight) {
 	}
 	for _, d := range v.Drains().Entries {
 		message := fmt.Sprintf("%s: %s", d.Phase, Cause(ledger.Decision{Change: -1, Reason: d.Reason, Pods: len(d.Moves), Example: d.Node}))
+		var surged []string
+		for _, s := range d.Surges {
+			surged = append(surged, s.Namespace+"/"+s.Name)
+		}
+		message += Surging(surged)
 		all = append(all, Flight{Kind: Drain, Group: d.Group, Count: 1, Since: d.Started, Node: d.Node, Phase: d.Phase, Message: message})
 	}
 	all = append(all, rollsInFlight(v)...)
@@ -90,6 +95,17 @@ func causeOfRemoval(d ledger.Decision) string {
 		text += ", with " + Count(d.Pods, "pod") + " to move"
 	}
 	return text
+}
+
+// Surging is a clause about the pods that get an extra pod before their eviction. It is empty if there are none.
+func Surging(pods []string) string {
+	switch len(pods) {
+	case 0:
+		return ""
+	case 1:
+		return ", surging " + pods[0]
+	}
+	return fmt.Sprintf(", surging %s and %d more", pods[0], len(pods)-1)
 }
 
 // Count puts a number before a noun whose plural ends in s.
