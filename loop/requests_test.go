@@ -124,7 +124,7 @@ func TestARequestGetsAllItsNodesAcrossShardsOrNone(t *testing.T) {
 		c.atomic("seven", "6 any", "1 b")
 		pass(15 * time.Second)
 		wantIn(t, c.wantConditions("seven", upcoming), "5 in a, 2 in b")
-		wantIn(t, c.explainer().Plan().Gangs, "default/seven", "provisioning", "default/eight", "noRoom")
+		wantIn(t, c.explainer().Status().Gangs, "default/seven", "provisioning", "default/eight", "noRoom")
 		pass(15 * time.Second)
 		c.wantConditions("seven", provisioned)
 		c.wantBought(7)

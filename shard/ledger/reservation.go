@@ -24,6 +24,8 @@ type Reservation struct {
 	Nodes []string `json:"nodes,omitempty"`
 	// Groups has those whose new nodes it counts on, sorted by ID. Each Count is what was bought for it, which may be nothing.
 	Groups []Purchase `json:"groups,omitempty"`
+	// Packing is how the plan put the pods there. Packing them afresh could need more nodes, or take those of another gang.
+	Packing []PodCounts `json:"packing,omitempty"`
 	// Domain is the value of the gang's topology key that all its nodes have.
 	Domain string `json:"domain,omitempty"`
 	// Minimal means that the gang's optional pods have no room.
@@ -35,6 +37,32 @@ type Reservation struct {
 	GiveBack bool `json:"giveBack,omitempty"`
 	// Backoff is the pause after its last failure, with the cause.
 	Backoff Backoff `json:"backoff,omitzero"`
+}
+
+// PodCounts says how many of a gang's pods of one shape each node takes.
+type PodCounts struct {
+	// Shape is a fingerprint.
+	Shape string `json:"shape"`
+	// OnNodes lines up with the reservation's Nodes.
+	OnNodes []int `json:"onNodes,omitempty"`
+	// OnNew has counts by group ID, and then by a new node's place in the order in which the group's nodes come.
+	OnNew map[string]map[int]int `json:"onNew,omitempty"`
+}
+
+// AddOnNode counts a pod on one of the reservation's Nodes.
+func (c *PodCounts) AddOnNode(node int) {
+	for len(c.OnNodes) <= node {
+		c.OnNodes = append(c.OnNodes, 0)
+	}
+	c.OnNodes[node]++
+}
+
+// AddOnNew counts a pod on one of a group's new nodes.
+func (c *PodCounts) AddOnNew(group string, place int) {
+	if c.OnNew[group] == nil {
+		setEntry(&c.OnNew, group, &map[int]int{})
+	}
+	c.OnNew[group][place]++
 }
 
 // ReservationPhase says how far a reservation has come.

@@ -70,10 +70,17 @@ func (v *View) NodesSince(p ledger.Purchase) (nodes []int) {
 	return nodes
 }
 
-// NewestNode returns when the group's newest node was created, or zero.
-func (v *View) NewestNode(g *Group) (created time.Time) {
+// ArrivedSince is NodesSince without those that still count as upcoming, oldest first.
+func (v *View) ArrivedSince(p ledger.Purchase) []int {
+	nodes := slices.DeleteFunc(v.NodesSince(p), func(i int) bool { return v.Nodes[i].State == Starting })
+	slices.SortStableFunc(nodes, func(a, b int) int { return v.Nodes[a].Created.Compare(v.Nodes[b].Created) })
+	return nodes
+}
+
+// NewestNode returns when the newest of the group's nodes was created, or zero.
+func (v *View) NewestNode(g *Group, withStarting bool) (created time.Time) {
 	for _, i := range g.Nodes {
-		if v.Nodes[i].Created.After(created) {
+		if v.Nodes[i].Created.After(created) && (withStarting || v.Nodes[i].State != Starting) {
 			created = v.Nodes[i].Created
 		}
 	}

@@ -87,7 +87,8 @@ func (p *planner) noteStartingPoint(purchases []ledger.Purchase) {
 	for i := range purchases {
 		purchase := &purchases[i]
 		purchase.OrderedBefore = p.view.Shared.Orders.Groups[purchase.Group].Ordered
-		purchase.NewestBefore = p.view.NewestNode(p.view.Group(purchase.Group))
+		const withStarting = true
+		purchase.NewestBefore = p.view.NewestNode(p.view.Group(purchase.Group), withStarting)
 	}
 }
 

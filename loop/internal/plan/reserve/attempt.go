@@ -17,7 +17,7 @@ const (
 	// maxOrders ends a reservation whose nodes keep going to other pods, or keep differing from their template.
 	maxOrders = 8
 	// maxStoredBytes is the reservations' share of the orders' ConfigMap. The other two are estimates of what they take.
-	maxStoredBytes, bytesPerReservation, bytesPerNode = 700 << 10, 400, 64
+	maxStoredBytes, bytesPerReservation, bytesPerNode = 700 << 10, 450, 70
 	// noRoom is the reason of every gang's back-off. Its message has the cause.
 	noRoom = "noRoom"
 )
@@ -151,7 +151,8 @@ func (p *planner) accept(g *demand.Gang, r *ledger.Reservation, plan scaleup.Gan
 func (p *planner) await(r *ledger.Reservation, g *view.Group) *ledger.Purchase {
 	i, found := slices.BinarySearchFunc(r.Groups, g.ID, func(p ledger.Purchase, id string) int { return cmp.Compare(p.Group, id) })
 	if !found {
-		r.Groups = slices.Insert(r.Groups, i, ledger.Purchase{Group: g.ID, NewestBefore: p.view.NewestNode(g)})
+		const withStarting = false // Those are upcoming, and so among the new nodes.
+		r.Groups = slices.Insert(r.Groups, i, ledger.Purchase{Group: g.ID, NewestBefore: p.view.NewestNode(g, withStarting)})
 	}
 	if until := r.Since.Add(provisioningTime(g)); r.Phase == ledger.Provisioning && until.After(r.Until) {
 		r.Until = until

@@ -1,12 +1,17 @@
 package reserve
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/demand"
 	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
 )
+
+// maxShapes bounds a stored packing. A gang with more is packed afresh each time.
+const maxShapes = 32
 
 // follow brings a stored reservation up to date with its gang and its nodes, and reports whether it is still needed.
 func (p *planner) follow(r *ledger.Reservation) (keep bool) {
@@ -21,7 +26,8 @@ func (p *planner) follow(r *ledger.Reservation) (keep bool) {
 		return false
 	case g.Size() == 0:
 		p.book(g, r)
-		r.Phase, r.Nodes = ledger.Consumed, nil
+		r.Phase = ledger.Consumed
+		r.Nodes, r.Packing = nil, nil
 	case r.Phase == ledger.Booked || room.complete && p.usable(room.placements):
 		p.useRoom(g, r, room.placements)
 	}
@@ -47,9 +53,40 @@ func (p *planner) useRoom(g *demand.Gang, r *ledger.Reservation, placements []vi
 	}
 	slices.Sort(r.Nodes)
 	r.Nodes = slices.Compact(r.Nodes)
+	r.Packing = p.packing(r, placements)
 	if p.usable(placements) {
 		p.book(g, r)
 	}
+}
+
+// packing counts the placements by shape and node. It is sorted by shape.
+func (p *planner) packing(r *ledger.Reservation, placements []view.Placement) (all []ledger.PodCounts) {
+	arrived := map[string]int{}
+	for _, purchase := range r.Groups {
+		arrived[purchase.Group] = len(p.view.ArrivedSince(purchase))
+	}
+	byShape := map[*simulator.Shape]*ledger.PodCounts{}
+	for _, placement := range placements {
+		counts := byShape[placement.Pod.Shape]
+		if counts == nil {
+			counts = &ledger.PodCounts{Shape: placement.Pod.Shape.Fingerprint()}
+			byShape[placement.Pod.Shape] = counts
+		}
+		if placement.Registered() {
+			node, _ := slices.BinarySearch(r.Nodes, p.view.Nodes[placement.Node].Name)
+			counts.AddOnNode(node)
+		} else {
+			counts.AddOnNew(placement.Group, arrived[placement.Group]+placement.Ordinal)
+		}
+	}
+	if len(byShape) > maxShapes {
+		return nil
+	}
+	for _, counts := range byShape {
+		all = append(all, *counts)
+	}
+	slices.SortFunc(all, func(a, b ledger.PodCounts) int { return cmp.Compare(a.Shape, b.Shape) })
+	return all
 }
 
 // usable says whether the scheduler could bind every pod now. A node whose drain is being cancelled has to lose its taint first.
@@ -85,7 +122,8 @@ func (p *planner) release(r *ledger.Reservation) {
 			r.Until = soonest
 		}
 	}
-	r.Phase, r.Since, r.Nodes = ledger.Released, p.view.Now, nil
+	r.Phase, r.Since = ledger.Released, p.view.Now
+	r.Nodes, r.Packing = nil, nil
 	delete(p.held, r.UID)
 }
 

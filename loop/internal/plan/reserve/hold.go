@@ -55,17 +55,29 @@ type gangRoom struct {
 	complete bool
 }
 
-// placeReservations places the booked gangs first, so that one that still waits never takes their room. Then the oldest comes first.
+// placeReservations first puts every gang's pods back where they were planned. Only then does it pack those whose room has changed,
+// so that they never take room which another gang still has. In both rounds the booked gangs come first, and then the oldest.
 func placeReservations(room *scaleup.Room, v *view.View, gangs map[types.UID]*demand.Gang) heldRoom {
-	held, stored := heldRoom{}, v.Reservations()
+	var holding []*ledger.Reservation
+	stored := v.Reservations()
 	for _, phase := range []ledger.ReservationPhase{ledger.Booked, ledger.Provisioning} {
 		for i := range stored {
-			r := &stored[i]
-			if g := gangs[r.UID]; g != nil && r.Phase == phase && r.HoldsRoom(v.Now) {
-				placements, complete := room.PlaceReserved(g, r)
-				held[r.UID] = gangRoom{placements, complete}
+			if r := &stored[i]; gangs[r.UID] != nil && r.Phase == phase && r.HoldsRoom(v.Now) {
+				holding = append(holding, r)
 			}
 		}
+	}
+	placed, left := make([][]view.Placement, len(holding)), make([][]*simulator.Pod, len(holding))
+	for i, r := range holding {
+		placed[i], left[i] = room.PlaceAsPacked(gangs[r.UID].Expand(r.Minimal), r, gangs[r.UID].TopologyKey)
+	}
+	held := heldRoom{}
+	for i, r := range holding {
+		var moved []view.Placement
+		if len(left[i]) > 0 {
+			moved = room.PlaceOnNodesOf(left[i], r, gangs[r.UID].TopologyKey)
+		}
+		held[r.UID] = gangRoom{append(placed[i], moved...), len(moved) == len(left[i])}
 	}
 	return held
 }

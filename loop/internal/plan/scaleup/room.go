@@ -1,10 +1,10 @@
 package scaleup
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/demand"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -35,30 +35,106 @@ func NewRoom(v *view.View) *Room {
 	return r
 }
 
-// PlaceReserved places what it can of a gang on the nodes that its reservation names, and on the new nodes of its groups.
-// It reports whether that is all of the pods.
-func (r *Room) PlaceReserved(g *demand.Gang, reservation *ledger.Reservation) (placed []view.Placement, complete bool) {
-	v := r.planner.view
-	var nodes []int
-	for _, name := range reservation.Nodes {
-		// Unlike an interrupted node, one that has become due for replacement stays for as long as it is reserved.
-		i, exists := v.Cluster.Index(name)
-		if exists && (v.Nodes[i].Reserved && v.Nodes[i].State == view.Ready || r.takesPods(i)) {
-			nodes = append(nodes, i)
-		}
-	}
-	in := domain{g.TopologyKey, reservation.Domain}
-	for _, purchase := range reservation.Groups {
-		for _, i := range v.NodesSince(purchase) {
-			if r.takesPods(i) && in.has(v.Nodes[i].Node) {
-				nodes = append(nodes, i)
+// PlaceAsPacked places pods where a reservation's Packing has them, as far as they still fit there, and returns the others.
+// It must come before any other placing, which closes nodes.
+func (r *Room) PlaceAsPacked(pods []*simulator.Pod, reservation *ledger.Reservation, topologyKey string) (placed []view.Placement, left []*simulator.Pod) {
+	w, nodes := r.planner.world, r.nodesOf(reservation, topologyKey)
+	left = slices.Clone(pods)
+	for _, counts := range reservation.Packing {
+		var alike []*simulator.Pod
+		alike, left = splitByShape(left, counts.Shape)
+		fill := func(node, count int) {
+			if node == lostNode {
+				return
+			}
+			w.ReopenNode(node)
+			for ; count > 0 && len(alike) > 0 && w.Check(alike[0], node) == simulator.Fits; count-- {
+				w.Place(alike[0], node)
+				placed = append(placed, placementOn(alike[0], node, len(r.planner.view.Nodes), r.upcoming))
+				alike = alike[1:]
 			}
 		}
-		nodes = append(nodes, r.upcomingIn[purchase.Group]...)
+		for i, count := range counts.OnNodes[:min(len(counts.OnNodes), len(nodes.named))] {
+			fill(nodes.named[i], count)
+		}
+		for _, purchase := range reservation.Groups {
+			onNew := counts.OnNew[purchase.Group]
+			for _, place := range slices.Sorted(maps.Keys(onNew)) {
+				fill(nodes.newNode(purchase.Group, place), onNew[place])
+			}
+		}
+		left = append(left, alike...)
 	}
-	pods := g.Expand(reservation.Minimal)
-	placed = r.place(pods, nodes)
-	return placed, len(placed) == len(pods)
+	return placed, left
+}
+
+func splitByShape(pods []*simulator.Pod, fingerprint string) (alike, others []*simulator.Pod) {
+	var last *simulator.Shape
+	var matches bool
+	for _, pod := range pods {
+		if pod.Shape != last {
+			last, matches = pod.Shape, pod.Shape.Fingerprint() == fingerprint
+		}
+		if matches {
+			alike = append(alike, pod)
+		} else {
+			others = append(others, pod)
+		}
+	}
+	return alike, others
+}
+
+// PlaceOnNodesOf packs what it can of some pods onto the nodes that a reservation names, and the new nodes of its groups.
+func (r *Room) PlaceOnNodesOf(pods []*simulator.Pod, reservation *ledger.Reservation, topologyKey string) []view.Placement {
+	nodes := r.nodesOf(reservation, topologyKey)
+	all := nodes.named
+	for _, purchase := range reservation.Groups {
+		all = slices.Concat(all, nodes.arrived[purchase.Group], nodes.upcoming[purchase.Group])
+	}
+	return r.place(pods, slices.DeleteFunc(all, func(node int) bool { return node == lostNode }))
+}
+
+// lostNode takes the place of a node that a reservation cannot use any more.
+const lostNode = -1
+
+// reservedNodes are the world's nodes that one reservation may use. The maps are by group ID.
+type reservedNodes struct {
+	named             []int
+	arrived, upcoming map[string][]int
+}
+
+func (r *Room) nodesOf(reservation *ledger.Reservation, topologyKey string) reservedNodes {
+	v, in := r.planner.view, domain{topologyKey, reservation.Domain}
+	nodes := reservedNodes{arrived: map[string][]int{}, upcoming: r.upcomingIn}
+	for _, name := range reservation.Nodes {
+		// A node that has become due for replacement stays for as long as it is reserved.
+		i, exists := v.Cluster.Index(name)
+		if !exists || !r.takesPods(i) && (!v.Nodes[i].Reserved || v.Nodes[i].State != view.Ready) {
+			i = lostNode
+		}
+		nodes.named = append(nodes.named, i)
+	}
+	for _, purchase := range reservation.Groups {
+		for _, i := range v.ArrivedSince(purchase) {
+			if !r.takesPods(i) || !in.has(v.Nodes[i].Node) {
+				i = lostNode
+			}
+			nodes.arrived[purchase.Group] = append(nodes.arrived[purchase.Group], i)
+		}
+	}
+	return nodes
+}
+
+// newNode returns the one that has, or will have, a place in the order in which a group's nodes come.
+func (n reservedNodes) newNode(group string, place int) int {
+	arrived, upcoming := n.arrived[group], n.upcoming[group]
+	switch {
+	case place < 0 || place >= len(arrived)+len(upcoming):
+		return lostNode
+	case place < len(arrived):
+		return arrived[place]
+	}
+	return upcoming[place-len(arrived)]
 }
 
 // PlaceAnywhere places what it can of some pods.
@@ -103,56 +179,4 @@ func (r *Room) openOnly(nodes []int) {
 		r.wanted[node] = false
 	}
 	r.open = nodes
-}
-
-// placementOn describes a node of a world that has some registered nodes, and then the future ones.
-func placementOn(pod *simulator.Pod, node, registered int, future []futureNode) view.Placement {
-	if node < registered {
-		return view.Placement{Pod: pod, Node: node}
-	}
-	next := future[node-registered]
-	return view.Placement{Pod: pod, Group: next.group.ID, Ordinal: next.ordinal}
-}
-
-// placements repeats the last simulation, and this time notes the registered nodes too.
-func (p *planner) placements() (all []view.Placement) {
-	p.world.Rollback(p.baseline)
-	registered, future := len(p.view.Nodes), futureNodes(p.allGroups, p.groups)
-	for _, node := range future {
-		p.addFutureNode(node)
-	}
-	sim := simulation{nodes: slices.Concat(make([]futureNode, registered), future)}
-	p.placePods(&sim, 0)
-	for i, node := range sim.nodes {
-		for _, pod := range node.pods {
-			all = append(all, placementOn(pod, i, registered, future))
-		}
-	}
-	return all
-}
-
-// upcomingNode names one of the nodes that a group has on order.
-type upcomingNode struct {
-	group   string
-	ordinal int
-}
-
-func reservedOnUpcoming(v *view.View) map[upcomingNode][]*simulator.Pod {
-	pods := map[upcomingNode][]*simulator.Pod{}
-	for _, p := range v.Reserved {
-		if !p.Registered() {
-			node := upcomingNode{p.Group, p.Ordinal}
-			pods[node] = append(pods[node], p.Pod)
-		}
-	}
-	return pods
-}
-
-// addFutureNode adds a node to the world, without the room that is reserved on it.
-func (p *planner) addFutureNode(future futureNode) int {
-	node := p.world.AddNode(future.group.Template)
-	for _, pod := range p.reserved[upcomingNode{future.group.ID, future.ordinal}] {
-		p.world.Place(pod, node)
-	}
-	return node
 }

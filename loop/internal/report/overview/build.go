@@ -38,6 +38,7 @@ func Build(v *view.View, members []string, coordinator string) Overview {
 		}
 	}
 	o.Quotas = Quotas(v)
+	o.Gangs = Gangs(v)
 	o.addBills(v)
 	o.Budgets = Budgets(v)
 	o.Replacements, o.Proposals = Replacements(v, v.Drains().Replacements)

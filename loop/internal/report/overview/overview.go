@@ -25,6 +25,7 @@ type Overview struct {
 	Shards   []Shard   `json:"shards,omitempty"`
 	Groups   []Group   `json:"groups,omitempty"`
 	Quotas   []Quota   `json:"quotas,omitempty"`
+	Gangs    []Gang    `json:"gangs,omitempty"`
 	// InFlight is sorted by group.
 	InFlight    []Flight     `json:"inFlight,omitempty"`
 	Evacuations []Evacuation `json:"evacuations,omitempty"`

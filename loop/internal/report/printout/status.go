@@ -34,6 +34,7 @@ func Status(o overview.Overview, style Style) string {
 	doc.shards(o.Shards)
 	doc.groups(o.Groups, o.Bill != nil)
 	doc.quotas(o.Quotas)
+	doc.gangs(o.Gangs)
 	doc.budgets(o.Budgets)
 	doc.changesInFlight(o.InFlight)
 	doc.evacuations(o.Evacuations)
