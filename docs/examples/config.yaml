@@ -31,6 +31,7 @@ groups: # Where several rules match a group, the later one wins.
   hourlyPrice: 0.031
   consolidation: replace
   minSaving: 15%
+  surge: true
 
 prices: # For an hour, by the label node.kubernetes.io/instance-type.
   m6i.large: 0.096

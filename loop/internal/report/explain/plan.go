@@ -71,6 +71,8 @@ type Removal struct {
 	Message   string        `json:"message"`
 	NotBefore time.Time     `json:"notBefore,omitzero"`
 	Waits     []Finding     `json:"waits,omitempty"`
+	// Surges names the pods that would get an extra pod before their eviction.
+	Surges []string `json:"surges,omitempty"`
 }
 
 // Kept is a node that stays, with the first reason.
@@ -97,6 +99,7 @@ func (e Explainer) Plan() Plan {
 			plan.Keep = append(plan.Keep, Kept{node.Name, node.Group.ID, e.blocker(v, node.Group, keep)})
 		} else if verdict, goes := down.Verdicts[node.Name]; goes {
 			removal := Removal{Node: node.Name, Group: node.Group.ID, Cause: verdict.Reason, Message: causeOf(verdict)}
+			removal.Surges = surgesOf(verdict)
 			removal.Waits, removal.NotBefore = waits(verdict)
 			plan.Remove = append(plan.Remove, removal)
 		}
