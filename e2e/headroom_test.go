@@ -11,9 +11,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/yaml"
 
@@ -79,6 +81,7 @@ spec:
   - name: v1beta1
     served: true
     storage: true
+    subresources: {status: {}}
     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
 `
 
@@ -101,6 +104,35 @@ func TestACapacityBufferIsHonouredOnceItsKindIsInstalled(t *testing.T) {
 	t.Cleanup(s.create(definitions, bufferDefinition))
 	removeBuffer := s.create(buffers.Namespace(s.Namespace), halfOfWeb)
 	s.settles(nodes("web").is(3), bought("web").is(3), created("*").is(8), metric("shardscaler_headroom_pods", "half-of-web").is(4))
+
+	hasStatus := func(replicas int64, limited string) fact {
+		return func(*story) error {
+			buffer, err := buffers.Namespace(s.Namespace).Get(s.ctx, "half-of-web", metav1.GetOptions{})
+			if err != nil {
+				return err
+			}
+			count, _, _ := unstructured.NestedInt64(buffer.Object, "status", "replicas")
+			conditions, _, _ := unstructured.NestedSlice(buffer.Object, "status", "conditions")
+			var statuses []any
+			for _, c := range conditions {
+				statuses = append(statuses, c.(map[string]any)["status"])
+			}
+			if count != replicas || !slices.Equal(statuses, []any{"True", "True", limited}) {
+				return fmt.Errorf("the status is %v", buffer.Object["status"])
+			}
+			return nil
+		}
+	}
+	s.until(hasStatus(4, "False"))
+
+	quotas := s.Client.CoreV1().ResourceQuotas(s.Namespace)
+	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "cores"}}
+	quota.Spec.Hard = corev1.ResourceList{"requests.cpu": resource.MustParse("10")}
+	quota = expect.Must(quotas.Create(s.ctx, quota, metav1.CreateOptions{}))
+	// Not every control plane runs the controller that would write this.
+	status := `{"status": {"hard": {"requests.cpu": "10"}, "used": {"requests.cpu": "8"}}}`
+	expect.Must(quotas.Patch(s.ctx, quota.Name, types.MergePatchType, []byte(status), metav1.PatchOptions{}, "status"))
+	s.until(hasStatus(2, "True"), metric("shardscaler_headroom_pods", "half-of-web").is(2))
 
 	removeBuffer()
 	s.until(nodes("web").is(2), evicted("*").is(0))

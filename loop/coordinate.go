@@ -15,6 +15,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/controller"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/prepull"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/quota"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom/buffers"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -59,6 +60,7 @@ func (r *Replica) coordinate(ctx context.Context) {
 	tasks.Go(func() { r.output.act(ctx, r.keepImages) })
 	tasks.Go(func() { r.output.act(ctx, r.runReserver) })
 	tasks.Go(func() { r.output.act(ctx, r.keepQuotaStatuses) })
+	tasks.Go(func() { r.output.act(ctx, r.keepBufferStatuses) })
 	tasks.Go(func() { r.output.act(ctx, r.controllers.RunLeftoverTaints) })
 	tasks.Go(func() { r.output.act(ctx, r.controllers.RunLeftoverSurges) })
 
@@ -116,6 +118,15 @@ func (r *Replica) keepQuotaStatuses(ctx context.Context) {
 		reconcile.Every(statusPause, func(ctx context.Context) error {
 			return quota.WriteStatuses(ctx, r.optional, r.views.Recent())
 		}, r.report.Warnings("StatusNotWritten")).Run(ctx)
+	}
+}
+
+// keepBufferStatuses writes after each poll, which also brings the resourceVersions that a write needs.
+func (r *Replica) keepBufferStatuses(ctx context.Context) {
+	if o := r.options.Buffers; o.WriteStatus {
+		reconcile.Every(2*r.options.ScanInterval, func(ctx context.Context) error {
+			return buffers.WriteStatuses(ctx, r.optional, r.settings.current().polledBuffers, o.KeepRoom)
+		}, r.report.Warnings("StatusNotWritten"), &r.settings.buffersPolled).Run(ctx)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -25,6 +26,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/controller"
+	"github.com/shardscaler/shardscaler/loop/internal/expander"
 	"github.com/shardscaler/shardscaler/loop/internal/plan"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
@@ -52,6 +54,8 @@ type Replica struct {
 	contact  *contact
 	// pricer is nil unless the provider is one.
 	pricer provider.Pricer
+	// expander is nil unless the gRPC expander is in the chain.
+	expander *expander.Asker
 
 	events      record.EventBroadcaster
 	eventClient kubernetes.Interface
@@ -98,6 +102,14 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 	}
 	r.events = record.NewBroadcaster(record.WithCorrelatorOptions(report.Correlation))
 	r.report = report.New(r.events.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "cluster-autoscaler"}), o.Namespace)
+
+	if slices.Contains(expanders, scaleup.GRPC) {
+		server, err := expander.NewClient(o.ScaleUp.GRPC, client.CoreV1())
+		if err != nil {
+			return nil, err
+		}
+		r.expander = &expander.Asker{Choose: server.Choose, Failed: r.report.ExpanderFailed}
+	}
 
 	interner := simulator.NewInterner()
 	r.store = ledger.NewStore(client.CoreV1().ConfigMaps(o.Election.Namespace))

@@ -8,6 +8,7 @@ import (
 	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/expander"
 	"github.com/shardscaler/shardscaler/loop/internal/plan"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
@@ -35,6 +36,8 @@ type scaleUp struct {
 	report   *report.Reporter
 	output   output
 	passes   *passes
+	// expander is nil unless the gRPC expander is in the chain.
+	expander *expander.Asker
 
 	memory plan.Memory
 	// byPrice means that the last pass would buy the cheapest mix for some pods.
@@ -47,12 +50,17 @@ type scaleUp struct {
 func (r *Replica) newScaleUp() *scaleUp {
 	return &scaleUp{
 		views: r.views, settings: r.settings, demanded: &r.observer.Demanded, limits: view.NewLimits(r.options.Limits),
-		report: r.report, output: r.output, passes: r.newPasses(report.ScaleUp),
+		report: r.report, output: r.output, passes: r.newPasses(report.ScaleUp), expander: r.expander,
 	}
 }
 
 func (s *scaleUp) run(ctx context.Context) {
-	reconcile.Loop{Reconcile: s.reconcile, Watches: []*wake.Signal{s.views.Changed()}}.Run(ctx)
+	watches := []*wake.Signal{s.views.Changed()}
+	if s.expander != nil {
+		watches = append(watches, &s.expander.Answered)
+		defer s.expander.Wait()
+	}
+	reconcile.Loop{Reconcile: s.reconcile, Watches: watches}.Run(ctx)
 }
 
 // reconcile fails only for a stop, since finish reports a pass's error.
@@ -98,7 +106,7 @@ func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	if !s.passes.mayOrder(v) {
 		return v.Now.Add(time.Second), s.output.order(ctx, v, nil, nil)
 	}
-	up := s.settings.planner().ScaleUp(v, s.memory, s.views.coordinating.Load())
+	up := s.plan(ctx, v)
 	s.memory.UnusedNodes = up.Memory.UnusedNodes
 	if s.saveShapeBackoffs(ctx, v, up.ShapeBackoffs) {
 		return time.Time{}, nil // The write outdates the view, and so the plan.
@@ -125,6 +133,19 @@ func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	}
 	s.report.Unserved(ctx, up.Unassigned)
 	return up.Next, nil
+}
+
+// plan passes the planner's questions on to the gRPC expander. Each answer causes another pass.
+func (s *scaleUp) plan(ctx context.Context, v *view.View) plan.ScaleUp {
+	planner := s.settings.planner()
+	if s.expander != nil {
+		planner.Answers = s.expander.Answers()
+	}
+	up := planner.ScaleUp(v, s.memory, s.views.coordinating.Load())
+	if len(up.Questions) > 0 {
+		s.expander.Ask(ctx, up.Questions)
+	}
+	return up
 }
 
 // saveShapeBackoffs stores those of the held groups. It reports whether it changed a record, which this view then lacks.

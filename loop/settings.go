@@ -33,6 +33,8 @@ type settings struct {
 	report   *report.Reporter
 	// changed fires when the live configuration has.
 	changed wake.Signal
+	// buffersPolled fires when the CapacityBuffers have been read.
+	buffersPolled wake.Signal
 
 	mu     sync.Mutex
 	values values
@@ -46,7 +48,9 @@ type values struct {
 	valid bool
 
 	rules, buffers []headroom.Rule
-	priorities     scaleup.Priorities
+	// polledBuffers has all that the last poll found, for their status.
+	polledBuffers []buffers.Buffer
+	priorities    scaleup.Priorities
 	// prioritiesFrom is nil unless they come from a ConfigMap.
 	prioritiesFrom *corev1.ObjectReference
 }
@@ -134,16 +138,27 @@ func (s *settings) reference(configMap *corev1.ConfigMap) *corev1.ObjectReferenc
 }
 
 func (s *settings) followBuffers(ctx context.Context, api *rest.Config, interval time.Duration, changed *wake.Signal) {
-	publish := func(rules []headroom.Rule) {
-		s.edit(func(v *values) { v.buffers = rules })
-		changed.Fire()
+	if s.options.Buffers == (config.Buffers{}) {
+		return
 	}
-	buffers.Watch(ctx, api, s.interner, interval, publish, func(buffer corev1.ObjectReference, err error) {
-		if buffer.Name == "" {
-			s.report.Warn(ctx, "CapacityBufferIgnored", err)
-		} else {
-			s.report.Problem(ctx, &buffer, "CapacityBufferIgnored", err)
-		}
+	buffers.Watch(ctx, api, s.interner, interval, buffers.Handlers{
+		Rules: func(rules []headroom.Rule) {
+			if s.options.Buffers.KeepRoom {
+				s.edit(func(v *values) { v.buffers = rules })
+				changed.Fire()
+			}
+		},
+		Polled: func(polled []buffers.Buffer) {
+			s.edit(func(v *values) { v.polledBuffers = polled })
+			s.buffersPolled.Fire()
+		},
+		Problem: func(buffer corev1.ObjectReference, err error) {
+			if buffer.Name == "" {
+				s.report.Warn(ctx, "CapacityBufferIgnored", err)
+			} else {
+				s.report.Problem(ctx, &buffer, "CapacityBufferIgnored", err)
+			}
+		},
 	})
 }
 

@@ -27,6 +27,13 @@ config: {}
 # For the priority expander, and live too: each priority has a list of regular expressions.
 expanderPriorities: {}
 
+# For the gRPC expander. Name it in extraArgs too, as in expander: grpc,least-waste.
+grpcExpander:
+  # The server's host:port.
+  url: ""
+  # A Secret whose key ca.crt has the certificates that the server is verified with.
+  caSecret: ""
+
 statusPage:
   # The page has no login and names pods of every namespace, so it is served to loopback only, as for
   # kubectl port-forward. True serves it to whoever reaches the metrics port.

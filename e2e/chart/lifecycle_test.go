@@ -87,6 +87,7 @@ func TestAReleaseIsResizedUpgradedAndReinstalledUnderLoad(t *testing.T) {
 		// Only for a CapacityBuffer that refers to one.
 		"get podtemplates", "get replicationcontrollers", "get jobs.batch", "get */scale.*",
 		"get deployments.apps", "get replicasets.apps", "get statefulsets.apps", "get priorityclasses.scheduling.k8s.io",
+		"update capacitybuffers/status.autoscaling.x-k8s.io", "list resourcequotas",
 		"delete configmaps",   // An hour after a group has gone.
 		"patch events",        // When an event repeats.
 		"update nodes/status", // When the node controller has given a simulated node up.

@@ -52,6 +52,7 @@ func writes(verb string) bool { return verb != "get" && verb != "list" && verb !
 func TestWhatEveryReleaseMayWrite(t *testing.T) {
 	all := render(t, "--set=provider=none")
 	expect.Equal(t, "writes", sets.List(grants(t, all, writes)), []string{
+		"anywhere: capacitybuffers/status.autoscaling.x-k8s.io update",
 		"anywhere: capacityquotas/status.autoscaling.x-k8s.io update",
 		"anywhere: events create,patch",
 		"anywhere: nodes delete,update",

@@ -41,6 +41,10 @@ func TestTheBinaryAcceptsTheRenderedFlags(t *testing.T) {
 		"externalgrpc":           {[]string{valuesOf("externalgrpc"), "--set=shardCount=64"}, []string{"--cloud-config=/etc/shardscaler/cloud/config.yaml", "--shards=64"}},
 		"mcm in a seed":          {[]string{valuesOf("mcm"), "--set=mcm.namespace=", remote}, []string{"--nodes=0:10:scaling.workers-z1", "--nodes=1:10:scaling.workers-z2"}},
 		"an exposed status page": {[]string{valuesOf("sim"), "--set=statusPage.expose=true"}, []string{"--expose-status-page=true"}},
+		"a gRPC expander": {
+			[]string{valuesOf("sim"), "--set=grpcExpander.url=expander:7000,grpcExpander.caSecret=tls,extraArgs.expander=grpc"},
+			[]string{"--expander=grpc", "--grpc-expander-url=expander:7000", "--grpc-expander-cert=/etc/shardscaler/expander/ca.crt"},
+		},
 		"every kind of extra flag": {
 			[]string{valuesOf("sim"), `--set-json=extraArgs={"max-nodes-total":1000000,"scale-down-enabled":false,"max-bulk-soft-taint-count":0,` +
 				`"scale-down-utilization-threshold":0.25,"status-taint":["a","b: \"#c\""],"scan-interval":[],"balancing-label_1":"x","balancing-label_2":"y"}`},
@@ -81,6 +85,7 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		"set aws.region":                   {aws, "--set=aws.region="},
 		"set aws.discoveryTags":            {"--set=provider=aws"},
 		"set externalgrpc.address":         {"--set=provider=externalgrpc"},
+		"set both grpcExpander.url":        {aws, "--set=grpcExpander.url=expander:7000"},
 		"set mcm.groups":                   {"--set=provider=mcm"},
 		"set sim.groups":                   {"--set=provider=sim"},
 		"other than kube-system":           {aws, "--namespace=kube-system"},

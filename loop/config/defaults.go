@@ -45,6 +45,7 @@ func Defaults() Options {
 			Expanders: "least-waste", MaxNodesAtOnce: 1000,
 			Balance: Balance{MemoryRatio: 0.015, AllocatableRatio: 0.05, FreeRatio: 0.05},
 		},
+		Buffers:   Buffers{KeepRoom: true, WriteStatus: true},
 		ScaleDown: ScaleDown{Enabled: true, UnreadyEnabled: true, DelayAfterFailure: 3 * time.Minute, MaxRemovals: 10, MaxDrains: 1},
 		Rules:     Rules{SkipSystemPods: true, SkipLocalStorage: true, SkipCustomControllers: true, SystemPodTimeout: time.Hour},
 		Eviction: Eviction{

@@ -34,6 +34,7 @@ type Options struct {
 	Health    Health    `json:"Health"`
 	Demand    Demand    `json:"Demand"`
 	ScaleUp   ScaleUp   `json:"ScaleUp"`
+	Buffers   Buffers   `json:"Buffers"`
 	ScaleDown ScaleDown `json:"ScaleDown"`
 	Rules     Rules     `json:"Rules"`
 	Eviction  Eviction  `json:"Eviction"`
@@ -102,10 +103,24 @@ type Requests struct {
 // ScaleUp says how groups are chosen.
 type ScaleUp struct {
 	// Expanders is a comma-separated chain.
-	Expanders      string  `json:"Expanders"`
-	Balance        Balance `json:"Balance"`
-	MaxNodesAtOnce int     `json:"MaxNodesAtOnce"`
-	EnforceMinSize bool    `json:"EnforceMinSize"`
+	Expanders      string       `json:"Expanders"`
+	Balance        Balance      `json:"Balance"`
+	MaxNodesAtOnce int          `json:"MaxNodesAtOnce"`
+	EnforceMinSize bool         `json:"EnforceMinSize"`
+	GRPC           GRPCExpander `json:"GRPC,omitzero"`
+}
+
+// GRPCExpander is the server that the expander grpc asks.
+type GRPCExpander struct {
+	URL string `json:"URL"`
+	// Cert names the file of certificates that the server is verified with.
+	Cert string `json:"Cert"`
+}
+
+// Buffers says what is done with CapacityBuffers.
+type Buffers struct {
+	KeepRoom    bool `json:"KeepRoom"`
+	WriteStatus bool `json:"WriteStatus"`
 }
 
 // Balance says which groups are similar, and so kept at like sizes.

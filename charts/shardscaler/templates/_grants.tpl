@@ -17,6 +17,8 @@ grants:
     verbs: [list, watch]
   # CapacityBuffers, and what they may refer to.
   - {apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers], verbs: [list]}
+  - {apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers/status], verbs: [update]}
+  - {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
   - {apiGroups: [""], resources: [podtemplates, replicationcontrollers], verbs: [get]}
   - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get]}
   - {apiGroups: [batch], resources: [jobs], verbs: [get]}

@@ -33,6 +33,10 @@ shards: {{ int .Values.shardCount }}
 {{- range (include "shardscaler.provider" . | fromYaml).args }}
 - {{ quote . }}
 {{- end }}
+{{- with (.Values.grpcExpander).url }}
+- {{ print "--grpc-expander-url=" . | quote }}
+- --grpc-expander-cert=/etc/shardscaler/expander/ca.crt
+{{- end }}
 {{- range $flag, $values := include "shardscaler.extraArgs" . | fromJson }}
   {{- /* Cluster Autoscaler's chart repeats a flag as name_1, name_2. */}}
   {{- $flag = regexReplaceAll "-[0-9]+$" $flag "" }}
@@ -57,6 +61,9 @@ cloud: {configMap: {name: "{{ include "shardscaler.name" . }}-cloud"}}
 {{- end }}
 {{- with $provider.secret }}
 provider: {secret: {secretName: {{ quote . }}}}
+{{- end }}
+{{- with (.Values.grpcExpander).caSecret }}
+expander: {secret: {secretName: {{ quote . }}, items: [{key: ca.crt, path: ca.crt}]}}
 {{- end }}
 {{- with .Values.workloadCluster.kubeconfigSecret }}
 workload: {secret: {secretName: {{ quote . }}}}

@@ -8,6 +8,9 @@
 {{- if and .Values.workloadCluster.kubeconfigSecret (or .Values.config .Values.expanderPriorities) }}
   {{- fail "config and expanderPriorities are read in the workload cluster: set them on the release there" }}
 {{- end }}
+{{- if ne (empty (.Values.grpcExpander).url) (empty (.Values.grpcExpander).caSecret) }}
+  {{- fail "set both grpcExpander.url and grpcExpander.caSecret, or neither" }}
+{{- end }}
 {{- if not (or .Values.serviceAccount.create .Values.serviceAccount.name) }}
   {{- fail "set serviceAccount.name, since serviceAccount.create is false" }}
 {{- end }}

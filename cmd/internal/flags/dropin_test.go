@@ -52,6 +52,7 @@ func mustParse(t *testing.T, args ...string) *Settings {
 func TestClusterAutoscalersDefaultsAreOurs(t *testing.T) {
 	theirs, ours := readArgs(t, theirFlags), mustParse(t)
 	ours.API.QPS, ours.API.Burst = 5, 10
+	ours.Buffers = config.Buffers{}
 	for _, args := range [][]string{theirs, slices.Concat(theirs, theirs)} {
 		got := mustParse(t, args...)
 		if len(got.Logging.Warnings) > 0 || len(got.Nodes)+len(got.AutoDiscovery) > 0 || got.API != ours.API || got.Address != ours.Address {
@@ -116,6 +117,17 @@ func TestDropInFlagsReachTheirSettings(t *testing.T) {
 	want.Health.NeedsReadyNode, want.Demand.Bypassed, want.PerGroupMetrics = true, []string{"a", "b"}, true
 	if diff := cmp.Diff(want, got.Options); diff != "" || !got.Profiling {
 		t.Errorf("profiling %t (-want +got):\n%s", got.Profiling, diff)
+	}
+}
+
+func TestTheGRPCExpandersFlagsNeedItInTheChain(t *testing.T) {
+	server := []string{"--grpc-expander-url=expander:7000", "--grpc-expander-cert=ca.crt"}
+	if got := mustParse(t, server...).Logging.Warnings; len(got) != 1 || !strings.Contains(got[0], "--expander does not name grpc") {
+		t.Errorf("got warnings %q", got)
+	}
+	got := mustParse(t, append(server, "--expander=priority,grpc")...)
+	if len(got.Logging.Warnings) > 0 || got.ScaleUp.GRPC != (config.GRPCExpander{URL: "expander:7000", Cert: "ca.crt"}) {
+		t.Errorf("got %+v, and warnings %q", got.ScaleUp.GRPC, got.Logging.Warnings)
 	}
 }
 

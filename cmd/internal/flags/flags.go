@@ -56,6 +56,9 @@ func parseOver(base config.Options, args []string) (*Settings, error) {
 	if err := cmp.Or(refusal, checkSigns(set), s.chooseBands(set), s.Logging.finish(set)); err != nil {
 		return nil, err
 	}
+	if s.ScaleUp.GRPC != (config.GRPCExpander{}) && !strings.Contains(s.ScaleUp.Expanders, "grpc") {
+		warnings = append(warnings, "--grpc-expander-url and --grpc-expander-cert have no effect, since --expander does not name grpc.")
+	}
 	s.Logging.Warnings = warnings
 
 	host, _ := os.Hostname()

@@ -48,7 +48,6 @@ func defineIgnored(set *pflag.FlagSet) {
 	defineLoopTuning(set)
 	defineAlwaysOn(set)
 	defineWithoutCounterpart(set)
-	defineOfRefusedFeatures(set)
 	defineOfOtherClouds(set)
 }
 
@@ -87,11 +86,7 @@ func defineAlwaysOn(set *pflag.FlagSet) {
 	set.Bool("dynamic-node-delete-delay-after-taint-enabled", false, ignored("The delay always starts when a watch has brought the taint back."))
 	set.Bool("scaleup-simulation-for-skipped-node-groups-enabled", false, ignored("A pod's event always says why the groups that it fits cannot grow."))
 	set.Bool("parallel-drain", true, ignored("Only --max-drain-parallelism bounds the drains."))
-
-	help := ignored("CapacityBuffers are always read where their CRD is installed, and never written.")
-	set.Bool("capacity-buffer-controller-enabled", false, help)
-	set.Bool("capacity-buffer-pod-injection-enabled", false, help)
-	set.Bool("capacity-buffer-pod-dry-run-enabled", true, help)
+	set.Bool("capacity-buffer-pod-dry-run-enabled", true, ignored("A CapacityBuffer's pod is never sent through admission."))
 }
 
 func defineWithoutCounterpart(set *pflag.FlagSet) {
@@ -117,12 +112,6 @@ func defineWithoutCounterpart(set *pflag.FlagSet) {
 	set.String("leader-elect-resource-lock", "leases", ignored("Locks are always Leases."))
 	set.String("cluster-name", "", ignored("None of the providers reads it."))
 	set.String("feature-gates", "", ignored("The engine goes by the fields that the API server sends."))
-}
-
-func defineOfRefusedFeatures(set *pflag.FlagSet) {
-	help := ignored("It only serves the expander grpc, which --expander refuses.")
-	set.String("grpc-expander-url", "", help)
-	set.String("grpc-expander-cert", "", help)
 }
 
 func defineOfOtherClouds(set *pflag.FlagSet) {

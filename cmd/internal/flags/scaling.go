@@ -20,7 +20,11 @@ func (d definer) threshold(v *float64, name, help string)      { d.Var(&threshol
 
 func defineScaleUp(set *pflag.FlagSet, o *config.Options) {
 	d, up, backoff := definer{set}, &o.ScaleUp, &o.Provider.Backoff
-	d.StringVar(&up.Expanders, "expander", up.Expanders, "How to choose a group: a comma-separated chain of least-waste, priority, most-pods, least-nodes, price and random.")
+	d.StringVar(&up.Expanders, "expander", up.Expanders, "How to choose a group: a comma-separated chain of least-waste, priority, most-pods, least-nodes, price, random and grpc.")
+	d.StringVar(&up.GRPC.URL, "grpc-expander-url", up.GRPC.URL, "The host:port of the server that the expander grpc asks.")
+	d.StringVar(&up.GRPC.Cert, "grpc-expander-cert", up.GRPC.Cert, "The file of PEM certificates that the expander's server is verified with.")
+	d.flag(&o.Buffers.KeepRoom, "capacity-buffer-pod-injection-enabled", "Keep room for the CapacityBuffers, where their CRD is installed.")
+	d.flag(&o.Buffers.WriteStatus, "capacity-buffer-controller-enabled", "Write the status of the CapacityBuffers.")
 	d.flag(&up.Balance.Enabled, "balance-similar-node-groups", "Keep similar groups at like sizes.")
 	d.repeated(&up.Balance.IgnoreLabels, "balancing-ignore-label", "A label in which similar groups may differ. Repeatable.")
 	d.repeated(&up.Balance.OnlyLabels, "balancing-label", "A label that alone decides whether groups are similar. Repeatable.")

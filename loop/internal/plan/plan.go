@@ -19,6 +19,8 @@ type Planner struct {
 	Options    config.Options
 	Expanders  []scaleup.Expander
 	Priorities scaleup.Priorities
+	// Answers are the gRPC expander's so far. Only a replica's ScaleUp has them, and all other plans go as if it had failed.
+	Answers map[scaleup.Topic]scaleup.Answer
 	// Headroom has the rules of the live configuration, and then those of the CapacityBuffers.
 	Headroom []headroom.Rule
 }

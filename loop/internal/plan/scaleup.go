@@ -68,13 +68,16 @@ func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp 
 	up.Next = Earliest(d.next, up.Assignment.Next)
 
 	up.Basis = up.Assignment.Components
-	plan := func(components []scaleup.Component) scaleup.Decision { return scaleup.Plan(v, components, options) }
+	consulting := options
+	consulting.Answers = p.Answers
+	plan := func(components []scaleup.Component) scaleup.Decision { return scaleup.Plan(v, components, consulting) }
 	up.Decision, up.Panic = skipPanicking(up.Basis, plan)
+	up.Memory.Fallback.KeepDue(memory.Fallback, up.Questions)
 	up.Next = Earliest(up.Next, up.DeferredUntil)
 	if len(up.Purchases) == 0 {
 		if basis, trial := scaleup.Trial(v, slices.Concat(up.Unserved, up.Unassigned), options); len(trial) > 0 {
 			up.Basis = basis
-			up.Decision = scaleup.Decision{Purchases: trial}
+			up.Decision = scaleup.Decision{Purchases: trial, Questions: up.Questions}
 			up.Unassigned = nil
 		}
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -58,6 +59,12 @@ func (r *Reporter) Unranked(configMap *corev1.ObjectReference, priorities scaleu
 			r.warnOnce(configMap, "PriorityConfigMapNoGroupMatched", "no pattern matches any node group that fits the pods, so priorities decide nothing")
 		}
 	}
+}
+
+// ExpanderFailed reports a question that the gRPC expander did not answer.
+func (r *Reporter) ExpanderFailed(ctx context.Context, err error) {
+	r.expanderFailures.Inc()
+	r.Warn(ctx, "ExpanderFailed", err)
 }
 
 // EvictionFailed reports the pods on which a drain gives up.

@@ -18,6 +18,8 @@ type metrics struct {
 	rolls        rollMetrics
 	shards       *shardMetrics
 	errors       *prometheus.CounterVec
+
+	expanderFailures prometheus.Counter
 }
 
 func newMetrics(registry *prometheus.Registry) metrics {
@@ -28,6 +30,8 @@ func newMetrics(registry *prometheus.Registry) metrics {
 		loops: newLoopMetrics(with), scaling: newScalingMetrics(with), replacements: newReplacementMetrics(with), shards: newShardMetrics(with),
 		rolls:  newRollMetrics(with),
 		errors: with.counters("cluster_autoscaler_errors_total", "Failures that will be retried.", "type"),
+
+		expanderFailures: with.counter("shardscaler_expander_failures_total", "Calls to the gRPC expander that gave no usable answer."),
 	}
 	for _, kind := range []string{"provider", "api", "other"} {
 		m.errors.WithLabelValues(errorType(kind))

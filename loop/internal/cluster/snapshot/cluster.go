@@ -153,7 +153,7 @@ func (taken *capture) takeBuffers(ctx context.Context, api *rest.Config) {
 		if buffer.Name != "" {
 			err = fmt.Errorf("CapacityBuffer %s/%s: %w", buffer.Namespace, buffer.Name, err)
 		}
-		taken.notef("some headroom is left out: %v", err)
+		taken.notef("the headroom may not be as the replicas see it: %v", err)
 	})
 	for _, rule := range rules {
 		scrub(rule.Whole)

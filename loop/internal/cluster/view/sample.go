@@ -48,7 +48,7 @@ func (v *View) SampleToStore(g *Group) *ledger.Sample {
 	}
 	t := g.Template
 	sample := &ledger.Sample{
-		Node: *Storable(t.Node), Static: resourceList(t.Static),
+		Node: *Storable(t.Node), Static: ResourceList(t.Static),
 		Devices: v.Cluster.Devices(t.Sample), AttachLimits: v.Cluster.AttachLimits(t.Sample),
 	}
 	sample.Node.Name, sample.Node.CreationTimestamp = t.Sample, metav1.NewTime(t.Node.Created)
@@ -61,7 +61,7 @@ func (v *View) SampleToStore(g *Group) *ledger.Sample {
 		if daemon, runs := t.Daemons[set]; runs {
 			sample.DaemonSets = append(sample.DaemonSets, ledger.DaemonSample{
 				Namespace: set.Namespace(), Name: set.Name, Priority: daemon.Priority,
-				Requests: resourceList(daemon.Requests), Declared: resourceList(set.Shape.Requests),
+				Requests: ResourceList(daemon.Requests), Declared: ResourceList(set.Shape.Requests),
 			})
 		}
 	}
@@ -111,11 +111,12 @@ func Storable(node *simulator.Node) *corev1.Node {
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Labels: labels},
 		Spec:       corev1.NodeSpec{Taints: node.Taints},
-		Status:     corev1.NodeStatus{Capacity: resourceList(node.Capacity), Allocatable: resourceList(allocatable), DeclaredFeatures: node.Features},
+		Status:     corev1.NodeStatus{Capacity: ResourceList(node.Capacity), Allocatable: ResourceList(allocatable), DeclaredFeatures: node.Features},
 	}
 }
 
-func resourceList(r simulator.Resources) corev1.ResourceList {
+// ResourceList is the inverse of simulator.NewResources.
+func ResourceList(r simulator.Resources) corev1.ResourceList {
 	list := corev1.ResourceList{
 		corev1.ResourceCPU:              *resource.NewMilliQuantity(r.MilliCPU, resource.DecimalSI),
 		corev1.ResourceMemory:           *resource.NewQuantity(r.Memory, resource.BinarySI),

@@ -72,6 +72,15 @@ func (state FallbackState) Assign(v *view.View, components []Component, coordina
 	return assignment, next
 }
 
+// KeepDue undoes Assign's note that a component has been planned, for those that wait for the gRPC expander.
+func (state FallbackState) KeepDue(before FallbackState, questions []Question) {
+	for _, q := range questions {
+		if timer, known := before[q.Topic.firstGroup]; known {
+			state[q.Topic.firstGroup] = timer
+		}
+	}
+}
+
 // positionInLine lines up the holders of the groups that may grow, in those groups'
 // hash order. The position is -1 for a replica that holds none of them.
 func positionInLine(c Component) (position, length int) {

@@ -21,9 +21,11 @@ const (
 	LeastNodes Expander = "least-nodes"
 	Random     Expander = "random"
 	Price      Expander = "price"
+	// GRPC leaves the choice to a server. See consult.go.
+	GRPC Expander = "grpc"
 )
 
-var expanders = []Expander{LeastWaste, Priority, MostPods, LeastNodes, Random, Price}
+var expanders = []Expander{LeastWaste, Priority, MostPods, LeastNodes, Random, Price, GRPC}
 
 // ParseExpanders reads a comma-separated chain, in which each breaks the ties of the one before.
 func ParseExpanders(text string) ([]Expander, error) {
@@ -64,6 +66,8 @@ func (e Expander) score(o expansion, options Options) float64 {
 		return float64(o.nodes)
 	case Random:
 		return float64(xxhash.Sum64String(strconv.FormatUint(options.Seed, 10) + "/" + o.ID))
+	case GRPC:
+		return oneIf(o.standing != chosen)
 	default:
 		return o.price() * float64(o.nodes) / float64(o.requested.WeightedSize()+o.requested.Pods)
 	}
@@ -74,6 +78,17 @@ func wasted(requested, each int64, nodes int) float64 {
 		return 0
 	}
 	return 1 - float64(requested)/(float64(each)*float64(nodes))
+}
+
+func (p *planner) scores(o expansion, chain []Expander) []float64 {
+	scores := []float64{oneIf(o.Unresponsive)}
+	for _, e := range chain {
+		if e == Price {
+			scores = append(scores, oneIf(o.Price.Relative()))
+		}
+		scores = append(scores, e.score(o, p.options))
+	}
+	return scores
 }
 
 // rank orders the groups of some expansions, best first. Unresponsive ones come last.
@@ -88,14 +103,7 @@ func (p *planner) rank(expansions []expansion, byPrice bool) (ranking []*planned
 	}
 	expansions = slices.Clone(expansions)
 	for i := range expansions {
-		o := &expansions[i]
-		o.scores = []float64{oneIf(o.Unresponsive)}
-		for _, e := range chain {
-			if e == Price {
-				o.scores = append(o.scores, oneIf(o.Price.Relative()))
-			}
-			o.scores = append(o.scores, e.score(*o, p.options))
-		}
+		expansions[i].scores = p.scores(expansions[i], chain)
 	}
 	slices.SortFunc(expansions, func(a, b expansion) int {
 		return cmp.Or(slices.Compare(a.scores, b.scores), cmp.Compare(a.nodes, b.nodes), cmp.Compare(a.ID, b.ID))

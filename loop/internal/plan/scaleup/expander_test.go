@@ -66,7 +66,7 @@ func TestRandomFollowsItsSeed(t *testing.T) {
 }
 
 func TestParseExpandersRefuses(t *testing.T) {
-	for text, want := range map[string]string{"": "unknown", "grpc": `"grpc"`, "price,": "unknown", "random,random": "twice"} {
+	for text, want := range map[string]string{"": "unknown", "cheapest": `"cheapest"`, "price,": "unknown", "random,random": "twice"} {
 		if _, err := ParseExpanders(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want an error with %q", text, err, want)
 		}

@@ -20,7 +20,8 @@ type plannedGroup struct {
 	priority float64
 	tier     int
 	// byPrice means that pods which fit the group get the cheapest mix.
-	byPrice bool
+	byPrice  bool
+	standing standing
 }
 
 func (g *plannedGroup) size() int { return g.Wanted + g.bought }
@@ -51,13 +52,13 @@ func (t *limitTracker) add(g *plannedGroup, n int) {
 
 // room returns how many more nodes a group may add.
 func (t *limitTracker) room(g *plannedGroup) int {
-	if t.allowance < g.MinIncrease(g.bought) {
+	if t.allowance < g.MinIncrease(g.bought) || g.standing == withheld || g.standing == vetoed {
 		return 0
 	}
 	return min(t.limits.RoomToGrow(g.Group, g.bought, t.total), t.allowance)
 }
 
-// obstacle says why a group has no room. It is zero if it has.
+// obstacle says why a group has no room. It is zero if it has, or only waits for the gRPC expander.
 func (t *limitTracker) obstacle(g *plannedGroup) Obstacle {
 	underLimits, measure := t.limits.Room(t.total, g.Group)
 	switch {
@@ -71,6 +72,8 @@ func (t *limitTracker) obstacle(g *plannedGroup) Obstacle {
 		return Obstacle{Reason: reason.ClusterLimit, Detail: string(measure)}
 	case t.allowance < g.MinIncrease(g.bought):
 		return Obstacle{Reason: reason.ScaleUpLimit}
+	case g.standing == vetoed:
+		return vetoObstacle
 	default:
 		return Obstacle{}
 	}

@@ -58,7 +58,13 @@ func Plan(v *view.View, components []Component, o Options) Decision {
 		return Decision{}
 	}
 	p := newPlanner(v, components, o)
-	return p.decide(p.converge())
+	if o.Answers == nil {
+		return p.decide(p.converge())
+	}
+	sim, questions := p.convergeAsChosen(components)
+	d := p.decide(sim)
+	d.Questions = questions
+	return d
 }
 
 // converge improves the purchases until no more can be served. Headroom gets its turn when real pods gain nothing.
@@ -163,6 +169,9 @@ func (p *planner) decide(sim simulation) Decision {
 		}
 	}
 	for i, class := range slices.Concat(sim.unplacedPods, sim.unplacedHeadroom) {
+		if p.awaitsExpander(class.Pods[0]) {
+			continue
+		}
 		if p.deferred(class.Pods[0]) {
 			d.Deferred = append(d.Deferred, unserved(class, false, deferredReason))
 			d.DeferredUntil = p.deferredUntil

@@ -7,7 +7,7 @@
 //  2. Split puts it in a component with the node groups that it fits (split.go).
 //  3. FallbackState.Assign says which replica plans that component (assign.go).
 //  4. Plan simulates the demand on the nodes that exist or are upcoming (baseline.go, simulation.go),
-//     and buys nodes for what is unplaced (buy.go), from the groups that the expanders prefer (expander.go).
+//     and buys nodes for what is unplaced (buy.go), from the groups that the expanders prefer (expander.go, consult.go).
 //     By price, it buys the cheapest mix (cheapest.go), and allows for how the scheduler will spread the pods (spreading.go).
 //  5. Commit turns the purchases into orders (commit.go).
 package scaleup
@@ -31,6 +31,8 @@ type Options struct {
 	MaxNodesPerScaleUp int
 	// Unrecorded has what UnusedNodeDetector found and the groups' holders have yet to store.
 	Unrecorded ShapeBackoffs
+	// Answers are the gRPC expander's. If they are nil, it has no say.
+	Answers map[Topic]Answer
 	// Seed drives the random expander.
 	Seed uint64
 
@@ -79,6 +81,8 @@ type Decision struct {
 	// see first what the scheduler leaves. They wait until DeferredUntil at the latest.
 	Deferred      []Unserved
 	DeferredUntil time.Time
+	// Questions are for the gRPC expander. The pods that wait for it are neither Unserved nor Deferred.
+	Questions []Question
 }
 
 // Purchase is the nodes to order from one group.

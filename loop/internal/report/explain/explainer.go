@@ -66,6 +66,9 @@ func (e *Explainer) load(s *snapshot.Snapshot) error {
 		return fmt.Errorf("--expander: %w", err)
 	}
 	e.planner = plan.Planner{Options: e.Options, Expanders: expanders}
+	if slices.Contains(expanders, scaleup.GRPC) {
+		e.notes = append(e.notes, "the gRPC expander is not asked, so the replicas may buy from other groups, or from none")
+	}
 	if slices.Contains(expanders, scaleup.Priority) {
 		e.readPriorities(s)
 	}
@@ -73,7 +76,7 @@ func (e *Explainer) load(s *snapshot.Snapshot) error {
 	e.notes = slices.Concat(s.Notes, e.notes, s.Unused(observe.Load(&e.in, s.Objects, interner, observe.NewOptions(e.Options))))
 	e.planner.Headroom = headroom.FromConfig(e.in.Live, interner)
 	for _, b := range s.Buffers {
-		if pod := interner.Pod(b.Pod); pod != nil {
+		if pod := interner.Pod(b.Pod); pod != nil && e.Options.Buffers.KeepRoom {
 			e.planner.Headroom = append(e.planner.Headroom, headroom.Rule{Name: b.Name, Pod: pod, Count: b.Count})
 		}
 	}

@@ -2,4 +2,4 @@
 // Regenerating it needs protoc 3.15 or later, with its standard imports.
 package protos
 
-//go:generate sh protoc.sh
+//go:generate sh protoc.sh externalgrpc.proto

@@ -23,6 +23,8 @@ import (
 
 const activeCapacity = "buffer.x-k8s.io/active-capacity"
 
+var errOtherStrategy = errors.New("is not supported: use " + activeCapacity)
+
 // spec is the spec of a CapacityBuffer.
 type spec struct {
 	ProvisioningStrategy string
@@ -32,21 +34,37 @@ type spec struct {
 	Limits               map[corev1.ResourceName]json.RawMessage
 }
 
-func (w *watcher) rule(ctx context.Context, buffer *unstructured.Unstructured) (headroom.Rule, error) {
+// Buffer is what one poll made of a CapacityBuffer.
+type Buffer struct {
+	object *unstructured.Unstructured
+	// err says why it has no rule. The other fields then mean nothing.
+	err  error
+	rule headroom.Rule
+	// template is the PodTemplate that it refers to, if any.
+	template *metav1.ObjectMeta
+	// wanted is its count before the ResourceQuotas, and limitedBy names those that allow fewer.
+	wanted       int
+	limitedBy    []string
+	quotasUnread bool
+}
+
+// resolve reads what the buffer refers to, and makes its rule.
+func (w *watcher) resolve(ctx context.Context, b *Buffer) error {
+	buffer := b.object
 	var s spec
 	if err := decode(buffer.Object["spec"], &s); err != nil {
-		return headroom.Rule{}, fmt.Errorf("invalid spec: %w", err)
+		return fmt.Errorf("invalid spec: %w", err)
 	}
 	if s.ProvisioningStrategy != "" && s.ProvisioningStrategy != activeCapacity {
-		return headroom.Rule{}, fmt.Errorf("provisioningStrategy %q is not supported: use %s", s.ProvisioningStrategy, activeCapacity)
+		return fmt.Errorf("provisioningStrategy %q %w", s.ProvisioningStrategy, errOtherStrategy)
 	}
 	from, err := w.api.source(ctx, buffer.GetNamespace(), &s)
 	if err != nil {
-		return headroom.Rule{}, err
+		return err
 	}
 	from.pod.PreemptionPolicy, err = w.api.preemptionPolicy(ctx, &from.pod)
 	if err != nil {
-		return headroom.Rule{}, err
+		return err
 	}
 	whole := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: buffer.GetNamespace(), Name: "buffer-" + buffer.GetName()},
@@ -55,16 +73,18 @@ func (w *watcher) rule(ctx context.Context, buffer *unstructured.Unstructured) (
 	simulator.ApplyPodDefaults(whole)
 	pod := w.interner.Pod(whole)
 	if len(from.pod.ResourceClaims) > 0 {
-		return headroom.Rule{}, errors.New("the pod uses spec.resourceClaims, which is not simulated for spare room")
+		return errors.New("the pod uses spec.resourceClaims, which is not simulated for spare room")
 	}
 	if pod.Shape.Unknown != "" {
-		return headroom.Rule{}, fmt.Errorf("the pod uses %s, which is not simulated", pod.Shape.Unknown)
+		return fmt.Errorf("the pod uses %s, which is not simulated", pod.Shape.Unknown)
 	}
 	if pod.Shape.Requests.Equal(simulator.Resources{Pods: 1}) {
-		return headroom.Rule{}, errors.New("the pod requests no resources")
+		return errors.New("the pod requests no resources")
 	}
-	count, err := s.count(from.replicas, pod.Shape.Requests)
-	return headroom.Rule{Name: ruleName(buffer), Pod: pod, Whole: whole, Count: count}, err
+	b.template = from.template
+	b.wanted, err = s.count(from.replicas, pod.Shape.Requests)
+	b.rule = headroom.Rule{Name: ruleName(buffer), Pod: pod, Whole: whole, Count: b.wanted}
+	return err
 }
 
 // headroomPodSpec keeps what a pod asks of a node, and drops what ties it to other pods or to disks.

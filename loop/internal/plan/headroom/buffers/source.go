@@ -21,6 +21,8 @@ import (
 type source struct {
 	pod      corev1.PodSpec
 	replicas int64
+	// template is nil unless the pod is from a PodTemplate.
+	template *metav1.ObjectMeta
 }
 
 // workloads are the kinds with a known template, which serves even while they have no pods.
@@ -42,7 +44,7 @@ func (a api) source(ctx context.Context, namespace string, s *spec) (source, err
 		if err := a.get(ctx, corev1.SchemeGroupVersion.WithResource("podtemplates"), namespace, ref.Name, &template); err != nil {
 			return source{}, fmt.Errorf("podTemplateRef: %w", err)
 		}
-		return source{pod: template.Template.Spec}, nil
+		return source{pod: template.Template.Spec, template: &template.ObjectMeta}, nil
 	}
 	kind := schema.GroupKind{Group: s.ScalableRef.APIGroup, Kind: s.ScalableRef.Kind}
 	read := a.scalable
@@ -64,7 +66,8 @@ func (a api) workload(ctx context.Context, kind schema.GroupKind, namespace, nam
 		}
 	}
 	err := a.get(ctx, workloads[kind], namespace, name, &workload)
-	return source{workload.Spec.Template.Spec, ptr.Deref(cmp.Or(workload.Spec.Replicas, workload.Spec.Parallelism), 1)}, err
+	replicas := ptr.Deref(cmp.Or(workload.Spec.Replicas, workload.Spec.Parallelism), 1)
+	return source{pod: workload.Spec.Template.Spec, replicas: replicas}, err
 }
 
 // scalable reads any kind with a scale subresource, and copies one of its pods.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -25,6 +26,7 @@ const (
 	groupPath    = "/apis/autoscaling.x-k8s.io/v1beta1"
 	listPath     = groupPath + "/capacitybuffers"
 	templatePath = "/api/v1/namespaces/ns/podtemplates/t"
+	quotasPath   = "/api/v1/namespaces/ns/resourcequotas"
 	twoCores     = "{containers: [{resources: {limits: {cpu: 2, memory: 1Gi}}}]}"
 	threePods    = "{podTemplateRef: {name: t}, replicas: 3}"
 )
@@ -36,7 +38,10 @@ type fixture struct {
 	failures            map[string]int
 	requests, published int
 	rules               []headroom.Rule
+	buffers             []Buffer
 	problems            []string
+	// written has the body of each update.
+	written [][]byte
 }
 
 func (r *fixture) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -44,6 +49,13 @@ func (r *fixture) RoundTrip(request *http.Request) (*http.Response, error) {
 	defer r.Unlock()
 	r.requests++
 	w := httptest.NewRecorder()
+	if request.Method == http.MethodPut {
+		body, err := io.ReadAll(request.Body)
+		r.written = append(r.written, body)
+		w.Header().Set("Content-Type", "application/json")
+		w.Body.Write(body)
+		return w.Result(), err
+	}
 	page, found := r.pages[request.URL.Path]
 	if code := r.failures[request.URL.Path]; code != 0 || !found {
 		w.WriteHeader(cmp.Or(code, http.StatusNotFound))
@@ -57,7 +69,8 @@ func (r *fixture) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func start(t *testing.T) *fixture {
 	r := &fixture{failures: map[string]int{}, pages: map[string]string{
-		templatePath: "{kind: PodTemplate, template: {spec: " + twoCores + "}}",
+		quotasPath:   "{kind: ResourceQuotaList, items: []}",
+		templatePath: "{kind: PodTemplate, metadata: {name: t, generation: 7}, template: {spec: " + twoCores + "}}",
 		"/apis/apps/v1/namespaces/ns/deployments/d":         "{kind: Deployment, spec: {replicas: 11, template: {spec: " + twoCores + "}}}",
 		"/apis/batch/v1/namespaces/ns/jobs/j":               "{kind: Job, spec: {parallelism: 8, template: {spec: " + twoCores + "}}}",
 		"/apis/example.com":                                 "{versions: [{version: v2}, {version: v1}]}",
@@ -67,13 +80,19 @@ func start(t *testing.T) *fixture {
 	}}
 	ctx, cancel := context.WithCancel(t.Context())
 	t.Cleanup(cancel)
-	go Watch(ctx, &rest.Config{Host: "http://api.invalid", Transport: r, QPS: -1}, simulator.NewInterner(), time.Minute,
-		func(rules []headroom.Rule) { r.locked(func() { r.rules, r.published = rules, r.published+1 }) },
-		func(o corev1.ObjectReference, err error) {
+	go Watch(ctx, r.config(), simulator.NewInterner(), time.Minute, Handlers{
+		Rules:  func(rules []headroom.Rule) { r.locked(func() { r.rules, r.published = rules, r.published+1 }) },
+		Polled: func(buffers []Buffer) { r.locked(func() { r.buffers = buffers }) },
+		Problem: func(o corev1.ObjectReference, err error) {
 			r.locked(func() { r.problems = append(r.problems, o.Name+": "+err.Error()) })
-		})
+		},
+	})
 	synctest.Wait()
 	return r
+}
+
+func (r *fixture) config() *rest.Config {
+	return &rest.Config{Host: "http://api.invalid", Transport: r, QPS: -1}
 }
 
 func (r *fixture) locked(f func()) {
@@ -92,7 +111,7 @@ func (r *fixture) after(change func()) {
 func (r *fixture) install(specs ...string) {
 	items := ""
 	for i, spec := range specs {
-		items += fmt.Sprintf("{kind: CapacityBuffer, metadata: {namespace: ns, name: b%d}, spec: %s},", i, spec)
+		items += fmt.Sprintf("{apiVersion: autoscaling.x-k8s.io/v1beta1, kind: CapacityBuffer, metadata: {namespace: ns, name: b%d}, spec: %s},", i, spec)
 	}
 	r.pages[groupPath] = "{resources: [{name: capacitybuffers, kind: CapacityBuffer}]}"
 	r.pages[listPath] = "{kind: CapacityBufferList, items: [" + items + "]}"
