@@ -75,6 +75,7 @@ func defineScaleDown(set *pflag.FlagSet, o *config.Options) {
 	d.share(&g.MinSaving.Value, "min-saving", "The least that a replacement must save, as a share of the price of the nodes that go.")
 	d.duration(&g.MaxNodeAge.Value, "max-node-age", "Replace nodes that are this old. 0 is never, and less than 10m counts as 10m.")
 	d.flag(&g.ReplaceOutdated.Value, "replace-outdated", "Replace nodes that differ from what their group makes now.")
+	d.flag(&g.Surge.Value, "surge", "Start an extra pod first where an eviction would take a Deployment down, or its PodDisruptionBudget allows none.")
 	d.flag(&g.IgnoreDaemonSetsUtilization.Value, "ignore-daemonsets-utilization", "Leave DaemonSet pods out of utilization.")
 	d.flag(&g.IgnoreMirrorPodsUtilization.Value, "ignore-mirror-pods-utilization", "Leave mirror pods out of utilization.")
 	d.duration(&g.ScaleDownUnneededTime.Value, "scale-down-unneeded-time", "How long a node must be unneeded.")

@@ -48,6 +48,7 @@ func (c Cluster) Take(ctx context.Context, scope Scope) (*Snapshot, error) {
 	taken, err := c.take(ctx, scope)
 	if err == nil && scope == Whole {
 		taken.takeBuffers(ctx, c.API)
+		err = taken.listDeployments(ctx, c.Client)
 	}
 	return taken.Snapshot, cmp.Or(err, ctx.Err())
 }
@@ -137,6 +138,14 @@ func (taken *capture) list(ctx context.Context, sources ...observe.Source) error
 			return fmt.Errorf("cannot list %s: %w", s.Resource, err)
 		}
 		taken.lists = append(taken.lists, listed{s, version})
+	}
+	return nil
+}
+
+// listDeployments does without the permission, which only surge needs. A pod that needs one is then explained as unread.
+func (taken *capture) listDeployments(ctx context.Context, client kubernetes.Interface) error {
+	if err := taken.list(ctx, observe.DeploymentSource(client)); !apierrors.IsForbidden(err) {
+		return err
 	}
 	return nil
 }
