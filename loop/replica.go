@@ -125,7 +125,7 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 	r.views = newViews(r)
 	r.controllers = &controller.Manager{
 		Client: client, Provider: r.contact, Store: r.store, Views: r.views, Interner: interner, Report: r.report, History: r.history,
-		Options: o,
+		Options: o, Planner: r.settings.planner,
 	}
 	r.statusWriter = status.NewWriter(client.CoreV1().ConfigMaps(o.Namespace), o.Status.ConfigMap)
 	leaseClient := clientAt(api, leaseQPS)

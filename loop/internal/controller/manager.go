@@ -21,6 +21,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/controller/janitor"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/nodegroup"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/taint"
+	"github.com/shardscaler/shardscaler/loop/internal/plan"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/report/history"
@@ -39,6 +40,8 @@ type Manager struct {
 	Report   *report.Reporter
 	History  *history.Writer
 	Options  config.Options
+	// Planner returns one with the present settings.
+	Planner func() plan.Planner
 
 	// shards counts those whose controllers still run, which may be after their release.
 	shards sync.WaitGroup
@@ -56,7 +59,7 @@ func (m *Manager) NodeGroup(id string) *nodegroup.Controller {
 // Drain returns a new controller for one drain.
 func (m *Manager) Drain(entry ledger.Drain) *drain.Controller {
 	return &drain.Controller{
-		Drain: entry, Client: m.Client, Store: m.Store, Views: m.Views, Nodes: m.nodeReader(), Report: m.Report,
+		Drain: entry, Client: m.Client, Store: m.Store, Views: m.Views, Nodes: m.nodeReader(), Report: m.Report, Planner: m.Planner,
 		Options: drain.Options{Eviction: m.Options.Eviction, MaxDrains: m.Options.ScaleDown.MaxDrains},
 	}
 }

@@ -29,6 +29,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/sim"
@@ -92,7 +93,7 @@ func inRig(t *testing.T, size int, test func(t *testing.T, r *rig), faults ...si
 		r.Manager = &Manager{
 			Client: client, Provider: gatedCloud{r.sim, r}, Store: ledger.NewStore(client.CoreV1().ConfigMaps("state")), Views: r,
 			Interner: simulator.NewInterner(), Report: report.New(r.events, "state"),
-			Options: o,
+			Options: o, Planner: func() plan.Planner { return plan.Planner{Options: o} },
 		}
 		r.observer = observe.New(r.api, r.Interner, r.Store, observe.Options{StateNamespace: "state"})
 		r.running.Go(func() { r.observer.Run(t.Context()) })

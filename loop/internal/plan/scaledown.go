@@ -10,6 +10,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
 // ScaleDown is the scale-down plan for the groups that a view holds.
@@ -32,6 +33,11 @@ func (p Planner) ScaleDown(v *view.View) ScaleDown {
 func (p Planner) ExplainScaleDown(v *view.View, about string) disrupt.Explanation {
 	v = p.holdReserved(v)
 	return disrupt.Explain(v, p.standingDemand(v).headroom, p.disruptOptions(), about)
+}
+
+// CheckHeadroom returns a failure for disrupt.ReviewDrain if a drain that has removed its node has left headroom short.
+func (p Planner) CheckHeadroom(v *view.View, drain ledger.Drain) error {
+	return disrupt.CheckHeadroom(v, drain, p.standingDemand(v).headroom, p.disruptOptions())
 }
 
 // Propose searches for replacements that would lower the bill.

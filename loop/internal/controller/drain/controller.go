@@ -15,6 +15,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
+	"github.com/shardscaler/shardscaler/loop/internal/plan"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/budget"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
@@ -44,6 +45,8 @@ type Controller struct {
 	Nodes   access.NodeReader
 	Report  *report.Reporter
 	Options Options
+	// Planner returns one with the present settings.
+	Planner func() plan.Planner
 
 	began time.Time
 	// These are when the wait that each names began, or zero.
@@ -94,7 +97,8 @@ func (c *Controller) step(ctx context.Context) (time.Duration, error) {
 		// Only the entry tells the budgets why a Node that lingers has gone.
 		v := c.Views.Recent()
 		if rescheduled(v, c.Drain) && !budget.NewGate(v).Counts(c.Drain.Node) || v.Now.After(c.Drain.Deadline) {
-			return access.PollInterval, c.end(ctx, (*ledger.Drains).Finish, v, nil, func() {})
+			failure := c.Planner().CheckHeadroom(v, c.Drain)
+			return access.PollInterval, c.end(ctx, (*ledger.Drains).Finish, v, failure, func() {})
 		}
 	case ledger.Deleting: // The node group controller moves it on.
 	}

@@ -9,8 +9,10 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // ReviewDrain backs off the node or the controllers of a drain that has just ended, if its evictions were in vain.
@@ -19,12 +21,15 @@ func ReviewDrain(drains *ledger.Drains, drain ledger.Drain, v *view.View, failur
 	if blocker, ok := errors.AsType[*drainrule.Blocker](failure); ok && blocker.Reason == reason.ReplacementRefused {
 		drains.BackOffOwner(blocker.Pod.Traits.Owner.UID, v.Now)
 	}
-	if failure != nil {
+	if failure != nil && drain.Phase != ledger.Deleted {
 		backOffSurges(drains, drain, v, failure)
 	}
 	switch {
 	case drain.Phase == ledger.Deleted:
 		backOffAfterRemoval(drains, drain, v)
+		if errors.Is(failure, errHeadroomTaken) {
+			backOffDestinations(drains, drain, v)
+		}
 	case !v.EvictedAny(drain) && len(drain.Surges) == 0:
 	case drain.Reason.Mandatory():
 		backOffAfterMandatoryDrain(drains, drain, v)
@@ -84,6 +89,45 @@ func backOffAfterRemoval(drains *ledger.Drains, drain ledger.Drain, v *view.View
 			drains.BackOffOwner(owner, v.Now)
 		} else {
 			drains.ResetOwnerBackoff(owner, v.Now)
+		}
+	}
+}
+
+var errHeadroomTaken = errors.New("the moved pods have taken headroom, for which the node is bought back")
+
+// CheckHeadroom returns a failure for ReviewDrain if headroom needs a node like the one that a drain has just removed.
+// The plan left room for it, but the scheduler may have put the pods elsewhere.
+func CheckHeadroom(v *view.View, drain ledger.Drain, targets []headroom.Target, o Options) error {
+	g := v.Group(drain.Group)
+	if len(targets) == 0 || len(drain.Moves) == 0 || drain.Reason.Mandatory() || g == nil || g.Template == nil || !g.MayGainNodes() {
+		return nil
+	}
+	p := newPlanner(v, o)
+	p.placePending(p.simulateDrains(), nil)
+	p.replace()
+	for i := range v.Nodes {
+		if node := &v.Nodes[i]; node.Created.After(drain.Started) && node.OnlyPerNodePods() {
+			p.world.CloseNode(i) // It may be the one that was bought back.
+		}
+	}
+	_, pods := headroom.Demand(targets).Pods()
+	wanted := keptHeadroom{pods: pods, leaving: p.proposedNodes()}
+	short := len(wanted.unplaced(p.world))
+	p.world.AddNode(g.Template)
+	if short > 0 && len(wanted.unplaced(p.world)) < short {
+		return errHeadroomTaken
+	}
+	return nil
+}
+
+// backOffDestinations backs off the nodes that a drain's pods went to. The node that is bought back for headroom
+// is empty, so the same pods would otherwise be moved on to it, and so on for ever.
+func backOffDestinations(drains *ledger.Drains, drain ledger.Drain, v *view.View) {
+	moved := func(pod *simulator.Pod) bool { return drain.MayReplace(pod.Traits.Owner.UID, pod.Created) }
+	for _, node := range v.Nodes {
+		if slices.ContainsFunc(node.Pods, moved) && !drains.NodeBackoff[node.Name].Active(v.Now) {
+			drains.InheritNodeBackoff(node.Name, drain.Node, v.Now)
+			drains.BackOffNode(node.Name, v.Now)
 		}
 	}
 }

@@ -91,6 +91,38 @@ func TestAControllerWhoseReplacementWasStrandedIsBackedOffOnEveryNode(t *testing
 	}
 }
 
+func TestPodsThatTookHeadroomAreNotMovedOnToTheNodeThatIsBoughtBack(t *testing.T) {
+	for name, test := range map[string]struct {
+		to       string
+		previous bool
+		want     time.Duration
+	}{
+		"it went as planned":        {to: "gap-0"},
+		"it took the headroom":      {to: "room-0", want: 15 * time.Minute},
+		"it took the headroom anew": {to: "room-0", previous: true, want: 30 * time.Minute},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t)
+			pod := c.pod(c.addIn("x", "a"), 1)
+			c.fill("gap", "a", 1)
+			c.fill("room", "a", 4)
+			drain := c.evicting()
+			c.configure("headroom: [{name: h, pod: {cpu: 4}, count: 1}]")
+			if test.previous {
+				c.shared.Drains.BackOffNode("x-0", c.now.Add(-time.Hour))
+			}
+			c.editPod(c.recreate(pod), moveTo(test.to))
+			c.wait(time.Minute)
+			c.editNode(c.addIn("x", "a"), func(n *simulator.Node) { n.Created = c.now })
+
+			drain.Phase, c.shared.Drains.Entries[0].Phase = ledger.Deleted, ledger.Deleted
+			v := c.view("me")
+			c.endAndReview(drain, CheckHeadroom(v, drain, targetsOf(v), c.options))
+			expect(t, "back-off", c.shared.Drains.NodeBackoff[test.to].Length.Duration, test.want)
+		})
+	}
+}
+
 func TestAnEvacuationBacksOffOnlyTheControllersWhosePodsDidNotGetAway(t *testing.T) {
 	for name, test := range map[string]struct {
 		fate func(*simulator.Pod)

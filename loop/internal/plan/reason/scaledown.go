@@ -29,7 +29,7 @@ var (
 	NoDestination = Reason{"noDestination", "a pod fits nowhere else", ""}
 	RoomNeeded    = Reason{"roomNeeded", "other pods need its room",
 		"add room elsewhere; pending pods, or those of nodes that go first, count on this one"}
-	DrainFailed = Reason{"drainFailed", "it is backed off, because it had to stay after pods were evicted from it, or room was bought for them",
+	DrainFailed = Reason{"drainFailed", "it is backed off, because an earlier attempt to move its pods evicted them, or bought room, in vain",
 		"look for its ScaleDownFailed or ScaleDownCancelled event"}
 	PodPending = Reason{"podPending", "a pending pod fits nowhere else",
 		"give the pending pod room on nodes that stay"}
