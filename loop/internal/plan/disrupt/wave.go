@@ -7,8 +7,8 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard/ledger"
-	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // maxBlockers is how many blocked nodes an evacuation explains.
@@ -149,24 +149,25 @@ func (e *evacuationUpdate) fillWave(removable []batch) (wave []*candidate) {
 	return wave
 }
 
-// yieldBudget lets others have the budget of a node whose room has failed to come. It reports whether the node is
-// to stay out of the wave too, because no room can come now: it would keep all other nodes from going meanwhile.
+// yieldBudget lets others have the budget of a node whose room has failed to come. It reports whether the node is to stay
+// out of the wave too, because trying again is in vain for now, and would keep all others from going. That can cost a scale-up plan.
 func (e *evacuationUpdate) yieldBudget(c *candidate) (staysOut bool) {
 	p := e.planner
 	p.budgets.Release(c.Name)
 	if !p.budgets.Covers(goingFor(ledger.Evacuated, c)[0]) {
 		return false
 	}
-	defer p.world.Rollback(p.world.Checkpoint())
+	start := p.world.Checkpoint()
 	_, unplaced := simulateRemoval(p.world, c, p.world.FirstFit)
-	if unplaced == nil || slices.ContainsFunc(e.view.Groups, func(g *view.Group) bool {
-		grows := g.Upcoming > 0 || p.options.Limits.RoomToGrow(g, 0, e.view.Total) > 0
-		return grows && g.Template != nil && simulator.MatchesNodeRules(unplaced, g.Template.Node)
-	}) {
-		return false
+	p.world.Rollback(start)
+	if unplaced == nil {
+		return e.atRisk(c)
 	}
-	e.keep(c, noDestination(p.world, unplaced))
-	return true
+	stranded := scaleup.Unplaceable(e.view, c.Moved, p.options.Limits)
+	if len(stranded) > 0 {
+		e.keep(c, noDestination(p.world, stranded[0]))
+	}
+	return len(stranded) > 0
 }
 
 // awaitBudget counts nodes as blocked only if they do not merely wait for their turn.
