@@ -10,8 +10,8 @@ import (
 // These are ample for a replica that waits for no other: a deputy steps in after seconds.
 const startWithin, orderWithin = 5 * time.Second, 20 * time.Second
 
-// checkNeed holds an order against the nodes that one autoscaler would have counted on.
-func (w *world) checkNeed(by *process, p *pool) {
+// soundNodes counts those that one autoscaler would have counted on.
+func (w *world) soundNodes(by *process, p *pool) int {
 	horizon, nodes := by.horizon(), 0
 	for _, g := range those(p.groups, func(g *group) bool { return g.evacuatedAt.Before(horizon) && g.racedUntil.Before(horizon) }) {
 		coming := 0
@@ -20,7 +20,13 @@ func (w *world) checkNeed(by *process, p *pool) {
 		}
 		nodes += coming + w.state.Unstarted(g.id) + count(g.machines, func(m *machine) bool { return m.doubtfulAt.Before(horizon) })
 	}
-	_, pods := p.demandSince(horizon)
+	return nodes
+}
+
+// checkNeed holds an order against the sound nodes.
+func (w *world) checkNeed(by *process, p *pool) {
+	nodes := w.soundNodes(by, p)
+	_, pods := p.demandSince(by.horizon())
 	needed := (pods + p.podsPerNode - 1) / p.podsPerNode
 	w.require(orderIsNeeded, nodes <= needed, "pool %s has %d sound nodes, there or coming, and its %d pods need %d", p.name, nodes, pods, needed)
 }

@@ -18,6 +18,7 @@ const (
 	noneInVain   = "8 (no eviction in vain)"
 	atRest       = "9 (it comes to rest)"
 	lowerBill    = "the rules of replacing"
+	allOrNothing = "all or nothing"
 	liveness     = "liveness"
 )
 

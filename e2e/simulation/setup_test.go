@@ -34,6 +34,8 @@ func (w *world) populate() {
 		}
 		// Most often the first nodes are no longer new when the replicas start.
 		time.Sleep(pick(w.dice, 0, 5*time.Minute, 5*time.Minute))
+	} else if w.batch {
+		w.addBatchPool()
 	} else {
 		for _, name := range []string{"a", "b"}[:w.between(1, 2)] {
 			w.addUniformPool(name)
@@ -42,7 +44,7 @@ func (w *world) populate() {
 	if w.chance(25) {
 		w.options.Limits.MaxNodes = w.size() + w.between(1, 4)
 	}
-	if !w.mixed && w.chance(15) {
+	if !w.mixed && !w.batch && w.chance(15) {
 		w.options.Limits.Cores.Min = int64(w.between(1, max(1, w.cores())))
 	}
 	// Within a pool, an earlier group is the better one.

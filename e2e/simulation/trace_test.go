@@ -49,6 +49,7 @@ func newTrace() *trace {
 	}
 	for _, what := range []string{
 		replacementStarted, replacementBuys, replacementSpansShards, replacementFinished, replacementAbandoned,
+		reservationSpans, reservationRepaired, reservationReturned, reservationConsumed,
 		metCrash, metStockOut, metSwitch, priceMoved, podMoved, rollFinished, rollStopped, rollAvoids, rollMoved, budgetFilled, windowMet,
 	} {
 		t.tally[what] = 0

@@ -63,6 +63,9 @@ type workload struct {
 	// vetoed is a group that the scheduler refuses these pods, as an extender might, for no reason that the API shows.
 	vetoed *group
 
+	// consumes names the ProvisioningRequest that its pods are annotated with, if any.
+	consumes string
+
 	// maxUnavailable is that of its disruption budget, and 0 if it has none.
 	maxUnavailable int
 	// startSeconds is the longest that a bound pod takes to be ready. At 0 nothing reports on its pods.
@@ -137,7 +140,11 @@ func (a *workload) template() corev1.PodTemplateSpec {
 	case following:
 		spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms(a.leader)}}
 	}
-	return corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: a.selector().MatchLabels}, Spec: spec}
+	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: a.selector().MatchLabels}, Spec: spec}
+	if a.consumes != "" {
+		metav1.SetMetaDataAnnotation(&template.ObjectMeta, "autoscaling.x-k8s.io/consume-provisioning-request", a.consumes)
+	}
+	return template
 }
 
 func (a *workload) owners() []metav1.OwnerReference {

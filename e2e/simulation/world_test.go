@@ -35,6 +35,7 @@ type world struct {
 	pricing
 	// rolled says whether its nodes become due to be replaced.
 	rolled bool
+	batchWork
 	// evacuated is the group whose evacuation is left on, or nil.
 	evacuated *group
 	// lateness is how long after its deadline a call may land.
@@ -76,6 +77,7 @@ func newWorld(seed uint64, lateness time.Duration) *world {
 		dice: d, trace: newTrace(), server: memapi.New(), lateness: lateness, mixed: isMixed(seed), priced: isPriced(seed), rolled: isRolled(seed),
 		store: ledger.NewStore(nil), leases: map[string]lease{}, shardModes: map[string]shard.Mode{},
 	}
+	w.batch = isBatch(seed)
 	w.api = kubernetes.NewForConfigOrDie(w.connection())
 	w.state = w.store.State()
 	w.populate()
@@ -94,9 +96,12 @@ func (w *world) connection() *rest.Config {
 
 func (w *world) run() *trace {
 	var calm time.Time
-	if w.mixed {
+	switch {
+	case w.mixed:
 		calm = w.disturbMixed()
-	} else {
+	case w.batch:
+		calm = w.disturbOften(w.changeBatchDemand)
+	default:
 		calm = w.disturbOften(w.changeUniformDemand)
 	}
 	if w.priced {
@@ -112,6 +117,9 @@ func (w *world) run() *trace {
 	w.awaitRest()
 	if w.priced {
 		w.checkBill()
+	}
+	if w.batch {
+		w.checkNothingIsLeftBought()
 	}
 	w.tell("CHECKER", "the cluster is at rest")
 	w.over = true

@@ -32,6 +32,8 @@ func (w *world) written(by *process, request *http.Request, reply []byte) {
 	switch at := request.URL.Path; {
 	case strings.HasSuffix(at, "/eviction"):
 		w.evicted(by, path.Base(path.Dir(at)))
+	case strings.Contains(at, "/provisioningrequests/"):
+		w.requestWritten(by, reply)
 	case strings.Contains(at, "/capacityquotas/"):
 		w.tell(by.name, "writes the quota's status")
 	case request.Method == http.MethodDelete && strings.Contains(at, "/nodes/"):
@@ -104,6 +106,7 @@ func (w *world) stateWritten(by *process, configMap *corev1.ConfigMap) {
 
 func (w *world) ordersWritten(by *process, before *ledger.State) {
 	if before.Orders == nil {
+		w.bookedSince = nil
 		w.tell(by.name, "creates the orders")
 		w.ordersLost()
 		return
@@ -129,6 +132,10 @@ func (w *world) ordersWritten(by *process, before *ledger.State) {
 	}
 	if (w.priced || w.rolled) && len(ordered) > 0 {
 		w.checkOrderHasSource(by, ordered)
+	}
+	w.reservationsWritten(by, before.Orders.Reservations)
+	if w.batch && len(ordered) > 0 {
+		w.checkOrderIsWanted(by)
 	}
 }
 
@@ -163,6 +170,7 @@ func (w *world) drainsWritten(by *process, before *ledger.Drains) {
 		}
 		w.tell(by.name, "admits the drain of %s (%s), with moves to %v", drain.Node, drain.Reason, destinations)
 		w.checkAdmission(by, drain, before)
+		w.checkBookedStays(by, drain)
 		w.missDrain(by, drain)
 	}
 	if old, proposed := describeProposals(before), describeProposals(drains); old != proposed {
