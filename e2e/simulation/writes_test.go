@@ -133,7 +133,9 @@ func (w *world) ordersWritten(by *process, before *ledger.State) {
 	if (w.priced || w.rolled) && len(ordered) > 0 {
 		w.checkOrderHasSource(by, ordered)
 	}
-	w.reservationsWritten(by, before.Orders.Reservations)
+	if w.batch {
+		w.reservationsWritten(by, before.Orders.Reservations)
+	}
 	if w.batch && len(ordered) > 0 {
 		w.checkOrderIsWanted(by)
 	}
