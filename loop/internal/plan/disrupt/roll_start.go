@@ -11,6 +11,9 @@ import (
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
+// maxNodesForSpread bounds the nodes that are bought for one, because of its pods' topology constraints.
+const maxNodesForSpread = 16
+
 // rollSearch finds what to buy for a due node.
 //
 // It tries ever more nodes of the same group, from none, each time with the simulation that a consolidation has to pass.
@@ -133,10 +136,14 @@ func (s *rollSearch) inOwnGroup(c *candidate, least int) (purchases []scaleup.Pu
 }
 
 // mostNewNodes allows for a template that has shrunk, for one node more, and for a node in each of the zones that are kept even.
+// Pods that run together against their spread, which holds only when they are scheduled, may need a node each.
 func mostNewNodes(c *candidate) int {
 	count := 1
 	if t := c.Group.Template; t != nil {
 		count += int((c.Allocatable.WeightedSize()-1)/max(1, t.Node.Allocatable.WeightedSize())) + 1
+	}
+	if slices.ContainsFunc(c.Moved, func(pod *simulator.Pod) bool { return len(pod.Shape.TopologyKeys()) > 0 }) {
+		count = max(count, maxNodesForSpread)
 	}
 	return min(count, len(c.Moved)+1) + len(c.Group.Record.Zones)
 }

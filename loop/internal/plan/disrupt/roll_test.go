@@ -476,3 +476,19 @@ func TestNothingIsBoughtForAPodThatWaitsForTheOldNodesDeletion(t *testing.T) {
 	m.buy(m.view("me"))
 	expect(t, "bought", m.shared.Unstarted("x")+m.shared.Unstarted("room"), 0)
 }
+
+func TestARollBuysWhatASpreadOverHostsNeeds(t *testing.T) {
+	// A node that the pods cannot use still counts for their spread, and then each needs a node of its own.
+	for unusable, want := range map[bool]string{false: "1 of a", true: "4 of a"} {
+		c := newCluster(t)
+		for range 3 {
+			c.pods(4, c.addIn("a", "x"), 2, spreadOver(host))
+		}
+		if unusable {
+			c.fill("full", "x", 0)
+		}
+		c.configure(`{groups: [{match: a, maxNodeAge: 30m}]}`)
+		c.pass()
+		expect(t, fmt.Sprint("ordered, unusable=", unusable), c.orderRolls(), want)
+	}
+}
