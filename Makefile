@@ -69,14 +69,16 @@ soak: SEEDS := 10000
 soak: simulation
 	seq 1 $(JOBS) | xargs -P $(JOBS) -I % "$(SIMULATION)/test" -test.v -test.run PromisesHold -keep-going -seed $(SEED) -seeds $(SEEDS) -part % -parts $(JOBS)
 
-# Only a mixed pool, or only a priced one, shows the lack of these.
+# Only a mixed pool, or only a priced or a rolled one, shows the lack of these.
 MIXED_SAFEGUARDS := drain-search eviction-pacing lifted-taints drain-backoff futile-purchases
 PRICED_SAFEGUARDS := order-once replace-once room-first min-saving whole-replacement
-SAFEGUARDS ?= orders-swap deleted-instances watermarks operation-slot direct-list former-sizes drain-undo budget-race budget-window $(MIXED_SAFEGUARDS) $(PRICED_SAFEGUARDS)
+ROLLED_SAFEGUARDS := roll-stop due-destinations
+SAFEGUARDS ?= orders-swap deleted-instances watermarks operation-slot direct-list former-sizes drain-undo budget-race budget-window $(MIXED_SAFEGUARDS) $(PRICED_SAFEGUARDS) $(ROLLED_SAFEGUARDS)
 test-safeguards:
 	@for name in $(SAFEGUARDS); do \
 		case " $(MIXED_SAFEGUARDS) " in *" $$name "*) pools=mixed;; *) pools=uniform;; esac; \
 		case " $(PRICED_SAFEGUARDS) " in *" $$name "*) pools=priced;; esac; \
+		case " $(ROLLED_SAFEGUARDS) " in *" $$name "*) pools=rolled;; esac; \
 		$(MAKE) -s simulation WITHOUT=$$name && "$(SIMULATION)/test" -test.v -test.run CheckerCanFail -without $$name -pools $$pools -seeds 4000 || exit; \
 	done
 

@@ -49,11 +49,13 @@ func (w *world) checkRollStart(by *process, r *replacement) {
 	w.require(badImageStops, !repeats, "%s is to be replaced, although the last new node of %s was outdated too", m.name, g.id)
 }
 
-// checkRollAdmission leaves out the pods that tolerate every taint, which nothing keeps off a due node.
+// checkRollAdmission judges the destinations of a due node's drain.
 func (w *world) checkRollAdmission(by *process, drain ledger.Drain) {
 	for _, move := range drain.Moves {
 		to := w.machine(move.To)
-		known := to.notDueAt.Before(by.horizon().Add(-templateDelay)) && w.calmSince(to.notDueAt)
+		// A new template reaches the replicas through its group's holder, and the other reasons through their own watches.
+		changed := to.group.imageChangedAt
+		known := to.notDueAt.Before(by.horizon()) && (changed.IsZero() || time.Since(changed) > templateDelay && w.calmSince(changed))
 		w.require(movesToNewNode, !to.due() || !known, "the drain of %s counts on %s, which is due too", drain.Node, to.name)
 	}
 }

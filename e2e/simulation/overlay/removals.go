@@ -72,6 +72,14 @@ var removals = map[string][]edit{
 	"budget-window": {
 		{"loop/internal/controller/drain/budget.go", "if v.Drains().Find(drain) == nil {", "if true {"},
 	},
+	// A roll goes on after a bad new node.
+	"roll-stop": {
+		{"loop/internal/plan/disrupt/roll_follow.go", "p.stopRoll(t, *purchase.bad)", ""},
+	},
+	// A roll plans pods onto other due nodes.
+	"due-destinations": {
+		{"loop/internal/cluster/view/due.go", "return len(n.Due) > 0 || !expires.IsZero() &&", "return false && !expires.IsZero() &&"},
+	},
 	// Any saving will do.
 	"min-saving": {
 		{"loop/internal/plan/disrupt/partitionsearch.go", "c.Group.Options.MinSaving.Value", "0.0"},
