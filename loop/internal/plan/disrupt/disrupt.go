@@ -128,7 +128,7 @@ type planner struct {
 	admittedNodes []int
 	// neededByPending has the nodes that pending pods need in spite of our taints.
 	neededByPending map[int]bool
-	// upcomingNodes is the nodes that openUpcomingNodes has added to the world, and nil before that.
+	// upcomingNodes is the nodes that addUpcomingNodes has added to the world.
 	upcomingNodes []int
 	// halfBuiltEvictions caches, for each half-built group, how many of its pods each PDB covers.
 	halfBuiltEvictions map[*view.Group]map[*view.PDB]int
