@@ -73,11 +73,13 @@ soak: simulation
 MIXED_SAFEGUARDS := drain-search eviction-pacing lifted-taints drain-backoff futile-purchases
 PRICED_SAFEGUARDS := order-once replace-once room-first min-saving whole-replacement
 ROLLED_SAFEGUARDS := roll-stop due-destinations
-SAFEGUARDS ?= orders-swap deleted-instances watermarks operation-slot direct-list former-sizes drain-undo budget-race budget-window $(MIXED_SAFEGUARDS) $(PRICED_SAFEGUARDS) $(ROLLED_SAFEGUARDS)
+SURGE_SAFEGUARDS := surge-wait surge-leftovers
+SAFEGUARDS ?= orders-swap deleted-instances watermarks operation-slot direct-list former-sizes drain-undo budget-race budget-window $(MIXED_SAFEGUARDS) $(PRICED_SAFEGUARDS) $(SURGE_SAFEGUARDS) $(ROLLED_SAFEGUARDS)
 test-safeguards:
 	@for name in $(SAFEGUARDS); do \
 		case " $(MIXED_SAFEGUARDS) " in *" $$name "*) pools=mixed;; *) pools=uniform;; esac; \
 		case " $(PRICED_SAFEGUARDS) " in *" $$name "*) pools=priced;; esac; \
+		case " $(SURGE_SAFEGUARDS) " in *" $$name "*) pools=surging;; esac; \
 		case " $(ROLLED_SAFEGUARDS) " in *" $$name "*) pools=rolled;; esac; \
 		$(MAKE) -s simulation WITHOUT=$$name && "$(SIMULATION)/test" -test.v -test.run CheckerCanFail -without $$name -pools $$pools -seeds 4000 || exit; \
 	done

@@ -55,7 +55,7 @@ func (w *world) unrest() string {
 	case w.priced && w.awaitsBackoff():
 		return "the bill has risen, and a drain is backed off"
 	}
-	unrest := w.requestUnrest()
+	unrest := cmp.Or(w.requestUnrest(), w.surgeUnrest())
 	for _, g := range w.groups {
 		unrest = cmp.Or(unrest, w.groupUnrest(g, w.record(g)), w.rollUnrest(g))
 		for _, m := range g.machines {

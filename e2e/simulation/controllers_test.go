@@ -25,8 +25,11 @@ func (w *world) deploy(a *workload) {
 		set := &appsv1.StatefulSet{ObjectMeta: meta, Spec: appsv1.StatefulSetSpec{Replicas: replicas, PodManagementPolicy: appsv1.ParallelPodManagement}}
 		a.uid = expect.Must(apps.StatefulSets(podNamespace).Create(ctx, set, metav1.CreateOptions{})).UID
 	} else {
-		set := &appsv1.ReplicaSet{ObjectMeta: meta, Spec: appsv1.ReplicaSetSpec{Replicas: replicas}}
+		set := &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Name: a.controllerName()}, Spec: appsv1.ReplicaSetSpec{Replicas: replicas}}
 		a.uid = expect.Must(apps.ReplicaSets(podNamespace).Create(ctx, set, metav1.CreateOptions{})).UID
+	}
+	if a.deployment != nil {
+		w.createDeployment(a)
 	}
 	if a.maxUnavailable > 0 {
 		spec := policyv1.PodDisruptionBudgetSpec{Selector: a.selector(), MaxUnavailable: new(intstr.FromInt(a.maxUnavailable))}
@@ -52,7 +55,7 @@ func (w *world) scale(a *workload, replicas int) {
 	if a.kind == statefulSet {
 		expect.Must(apps.StatefulSets(podNamespace).Patch(ctx, a.name, types.MergePatchType, patch, metav1.PatchOptions{}))
 	} else {
-		expect.Must(apps.ReplicaSets(podNamespace).Patch(ctx, a.name, types.MergePatchType, patch, metav1.PatchOptions{}))
+		expect.Must(apps.ReplicaSets(podNamespace).Patch(ctx, a.controllerName(), types.MergePatchType, patch, metav1.PatchOptions{}))
 	}
 	w.reconcile(a)
 }
@@ -68,12 +71,12 @@ func (w *world) reconcile(a *workload) {
 
 // reconcileReplicaSet replaces a pod as soon as it is terminating.
 func (w *world) reconcileReplicaSet(a *workload) {
-	for len(a.livePods()) < a.replicas {
+	for len(a.attachedPods()) < a.replicas {
 		w.create(&pod{workload: a, podEvidence: podEvidence{replaces: a.takeUnreplaced()}})
 	}
 	a.unreplaced = nil
-	for len(a.livePods()) > a.replicas {
-		w.remove(pick(w.dice, a.livePods()...))
+	for len(a.attachedPods()) > a.replicas {
+		w.remove(pick(w.dice, a.surplusPods()...))
 	}
 }
 
@@ -118,7 +121,7 @@ func (w *world) reconcileDaemonSet(a *workload) {
 func (w *world) reconcileBudget(a *workload) {
 	budgets := w.api.PolicyV1().PodDisruptionBudgets(podNamespace)
 	budget := expect.Must(budgets.Get(context.Background(), a.name, metav1.GetOptions{}))
-	healthy, desired := count(a.livePods(), func(p *pod) bool { return p.ready }), max(0, a.replicas-a.maxUnavailable)
+	healthy, desired := count(a.livePods(), func(p *pod) bool { return p.ready }), a.desiredHealthy()
 	status := policyv1.PodDisruptionBudgetStatus{
 		ObservedGeneration: budget.Generation, ExpectedPods: int32(a.replicas),
 		CurrentHealthy: int32(healthy), DesiredHealthy: int32(desired), DisruptionsAllowed: int32(max(0, healthy-desired)),
@@ -143,7 +146,7 @@ func (w *world) clusterChanged() {
 				if a.kind == daemonSet {
 					w.reconcileDaemonSet(a)
 				}
-				if a.maxUnavailable > 0 {
+				if a.maxUnavailable > 0 || a.hasStrictPDB() {
 					w.reconcileBudget(a)
 				}
 			}

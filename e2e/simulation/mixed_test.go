@@ -29,6 +29,9 @@ func (w *world) drawMixedOptions() {
 	o.Eviction.RetryFor = evictionPatience
 	o.Marks.SoftTaints = pick(w.dice, 0, 10, 10)
 	w.scoring = w.chance(50)
+	if w.surging {
+		o.Group.Surge.Value, w.surgeDisturbances = true, pick(w.dice, 0, 3)
+	}
 }
 
 func (w *world) addMixedPool(name string) {
@@ -103,6 +106,7 @@ func (w *world) drawWorkload(p *pool, name string) *workload {
 	if w.chance(4) {
 		a.vetoed = pick(w.dice, p.groups...)
 	}
+	w.drawDeployment(a)
 	return a
 }
 
@@ -147,7 +151,7 @@ func (w *world) evacuateForGood() {
 // have no fault and long pauses, because only then can an outcome be blamed on a plan.
 func (w *world) disturbMixed() time.Time {
 	// An evacuation may cost anything, so it would hide the bill of too many priced seeds.
-	if w.chance(40) && (!w.priced || w.chance(30)) {
+	if w.chance(40) && (!w.priced || w.chance(30)) || w.surging && !w.priced && w.chance(50) {
 		w.after(w.seconds(0, 30), w.evacuateForGood)
 	}
 	if w.chance(30) {

@@ -38,6 +38,8 @@ type pod struct {
 	// machine is nil while the pod is pending.
 	machine                      *machine
 	ready, ending, unschedulable bool
+	// detached means that a surge has taken it out of its ReplicaSet.
+	detached bool
 
 	podEvidence
 }
@@ -155,7 +157,10 @@ func (w *world) evicted(by *process, name string) {
 	for _, pool := range w.pools {
 		for _, p := range those(pool.pods, func(p *pod) bool { return p.name == name && !p.ending }) {
 			w.tell(by.name, "evicts %s from %s", name, p.machine.name)
-			if a := p.workload; a.kind != daemonSet {
+			if a := p.workload; p.detached {
+				w.checkSurgedEviction(by, p)
+			} else if a.kind != daemonSet {
+				w.checkEvictionNeedsNoSurge(by, p)
 				w.checkEviction(by, p)
 				w.checkFreeze(by, p.machine)
 				w.checkDrainIsNoRepeat(p)

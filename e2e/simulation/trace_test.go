@@ -54,6 +54,9 @@ func newTrace() *trace {
 	} {
 		t.tally[what] = 0
 	}
+	for _, what := range surgeOutcomes {
+		t.tally[what] = 0
+	}
 	return t
 }
 

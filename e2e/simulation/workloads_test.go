@@ -66,6 +66,8 @@ type workload struct {
 	// consumes names the ProvisioningRequest that its pods are annotated with, if any.
 	consumes string
 
+	// deployment is nil unless one owns the ReplicaSet.
+	deployment *deployment
 	// maxUnavailable is that of its disruption budget, and 0 if it has none.
 	maxUnavailable int
 	// startSeconds is the longest that a bound pod takes to be ready. At 0 nothing reports on its pods.
@@ -140,7 +142,7 @@ func (a *workload) template() corev1.PodTemplateSpec {
 	case following:
 		spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms(a.leader)}}
 	}
-	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: a.selector().MatchLabels}, Spec: spec}
+	template := corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: a.podLabels()}, Spec: spec}
 	if a.consumes != "" {
 		metav1.SetMetaDataAnnotation(&template.ObjectMeta, "autoscaling.x-k8s.io/consume-provisioning-request", a.consumes)
 	}
@@ -151,6 +153,6 @@ func (a *workload) owners() []metav1.OwnerReference {
 	if a.kind == bare {
 		return nil
 	}
-	owner := &metav1.ObjectMeta{Name: a.name, UID: a.uid}
+	owner := &metav1.ObjectMeta{Name: a.controllerName(), UID: a.uid}
 	return []metav1.OwnerReference{*metav1.NewControllerRef(owner, appsv1.SchemeGroupVersion.WithKind(string(a.kind)))}
 }

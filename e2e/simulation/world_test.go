@@ -36,6 +36,9 @@ type world struct {
 	// rolled says whether its nodes become due to be replaced.
 	rolled bool
 	batchWork
+	// surging says whether it has the option surge, and surgeDisturbances how many more surges may be disturbed on purpose.
+	surging           bool
+	surgeDisturbances int
 	// evacuated is the group whose evacuation is left on, or nil.
 	evacuated *group
 	// lateness is how long after its deadline a call may land.
@@ -80,6 +83,7 @@ func newWorld(seed uint64, lateness time.Duration) *world {
 	w.batch = isBatch(seed)
 	w.api = kubernetes.NewForConfigOrDie(w.connection())
 	w.state = w.store.State()
+	w.surging = isSurging(seed)
 	w.populate()
 	w.drawQuota(seed)
 	if hasBudgets(seed) {
@@ -121,6 +125,7 @@ func (w *world) run() *trace {
 	if w.batch {
 		w.checkNothingIsLeftBought()
 	}
+	w.checkDeployments()
 	w.tell("CHECKER", "the cluster is at rest")
 	w.over = true
 	for _, p := range w.processes {

@@ -47,6 +47,8 @@ func (w *world) written(by *process, request *http.Request, reply []byte) {
 			w.leaseWritten(by, object)
 		case *corev1.Node:
 			w.nodeWritten(by, object)
+		case *corev1.Pod:
+			w.podWritten(by, object)
 		case *corev1.ConfigMap:
 			w.stateWritten(by, object)
 		}

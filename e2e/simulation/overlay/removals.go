@@ -30,6 +30,15 @@ var removals = map[string][]edit{
 	"drain-undo": {
 		{"loop/internal/controller/janitor/undo.go", "} else if done {", "} else if done || true {"},
 	},
+	// A surged pod is evicted although its extra pod is not Ready.
+	"surge-wait": {
+		{"loop/internal/plan/disrupt/surge_step.go", "case pods.Ready >= wanted:", "case true:"},
+		{"loop/internal/controller/internal/surge/surge.go", "if count < wanted {", "if false {"},
+	},
+	// Only a stored surge is undone.
+	"surge-leftovers": {
+		{"loop/internal/controller/janitor/surge.go", "if len(leftovers) == 0 {", "if true {"},
+	},
 	// A drain starts if its pods fit as planned, whatever else the scheduler might choose.
 	"drain-search": {
 		{"loop/internal/plan/disrupt/risk.go", "if len(c.Moved) == 0 {", "if true {"},
