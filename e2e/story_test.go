@@ -58,7 +58,12 @@ type story struct {
 // newStory makes the groups and their initial nodes. It starts no replica, so that a test can set the scene.
 func newStory(t *testing.T, groups ...sim.GroupConfig) *story {
 	t.Helper()
-	s := &story{Cluster: harness.New(t), t: t, groups: groups, cloudFile: filepath.Join(t.TempDir(), "cloud.json")}
+	return newStoryOn(t, harness.New(t), groups...)
+}
+
+func newStoryOn(t *testing.T, cluster *harness.Cluster, groups ...sim.GroupConfig) *story {
+	t.Helper()
+	s := &story{Cluster: cluster, t: t, groups: groups, cloudFile: filepath.Join(t.TempDir(), "cloud.json")}
 	var err error
 	s.patience, err = time.ParseDuration(cmp.Or(os.Getenv("E2E_PATIENCE"), poll.Limit.String()))
 	expect.NoError(s.t, err)

@@ -30,10 +30,16 @@ type installed struct {
 	kind schema.GroupVersionKind
 }
 
-// install serves the API in its oldest version. Its objects are in the default namespace, if they have one.
+// install serves the API in its oldest version.
 func (c *cluster) install(api *optional.API) installed {
-	kind := schema.GroupVersionKind{Group: api.Group, Version: api.Versions[len(api.Versions)-1], Kind: api.Kind}
-	c.server.Install(kind, api.Resource)
+	i := c.served(api, api.Versions[len(api.Versions)-1])
+	c.server.Install(i.kind, api.Resource)
+	return i
+}
+
+// served returns the objects of one version. They are in the default namespace, if they have one.
+func (c *cluster) served(api *optional.API, version string) installed {
+	kind := schema.GroupVersionKind{Group: api.Group, Version: version, Kind: api.Kind}
 	objects := dynamic.NewForConfigOrDie(c.server.Config()).Resource(kind.GroupVersion().WithResource(api.Resource))
 	if api.Namespaced {
 		return installed{objects.Namespace("default"), kind}

@@ -88,6 +88,7 @@ func (s *reserver) pass(ctx context.Context, v *view.View) (time.Time, error) {
 		s.report.Ordered(ctx, decision.Purchases)
 	}
 	s.refusals = decision.Refusals
+	s.report.Unserved(ctx, decision.Unserved)
 	s.statuses.Want(provreq.Updates(v, planner.Options.Demand.Requests, decision.Outcomes))
 	return decision.Next, nil
 }

@@ -16,8 +16,8 @@ func TestEveryFieldIsClassified(t *testing.T) {
 	reviewed := map[reflect.Type]classes{
 		reflect.TypeFor[corev1.PodSpec](): {
 			modelled: `Volumes InitContainers Containers NodeSelector NodeName HostNetwork Affinity SchedulerName Tolerations Priority
-				Overhead TopologySpreadConstraints HostUsers SchedulingGates ResourceClaims Resources EphemeralContainers PreemptionPolicy`,
-			unknown: "SchedulingGroup",
+				Overhead TopologySpreadConstraints HostUsers SchedulingGates ResourceClaims Resources EphemeralContainers PreemptionPolicy
+				SchedulingGroup`,
 			irrelevant: `RestartPolicy TerminationGracePeriodSeconds ActiveDeadlineSeconds DNSPolicy ServiceAccountName
 				DeprecatedServiceAccount AutomountServiceAccountToken HostPID HostIPC ShareProcessNamespace SecurityContext ImagePullSecrets
 				Hostname Subdomain HostAliases PriorityClassName DNSConfig ReadinessGates RuntimeClassName EnableServiceLinks

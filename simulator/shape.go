@@ -47,7 +47,7 @@ func (in *Interner) shape(k intern.Key, pod *corev1.Pod, daemon, expendable bool
 		ports:     hostPorts(&pod.Spec),
 	}
 	s.NeverPreempts = ptr.Deref(pod.Spec.PreemptionPolicy, corev1.PreemptLowerPriority) == corev1.PreemptNever
-	if pod.Spec.SchedulingGroup != nil {
+	if group := pod.Spec.SchedulingGroup; group != nil && group.PodGroupName == nil { // A later version may have other kinds of group.
 		s.Unknown = "spec.schedulingGroup"
 	}
 	if expendable {

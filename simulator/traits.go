@@ -30,6 +30,8 @@ type Traits struct {
 	DoNotDisrupt DoNotDisrupt
 	// Consumes names the ProvisioningRequest, in the pod's namespace, whose room it is meant for.
 	Consumes string
+	// Member is nil unless the pod names a PodGroup.
+	Member *Membership
 	// LocalVolumes names the hostPath and disk-backed emptyDir volumes.
 	LocalVolumes []string
 	GraceSeconds int64
@@ -43,6 +45,7 @@ func (in *Interner) traitsOf(k intern.Key, pod *corev1.Pod) *Traits {
 	t := Traits{
 		Owner:        OwnerOf(pod),
 		DoNotDisrupt: doNotDisruptOf(pod),
+		Member:       membershipOf(pod),
 		GraceSeconds: ptr.Deref(pod.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds),
 	}
 	for name, value := range pod.Annotations {
@@ -65,6 +68,7 @@ func (in *Interner) traitsOf(k intern.Key, pod *corev1.Pod) *Traits {
 
 	k = k.Text(t.Owner.Kind).Text(t.Owner.Name).Text(string(t.Owner.UID)).Bool(t.Mirror).Bool(t.Surged).Text(t.Consumes)
 	k = k.Map(t.Annotations).Texts(t.LocalVolumes).Int(t.GraceSeconds).Bool(t.DoNotDisrupt.Set).Int(t.DoNotDisrupt.Until.Unix())
+	k = appendMembership(k, t.Member)
 	return in.traits.Intern(k, func(string) *Traits { return new(t) })
 }
 

@@ -33,8 +33,8 @@ func newFamily(seed uint64, number int) (*family, error) {
 		if err != nil {
 			return nil, err
 		}
-		if f.chance(1) { // The simulator does not model gangs.
-			pod.Spec.SchedulingGroup = &corev1.PodSchedulingGroup{PodGroupName: new("gang")}
+		if f.chance(1) { // The simulator knows no group but a PodGroup.
+			pod.Spec.SchedulingGroup = &corev1.PodSchedulingGroup{}
 		}
 		f.workloads = append(f.workloads, pod)
 	}

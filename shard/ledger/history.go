@@ -33,8 +33,9 @@ const (
 	PendingPods Reason = "pendingPods"
 	Headroom    Reason = "headroom"
 	MinimumSize Reason = "minimumSize"
-	// ProvisioningRequest is the source of a gang.
+	// ProvisioningRequest and PodGroup are the sources of gangs.
 	ProvisioningRequest Reason = "provisioningRequest"
+	PodGroup            Reason = "podGroup"
 )
 
 // Add takes in the decisions that it does not have yet, and forgets the oldest beyond its bounds.

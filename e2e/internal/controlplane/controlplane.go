@@ -26,6 +26,7 @@ type ControlPlane struct {
 	Kubeconfig string
 
 	binaries, dir string
+	features      Features
 	processes     []*process.Process
 
 	etcd, apiServer         *process.Process
@@ -33,9 +34,15 @@ type ControlPlane struct {
 	etcdURL                 string
 }
 
+// Features turns on what Kubernetes has off by default. The zero value is none.
+type Features struct {
+	// Gates is for the --feature-gates of every program, and APIs for the API server's --runtime-config.
+	Gates, APIs string
+}
+
 // Start runs the programs found in binaries, with their data and logs in dir, and waits until all work.
-func Start(binaries, dir string) (*ControlPlane, error) {
-	c := &ControlPlane{Kubeconfig: filepath.Join(dir, "kubeconfig"), binaries: binaries, dir: dir}
+func Start(binaries, dir string, features Features) (*ControlPlane, error) {
+	c := &ControlPlane{Kubeconfig: filepath.Join(dir, "kubeconfig"), binaries: binaries, dir: dir, features: features}
 	if err := c.start(); err != nil {
 		return nil, errors.Join(err, c.Stop())
 	}
@@ -60,6 +67,7 @@ func (c *ControlPlane) startKubernetes() error {
 		return err
 	}
 	common := []string{"--kubeconfig=" + c.Kubeconfig, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500"}
+	common = append(common, "--feature-gates="+c.features.Gates)
 	if err := c.run("kube-scheduler", common...); err != nil {
 		return err
 	}
@@ -113,6 +121,7 @@ func (c *ControlPlane) configureAPIServer() error {
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=127.96.0.0/24",
 		// This plugin taints every new node, and only the node lifecycle controller lifts the taint.
 		"--disable-admission-plugins=TaintNodesByCondition",
+		"--feature-gates=" + c.features.Gates, "--runtime-config=" + c.features.APIs,
 	}
 	return nil
 }

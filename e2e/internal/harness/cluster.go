@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/shardscaler/shardscaler/e2e/internal/controlplane"
 	"github.com/shardscaler/shardscaler/internal/expect"
 )
 
@@ -41,7 +42,22 @@ func New(t *testing.T) *Cluster {
 // NewInTurn is New without the call of t.Parallel.
 func NewInTurn(t *testing.T) *Cluster {
 	t.Helper()
-	place, err := suite.pool.take()
+	return newCluster(t, controlplane.Features{})
+}
+
+// NewWith is New for a test that needs some features. It is skipped on an existing cluster.
+func NewWith(t *testing.T, features controlplane.Features) *Cluster {
+	t.Helper()
+	if suite.pool.binaries == "" {
+		t.Skip("it needs a control plane with " + features.Gates)
+	}
+	t.Parallel()
+	return newCluster(t, features)
+}
+
+func newCluster(t *testing.T, features controlplane.Features) *Cluster {
+	t.Helper()
+	place, err := suite.pool.take(features)
 	if err != nil {
 		t.Fatal(err)
 	}

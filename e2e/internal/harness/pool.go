@@ -3,6 +3,7 @@ package harness
 import (
 	"errors"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/shardscaler/shardscaler/e2e/internal/controlplane"
@@ -15,6 +16,7 @@ const maxClusters = 8
 type place struct {
 	kubeconfig   string
 	controlPlane *controlplane.ControlPlane // nil on an existing cluster
+	features     controlplane.Features
 }
 
 // pool starts a control plane whenever a test finds none free. An existing cluster is a pool of one.
@@ -33,37 +35,40 @@ func newPool(existing, binaries, dir string) *pool {
 	return &pool{binaries: binaries, dir: dir, turns: make(chan struct{}, maxClusters)}
 }
 
-func (p *pool) take() (*place, error) {
+func (p *pool) take(features controlplane.Features) (*place, error) {
 	p.turns <- struct{}{}
-	if free := p.takeFree(); free != nil {
+	if free := p.takeFree(features); free != nil {
 		return free, nil
 	}
-	started, err := p.start()
+	started, err := p.start(features)
 	if err != nil {
 		<-p.turns
 	}
 	return started, err
 }
 
-func (p *pool) takeFree() (free *place) {
+func (p *pool) takeFree(features controlplane.Features) *place {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.free) > 0 {
-		free, p.free = p.free[0], p.free[1:]
+	i := slices.IndexFunc(p.free, func(free *place) bool { return free.features == features })
+	if i < 0 {
+		return nil
 	}
+	free := p.free[i]
+	p.free = slices.Delete(p.free, i, i+1)
 	return free
 }
 
-func (p *pool) start() (*place, error) {
+func (p *pool) start(features controlplane.Features) (*place, error) {
 	dir, err := os.MkdirTemp(p.dir, "control-plane-")
 	if err != nil {
 		return nil, err
 	}
-	controlPlane, err := controlplane.Start(p.binaries, dir)
+	controlPlane, err := controlplane.Start(p.binaries, dir, features)
 	if err != nil {
 		return nil, err
 	}
-	started := &place{kubeconfig: controlPlane.Kubeconfig, controlPlane: controlPlane}
+	started := &place{kubeconfig: controlPlane.Kubeconfig, controlPlane: controlPlane, features: features}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.all = append(p.all, started)

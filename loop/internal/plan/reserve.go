@@ -5,6 +5,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/demand"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/podgroup"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/provreq"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reserve"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -25,7 +26,7 @@ func (p Planner) Reserve(v *view.View, refusals reserve.Refusals, maxAttempts in
 
 // Gangs returns the all-or-nothing demand of every source.
 func (p Planner) Gangs(v *view.View) []demand.Gang {
-	return provreq.Gangs(v, p.Options.Demand.Requests)
+	return append(provreq.Gangs(v, p.Options.Demand.Requests), podgroup.Gangs(v, p.Options.Demand)...)
 }
 
 // holdReserved returns the view that scale-up and scale-down start from.

@@ -11,6 +11,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reserve"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -43,10 +44,11 @@ type ScaleUp struct {
 
 // ScaleUp decides what this replica orders. It takes the first of these that buys anything: the nodes that a
 // replacement has chosen, nodes for the pods of the demand, one node to try a template on, and the top-up of groups that are too small.
-// It leaves a scarce limit to the more important pods of other replicas.
+// It leaves a scarce limit to the more important pods of other replicas, and of gangs.
 func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp {
 	var up ScaleUp
-	v = p.holdReserved(v)
+	gangs := p.Gangs(v)
+	v = reserve.Hold(v, gangs)
 	d := p.standingDemand(v)
 	all := p.allDemand(v, d)
 	wanted, options := scaleup.NewDemand(all), p.scaleUpOptions(v)
@@ -85,7 +87,8 @@ func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp 
 
 	// A panic over another replica's components is that one's to report.
 	_ = recovery.Do(func() error {
-		if priority, outranked := scaleup.Outranked(v, up.Purchases, up.Assignment.Others(components), options); outranked {
+		rivals := scaleup.Rivals{Components: up.Assignment.Others(components), Gangs: gangs}
+		if priority, outranked := scaleup.Outranked(v, up.Purchases, rivals, options); outranked {
 			up.Basis = up.Assignment.Components
 			up.Decision = plan(scaleup.FromPriority(up.Basis, priority))
 			up.Purchases = attributed(up.Purchases, all)

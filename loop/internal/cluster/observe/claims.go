@@ -6,6 +6,7 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -28,7 +29,7 @@ func (o *Observer) claimWatches() []watcher {
 }
 
 func objectWatch[O Object](o *Observer, client cache.Getter, resource string, kind simulator.ObjectKind) watcher {
-	return newWatch(o, Source{resource, optionalAPI{allNamespaces(client, resource), askAgainAfter}}, handlers[O, *simulator.Object]{
+	return newWatch(o, Source{resource, optionalAPI{allNamespaces(client, resource), askAgainAfter, &wake.Signal{}}}, handlers[O, *simulator.Object]{
 		convert: func(full O) *simulator.Object { return o.interner.Object(full) },
 		set:     func(_ O, object *simulator.Object) bool { return o.cluster.SetObject(object) },
 		remove:  func(full O) bool { return o.cluster.DeleteObject(kind, full.GetNamespace(), full.GetName()) },

@@ -87,6 +87,9 @@ func (o *Observer) podWatch() watcher {
 				return o.cluster.DeletePod(full.Namespace, full.Name)
 			}
 			changed := o.cluster.SetPod(pod)
+			if changed {
+				o.workloads.noteMember(pod)
+			}
 			if changed && pod.Unschedulable {
 				o.Demanded.Fire()
 			}

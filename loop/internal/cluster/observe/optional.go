@@ -12,16 +12,19 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/simulator"
 )
-
-// These say how soon an API is found once it has been installed. Most clusters lack those without a flag for good.
-const askIfFlaggedEvery, askIfUnflaggedEvery = time.Second, 10 * time.Second
 
 // WatchOptional adds the watches on the enabled optional APIs, and must be called before Run.
 func (o *Observer) WatchOptional(client *optional.Client) {
 	watchOptional(o, client, optional.CapacityQuotas, &o.quotas, view.NewQuota)
+	o.workloads.podGroups = map[simulator.PodGroupKind]*podGroupTable{}
+	o.watchPodGroups(client, optional.NativePodGroups, simulator.NativePodGroup, view.NewNativePodGroup)
+	o.watchPodGroups(client, optional.CoschedulingPodGroups, simulator.CoschedulingPodGroup, view.NewCoschedulingPodGroup)
+	o.watchPodGroups(client, optional.VolcanoPodGroups, simulator.VolcanoPodGroup, view.NewVolcanoPodGroup)
 	watchOptional(o, client, optional.ProvisioningRequests, &o.requests, view.NewRequest)
 	watchOptional(o, client, optional.PodTemplates, &o.templates, func(template *optional.Object) *view.PodTemplate {
 		return view.NewPodTemplate(template, o.interner)
@@ -36,11 +39,16 @@ func watchOptional[T comparable](o *Observer, client *optional.Client, api *opti
 
 // OptionalSource has the objects of an optional API, which are none while it is not served.
 func OptionalSource(client *optional.Client, api *optional.API) Source {
-	every := askIfFlaggedEvery
-	if api.Flag == "" {
-		every = askIfUnflaggedEvery
+	return optionalSource(client, api, &wake.Signal{})
+}
+
+// optionalSource keeps asking for an API that a flag wants. Most clusters lack the others for good, so those wait for a hint.
+func optionalSource(client *optional.Client, api *optional.API, hint *wake.Signal) Source {
+	every := askAgainAfter
+	if api.Flag != "" {
+		every = askAtMostEvery
 	}
-	return Source{api.String(), optionalAPI{askEvery: every, source: &cache.ListWatch{
+	return Source{api.String(), optionalAPI{askEvery: every, hint: hint, source: &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return client.List(ctx, api, options)
 		},

@@ -63,13 +63,15 @@ func (s Source) Each(ctx context.Context, visit func(Object)) (version string, e
 	return version, nil
 }
 
-// askAgainAfter is how long a built-in API that is not served is taken to stay so.
-const askAgainAfter = time.Minute
+// askAgainAfter is how long an API that is not served is taken to stay so, unless there is a hint.
+const askAgainAfter, askAtMostEvery = time.Minute, time.Second
 
 // optionalAPI makes an API that the server does not serve look empty.
 type optionalAPI struct {
 	source   cache.ListerWatcherWithContext
 	askEvery time.Duration
+	// hint fires when the API may have come.
+	hint *wake.Signal
 }
 
 func (o optionalAPI) ListWithContext(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
@@ -91,7 +93,9 @@ func (o optionalAPI) WatchWithContext(ctx context.Context, options metav1.ListOp
 	proxy := watch.NewProxyWatcher(events)
 	go func() {
 		defer close(events)
-		for wake.Sleep(ctx, o.askEvery) && !proxy.Stopping() {
+		hinted := o.hint.Next()
+		for wake.Sleep(ctx, askAtMostEvery) && wake.Wait(ctx, hinted, o.askEvery-askAtMostEvery) && !proxy.Stopping() {
+			hinted = o.hint.Next()
 			if _, err := o.source.ListWithContext(ctx, metav1.ListOptions{Limit: 1}); !apierrors.IsNotFound(err) {
 				events <- watch.Event{Type: watch.Error, Object: &apierrors.NewResourceExpired("the API may be served by now").ErrStatus}
 				return

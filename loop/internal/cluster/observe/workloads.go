@@ -17,6 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // workloads holds the PDBs and controllers, and their last published form.
@@ -25,6 +26,7 @@ type workloads struct {
 	// controllers has a table for each resource.
 	controllers []*table[int32]
 	deployments table[view.Deployment]
+	podGroups   map[simulator.PodGroupKind]*podGroupTable
 	published   view.Workloads
 }
 
@@ -105,6 +107,7 @@ func (w *workloads) publish() view.Workloads {
 		w.deployments.stale = false
 		w.published.Deployments = deploymentsByName(&w.deployments)
 	}
+	w.publishPodGroups()
 	return w.published
 }
 

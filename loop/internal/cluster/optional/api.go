@@ -54,8 +54,27 @@ var (
 
 func servesRequests(o config.Options) bool { return o.Demand.Requests.Enabled }
 
+// The three kinds of PodGroup are Kubernetes' own, that of scheduler-plugins, and Volcano's.
+var (
+	NativePodGroups = &API{
+		Group: "scheduling.k8s.io", Kind: "PodGroup", Resource: "podgroups", Versions: []string{"v1beta1", "v1alpha3", "v1alpha2"}, Namespaced: true,
+		Fields: []string{
+			"spec.schedulingPolicy", "spec.schedulingConstraints", "spec.disruptionMode", "spec.parentCompositePodGroupName", "spec.resourceClaims",
+		},
+	}
+	CoschedulingPodGroups = &API{
+		Group: "scheduling.x-k8s.io", Kind: "PodGroup", Resource: "podgroups", Versions: []string{"v1alpha1"}, Namespaced: true,
+		Fields: []string{"spec.minMember"},
+	}
+	VolcanoPodGroups = &API{
+		Group: "scheduling.volcano.sh", Kind: "PodGroup", Resource: "podgroups", Versions: []string{"v1beta1"}, Namespaced: true,
+		Fields: []string{"spec.minMember", "spec.minTaskMember", "status.succeeded"},
+	}
+)
+
 // All has every API that can be watched.
 var All = []*API{
+	NativePodGroups, CoschedulingPodGroups, VolcanoPodGroups,
 	CapacityQuotas,
 	ProvisioningRequests,
 	PodTemplates,

@@ -23,7 +23,7 @@ import (
 var readAnnotations = []string{
 	corev1.MirrorPodAnnotationKey, corev1.MigratedPluginsAnnotationKey, corev1.BetaStorageClassAnnotation,
 	storagehelpers.AnnBindCompleted, storagehelpers.AnnSelectedNode, simulator.DefaultClassAnnotation, simulator.BetaDefaultClassAnnotation,
-	view.CordonAnnotation, simulator.DoNotDisruptAnnotation, simulator.ConsumesAnnotation, simulator.ReplaceAnnotation,
+	view.CordonAnnotation, simulator.VolcanoGroupAnnotation, simulator.VolcanoTaskKey, simulator.DoNotDisruptAnnotation, simulator.ConsumesAnnotation, simulator.ReplaceAnnotation,
 }
 
 // scrub drops what no planner reads, wherever people or drivers put free text that may be secret.

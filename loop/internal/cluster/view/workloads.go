@@ -21,6 +21,7 @@ type Workloads struct {
 	Deleted []types.UID
 	// Deployments is nil until they have been read, which happens only while a group has the option surge.
 	Deployments map[types.NamespacedName]Deployment
+	PodGroups   map[simulator.PodGroupKind]PodGroups
 }
 
 // PDB is a PodDisruptionBudget.

@@ -113,12 +113,13 @@ func Run(ctx context.Context, planner plan.Planner, in view.Inputs, now time.Tim
 func (r *run) step() (more bool, err error) {
 	r.advance(r.now.Add(time.Second)) // A replacement tells its new nodes by the second in which they were made.
 	reserved := r.reserve()
+	bound := r.scheduleGangs()
 	nextUp, bought, err := r.scaleUp()
 	if err != nil {
 		return false, err
 	}
 	down, acted := r.scaleDown()
-	if reserved || bought || acted {
+	if reserved || bound || bought || acted {
 		r.searched = false
 		return true, nil
 	}
@@ -160,7 +161,7 @@ func (r *run) nextExpiry(down disrupt.Decision) (next time.Time) {
 	return next
 }
 
-// reserve reports whether it bought anything. No gang's pods are made here, so one that waits at the start is demand throughout.
+// reserve reports whether it bought anything. No request's pods are made here, so one that waits at the start is demand throughout.
 func (r *run) reserve() (bought bool) {
 	if r.v.Halted != "" {
 		return false

@@ -3,7 +3,12 @@ package atrest
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/podgroup"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reserve"
+	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -25,7 +30,8 @@ type scheduler struct {
 // The view must still have the drained nodes.
 func (r *run) schedule(drained [][]*simulator.Pod) {
 	s := r.newScheduler()
-	pending := slices.DeleteFunc(slices.Clone(r.v.Cluster.Pending), func(pod *simulator.Pod) bool {
+	alone := reserve.WithoutMembers(r.v, podgroup.Gangs(r.v, r.planner.Options.Demand)).Cluster.Pending
+	pending := slices.DeleteFunc(slices.Clone(alone), func(pod *simulator.Pod) bool {
 		return !pod.Unschedulable || pod.PerNode()
 	})
 	slices.SortFunc(pending, simulator.QueueOrder)
@@ -43,6 +49,25 @@ func (r *run) schedule(drained [][]*simulator.Pod) {
 		}
 	}
 	r.refresh()
+}
+
+// scheduleGangs binds the members of each booked PodGroup where their room is reserved, and reports whether there were any.
+func (r *run) scheduleGangs() (bound bool) {
+	booked := map[types.UID]bool{}
+	for _, reservation := range r.v.Reservations() {
+		booked[reservation.UID] = reservation.Source == ledger.PodGroup && reservation.Phase == ledger.Booked
+	}
+	for _, p := range reserve.Hold(r.v, r.planner.Gangs(r.v)).Reserved {
+		if g := r.v.Workloads.PodGroupOf(p.Pod); g != nil && booked[g.UID] && p.Registered() {
+			r.cluster.SetPod(r.podOn(p.Pod, r.v.Nodes[p.Node].Name))
+			bound = true
+		}
+	}
+	if bound {
+		r.refresh()
+		r.schedule(nil)
+	}
+	return bound
 }
 
 func (r *run) newScheduler() *scheduler {

@@ -32,6 +32,8 @@ type Gang struct {
 	ExistingOnly bool
 	// BookedUntil is set if the source has been told that the room is there.
 	BookedUntil time.Time
+	// Obstacle, if set, says why the gang could not run whatever room it had. It gets none, and keeps none.
+	Obstacle string
 	// Retry is the pause after an attempt that found no room.
 	Retry ledger.BackoffPolicy
 }

@@ -21,7 +21,7 @@ func Demand(v *view.View, o drainrule.Options, limits view.Limits) (all demand.L
 	for i := range v.Nodes {
 		node := &v.Nodes[i]
 		if node.Interrupted() {
-			all = append(all, demand.Demand{Source: node.ReplaceFor, ID: node.Name, Pods: podsThatNeedRoom(node, o)})
+			all = append(all, demand.Demand{Source: node.ReplaceFor, ID: node.Name, Pods: podsThatNeedRoom(v, node, o)})
 			continue
 		}
 		if !node.ReplaceFor.Mandatory() || node.Replacement == nil && (node.Drain == nil || !node.Drain.Reason.Mandatory()) {

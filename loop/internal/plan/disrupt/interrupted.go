@@ -13,9 +13,11 @@ import (
 
 // podsThatNeedRoom returns the pods of an interrupted node that will need another, whether or not we may evict them.
 // A terminating pod is left out, since its replacement pod counts instead. So is a pod that no controller will replace.
-func podsThatNeedRoom(node *view.Node, rules drainrule.Options) []*simulator.Pod {
+// A member of a PodGroup with a topology key is left out too: only as a gang is its replacement pod bought for in the right domain.
+func podsThatNeedRoom(v *view.View, node *view.Node, rules drainrule.Options) []*simulator.Pod {
 	return slices.DeleteFunc(slices.Clone(node.Pods), func(pod *simulator.Pod) bool {
-		return pod.PerNode() || pod.Terminating() || pod.Traits.Owner.Kind == "" || rules.Expendable(pod)
+		group := v.Workloads.PodGroupOf(pod)
+		return pod.PerNode() || pod.Terminating() || pod.Traits.Owner.Kind == "" || rules.Expendable(pod) || group != nil && group.TopologyKey != ""
 	})
 }
 
@@ -58,7 +60,7 @@ func (p *planner) holdRoomForInterrupted() {
 				placed[pod] = true
 			}
 		}
-		pods := slices.DeleteFunc(podsThatNeedRoom(node, p.options.Rules), func(pod *simulator.Pod) bool { return placed[pod] })
+		pods := slices.DeleteFunc(podsThatNeedRoom(p.view, node, p.options.Rules), func(pod *simulator.Pod) bool { return placed[pod] })
 		if len(pods) == 0 {
 			continue
 		}

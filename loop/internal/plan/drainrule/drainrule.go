@@ -209,7 +209,7 @@ func EvictsDaemon(pod *simulator.Pod, byDefault bool) bool {
 }
 
 // reasonsToKeep returns the reasons not to evict a pod. The annotation safe-to-evict=true waives only our own caution:
-// never a PDB, and never the need for a place to go.
+// never a PDB or a gang, and never the need for a place to go.
 func (r *Rules) reasonsToKeep(pod *simulator.Pod) (reasons []reason.Reason) {
 	if pod.Traits.Unreadable {
 		return []reason.Reason{reason.PodUnreadable}
@@ -223,6 +223,8 @@ func (r *Rules) reasonsToKeep(pod *simulator.Pod) (reasons []reason.Reason) {
 	add(reason.NotSafeToEvict, annotated(pod, "safe-to-evict", "false"))
 	add(reason.PodDoNotDisrupt, pod.Traits.DoNotDisrupt.Active(r.Now))
 	add(reason.SeveralPDBs, pdbs > 1 && len(r.ChargedPDBs(pod)) > 1)
+	ofPodGroup := r.checkPodGroup(pod)
+	add(ofPodGroup, ofPodGroup != reason.None)
 	if r.Expendable(pod) {
 		return reasons
 	}
@@ -236,6 +238,21 @@ func (r *Rules) reasonsToKeep(pod *simulator.Pod) (reasons []reason.Reason) {
 	}
 	add(reason.UnmodelledPod, pod.Shape.Unknown != "")
 	return reasons
+}
+
+func (r *Rules) checkPodGroup(pod *simulator.Pod) reason.Reason {
+	member, group := pod.Traits.Member, r.Workloads.PodGroupOf(pod)
+	switch {
+	case member == nil, group == nil && member.Kind != simulator.NativePodGroup:
+		return reason.None
+	case group == nil || group.Unusable != "":
+		return reason.UnknownPodGroup
+	case group.StaysWhole:
+		return reason.WholeGang
+	case group.TopologyKey != "":
+		return reason.GangInDomain
+	}
+	return reason.None
 }
 
 func (r *Rules) checkController(pod *simulator.Pod) reason.Reason {

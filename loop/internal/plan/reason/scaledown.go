@@ -69,6 +69,12 @@ var (
 		"delete the pod, or restore its controller"}
 	MinReplicasReached = Reason{"tooFewReplicas", "has a controller with fewer replicas than --min-replica-count",
 		"add replicas, or lower --min-replica-count"}
+	WholeGang = Reason{"wholeGang", "is in a gang that must stay whole",
+		"wait for the gang to end, or delete its pods together"}
+	GangInDomain = Reason{"gangInDomain", "is in a PodGroup that must stay within one topology domain",
+		"wait for the group to end, or delete its pods yourself"}
+	UnknownPodGroup = Reason{"unknownPodGroup", "is in a PodGroup that is missing, invalid or not modelled",
+		"see that the PodGroup exists and can be read, or delete its pods yourself"}
 	NotReplicated = Reason{"notReplicated", "has no controller that is known to replace it",
 		"run it under a built-in controller, or " + markSafe}
 	SystemPod = Reason{"systemPod", "is in kube-system and has no disruption budget",

@@ -34,7 +34,7 @@ func (p *planner) attempt(g *demand.Gang) {
 	}
 	plan := p.planGang(g, &r)
 	isNew := position < 0 || p.decision.Reservations[position].Phase == ledger.Released
-	_, outranked := scaleup.Outranked(p.view, plan.Purchases, p.rivals, p.ScaleUp)
+	_, outranked := scaleup.Outranked(p.view, plan.Purchases, scaleup.Rivals{Components: p.rivals}, p.ScaleUp)
 	switch {
 	case outranked: // The order for the more important pods causes another plan.
 		return
@@ -133,8 +133,11 @@ func (p *planner) accept(g *demand.Gang, r *ledger.Reservation, plan scaleup.Gan
 	for _, purchase := range plan.Purchases {
 		p.await(r, purchase.Group).Count += purchase.Count
 		bought[purchase.Group.ID] = purchase.Count
+		if g.Source != ledger.PodGroup {
+			purchase.Pods = nil // They are virtual, and get no events.
+		}
 		p.decision.Purchases = append(p.decision.Purchases, scaleup.Purchase{
-			Group: purchase.Group, Count: purchase.Count, For: demand.Demand{Source: g.Source, ID: g.Name},
+			Group: purchase.Group, Count: purchase.Count, Pods: purchase.Pods, For: demand.Demand{Source: g.Source, ID: g.Name},
 		})
 	}
 	if len(bought) > 0 {

@@ -3,6 +3,7 @@ package reserve
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/demand"
@@ -13,15 +14,22 @@ import (
 // maxShapes bounds a stored packing. A gang with more is packed afresh each time.
 const maxShapes = 32
 
+// unusedRetry is the pause after a gang has stayed pending throughout its booking, as over the limit of
+// its scheduler's queue. Without it the room would be booked again at once, and its nodes kept for ever.
+var unusedRetry = ledger.BackoffPolicy{Initial: 30 * time.Minute}
+
 // follow brings a stored reservation up to date with its gang and its nodes, and reports whether it is still needed.
 func (p *planner) follow(r *ledger.Reservation) (keep bool) {
 	now, g := p.view.Now, p.gangs[r.UID]
 	switch room := p.held[r.UID]; {
 	case r.Phase == ledger.Released || r.Phase == ledger.Consumed:
-	case g == nil:
+	case g == nil, g.Domain != "" && g.Domain != r.Domain: // The scheduler may begin in another domain.
 		p.release(r)
 	case r.Phase == ledger.Provisioning && !now.Before(r.Until):
 		p.fail(g, r, "its nodes did not all become usable in time")
+	case !now.Before(r.Until) && room.complete && g.BookedUntil.IsZero() && g.Unschedulable():
+		p.release(r)
+		r.Backoff = ledger.Backoff{}.Fail(unusedRetry, now, noRoom, "its scheduler did not use the room that was kept for it")
 	case !now.Before(r.Until):
 		return false
 	case g.Size() == 0:

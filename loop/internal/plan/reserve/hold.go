@@ -90,10 +90,13 @@ func (h heldRoom) all(reservations []ledger.Reservation) (placements []view.Plac
 	return placements
 }
 
+// byUID leaves out the gangs that have an obstacle, so that they lose their reservations.
 func byUID(gangs []demand.Gang) map[types.UID]*demand.Gang {
 	index := make(map[types.UID]*demand.Gang, len(gangs))
 	for i := range gangs {
-		index[gangs[i].UID] = &gangs[i]
+		if gangs[i].Obstacle == "" {
+			index[gangs[i].UID] = &gangs[i]
+		}
 	}
 	return index
 }

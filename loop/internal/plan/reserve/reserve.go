@@ -63,6 +63,8 @@ type Decision struct {
 	// Outcomes has an entry for each gang.
 	Outcomes map[types.UID]Outcome
 	Refusals Refusals
+	// Unserved has the members of the PodGroups that are refused. A request is told in its status instead.
+	Unserved []scaleup.Unserved
 	// Next is when to plan again even if nothing changes, or zero.
 	Next time.Time
 }
@@ -128,7 +130,7 @@ func (p *planner) dueGangs() (due []*demand.Gang) {
 	for i := range p.Gangs {
 		g := &p.Gangs[i]
 		r := stored[g.UID]
-		if p.held[g.UID].complete || r != nil && r.Phase == ledger.Consumed {
+		if g.Obstacle != "" || p.held[g.UID].complete || r != nil && r.Phase == ledger.Consumed {
 			continue
 		}
 		last := p.lastRefusal(g, r)
@@ -167,14 +169,23 @@ func (p *planner) lastRefusal(g *demand.Gang, r *ledger.Reservation) refusal {
 func (p *planner) addOutcomes() {
 	p.decision.Outcomes = make(map[types.UID]Outcome, len(p.Gangs))
 	stored := p.reservationsByUID()
-	for uid := range p.gangs {
-		last := p.decision.Refusals[uid]
-		outcome := Outcome{Refusal: last.Message, RetryAt: last.Until}
-		if r := stored[uid]; r != nil && r.Phase != ledger.Released {
+	for i := range p.Gangs {
+		g := &p.Gangs[i]
+		last := p.decision.Refusals[g.UID]
+		outcome := Outcome{Refusal: cmp.Or(g.Obstacle, last.Message), RetryAt: last.Until}
+		if r := stored[g.UID]; r != nil && r.Phase != ledger.Released {
 			outcome.Reservation = r
 		}
-		p.decision.Outcomes[uid] = outcome
+		p.decision.Outcomes[g.UID] = outcome
+		if g.Source == ledger.PodGroup && outcome.Refusal != "" && g.Unschedulable() {
+			p.decision.Unserved = append(p.decision.Unserved, Unserved(g, g.Members, outcome.Refusal))
+		}
 	}
+}
+
+// Unserved describes members of a PodGroup that get no room.
+func Unserved(g *demand.Gang, members []*simulator.Pod, why string) scaleup.Unserved {
+	return scaleup.Unserved{Pods: members, Reason: "PodGroup " + g.Name + ": " + why}
 }
 
 func (p *planner) reservationsByUID() map[types.UID]*ledger.Reservation {

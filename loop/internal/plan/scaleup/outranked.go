@@ -1,36 +1,68 @@
 package scaleup
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/demand"
+	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // belowAllPods is the priority of what no real pod asks for, such as headroom.
 const belowAllPods = math.MinInt64
 
-// Outranked says whether some purchases would use up a limit or a quota that more important pods need, in the components
-// that other replicas plan. If so, only pods from the returned priority up may be bought for until those have their order.
+// maxRivalGangs bounds the gangs that Outranked plans for. Each costs a plan.
+const maxRivalGangs = 4
+
+// Rivals is the demand that somebody else plans for.
+type Rivals struct {
+	Components []Component
+	Gangs      []demand.Gang
+}
+
+// Outranked says whether some purchases would use up a limit or a quota that more important pods need, which somebody
+// else plans for. If so, only pods from the returned priority up may be bought for until those have their order.
 //
 // Equals never wait for each other, so the replica with the most important pods always goes ahead, and pods for which
-// nothing can be bought hold nobody up. The other components are planned only if a limit may be scarce.
-func Outranked(v *view.View, purchases []Purchase, others []Component, o Options) (priority int64, outranked bool) {
+// nothing can be bought hold nobody up. The rivals are planned only if a limit may be scarce.
+func Outranked(v *view.View, purchases []Purchase, rivals Rivals, o Options) (priority int64, outranked bool) {
 	if len(purchases) == 0 {
 		return 0, false
 	}
 	lowest, _ := prioritiesOf(purchases)
-	rivals := FromPriority(others, lowest+1)
 	total := v.Total.Clone()
 	for _, p := range purchases {
 		total.Add(p.Group.PerNode, p.Count)
 	}
-	if len(contested(purchases, total, mostFor(rivals), o.Limits)) == 0 {
-		return 0, false
+	priority = belowAllPods
+	yieldTo := func(components []Component, plan func() []Purchase) {
+		if len(contested(purchases, total, mostFor(components), o.Limits)) > 0 {
+			_, highest := prioritiesOf(contested(purchases, total, plan(), o.Limits))
+			priority = max(priority, highest)
+		}
 	}
-	_, priority = prioritiesOf(contested(purchases, total, Plan(v, rivals, o).Purchases, o.Limits))
+	components := FromPriority(rivals.Components, lowest+1)
+	yieldTo(components, func() []Purchase { return Plan(v, components, o).Purchases })
+	for _, g := range waitingGangs(v, rivals.Gangs, lowest+1) {
+		whole := Component{Groups: v.Groups, Demand: Demand{Pods: g.Expand(false)}}
+		yieldTo([]Component{whole}, func() []Purchase { return PlanGang(v, &g, o).Purchases })
+	}
 	return priority, priority > lowest
+}
+
+// waitingGangs returns the most important gangs from a priority up whose pods are pending, and which have no reservation yet.
+func waitingGangs(v *view.View, gangs []demand.Gang, priority int64) (waiting []demand.Gang) {
+	for _, g := range gangs {
+		reserved := func(r ledger.Reservation) bool { return r.UID == g.UID }
+		if g.Source == ledger.PodGroup && g.Obstacle == "" && int64(g.Priority()) >= priority && !slices.ContainsFunc(v.Reservations(), reserved) {
+			waiting = append(waiting, g)
+		}
+	}
+	slices.SortStableFunc(waiting, func(a, b demand.Gang) int { return cmp.Compare(b.Priority(), a.Priority()) })
+	return waiting[:min(len(waiting), maxRivalGangs)]
 }
 
 // FromPriority returns the components with only their pods of that priority or more. It drops those that have none.

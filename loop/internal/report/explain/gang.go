@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/podgroup"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/provreq"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
@@ -80,5 +81,5 @@ func (e *Explainer) reserve() ([]overview.Gang, []scaleup.Purchase) {
 			e.in.Requests.All[i].Conditions = conditions
 		}
 	}
-	return overview.Gangs(e.view()), decision.Purchases
+	return withRefusals(overview.Gangs(e.view()), podgroup.Gangs(v, e.Options.Demand), decision.Outcomes), decision.Purchases
 }

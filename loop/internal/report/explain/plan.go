@@ -85,11 +85,11 @@ type Kept struct {
 // Plan starts with the gangs, whose room the others must leave alone. Scale-down comes next, because the pods of its replacements are demand for scale-up.
 // It searches for proposals anew, since the stored ones may be for other settings. Their nodes keep their timers.
 func (e Explainer) Plan() Plan {
-	quotas := overview.Quotas(e.view())
+	before := e.view()
 	gangs, forGangs := e.reserve()
 	v := e.propose(e.view())
 	plan := Plan{Preface: e.preface(v), Buy: []Purchase{}, Unserved: []Shortage{}, Remove: []Removal{}, Keep: []Kept{}}
-	plan.Quotas, plan.Gangs = quotas, gangs
+	plan.Quotas, plan.Gangs = overview.Quotas(before), gangs
 	plan.addPurchases(forGangs)
 	down := e.planner.ExplainScaleDown(v, "")
 	for _, node := range v.Nodes {
@@ -107,7 +107,7 @@ func (e Explainer) Plan() Plan {
 	plan.Replace = replacementsOf(v, down.Decision)
 	plan.Budgets = overview.Budgets(v)
 	e.in.Shared = withReplacements(e.in.Shared, down.Decision)
-	e.planPurchases(e.view(), &plan)
+	e.planPurchases(before, e.view(), &plan)
 	return plan
 }
 
@@ -136,8 +136,9 @@ func (plan *Plan) addPurchases(purchases []scaleup.Purchase) {
 	}
 }
 
-func (e *Explainer) planPurchases(v *view.View, plan *Plan) {
+func (e *Explainer) planPurchases(before, v *view.View, plan *Plan) {
 	up := e.planner.ExplainScaleUp(v, nil)
+	e.addMembers(&up, before, v)
 	plan.addPurchases(up.Purchases)
 	for _, u := range up.Unserved {
 		shortage := Shortage{Pods: len(u.Pods) + u.Headroom, Message: u.Reason}

@@ -88,6 +88,10 @@ func (e *Explainer) explainPending(v *view.View, pod *simulator.Pod, answer *Pod
 	if placement.Group != nil {
 		answer.Group = placement.Group.ID
 	}
+	if outcome, isMember := e.memberOutcome(v, pod); isMember {
+		answer.Outcome = outcome
+		return
+	}
 	switch why, due := demand.WhyIgnored(pod, e.Options.Demand, e.now); {
 	case why != reason.None:
 		answer.Outcome = finding(why, "nothing is bought: the pod "+why.Message)

@@ -71,6 +71,8 @@ func Cause(d ledger.Decision) string {
 		return "for ProvisioningRequest " + d.Example
 	case d.Reason.Rolls():
 		return fmt.Sprintf("to replace the %s node %s", d.Reason, d.Example)
+	case d.Reason == ledger.PodGroup:
+		return "for PodGroup " + d.Example
 	case d.Reason == ledger.Headroom:
 		return "for headroom"
 	case d.Reason == ledger.HalfBuilt:

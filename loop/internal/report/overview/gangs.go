@@ -2,6 +2,7 @@ package overview
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -34,13 +35,14 @@ type GangState string
 // The states of a gang that has no room.
 const (
 	Unanswered GangState = "unanswered"
+	Waiting    GangState = "waiting"
 	NoRoom     GangState = "noRoom"
 	GivingBack GangState = "givingBack"
 	GangFailed GangState = "failed"
 	GangOver   GangState = "over"
 )
 
-// Gangs has the stored reservations, oldest first, and then the other ProvisioningRequests. It leaves out those whose booking is over.
+// Gangs has the stored reservations, oldest first, then the other ProvisioningRequests but for those whose booking is over, and then the waiting PodGroups.
 func Gangs(v *view.View) (all []Gang) {
 	listed := map[types.UID]bool{}
 	for _, r := range v.Reservations() {
@@ -54,6 +56,23 @@ func Gangs(v *view.View) (all []Gang) {
 			all = append(all, GangOfRequest(r))
 		}
 	}
+	return append(all, waitingPodGroups(v, listed)...)
+}
+
+// waitingPodGroups goes by the pending pods alone, since status reads no others. So it cannot tell why they wait.
+func waitingPodGroups(v *view.View, listed map[types.UID]bool) (all []Gang) {
+	unbound := map[*view.PodGroup][]string{}
+	for _, pod := range v.Cluster.Pending {
+		if g := v.Workloads.PodGroupOf(pod); g != nil && !listed[g.UID] && (g.MinCount > 1 || g.TopologyKey != "" || g.Unusable != "") {
+			unbound[g] = append(unbound[g], pod.Name)
+		}
+	}
+	for g, pods := range unbound {
+		message := fmt.Sprintf("%s unbound, with a minimum of %d: explain pod %s/%s says why",
+			Count(len(pods), "member"), g.MinCount, g.Namespace, slices.Min(pods))
+		all = append(all, Gang{Source: ledger.PodGroup, Name: g.Namespace + "/" + g.Name, UID: g.UID, State: Waiting, Message: message})
+	}
+	slices.SortFunc(all, func(a, b Gang) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.UID, b.UID)) })
 	return all
 }
 
@@ -72,7 +91,7 @@ func gangOfReservation(r *ledger.Reservation) Gang {
 	case ledger.Consumed:
 		g.Message = "all its pods have been bound"
 	case ledger.Released:
-		g.State, g.Message = GivingBack, cmp.Or(r.Backoff.Message, "it is gone, and what was bought is given back")
+		g.State, g.Message = GivingBack, cmp.Or(r.Backoff.Message, "it no longer waits, and the new nodes that nothing uses are given back")
 	}
 	return g
 }

@@ -1,0 +1,35 @@
+package commands
+
+import (
+	"fmt"
+	"testing"
+)
+
+func TestPlanningAPodGroupFromItsManifests(t *testing.T) {
+	gang := func(members int) string {
+		return fmt.Sprintf(`
+{apiVersion: scheduling.k8s.io/v1beta1, kind: PodGroup, metadata: {name: train}, spec: {schedulingPolicy: {gang: {minCount: %d}}}}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: train}
+spec:
+  parallelism: %[1]d
+  template:
+    spec:
+      schedulingGroup: {podGroupName: train}
+      nodeSelector: {pool: general}
+      containers: [{name: c, resources: {requests: {cpu: 3800m}}}]
+`, members)
+	}
+	const line = "plan CLUSTER --groups GROUPS --add -"
+	expect(t, run(t, line, gang(3)), "Would buy 3 nodes", "3 on new ones", "for PodGroup default/train", "provisioning")
+	expect(t, run(t, line, gang(300)), "Would buy 0 nodes", "300 unserved", "noRoom", "of 300 pods would have no room")
+	expect(t, run(t, line+" --until-rest -o json", gang(3)), `"bought": 3`, `"pendingPods": 0`)
+	expect(t, run(t, line+" --until-rest -o json", gang(300)), `"bought": 0`, `"pendingPods": 300`, "of 300 pods would have no room")
+}
+
+func TestAQuotaWithoutItsFlagIsNoted(t *testing.T) {
+	const quota = "{apiVersion: autoscaling.x-k8s.io/v1alpha1, kind: CapacityQuota, metadata: {name: q}, spec: {limits: {resources: {nodes: 1}}}}"
+	expect(t, run(t, "plan CLUSTER --groups GROUPS --add -", quota), "play no part: CapacityQuota without --capacity-quotas-enabled (1)")
+}
