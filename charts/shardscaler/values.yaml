@@ -100,6 +100,8 @@ rbac:
   create: true
   # Allows pre-pull DaemonSets although no rule in `config` asks for one, for a ConfigMap that you manage.
   prePull: false
+  # Allows surge although neither `config` nor `extraArgs` asks for it, for a ConfigMap that you manage or a provider's option.
+  surge: false
 serviceAccount:
   create: true
   name: ""

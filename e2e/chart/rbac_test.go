@@ -74,7 +74,7 @@ func TestWhatEveryReleaseMayWrite(t *testing.T) {
 
 func TestADryRunMayOnlyRead(t *testing.T) {
 	reads := func(verb string) bool { return !writes(verb) }
-	for _, release := range []string{"--set=provider=none,rbac.prePull=true", valuesOf("aws"), valuesOf("clusterapi"), valuesOf("mcm"), valuesOf("sim")} {
+	for _, release := range []string{"--set=provider=none,rbac.surge=true,rbac.prePull=true", valuesOf("aws"), valuesOf("clusterapi"), valuesOf("mcm"), valuesOf("sim")} {
 		dry := render(t, release, "--set=extraArgs.dry-run=true")
 		expect.Equal(t, "a dry run's grants with "+release, sets.List(grants(t, dry, anyVerb)), sets.List(grants(t, render(t, release), reads)))
 	}
@@ -98,7 +98,7 @@ func TestTheDocsListEveryPermission(t *testing.T) {
 			}
 		}
 	}
-	for _, role := range render(t, "--set=provider=none,rbac.prePull=true").roles(t) {
+	for _, role := range render(t, "--set=provider=none,rbac.surge=true,rbac.prePull=true").roles(t) {
 		for _, rule := range role.Rules {
 			add(granted, rule.Resources, rule.Verbs)
 		}
@@ -111,6 +111,22 @@ func TestTheDocsListEveryPermission(t *testing.T) {
 		add(listed, strings.Split(cells[0], ", "), strings.Split(cells[1], ", "))
 	}
 	expect.Equal(t, "the table in running.md", sets.List(listed), sets.List(granted))
+}
+
+func TestSurgeIsGrantedOnlyOnRequest(t *testing.T) {
+	common := grants(t, render(t, "--set=provider=none"), anyVerb)
+	surge := []string{"anywhere: deployments.apps get,list,watch", "anywhere: pods get,list,patch,watch"}
+	for value, want := range map[string][]string{
+		"--set=rbac.surge=true":                                              surge,
+		"--set=extraArgs.surge=true":                                         surge,
+		"--set=extraArgs.surge=false":                                        {},
+		"--set=config.groups[0].match=a,config.groups[0].surge=true":         surge,
+		"--set-string=config.groups[0].match=a,config.groups[0].surge=Yes":   surge,
+		"--set-string=config.groups[0].match=a,config.groups[0].surge=false": {},
+		"--set=config.groups[0].match=a":                                     {},
+	} {
+		expect.Equal(t, value, sets.List(grants(t, render(t, "--set=provider=none", value), anyVerb).Difference(common)), want)
+	}
 }
 
 func TestWhatEachProviderAdds(t *testing.T) {

@@ -40,6 +40,10 @@ grants:
   - {apiGroups: [""], resources: [nodes], verbs: [update, delete]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+  {{- if include "shardscaler.surges" . }}
+  - {apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, patch]}
+  {{- end }}
 - namespace: {{ quote .Release.Namespace }}
   rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [list, watch, create, update, delete]}
@@ -54,6 +58,12 @@ grants:
 {{- define "shardscaler.prePulls" }}
 {{- if .Values.rbac.prePull }}true{{ end }}
 {{- range (.Values.config).headroom }}{{ if .prePull }}true{{ end }}{{ end }}
+{{- end }}
+
+{{- define "shardscaler.surges" }}
+{{- if .Values.rbac.surge }}true{{ end }}
+{{- range (.Values.config).groups }}{{ if regexMatch "(?i)^(true|yes|on)$" (toString .surge) }}true{{ end }}{{ end }}
+{{- range include "shardscaler.args" . | fromYamlArray }}{{ if regexMatch "(?i)^--surge=(1|t|true)$" . }}true{{ end }}{{ end }}
 {{- end }}
 
 {{/* As in the binary, the last value of the flag wins. */}}

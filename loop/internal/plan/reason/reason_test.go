@@ -33,12 +33,13 @@ func definedIn(t *testing.T, path, pattern string) (codes []string) {
 
 func TestEveryCodeIsInTheManual(t *testing.T) {
 	const definition = `= Reason\{\s*"(\w+)"`
-	codes := slices.Concat(definedIn(t, "scaleup.go", definition), definedIn(t, "scaledown.go", definition))
+	codes := slices.Concat(definedIn(t, "scaleup.go", definition), definedIn(t, "scaledown.go", definition), definedIn(t, "surge.go", definition))
 	for refusal := range refusalMessages {
 		codes = append(codes, OfRefusal(refusal).Code)
 	}
 	// The first two are shown as their pod's reason, and only a running drain meets the others.
-	neverShown := []string{PodBlocks.Code, NoDestination.Code, ReplacementUntried.Code, ReplacementRefused.Code}
+	neverShown := []string{PodBlocks.Code, NoDestination.Code, ReplacementUntried.Code, ReplacementRefused.Code,
+		SurgeElsewhere.Code, SurgeRefused.Code, ExtraPodMissing.Code, ExtraPodUnready.Code}
 	manual := read(t, "../../../../docs/reference/commands.md")
 	for _, code := range codes {
 		if !slices.Contains(neverShown, code) && !strings.Contains(manual, "`"+code+"`") {
