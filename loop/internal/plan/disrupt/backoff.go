@@ -21,15 +21,20 @@ func ReviewDrain(drains *ledger.Drains, drain ledger.Drain, v *view.View, failur
 	if blocker, ok := errors.AsType[*drainrule.Blocker](failure); ok && blocker.Reason == reason.ReplacementRefused {
 		drains.BackOffOwner(blocker.Pod.Traits.Owner.UID, v.Now)
 	}
-	if failure != nil && drain.Phase != ledger.Deleted {
-		backOffSurges(drains, drain, v, failure)
-	}
-	switch {
-	case drain.Phase == ledger.Deleted:
+	if drain.Phase == ledger.Deleted {
 		backOffAfterRemoval(drains, drain, v)
 		if errors.Is(failure, errHeadroomTaken) {
 			backOffDestinations(drains, drain, v)
 		}
+		return
+	}
+	if v.Node(drain.Node) == nil {
+		return // Its pods would have gone with it anyway.
+	}
+	if failure != nil {
+		backOffSurges(drains, drain, v, failure)
+	}
+	switch {
 	case !v.EvictedAny(drain) && len(drain.Surges) == 0:
 	case drain.Reason.Mandatory():
 		backOffAfterMandatoryDrain(drains, drain, v)

@@ -281,3 +281,12 @@ func TestAnEvacuationBuysOnceForASurgedPod(t *testing.T) {
 	c.detach(drain, pods[0])
 	expect(t, "demand beside the extra pod", len(movingPods(c.view("me"), c.options)), 0)
 }
+
+func TestADrainWhoseNodeIsLostDuringASurgeEnds(t *testing.T) {
+	c, pods := surging(t, 1)
+	c.interrupt("x-0")
+	drain := c.detach(c.evicting(), pods[0])
+	c.removeNode("x", "x-0")
+	ReviewDrain(c.shared.Drains, drain, c.view("me"), errors.New("the node is gone"))
+	expect(t, "back-offs", len(c.shared.Drains.NodeBackoff)+len(c.shared.Drains.OwnerBackoff), 0)
+}
