@@ -127,7 +127,7 @@ func (p *planner) paceOf(g *view.Group) (pace groupPace) {
 			pace.rolling++
 		}
 		started := node.State == view.Ready || node.State == view.Unready
-		if started && (pace.latest == nil || node.Created.After(pace.latest.Created)) {
+		if started && !node.Interrupted() && (pace.latest == nil || node.Created.After(pace.latest.Created)) {
 			pace.latest = node
 		}
 	}

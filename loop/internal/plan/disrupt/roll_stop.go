@@ -30,6 +30,7 @@ func (p *planner) inspectPurchase(t *rollProgress) (state purchaseState) {
 		good := 0
 		for _, i := range p.newNodes([]ledger.Purchase{purchase}) {
 			switch node := &p.view.Nodes[i]; {
+			case node.Interrupted(): // That says nothing about its image.
 			case node.State == view.Unready:
 				return purchaseState{bad: &ledger.RollStop{Since: node.Created, Message: "the new node " + node.Name + " is not Ready"}}
 			case node.State != view.Ready:

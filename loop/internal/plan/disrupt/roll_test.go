@@ -364,6 +364,18 @@ func TestABadNewNodeStopsTheRollForEveryHolder(t *testing.T) {
 	}
 }
 
+func TestANewNodeThatItsCloudTakesAwayIsNotBad(t *testing.T) {
+	c := expiring(t, 10, 10)
+	c.pass()
+	c.orderRolls()
+	lost := c.boot("a")
+	c.interrupt(lost)
+	c.editNode(lost, func(n *simulator.Node) { n.Ready = false })
+	c.wait(16 * time.Minute)
+	expect(t, "abandoned", c.pass().Abandoned[0].Why, reason.RoomTaken)
+	expect(t, "started again", c.startRoll(), "a-0")
+}
+
 func TestHowAStoppedRollResumes(t *testing.T) {
 	for name, mend := range map[string]func(*cluster){
 		"a new template": func(c *cluster) { c.record("a").Description.ExpectedLabels = map[string]string{"image": "v3"} },
