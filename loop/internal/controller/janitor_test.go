@@ -103,3 +103,11 @@ func TestOnlyAnAssignmentCanShowThatAGroupIsGone(t *testing.T) {
 		expect.Equivalent(t, "records, waiters and evacuations", kept(), []int{0, 0, 0})
 	})
 }
+
+func TestARollIsForgottenWithItsGroup(t *testing.T) {
+	inRig(t, 1, func(t *testing.T, r *rig) {
+		expect.NoError(t, r.editDrains(t.Context(), func(drains *ledger.Drains) { drains.SetRoll("gone", ledger.Roll{Blocked: 1}) }))
+		r.janitor()(0)
+		expect.Equivalent(t, "rolls", len(r.state().Drains.Rolls), 0)
+	})
+}

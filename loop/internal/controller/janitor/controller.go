@@ -119,7 +119,8 @@ func (c *Controller) callInProgress(record *ledger.Record) bool {
 }
 
 func (c *Controller) pruneDrains(ctx context.Context, v *view.View) error {
-	if drains := v.Drains(); len(drains.Entries)+len(drains.Waiting)+len(drains.Evacuations)+len(drains.Replacements)+len(drains.Proposals) == 0 {
+	stored := v.Drains()
+	if len(stored.Entries)+len(stored.Waiting)+len(stored.Evacuations)+len(stored.Replacements)+len(stored.Proposals)+len(stored.Rolls) == 0 {
 		return nil
 	}
 	return unlessOutdated(c.Store.UpdateDrains(ctx, func(state *ledger.State, drains *ledger.Drains) error {
