@@ -12,12 +12,13 @@ import (
 )
 
 // podsThatNeedRoom returns the pods of an interrupted node that will need another, whether or not we may evict them.
-// A terminating pod is left out, since its replacement pod counts instead. So is a pod that no controller will replace.
+// A terminating or surged pod is left out, since its replacement pod counts instead. So is a pod that no controller will replace.
 // A member of a PodGroup with a topology key is left out too: only as a gang is its replacement pod bought for in the right domain.
 func podsThatNeedRoom(v *view.View, node *view.Node, rules drainrule.Options) []*simulator.Pod {
 	return slices.DeleteFunc(slices.Clone(node.Pods), func(pod *simulator.Pod) bool {
+		replaced := pod.Terminating() || pod.Traits.Surged
 		group := v.Workloads.PodGroupOf(pod)
-		return pod.PerNode() || pod.Terminating() || pod.Traits.Owner.Kind == "" || rules.Expendable(pod) || group != nil && group.TopologyKey != ""
+		return pod.PerNode() || replaced || pod.Traits.Owner.Kind == "" || rules.Expendable(pod) || group != nil && group.TopologyKey != ""
 	})
 }
 
@@ -32,6 +33,9 @@ func (p *planner) replaceInterrupted() (ready []*candidate) {
 		}
 		c, keep := p.evaluate(i)
 		keep = cmp.Or(keep, Keep{Reason: cmp.Or(p.minimums.check(node), p.minimums.zones.check(node))})
+		if p.neededByPending[i] { // Its drain would be cancelled at once.
+			keep = Keep{Reason: reason.PodPending}
+		}
 		if keep.Reason != reason.None {
 			p.recordKept(c, keep)
 			continue

@@ -62,3 +62,19 @@ func TestAnInterruptedNodeIsNoDomainOfASpreadOverHosts(t *testing.T) {
 	c.pods(2, c.addIn("other", "a"), 1, app("web"), spreadOver(host))
 	expect(t, "drained", nodesOf(c.pass().Admit), node)
 }
+
+func TestAnInterruptedNodeThatAPendingPodNeedsIsNotDrainedAgain(t *testing.T) {
+	c := newCluster(t)
+	node := c.add("spot", 0)
+	c.group("spot").Max = 1
+	c.editNode(node, func(n *simulator.Node) {
+		n.Labels = map[string]string{"pool": "special"}
+		n.Taints = []corev1.Taint{{Key: "aws-node-termination-handler/spot-itn", Effect: corev1.TaintEffectPreferNoSchedule}}
+	})
+	expect(t, "drained", nodesOf(c.pass().Admit), node)
+	c.pod("", 1, pinnedTo("special"))
+	expect(t, "cancelled", nodesOf(c.pass().Cancel), node)
+	d := c.pass()
+	expect(t, "drained again", nodesOf(d.Admit), "")
+	expect(t, "why not", d.Kept[node].Reason, reason.PodPending)
+}

@@ -271,15 +271,20 @@ func TestOnlyTheSurgeThatFailedIsBackedOff(t *testing.T) {
 	expect(t, "after another", len(c.shared.Drains.OwnerBackoff), 2)
 }
 
-func TestAnEvacuationBuysOnceForASurgedPod(t *testing.T) {
-	c, pods := surging(t, 1)
-	c.requireEveryPod()
-	c.group("x").Mode = shard.Evacuate
-	drain := c.evicting()
-	expect(t, "the reason", drain.Reason, ledger.Evacuated)
-	expect(t, "demand before the surge", len(movingPods(c.view("me"), c.options)), 1)
-	c.detach(drain, pods[0])
-	expect(t, "demand beside the extra pod", len(movingPods(c.view("me"), c.options)), 0)
+func TestASurgedPodIsBoughtForOnce(t *testing.T) {
+	for why, cause := range map[ledger.Reason]func(*cluster){
+		ledger.Evacuated:   func(c *cluster) { c.group("x").Mode = shard.Evacuate },
+		ledger.Interrupted: func(c *cluster) { c.interrupt("x-0") },
+	} {
+		c, pods := surging(t, 1)
+		c.requireEveryPod()
+		cause(c)
+		drain := c.evicting()
+		expect(t, "the reason", drain.Reason, why)
+		expect(t, string(why)+": demand before the surge", len(movingPods(c.view("me"), c.options)), 1)
+		c.detach(drain, pods[0])
+		expect(t, string(why)+": demand beside the extra pod", len(movingPods(c.view("me"), c.options)), 0)
+	}
 }
 
 func TestADrainWhoseNodeIsLostDuringASurgeEnds(t *testing.T) {
