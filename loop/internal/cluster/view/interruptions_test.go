@@ -3,6 +3,8 @@ package view
 import (
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -37,7 +39,7 @@ func TestWhichTaintsAreTerminationNotices(t *testing.T) {
 func TestAnInterruptedNodeIsNoRoomAndItsNoticeIsNotInherited(t *testing.T) {
 	f := newFixture(1)
 	f.options.Health.InterruptionTaints = []string{"example.com/notice"}
-	tainted("example.com/notice")(f)
+	f.nodes[0].Taints = []corev1.Taint{{Key: spotNotice}, {Key: "example.com/notice"}}
 	v := f.build()
 	expect.Equivalent(t, "takes pods", v.Nodes[0].TakesPods(), false)
 	expect.Equivalent(t, "sample", v.Group("g").Template.Sample, "n0")

@@ -65,7 +65,7 @@ func (v *View) newTemplate(node *simulator.Node) *simulator.NodeTemplate {
 func (v *View) TemplateFrom(node *Node) *simulator.NodeTemplate {
 	t := v.newTemplate(new(*node.Node))
 	t.Sample = node.Name
-	t.Node.Taints = slices.DeleteFunc(t.Node.Taints, func(taint corev1.Taint) bool { return taint.Key == node.Notice })
+	t.Node.Taints = slices.DeleteFunc(t.Node.Taints, func(taint corev1.Taint) bool { return v.isNotice(taint.Key, node.Group) })
 	for _, pod := range node.Pods {
 		if pod.Terminating() || !pod.PerNode() {
 			continue
