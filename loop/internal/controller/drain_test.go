@@ -173,19 +173,38 @@ func TestAPDBThatKeepsRefusingEndsTheDrain(t *testing.T) {
 }
 
 func TestADrainThatNodesWereBoughtForWaitsForAPDBToRecover(t *testing.T) {
-	inRig(t, 2, func(t *testing.T, r *rig) {
-		pdb := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Name: "all"}, Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}}}
-		expect.Must(r.api.PolicyV1().PodDisruptionBudgets("default").Create(t.Context(), pdb, metav1.CreateOptions{}))
-		r.admit(r.nodes[0], r.pod("guarded", r.nodes[0], replicaSet))
-		expect.NoError(t, r.editDrains(t.Context(), func(d *ledger.Drains) { d.Entries[0].Reason = ledger.Cheaper }))
-		r.start()
-		pass(5 * time.Minute)
-		r.wantPhases(ledger.Evicting)
+	for _, why := range []ledger.Reason{ledger.Cheaper, ledger.Expired} {
+		inRig(t, 2, func(t *testing.T, r *rig) {
+			pdb := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Name: "all"}, Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}}}
+			expect.Must(r.api.PolicyV1().PodDisruptionBudgets("default").Create(t.Context(), pdb, metav1.CreateOptions{}))
+			r.admit(r.nodes[0], r.pod("guarded", r.nodes[0], replicaSet))
+			expect.NoError(t, r.editDrains(t.Context(), func(d *ledger.Drains) { d.Entries[0].Reason = why }))
+			r.start()
+			pass(5 * time.Minute)
+			r.wantPhases(ledger.Evicting)
 
-		pass(10 * time.Second)
-		r.wantEvent("ScaleDownFailed failed to remove the node: evicting pod default/guarded")
-		r.wantPhases()
-	})
+			pass(10 * time.Second)
+			r.wantEvent("ScaleDownFailed failed to remove the node: evicting pod default/guarded")
+			r.wantPhases()
+		})
+	}
+}
+
+func TestTheLossOfAnInterruptedNodePausesNoOtherDrain(t *testing.T) {
+	for why, pauses := range map[ledger.Reason]bool{ledger.Interrupted: false, ledger.Underutilized: true} {
+		inRig(t, 2, func(t *testing.T, r *rig) {
+			r.admit(r.nodes[0], r.pod("web", r.nodes[0], replicaSet))
+			expect.NoError(t, r.editDrains(t.Context(), func(d *ledger.Drains) { d.Entries[0].Reason = why }))
+			r.start()
+			pass(10 * time.Second)
+			r.wantPhases(ledger.Evicting)
+
+			expect.NoError(t, r.api.CoreV1().Nodes().Delete(t.Context(), r.nodes[0], metav1.DeleteOptions{}))
+			pass(5 * time.Second)
+			r.wantPhases()
+			expect.Equivalent(t, string(why)+": paused", !r.state().Records["g"].Timers.LastFailedRemoval.IsZero(), pauses)
+		})
+	}
 }
 
 func TestADrainThatCannotGoOnFreesItsSlot(t *testing.T) {

@@ -109,7 +109,7 @@ func (c *Controller) step(ctx context.Context) (time.Duration, error) {
 func (c *Controller) awaitTaint(ctx context.Context) (time.Duration, error) {
 	v := c.Views.Recent()
 	if v.Node(c.Drain.Node) == nil {
-		return access.PollInterval, c.cancel(ctx, errors.New("the node is gone"))
+		return access.PollInterval, c.cancel(ctx, errNodeGone)
 	}
 	if err := overBudget(v, c.Drain); err != nil {
 		return access.PollInterval, c.cancel(ctx, err)
@@ -147,11 +147,13 @@ func taintsSet(v *view.View, drain ledger.Drain) bool {
 	return view.HasTaint(node.Taints, view.DrainTaint) && (!drain.Busy || v.ReplacedNodesTainted(node))
 }
 
+var errNodeGone = errors.New("the node is gone")
+
 // revalidate returns what the plan did not foresee, such as a pod that was bound just before the taint.
 func revalidate(live access.LiveNode, drain ledger.Drain) error {
 	switch {
 	case live.Node == nil && (live.NameReused || !drain.DeletesNode):
-		return errors.New("the node is gone")
+		return errNodeGone
 	case live.Node != nil && !view.HasTaint(live.Node.Spec.Taints, view.DrainTaint):
 		return errors.New("its taint was removed")
 	case live.Node != nil && drainrule.Disabled(simulator.NewNode(live.Node)):

@@ -39,7 +39,10 @@ func (c *Controller) evict(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	if err := revalidate(live, c.Drain); err != nil {
+	switch err := revalidate(live, c.Drain); {
+	case errors.Is(err, errNodeGone) && c.Drain.Reason == ledger.Interrupted && c.Drain.Cancellable():
+		return access.PollInterval, c.cancel(ctx, err) // A failure would hold up the group's other interrupted nodes.
+	case err != nil:
 		return access.PollInterval, c.fail(ctx, err)
 	}
 	if err := overBudget(c.Views.Recent(), c.Drain); err != nil && len(live.Moved)+len(live.Surged) == len(c.Drain.Moves) {

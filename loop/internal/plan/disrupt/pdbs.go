@@ -16,7 +16,7 @@ const pdbRecoveryTime = 5 * time.Minute
 // RetryFor returns how long a drain goes on while it can evict nothing. Once nodes have been bought for it,
 // giving up leaves both them and the old node to pay for, so it also waits for its PDBs to recover.
 func RetryFor(drain ledger.Drain, configured time.Duration) time.Duration {
-	if drain.Reason == ledger.Cheaper {
+	if drain.Reason == ledger.Cheaper || drain.Reason.Rolls() {
 		return max(configured, pdbRecoveryTime)
 	}
 	return configured
