@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/shardscaler/shardscaler/internal/reconcile"
@@ -13,6 +14,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
 )
 
 const (
@@ -22,6 +24,8 @@ const (
 	// A mix is cheap only if it is bought for a whole burst, so buying by price waits longer.
 	firstPricedPause, laterPricedPause = 500 * time.Millisecond, time.Second
 	pricedPausesInWindow               = 10
+	// backlogPausesInWindow replaces that while the scheduler has pods that it has yet to try. Those are part of the burst.
+	backlogPausesInWindow = 20
 	// scaleUpPause is the least time between passes that new demand did not cause.
 	scaleUpPause = 200 * time.Millisecond
 )
@@ -91,14 +95,18 @@ func (s *scaleUp) batch(ctx context.Context) {
 	if s.byPrice {
 		pause, laterPause, pauses = firstPricedPause, laterPricedPause, pricedPausesInWindow
 	}
-	for range pauses {
-		if !wake.Fired(s.newDemand) {
+	for waited := 0; wake.Fired(s.newDemand); waited++ {
+		if waited >= pauses && !(s.byPrice && waited < backlogPausesInWindow && s.schedulerHasBacklog()) {
 			return
 		}
 		s.newDemand = s.demanded.Next()
 		wake.Sleep(ctx, pause)
 		pause = laterPause
 	}
+}
+
+func (s *scaleUp) schedulerHasBacklog() bool {
+	return slices.ContainsFunc(s.views.Recent().Cluster.Pending, func(pod *simulator.Pod) bool { return !pod.Unschedulable })
 }
 
 // pass plans and commits once, and returns when to do so again even if nothing changes.
