@@ -3,7 +3,6 @@ package cost
 import (
 	"cmp"
 	"encoding/binary"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -81,7 +80,11 @@ type eligibilitySet struct {
 }
 
 func newModel(p Problem) *model {
-	m := &model{Problem: p, resources: requestedResources(p.Classes), classes: make([]podClass, 0, len(p.Classes))}
+	var requested simulator.Resources
+	for _, class := range p.Classes {
+		requested = requested.Plus(class.Requests, 1)
+	}
+	m := &model{Problem: p, resources: requested.Names(), classes: make([]podClass, 0, len(p.Classes))}
 	for _, t := range p.Types {
 		m.free = append(m.free, m.vectorOf(t.Free))
 		m.room = append(m.room, max(t.Limit, 0))
@@ -139,16 +142,6 @@ func (m *model) take(class *podClass, n int) {
 	class.set.demand.add(class.request, float64(-n))
 	class.set.start = min(class.set.start, class.index)
 	m.left -= n
-}
-
-func requestedResources(classes []PodClass) []corev1.ResourceName {
-	var total simulator.Resources
-	for _, class := range classes {
-		total = total.Plus(class.Requests, 1)
-	}
-	names := []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods, corev1.ResourceEphemeralStorage}
-	names = append(names, slices.Sorted(maps.Keys(total.Extended))...)
-	return slices.DeleteFunc(names, func(name corev1.ResourceName) bool { return total.Get(name) <= 0 })
 }
 
 func (m *model) vectorOf(r simulator.Resources) vector {

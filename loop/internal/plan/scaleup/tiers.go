@@ -11,8 +11,10 @@ import (
 // priceTolerance is how much dearer a group may be than a similar one, and still share its growth.
 const priceTolerance = 0.05
 
-// leadsWithPriority says whether the priority expander decides before any other.
-func (o Options) leadsWithPriority() bool { return len(o.Expanders) > 0 && o.Expanders[0] == Priority }
+// LeadsWithPriority says whether the priority expander decides before any other.
+func LeadsWithPriority(chain []Expander) bool { return len(chain) > 0 && chain[0] == Priority }
+
+func (o Options) leadsWithPriority() bool { return LeadsWithPriority(o.Expanders) }
 
 // leadsWithPrice says whether the price expander decides before any other but priority.
 func (o Options) leadsWithPrice() bool {

@@ -179,7 +179,7 @@ func (e *Explainer) noSaving(v *view.View, found Finding) Finding {
 			return found
 		}
 	}
-	if expanders := e.planner.Expanders; len(expanders) > 0 && expanders[0] == scaleup.Priority {
+	if scaleup.LeadsWithPriority(e.planner.Expanders) {
 		found.Message += ", and groups of a lower priority do not count"
 		found.Remedy = "raise the priority of a cheaper group, or " + found.Remedy
 	}
