@@ -127,7 +127,11 @@ func (p Planner) allDemand(v *view.View, d standingDemand) demand.List {
 func (p Planner) BuysByPrice(v *view.View) bool { return p.scaleUpOptions(v).BuysByPrice(v.Groups...) }
 
 func (p Planner) scaleUpOptions(v *view.View) scaleup.Options {
-	return scaleup.NewOptions(p.Options, p.Expanders, p.Priorities, v.Now)
+	options := scaleup.NewOptions(p.Options, p.Expanders, p.Priorities, v.Now)
+	options.Replaceable = func(groups []*view.Group) []scaleup.ReplaceableNode {
+		return disrupt.Replaceable(v, groups, p.disruptOptions())
+	}
+	return options
 }
 
 // complete says what each purchase is for. If there is none, it tops up the groups that are too small.

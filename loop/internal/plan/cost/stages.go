@@ -2,7 +2,6 @@ package cost
 
 import (
 	"cmp"
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -10,214 +9,200 @@ import (
 )
 
 const (
-	// Stages builds at most maxRestarts sequences, and fewer if restarts × sets × pods would pass maxStagingWork.
-	maxRestarts, maxStagingWork = 250, 250_000
-	// ordersPerStage is how many orders of the sets are tried for each stage.
-	ordersPerStage = 3
-	// One stage tries stageTypes of the maxStageTypes types that are worth most.
-	stageTypes, maxStageTypes = 12, 48
+	// annealings is how many times the search starts afresh. Each may check a node
+	// for a pod annealingWork times, and try maxChanges changes for each old node.
+	annealings, annealingWork, maxChanges = 4, 2_500_000, 2000
+	// startThreshold is how much worse a change may be at first, as a share of the mean old node's price.
+	startThreshold = 0.15
+	// penaltyGrowth is how much the weight of a penalty grows during one annealing, from 1.
+	penaltyGrowth = 2
+	// A plan has at most maxStages stages, each of which buys at most maxStageNodes nodes.
+	maxStages, maxStageNodes = 4, 2
+	// maxStageTypes is how many of the types that are worth most are tried.
+	maxStageTypes = 48
+	// stays is the stage of an old node that is kept, and noNode is the type of a node that is not bought.
+	stays, noNode = -1, -1
 )
 
-// Stage is one new node, and the sets of pods that move once it is there. The first stage may have none, and then its Type is negative.
-type Stage struct {
-	Type int
-	Sets []int
+// Staging is the problem of which nodes to replace, with what, and in which order.
+// The Types without a price are the nodes that are there, with the room that they have free.
+type Staging struct {
+	Problem
+	// Sizes has each type's allocatable resources.
+	Sizes []simulator.Resources
+	// Old has the nodes that may go, in the order in which one stage would drain them.
+	Old []OldNode
+	// Headroom has the classes of pods that must still fit in the end.
+	Headroom []int
+	// MaxOld is the most old nodes in one stage, and StageCharge what a stage counts as costing.
+	MaxOld      int
+	StageCharge float64
 }
 
-// Stages returns the cheapest order that it finds in which to buy single nodes and move whole sets of pods, or nil if it finds none.
-// A set has the position of each pod's class, the largest pod first. Types without a price are nodes that are there from the start.
-// The sizes are the types' allocatable resources.
+// OldNode is a node that may go.
+type OldNode struct {
+	// Type is its position in the Types.
+	Type int
+	// Pods has the position of each pod's class, the largest pod first.
+	Pods  []int
+	Price float64
+	// Required is what its stage must save on its account, and Charge is what moving its pods counts as costing.
+	Required, Charge float64
+}
+
+// Stage is some new nodes, by their types, and the positions of the old nodes that are drained once those are there.
+type Stage struct{ Types, Old []int }
+
+// Plans returns a few cheap sequences of stages, none of them empty. Each stage saves what its nodes require.
 //
-// A scheduler spreads pods over all the empty nodes that it has, and so spoils a packing onto unlike ones. While there is only one,
-// the choice of the sets decides what lands on it. This is a greedy randomized search (GRASP). Each stage takes the type and the
-// random order of sets that put the most value on a node for its price, and at each stage the cheapest node that would take all the
-// rest ends one sequence. The seed is fixed, so the result is repeatable. It costs about restarts × stages × types × pods placements.
-func (p Problem) Stages(sets [][]int, sizes []simulator.Resources) []Stage {
-	s := stageSearch{model: newModel(p), sets: sets, random: rand.New(rand.NewPCG(0, 0)), bestPrice: math.Inf(1)}
-	if s.unfit > 0 {
-		return nil
-	}
-	s.byPosition = make([]*podClass, len(p.Classes))
-	for i := range s.classes {
-		s.byPosition[s.classes[i].position] = &s.classes[i]
-	}
-	var start staging
-	for t, offer := range p.Types {
-		s.size = append(s.size, s.vectorOf(sizes[t]))
-		if offer.Price == 0 {
-			start.bins = append(start.bins, bin{nodeType: t, free: slices.Clone(s.free[t])})
-			s.room[t] = 0
+// The scheduler spreads pods over all the room that it has, and so spoils a packing. What can be chosen is which nodes stay, which
+// are drained together, and which new nodes are there by then. This searches those choices by threshold accepting, a form of simulated
+// annealing, and judges each plan with a model of the scheduler (see stagingModel). The seed is fixed, so the result is repeatable.
+// The cost is at most annealings × annealingWork checks of a node for a pod, which is about a tenth of a second.
+func (p Staging) Plans() (plans [][]Stage) {
+	m := newStagingModel(p)
+	s := annealer{stagingModel: m, types: m.promisingTypes(), random: rand.New(rand.NewPCG(0, 0))}
+	var found []stagingPlan
+	for range annealings {
+		best := s.anneal()
+		known := slices.ContainsFunc(found, func(other stagingPlan) bool { return slices.Equal(other.stageOf, best.stageOf) })
+		if best.cost < 0 && !known {
+			found = append(found, best)
+			plans = append(plans, best.stages())
 		}
 	}
-	s.valueSets()
-	for i := range sets {
-		start.left = append(start.left, i)
-	}
-	for range min(maxRestarts, 1+maxStagingWork/(1+len(sets)*s.left)) {
-		s.extend(start)
-	}
-	return s.best
+	return plans
 }
 
-type stageSearch struct {
-	*model
-	sets       [][]int
-	byPosition []*podClass
-	// size has what a node of each type has in all.
-	size []vector
-	// values has what each set is worth, and types those that are worth trying.
-	values []float64
+// stagingPlan has the stage of each old node, and the types that each stage buys if it has any old node.
+type stagingPlan struct {
+	stageOf []int
+	bought  [maxStages][maxStageNodes]int
+	// cost is the change of the bill, plus all charges. The penalty is for what does not work.
+	cost, penalty float64
+}
+
+func (p *stagingPlan) copyFrom(other *stagingPlan) {
+	stageOf := append(p.stageOf[:0], other.stageOf...)
+	*p = *other
+	p.stageOf = stageOf
+}
+
+func (p *stagingPlan) stages() []Stage {
+	stages := make([]Stage, maxStages)
+	for old, stage := range p.stageOf {
+		if stage != stays {
+			stages[stage].Old = append(stages[stage].Old, old)
+		}
+	}
+	for i := range stages {
+		stages[i].Types = slices.DeleteFunc(slices.Clone(p.bought[i][:]), func(t int) bool { return t == noNode })
+	}
+	return slices.DeleteFunc(stages, func(s Stage) bool { return len(s.Old) == 0 })
+}
+
+// promisingTypes returns the types on sale that hold the most value for their price, without those that are alike.
+func (m *stagingModel) promisingTypes() (types []int) {
+	worth := make([]float64, len(m.Types))
+	for t := range m.Types {
+		if m.room[t] == 0 || slices.ContainsFunc(types, func(other int) bool { return m.alike(t, other) }) {
+			continue
+		}
+		for _, set := range m.sets {
+			if set.has[t] {
+				worth[t] = max(worth[t], m.unitPrices[set.position].dot(m.free[t])/m.Types[t].Price)
+			}
+		}
+		types = append(types, t)
+	}
+	slices.SortStableFunc(types, func(a, b int) int { return cmp.Compare(worth[b], worth[a]) })
+	return types[:min(len(types), maxStageTypes)]
+}
+
+type annealer struct {
+	*stagingModel
 	types  []int
 	random *rand.Rand
-
-	best      []Stage
-	bestPrice float64
 }
 
-// staging is a sequence of stages so far.
-type staging struct {
-	stages []Stage
-	bins   []bin
-	// left has the sets that have yet to move, and moved is the value of those that the last stage took.
-	left         []int
-	price, moved float64
-}
-
-// bin is a node with what is free on it.
-type bin struct {
-	nodeType int
-	free     vector
-	// apart has the one-per-node classes of which it has a pod.
-	apart []*podClass
-}
-
-// valueSets prices the sets as if all their pods needed new nodes, and picks the types that hold the most of that value for their price.
-func (s *stageSearch) valueSets() {
-	prices := s.lowerBound().unitPrices()
-	s.values = make([]float64, len(s.sets))
-	for i, set := range s.sets {
-		for _, position := range set {
-			class := s.byPosition[position]
-			s.values[i] += prices[class.set.position].dot(class.request)
-		}
+// anneal starts from the plan in which every node stays. It returns the cheapest that it meets of those without a penalty.
+func (s *annealer) anneal() (best stagingPlan) {
+	best.stageOf = slices.Repeat([]int{stays}, len(s.old))
+	for stage := range best.bought {
+		best.bought[stage] = [maxStageNodes]int{noNode, noNode}
 	}
-	worth := make([]float64, len(s.Types))
-	for t := range s.Types {
-		for _, set := range s.model.sets {
-			if set.has[t] && s.room[t] > 0 {
-				worth[t] = max(worth[t], prices[set.position].dot(s.free[t])/s.Types[t].Price)
-			}
-		}
-		if s.room[t] > 0 && !slices.ContainsFunc(s.types, func(other int) bool { return s.alike(t, other) }) {
-			s.types = append(s.types, t)
-		}
+	meanPrice := 0.0
+	for _, old := range s.old {
+		meanPrice += old.Price / float64(len(s.old))
 	}
-	slices.SortStableFunc(s.types, func(a, b int) int { return cmp.Compare(worth[b], worth[a]) })
-	s.types = s.types[:min(len(s.types), maxStageTypes)]
-}
-
-// extend builds one sequence from the start, and notes each way to end it.
-func (s *stageSearch) extend(state staging) {
-	state = s.bestStage(state, []int{-1})
-	for len(state.left) > 0 && state.price < s.bestPrice {
-		s.random.Shuffle(len(s.types), func(a, b int) { s.types[a], s.types[b] = s.types[b], s.types[a] })
-		next := s.bestStage(state, s.types[:min(len(s.types), stageTypes)])
-		if len(next.left) == len(state.left) {
-			return
+	var current, next stagingPlan
+	current.copyFrom(&best)
+	s.work = 0
+	for changes := range maxChanges * len(s.old) {
+		progress := max(float64(s.work)/annealingWork, float64(changes)/float64(maxChanges*len(s.old)))
+		if progress >= 1 {
+			break
 		}
-		state = next
-	}
-}
-
-// bestStage returns the state after one more stage with one of the types, or the same state if no set would move.
-func (s *stageSearch) bestStage(state staging, types []int) staging {
-	best, bestYield := state, 0.0
-	for range ordersPerStage {
-		order := slices.Clone(state.left)
-		s.random.Shuffle(len(order), func(a, b int) { order[a], order[b] = order[b], order[a] })
-		for _, t := range types {
-			if last, possible := s.stage(state, t, order, true); possible && len(last.left) == 0 && last.price < s.bestPrice {
-				s.best, s.bestPrice = last.stages, last.price
-			}
-			next, possible := s.stage(state, t, order, t < 0)
-			if !possible {
-				continue
-			}
-			if yield := next.moved / max(next.price-state.price, tolerance); yield > bestYield {
-				best, bestYield = next, yield
-			}
+		next.copyFrom(&current)
+		s.change(&next)
+		for s.random.IntN(2) == 0 {
+			s.change(&next)
+		}
+		// Penalties weigh ever more, or the search could end among plans that nearly work.
+		weight := 1 + float64(penaltyGrowth*progress*progress)
+		limit := current.cost + float64(weight*current.penalty) + float64(startThreshold*meanPrice*(1-progress)*s.random.Float64())
+		next.cost, next.penalty = s.judge(&next, limit, weight)
+		if next.cost+float64(weight*next.penalty) > limit {
+			continue
+		}
+		current, next = next, current
+		if current.penalty == 0 && current.cost < best.cost {
+			best.copyFrom(&current)
 		}
 	}
 	return best
 }
 
-// stage adds a node of a type, unless that is negative, and moves each set in turn if all its pods find room.
-// Where the gaps on the earlier nodes will be is a guess, so only the first stage and the last may count on them.
-func (s *stageSearch) stage(state staging, t int, order []int, useGaps bool) (next staging, possible bool) {
-	next.price = state.price
-	bought := 0
-	for _, b := range state.bins {
-		next.bins = append(next.bins, bin{b.nodeType, slices.Clone(b.free), slices.Clip(b.apart)})
-		if b.nodeType == t {
-			bought++
+// change gives an old node another stage, exchanges the stages of two, or changes what one's stage buys.
+func (s *annealer) change(p *stagingPlan) {
+	old := s.random.IntN(len(s.old))
+	stage := p.stageOf[old]
+	switch kind := s.random.IntN(3); {
+	case kind == 0:
+		other := s.random.IntN(len(s.old))
+		p.stageOf[old], p.stageOf[other] = p.stageOf[other], stage
+	case kind == 1 && stage != stays:
+		p.bought[stage][s.random.IntN(maxStageNodes)] = s.randomType()
+	default:
+		stage = s.random.IntN(maxStages+1) - 1
+		isNew := stage != stays && !slices.Contains(p.stageOf, stage)
+		p.stageOf[old] = stage
+		if isNew {
+			p.bought[stage] = [maxStageNodes]int{s.randomType(), noNode}
+		}
+		if isNew && s.random.IntN(4) == 0 {
+			s.gather(p, stage)
 		}
 	}
-	if t >= 0 {
-		next.bins = append(next.bins, bin{nodeType: t, free: slices.Clone(s.free[t])})
-		next.price += s.Types[t].Price
-		if bought >= s.room[t] || next.price >= s.bestPrice*(1-tolerance) {
-			return state, false
-		}
-	}
-	stage, usable := Stage{Type: t}, next.bins
-	if !useGaps {
-		usable = next.bins[len(next.bins)-1:]
-	}
-	for _, set := range order {
-		if s.move(s.sets[set], usable) {
-			stage.Sets = append(stage.Sets, set)
-			next.moved += s.values[set]
-		} else {
-			next.left = append(next.left, set)
-		}
-	}
-	next.stages = append(slices.Clip(state.stages), stage)
-	return next, len(stage.Sets) > 0
 }
 
-// move puts each pod on the bin that it leaves emptiest, as the scheduler would. If one finds no room, it changes nothing.
-func (s *stageSearch) move(pods []int, bins []bin) bool {
-	if len(pods) == 0 {
-		return true
-	}
-	class := s.byPosition[pods[0]]
-	var emptiest *bin
-	mostFree := -1.0
-	for i := range bins {
-		b := &bins[i]
-		if !class.set.has[b.nodeType] || !b.free.covers(class.request) || slices.Contains(b.apart, class) {
+// gather adds nodes that stay to a stage, in random order, if the pods still fit its one new node.
+// Such a stage may pay only once it has them all, which single changes would seldom reach.
+func (s *annealer) gather(p *stagingPlan, stage int) {
+	for _, old := range s.random.Perm(len(s.old)) {
+		if p.stageOf[old] != stays {
 			continue
 		}
-		free := 1.0
-		for r, amount := range class.request {
-			free = min(free, (b.free[r]-amount)/max(s.size[b.nodeType][r], 1))
-		}
-		if free > mostFree {
-			emptiest, mostFree = b, free
+		p.stageOf[old] = stage
+		if !s.fitsOneNewNode(p, stage) {
+			p.stageOf[old] = stays
 		}
 	}
-	if emptiest == nil {
-		return false
+}
+
+func (s *annealer) randomType() int {
+	if len(s.types) == 0 || s.random.IntN(4) == 0 {
+		return noNode
 	}
-	apart := emptiest.apart
-	emptiest.free.add(class.request, -1)
-	if class.onePerNode {
-		emptiest.apart = append(emptiest.apart, class)
-	}
-	if s.move(pods[1:], bins) {
-		return true
-	}
-	emptiest.free.add(class.request, 1)
-	emptiest.apart = apart
-	return false
+	return s.types[s.random.IntN(len(s.types))]
 }

@@ -211,6 +211,34 @@ func TestANodeWithManySmallPodsMustSaveMore(t *testing.T) {
 	expect(t, "evictions", f.evicted, 8)
 }
 
+func TestWellUsedNodesAreNotDrainedIntoEachOthersGaps(t *testing.T) {
+	for pods, want := range map[int]int{19: 20, 17: 17} {
+		f := newFleet(t)
+		f.offer("only", "20", "80Gi", 1)
+		for range 20 {
+			f.fill("only", slices.Repeat([]int{1}, pods)...)
+		}
+		f.rest()
+		expect(t, fmt.Sprint("nodes left of those with ", pods, " pods"), f.sizes(), sizes{"only": want})
+	}
+}
+
+func TestOverdueNodesAreNotDrainedOntoANewcomerWhileStepsCanStart(t *testing.T) {
+	f := newFleet(t)
+	f.offer("demand", "8", "32Gi", 0.6)
+	f.offer("spot", "8", "32Gi", 0.2)
+	for range 2 * maxConsolidated {
+		f.fill("demand", 3)
+	}
+	f.propose("me")
+	f.wait(3 * unneededTime)
+	newcomer := f.fill("demand", 5)
+	f.propose("me")
+	if f.view("me").Node(newcomer).Proposal == nil {
+		t.Errorf("%s is in none of %+v", newcomer, f.shared.Drains.Proposals)
+	}
+}
+
 func TestDearPodsElsewhereDoNotHoldUpALargeSaving(t *testing.T) {
 	f := onDemandFleet(t)
 	f.offer("huge", "64", "256Gi", 24)

@@ -137,6 +137,7 @@ func (f *fleet) order() {
 	v := f.view("me")
 	options := f.options.ScaleUp
 	options.Limits = f.options.Limits
+	options.Replaceable = func(groups []*view.Group) []scaleup.ReplaceableNode { return Replaceable(v, groups, f.options) }
 	all := slices.Concat(Demand(v, f.options.Rules, options.Limits), headroom.Demand(targetsOf(v)))
 	purchases := scaleup.Chosen(v, all, options.Limits)
 	if len(purchases) == 0 {

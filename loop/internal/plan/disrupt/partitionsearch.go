@@ -27,7 +27,7 @@ const (
 	// make the mean pod worth more than a whole ordinary node.
 	maxMoveCharge = 1.0 / 3
 	// Among worthwhile choices, each moved pod and each step counts as this share of what the mean pod is worth.
-	podCharge, stepCharge = 0.08, 0.1
+	podCharge, stepCharge = 0.12, 0.1
 	// These say what work takes, counted in pods moved.
 	estimateCost, quoteCostOfGroup, quoteCostOfPod = 50, 3, 6
 	// rounding is the relative error below which two sums of prices are equal.
@@ -41,6 +41,7 @@ const (
 // An estimate packs the set's pods onto the other nodes, and asks scale-up for the cheapest new nodes for the rest.
 // The whole set is closed before it is cut into proposals, so that no pod is planned onto a node that goes later.
 // Each proposal is then simulated as the scheduler would have it, and gets more room until that works.
+// Estimates pack more tightly than the scheduler, so the best set and the nodes that rank next are also searched with a model of that (see inStages).
 //
 // An estimate costs time in proportion to its pods. The search ends early when its budget is spent.
 type partitionSearch struct {
@@ -89,11 +90,10 @@ func (e estimate) betterThan(other estimate) bool {
 	return e.score > other.score+rounding*math.Abs(e.score)
 }
 
-func (p *planner) newPartitionSearch(partition partition, headroom keptHeadroom, budget int) *partitionSearch {
+func (p *planner) newPartitionSearch(partition partition, quoter scaleup.Quoter, headroom keptHeadroom, budget int) *partitionSearch {
 	s := &partitionSearch{
-		planner: p, world: p.world, partition: partition, headroom: headroom, budget: budget,
+		planner: p, world: p.world, partition: partition, quoter: quoter, headroom: headroom, budget: budget,
 		waste: map[*candidate]float64{}, proposed: map[*candidate]bool{},
-		quoter: scaleup.NewQuoter(p.view, p.world, partition.groups, p.options.ScaleUp),
 	}
 	pods := movedPods(partition.candidates)
 	s.value = s.quoter.Values(pods)
@@ -130,15 +130,20 @@ func (s *partitionSearch) run(limit int) []ledger.Proposal {
 		s.world.ReopenNode(c.index)
 	}
 	firstNew := s.world.NodeCount()
+	steps := s.bestSequence(s.unproposed(), limit)
 	// Nodes that have waited for twice their unneeded time go without newcomers, which could keep them waiting for ever.
 	overdue := slices.DeleteFunc(s.unproposed(), func(c *candidate) bool {
-		return c.Proposal == nil || s.planner.view.Now.Sub(c.since) < 2*c.Group.Options.ScaleDownUnneededTime.Value+newcomerGrace
+		return !s.proposedFor(c, 2*c.Group.Options.ScaleDownUnneededTime.Value+newcomerGrace)
 	})
-	due := s.bestSequence(overdue, limit)
-	heldUp := s.heldUpByOtherProposals(due)
-	s.commit(due)
-	if !heldUp {
-		s.commit(s.bestSequence(s.unproposed(), limit-len(s.proposed)))
+	if len(overdue) == 0 || s.startsAtOnce(steps) {
+		s.commit(steps)
+	} else {
+		due := s.bestSequence(overdue, limit)
+		heldUp := s.heldUpByOtherProposals(due)
+		s.commit(due)
+		if !heldUp {
+			s.commit(s.bestSequence(s.unproposed(), limit-len(s.proposed)))
+		}
 	}
 	for _, c := range s.partition.candidates {
 		s.world.CloseNode(c.index)
@@ -147,6 +152,17 @@ func (s *partitionSearch) run(limit int) []ledger.Proposal {
 		s.world.CloseNode(node)
 	}
 	return s.proposals
+}
+
+// proposedFor says whether a node has been in some proposal for so long.
+func (s *partitionSearch) proposedFor(c *candidate, length time.Duration) bool {
+	return c.Proposal != nil && s.planner.view.Now.Sub(c.since) >= length
+}
+
+// startsAtOnce says whether there is a first step, and the unneeded time of all its nodes is over.
+func (s *partitionSearch) startsAtOnce(steps sequence) bool {
+	waits := func(c *candidate) bool { return !s.proposedFor(c, c.Group.Options.ScaleDownUnneededTime.Value) }
+	return len(steps) > 0 && !slices.ContainsFunc(steps[0].nodes, waits)
 }
 
 // unproposed returns the candidates that this search has neither proposed nor planned pods onto.
@@ -178,8 +194,9 @@ func (s *partitionSearch) heldUpByOtherProposals(steps sequence) bool {
 func (s *partitionSearch) bestSequence(candidates []*candidate, limit int) sequence {
 	ranked := s.rank(candidates)
 	s.estimates, s.reserve = nil, s.budget/2
-	if best := s.improve(s.bestPrefix(&ranked, limit), ranked); !best.worthwhile {
-		s.improve(noEstimate, ranked)
+	estimated := s.improve(s.bestPrefix(&ranked, limit), ranked)
+	if !estimated.worthwhile {
+		estimated = s.improve(noEstimate, ranked)
 	}
 	// The search is a heuristic, so what an earlier one has found stays until a better is.
 	best := s.tryOut(ranked, s.asProposed)
@@ -187,11 +204,28 @@ func (s *partitionSearch) bestSequence(candidates []*candidate, limit int) seque
 		if i > 0 && s.budget <= 0 {
 			break
 		}
-		if steps := s.sequenceFor(e.nodes); steps.betterThan(best) {
+		if steps := s.inParts(e.nodes, s.mostInOneStep(e.nodes), s.allAtOnce); steps.betterThan(best) {
+			best = steps
+		}
+	}
+	if nodes := withNextRanked(estimated.nodes, ranked, limit); len(nodes) > 0 && s.budget >= stagingCost {
+		steps := s.inParts(nodes, maxConsolidated, s.inStages)
+		if steps.betterThan(best) {
 			best = steps
 		}
 	}
 	return best
+}
+
+// withNextRanked fills a set up to the size of one proposal, or to the limit, with the first of the other ranked nodes.
+func withNextRanked(nodes, ranked []*candidate, limit int) []*candidate {
+	nodes = slices.Clone(nodes)
+	for _, c := range ranked {
+		if len(nodes) < min(maxConsolidated, limit) && !slices.Contains(nodes, c) {
+			nodes = append(nodes, c)
+		}
+	}
+	return nodes
 }
 
 // shortlist returns the best estimates that differ in how many nodes each group loses, and the one with the most nodes.
@@ -215,17 +249,18 @@ func (s *partitionSearch) shortlist() (list []estimate) {
 	return list
 }
 
-// rank returns the nodes that could all go without crossing a minimum, the most wasteful first.
+// rank returns the nodes that are not well used, and could all go without crossing a minimum, the most wasteful first.
 func (s *partitionSearch) rank(candidates []*candidate) []*candidate {
+	candidates = slices.DeleteFunc(candidates, func(c *candidate) bool { return scaleup.WellUsed(c.Group, s.waste[c]) })
 	slices.SortFunc(candidates, func(a, b *candidate) int {
 		return cmp.Or(cmp.Compare(s.waste[b], s.waste[a]), cmp.Compare(b.Group.Staying, a.Group.Staying), cmp.Compare(b.index, a.index))
 	})
 	s.planner.minimums.zones.alternate(candidates)
-	return s.withinMinimums(candidates)
+	return s.planner.withinMinimums(candidates)
 }
 
-func (s *partitionSearch) withinMinimums(candidates []*candidate) []*candidate {
-	minimums := s.planner.minimums.clone()
+func (p *planner) withinMinimums(candidates []*candidate) []*candidate {
+	minimums := p.minimums.clone()
 	return slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool {
 		if cmp.Or(minimums.check(c.Node), minimums.zones.check(c.Node)) != reason.None {
 			return true
@@ -341,20 +376,34 @@ func (s *partitionSearch) judge(nodes []*candidate, purchases []scaleup.Purchase
 
 // weigh sets what the nodes cost against the price of what replaces them, and against the pods that must move.
 func (s *partitionSearch) weigh(nodes []*candidate, newPrice float64) estimate {
-	var oldPrice, required float64
-	charge, handicap := 0.0, stepCharge*s.meanValue
+	var oldPrice, requiredOfPrice, requiredForPods float64
+	charge := stepCharge * s.meanValue
 	for _, c := range nodes {
-		minSaving, moved := c.Group.Options.MinSaving.Value, len(c.Moved)+len(c.Dropped)
+		ofPrice, forPods := s.requiredSavings(c)
 		oldPrice += s.price(c)
-		required += minSaving * s.price(c)
-		charge += min(max(minSaving, leastPodSaving)*s.meanValue*float64(moved), maxMoveCharge*s.price(c))
-		handicap += min(podCharge*s.meanValue*float64(moved), maxMoveCharge*s.price(c))
+		requiredOfPrice += ofPrice
+		requiredForPods += forPods
+		charge += s.moveCharge(c)
 	}
 	saving, tolerance := oldPrice-newPrice, rounding*oldPrice
 	return estimate{
-		nodes: nodes, worthwhile: saving > tolerance && saving >= max(required, charge)-tolerance,
-		saving: saving, score: saving - handicap,
+		nodes: nodes, worthwhile: saving > tolerance && saving >= max(requiredOfPrice, requiredForPods)-tolerance,
+		saving: saving, score: saving - charge,
 	}
+}
+
+// requiredSavings returns what a replacement must save on account of a node's price, and on account of its pods.
+func (s *partitionSearch) requiredSavings(c *candidate) (ofPrice, forPods float64) {
+	minSaving := c.Group.Options.MinSaving.Value
+	return minSaving * s.price(c), s.chargeForPods(c, max(minSaving, leastPodSaving))
+}
+
+// moveCharge is what it counts as costing to move a node's pods.
+func (s *partitionSearch) moveCharge(c *candidate) float64 { return s.chargeForPods(c, podCharge) }
+
+// chargeForPods is a share of what the mean pod is worth for each of a node's pods, within maxMoveCharge.
+func (s *partitionSearch) chargeForPods(c *candidate, share float64) float64 {
+	return min(share*s.meanValue*float64(len(c.Moved)+len(c.Dropped)), maxMoveCharge*s.price(c))
 }
 
 // commit makes a proposal of each step, and leaves its pods moved.

@@ -61,12 +61,18 @@ func Propose(v *view.View, targets []headroom.Target, o Options) Proposals {
 	p.replace()
 	candidates := p.consolidationCandidates(len(targets) > 0)
 	kept := p.keptHeadroom(targets, indexesOf(candidates))
+	// Partitions of the same groups share a quoter, which remembers the groups that each pod fits.
+	quoters := map[*view.Group]scaleup.Quoter{}
 	for _, partition := range p.partitions(candidates) {
 		if _, ours := proposals[partition.lead.Shard]; !ours {
 			continue
 		}
+		first := partition.groups[0]
+		if _, made := quoters[first]; !made {
+			quoters[first] = scaleup.NewQuoter(p.view, p.world, partition.groups, o.ScaleUp)
+		}
 		share := float64(len(partition.candidates)) / float64(len(candidates))
-		s := p.newPartitionSearch(partition, kept, int(share*searchBudget))
+		s := p.newPartitionSearch(partition, quoters[first], kept, int(share*searchBudget))
 		proposals[partition.lead.Shard] = append(proposals[partition.lead.Shard], s.run(1+int(share*maxProposed))...)
 	}
 	return proposals
@@ -75,7 +81,6 @@ func Propose(v *view.View, targets []headroom.Target, o Options) Proposals {
 // consolidationCandidates returns the nodes that a proposal may have. It closes them, and the unneeded nodes.
 // An empty node is about to be unneeded, unless headroom may be keeping it.
 func (p *planner) consolidationCandidates(anyHeadroom bool) (candidates []*candidate) {
-	runsOn := func(pod *simulator.Pod) bool { return !pod.Terminating() }
 	for i := range p.view.Nodes {
 		node := &p.view.Nodes[i]
 		g := node.Group
@@ -86,8 +91,7 @@ func (p *planner) consolidationCandidates(anyHeadroom bool) (candidates []*candi
 		if g.SeeksCheaper() && !g.Unresponsive && g.Template != nil {
 			c, keep := p.evaluate(i)
 			unneeded = unneeded || keep.Reason == reason.None && !c.busy() && !anyHeadroom
-			keep = cmp.Or(keep, p.frozenForProposals(c))
-			if keep.Reason == reason.None && p.consolidatable(c) && !slices.ContainsFunc(c.Ending, runsOn) {
+			if p.mayBeProposed(c, keep) {
 				p.world.CloseNode(i)
 				candidates = append(candidates, c)
 				continue
@@ -100,6 +104,12 @@ func (p *planner) consolidationCandidates(anyHeadroom bool) (candidates []*candi
 		}
 	}
 	return candidates
+}
+
+// mayBeProposed takes what evaluate has returned.
+func (p *planner) mayBeProposed(c *candidate, keep Keep) bool {
+	runsOn := func(pod *simulator.Pod) bool { return !pod.Terminating() }
+	return cmp.Or(keep, p.frozenForProposals(c)).Reason == reason.None && p.consolidatable(c) && !slices.ContainsFunc(c.Ending, runsOn)
 }
 
 func indexesOf(candidates []*candidate) (all []int) {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/shardscaler/shardscaler/loop/internal/plan/cost"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -16,8 +17,10 @@ const (
 	maxTopUps = 8
 	// unlikeCharge is the share of the pods' worth that a step is expected to lose if the scheduler may choose among unlike nodes.
 	unlikeCharge = 0.05
+	// maxStagingChoices is how many other nodes a search for stages may put pods on.
+	maxStagingChoices = 32
 	// These are the work of a simulation for each pod, and that of a search for stages, counted in pods moved.
-	simulationCost, stagingCost = 15, 30_000
+	simulationCost, stagingCost = 15, 50_000
 )
 
 // sequence is consolidations that run one after another. Each saves enough by itself, and has been simulated after those before it.
@@ -34,33 +37,22 @@ func (steps sequence) betterThan(other sequence) bool {
 	return len(steps) > 0 && (len(other) == 0 || steps.score() > other.score()+rounding*math.Abs(other.score()))
 }
 
-// sequenceFor returns the best way that it finds to replace some or all of the nodes. It changes nothing.
-//
-// The scheduler spreads pods over all the new nodes, so a mix of unlike ones needs much slack. But it has no choice while there is
-// only one. So besides buying everything at once, this tries to buy one node at a time, each for the old nodes whose pods fill it best.
+// strategy replaces some or all of some closed nodes. It leaves their pods moved, and its purchases reserved.
+type strategy func(nodes []*candidate) sequence
+
+// inParts applies a strategy to the nodes, at most so many at a time, and changes nothing.
 // All the nodes are closed from the start, so that no pod is planned onto one that goes later.
-func (s *partitionSearch) sequenceFor(nodes []*candidate) (steps sequence) {
+func (s *partitionSearch) inParts(nodes []*candidate, most int, replace strategy) (steps sequence) {
 	defer s.undo(s.world.Checkpoint(), &steps)
 	for _, c := range nodes {
 		s.world.CloseNode(c.index)
 	}
-	most := s.mostInOneStep(nodes)
 	parts := (len(nodes) + most - 1) / most
 	for part := range slices.Chunk(nodes, (len(nodes)+parts-1)/parts) {
 		if len(steps) > 0 && s.budget <= 0 {
 			break
 		}
-		best := s.tryOut(part, s.allAtOnce)
-		if len(part) > 1 && s.budget > stagingCost {
-			if staged := s.tryOut(part, s.oneNodeAtATime); staged.betterThan(best) {
-				best = staged
-			}
-		}
-		for _, e := range best {
-			s.planner.repeatConsolidation(e.nodes, e.purchases)
-			s.quoter.Reserve(e.purchases, 1)
-		}
-		steps = append(steps, best...)
+		steps = append(steps, replace(part)...)
 	}
 	return steps
 }
@@ -79,9 +71,9 @@ func (s *partitionSearch) withinBudgets(why ledger.Reason, nodes []*candidate) b
 	return s.planner.idleBudgets.Check(goingFor(why, nodes...)...) == nil
 }
 
-func (s *partitionSearch) tryOut(nodes []*candidate, strategy func([]*candidate) sequence) (steps sequence) {
+func (s *partitionSearch) tryOut(nodes []*candidate, replace strategy) (steps sequence) {
 	defer s.undo(s.world.Checkpoint(), &steps)
-	return strategy(nodes)
+	return replace(nodes)
 }
 
 func (s *partitionSearch) undo(start simulator.Checkpoint, steps *sequence) {
@@ -108,14 +100,14 @@ func (s *partitionSearch) asProposed(nodes []*candidate) (steps sequence) {
 				delete(byName, node.Name)
 			}
 		}
-		steps = append(steps, s.step(set, s.quoter.Resolve(proposal.Buy))...)
+		steps = append(steps, s.stepAsPlanned(set, s.quoter.Resolve(proposal.Buy))...)
 	}
 	return steps
 }
 
 // allAtOnce tries each half of a set that does not work as a whole.
 func (s *partitionSearch) allAtOnce(nodes []*candidate) sequence {
-	if steps := s.step(inDrainOrder(nodes), nil); len(steps) > 0 || len(nodes) <= 1 {
+	if steps := s.step(inDrainOrder(nodes)); len(steps) > 0 || len(nodes) <= 1 {
 		return steps
 	}
 	steps := s.allAtOnce(nodes[:len(nodes)/2])
@@ -125,36 +117,71 @@ func (s *partitionSearch) allAtOnce(nodes []*candidate) sequence {
 	return steps
 }
 
-// oneNodeAtATime first fills the nodes that exist, and then a new one in each step. What is left of steps that fail goes all at once.
-func (s *partitionSearch) oneNodeAtATime(nodes []*candidate) (steps sequence) {
-	var sets [][]*simulator.Pod
-	for _, c := range nodes {
-		sets = append(sets, slices.SortedStableFunc(slices.Values(c.Moved), simulator.LargerFirst))
+// inStages follows the best of the plans that cost.Staging finds for the nodes, some of which may stay and take pods.
+// It replaces them all at once if the budget does not allow for that search.
+func (s *partitionSearch) inStages(nodes []*candidate) sequence {
+	if s.budget < stagingCost {
+		return s.allAtOnce(nodes)
 	}
 	s.budget -= stagingCost
-	left := slices.Clone(nodes)
-	for _, stage := range s.quoter.Stages(sets, choicesFor(s.world, nodes)) {
-		var set []*candidate
-		for _, i := range stage.Sets {
-			set = append(set, nodes[i])
-		}
-		next := s.step(set, stage.Purchases)
-		if len(next) == 0 {
-			continue
-		}
-		steps = append(steps, next...)
-		left = slices.DeleteFunc(left, func(c *candidate) bool { return slices.Contains(set, c) })
+	nodes = inDrainOrder(nodes)
+	others := choicesFor(s.world, nodes)
+	open := slices.Concat(indexesOf(nodes), others[:min(len(others), maxStagingChoices)])
+	staging := cost.Staging{MaxOld: s.mostInOneStep(nodes), StageCharge: stepCharge * s.meanValue}
+	var pods [][]*simulator.Pod
+	for _, c := range nodes {
+		s.world.ReopenNode(c.index)
+		ofPrice, forPods := s.requiredSavings(c)
+		staging.Old = append(staging.Old, cost.OldNode{Price: s.price(c), Required: max(ofPrice, forPods), Charge: s.moveCharge(c)})
+		pods = append(pods, c.Moved)
 	}
-	if len(steps) == 0 {
-		return nil
+	var best sequence
+	var bestPlan []scaleup.Stage
+	for _, plan := range s.quoter.Plans(staging, pods, s.headroomOn(open), open) {
+		steps := s.tryOut(nodes, func(nodes []*candidate) sequence { return s.follow(plan, nodes) })
+		if steps.betterThan(best) {
+			best, bestPlan = steps, plan
+		}
 	}
-	return append(steps, s.allAtOnce(left)...)
+	return s.follow(bestPlan, nodes)
 }
 
-// step finds the cheapest purchase with which the nodes can be drained, starting from a tight packing or else from the one suggested.
+// headroomOn returns the headroom pods that have no room but on some nodes.
+func (s *partitionSearch) headroomOn(nodes []int) []*simulator.Pod {
+	defer s.world.Rollback(s.world.Checkpoint())
+	for _, node := range nodes {
+		s.world.DeleteNode(node)
+	}
+	return s.headroom.unplaced(s.world)
+}
+
+// follow returns the steps for those of a plan's stages that work.
+func (s *partitionSearch) follow(plan []scaleup.Stage, nodes []*candidate) (steps sequence) {
+	drained := make([][]*candidate, len(plan))
+	for i, stage := range plan {
+		for _, old := range stage.Old {
+			drained[i] = append(drained[i], nodes[old])
+			s.world.CloseNode(nodes[old].index)
+		}
+	}
+	for i, stage := range plan {
+		steps = append(steps, s.stepAsPlanned(drained[i], stage.Purchases)...)
+	}
+	return steps
+}
+
+// stepAsPlanned is step, but keeps a purchase that works even if a cheaper one would. Later steps may count on its room.
+func (s *partitionSearch) stepAsPlanned(nodes []*candidate, purchases []scaleup.Purchase) sequence {
+	if e := s.judge(nodes, purchases); s.allowed(e) && s.simulate(&e) == nil {
+		return sequence{e}
+	}
+	return s.step(nodes)
+}
+
+// step finds the cheapest purchase with which the nodes can be drained, starting from a tight packing.
 // A pod that the simulation leaves without room is bought for twice, which is how the purchase gets its slack.
 // If the result is worthwhile, step returns it and leaves the pods moved.
-func (s *partitionSearch) step(nodes []*candidate, suggested []scaleup.Purchase) sequence {
+func (s *partitionSearch) step(nodes []*candidate) sequence {
 	var extra []*simulator.Pod
 	var last []scaleup.Purchase
 	var stuck *simulator.Pod
@@ -162,39 +189,47 @@ func (s *partitionSearch) step(nodes []*candidate, suggested []scaleup.Purchase)
 		start := s.world.Checkpoint()
 		purchases, unserved := s.quote(slices.Concat(s.moveToExistingNodes(nodes), extra))
 		s.world.Rollback(start)
-		e := noEstimate
-		if unserved == nil {
-			e = s.judge(nodes, purchases)
-		}
-		if other := s.judge(nodes, suggested); len(suggested) > 0 && !e.betterThan(other) {
-			e, suggested = other, nil
-		}
-		if !e.worthwhile || !s.withinBudgets(newConsolidation(nodes, e.purchases).Reason(), nodes) {
+		e := s.judge(nodes, purchases)
+		if unserved != nil || !s.allowed(e) {
 			break
 		}
-		if attempt == 0 || !slices.EqualFunc(e.purchases, last, samePurchase) {
-			s.budget -= simulationCost * len(movedPods(nodes))
-			if stuck = s.uncertainPod(e); stuck == nil {
-				stuck = s.planner.simulateConsolidation(nodes, e.purchases, s.headroom)
-			}
+		if attempt == 0 || !slices.EqualFunc(purchases, last, samePurchase) {
+			stuck = s.simulate(&e)
 		}
 		if stuck == nil {
-			s.quoter.Reserve(e.purchases, 1)
-			if s.spreadsOverUnlikeNodes(nodes) {
-				e.score -= unlikeCharge * s.worth(movedPods(nodes))
-			}
 			return sequence{e}
 		}
-		extra, last = append(extra, replacementPodOf(stuck)), e.purchases
+		extra, last = append(extra, replacementPodOf(stuck)), purchases
+	}
+	return nil
+}
+
+func (s *partitionSearch) allowed(e estimate) bool {
+	return e.worthwhile && s.withinBudgets(newConsolidation(e.nodes, e.purchases).Reason(), e.nodes)
+}
+
+// simulate returns a pod that might get no node in a step. If there is none, it leaves the pods moved
+// and the purchase reserved, and takes off the score what the scheduler's choices may cost.
+func (s *partitionSearch) simulate(e *estimate) (stuck *simulator.Pod) {
+	s.budget -= simulationCost * len(movedPods(e.nodes))
+	if stuck = s.uncertainPod(*e); stuck != nil {
+		return stuck
+	}
+	if stuck = s.planner.simulateConsolidation(e.nodes, e.purchases, s.headroom); stuck != nil {
+		return stuck
+	}
+	s.quoter.Reserve(e.purchases, 1)
+	if s.spreadsOverUnlikeNodes(e.nodes) {
+		e.score -= unlikeCharge * s.worth(movedPods(e.nodes))
 	}
 	return nil
 }
 
 // uncertainPod returns a pod of the last node if that node might have to stay, and the step would then have evicted the others' pods
-// for a higher bill. The node is certain to go if all the pods fit the one new node, or each is assured of some node.
+// for no saving. The node is certain to go if all the pods fit the one new node, or each is assured of some node.
 func (s *partitionSearch) uncertainPod(e estimate) *simulator.Pod {
 	last := e.nodes[len(e.nodes)-1]
-	if len(e.nodes) == 1 || len(last.Moved) == 0 || e.saving >= s.price(last)*(1-rounding) {
+	if len(e.nodes) == 1 || len(last.Moved) == 0 || e.saving > s.price(last)*(1+rounding) {
 		return nil
 	}
 	defer s.world.Rollback(s.world.Checkpoint())

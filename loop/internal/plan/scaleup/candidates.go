@@ -51,7 +51,7 @@ func (r *firstRound) candidates(lateAnyway []*simulator.Pod) (mixes []mix) {
 			cut += left[length-1].Shape.Requests.WeightedSize()
 		}
 	}
-	return slices.DeleteFunc(mixes, mix.empty)
+	return slices.DeleteFunc(append(mixes, r.mixesWithFollowUps(left)...), mix.empty)
 }
 
 // mixesFor returns the cheapest mix for some pods, and mixes of one kind of node, on which it matters less

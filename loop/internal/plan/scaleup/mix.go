@@ -19,25 +19,25 @@ func (m mix) nodes() (sum int) {
 
 func (m mix) empty() bool { return m.nodes() == 0 }
 
-// neighbours returns the mixes that have one node less or more of one of its groups, or one in place of another. None is empty.
-func (m mix) neighbours() (all []mix) {
-	var used []int
-	for i, n := range m {
-		if n > 0 {
-			used = append(used, i)
-		}
-	}
+// neighbours returns the mixes that have one node less, one more of a suitable group, or both. None is empty.
+func (m mix) neighbours(suitable []bool) (all []mix) {
 	with := func(from mix, group, delta int) mix {
 		changed := slices.Clone(from)
 		changed[group] += delta
 		return changed
 	}
-	for _, i := range used {
-		all = append(all, with(m, i, -1), with(m, i, 1))
+	starts := []mix{m}
+	for i, n := range m {
+		if n > 0 {
+			starts = append(starts, with(m, i, -1))
+		}
 	}
-	for _, i := range used {
-		for _, j := range used {
-			all = append(all, with(with(m, i, -1), j, 1))
+	all = slices.Clone(starts)
+	for _, start := range starts {
+		for i := range m {
+			if suitable[i] {
+				all = append(all, with(start, i, 1))
+			}
 		}
 	}
 	return slices.DeleteFunc(all, mix.empty)

@@ -35,12 +35,16 @@ func (q Quoter) Quote(pods []*simulator.Pod) (purchases []Purchase, unserved *si
 	if len(best.unplaced) > 0 {
 		return nil, best.unplaced[0].Pods[0]
 	}
-	for i, count := range best.mix {
+	return q.purchases(best.mix), nil
+}
+
+func (q Quoter) purchases(m mix) (purchases []Purchase) {
+	for i, count := range m {
 		if count > 0 {
-			purchases = append(purchases, Purchase{Group: p.groups[i].Group, Count: count})
+			purchases = append(purchases, Purchase{Group: q.planner.groups[i].Group, Count: count})
 		}
 	}
-	return purchases, nil
+	return purchases
 }
 
 // CannotBuyFor says whether a pod fits no group that has room.
@@ -68,61 +72,73 @@ func (q Quoter) Reserve(purchases []Purchase, factor int) {
 	}
 }
 
-// Stage is a purchase of at most one node, and the positions of the sets of pods that move once it is there.
+// Stage is a purchase, and the positions of the old nodes that are drained once it is there.
 type Stage struct {
 	Purchases []Purchase
-	Sets      []int
+	Old       []int
 }
 
-// Stages returns a cheap order in which to buy single nodes and move whole sets of bound pods, or nil. The pods may use the open
-// nodes given too. It goes by resources and node rules alone, and keeps a pod with topology constraints in its domains.
-func (q Quoter) Stages(sets [][]*simulator.Pod, open []int) (stages []Stage) {
+// Plans completes a staging with its types and classes, and returns its plans. The open nodes are those that pods may use,
+// starting with the staging's old ones, whose pods are given. It goes by resources and node rules alone,
+// and keeps a pod with topology constraints in its domains.
+func (q Quoter) Plans(staging cost.Staging, pods [][]*simulator.Pod, headroom []*simulator.Pod, open []int) (plans [][]Stage) {
 	p := q.planner
-	problem := cost.Problem{Types: q.types(p.limits.room)}
+	staging.Types = q.types(p.limits.room)
 	var nodes []*simulator.Node
-	var sizes []simulator.Resources
 	for _, g := range p.groups {
 		nodes = append(nodes, g.Template.Node)
 	}
 	for _, node := range open {
-		problem.Types = append(problem.Types, cost.NodeType{Free: p.world.Free(node), Limit: 1})
+		staging.Types = append(staging.Types, cost.NodeType{Free: p.world.Free(node), Limit: 1})
 		nodes = append(nodes, p.world.Node(node))
 	}
 	for _, node := range nodes {
-		sizes = append(sizes, node.Allocatable)
+		staging.Sizes = append(staging.Sizes, node.Allocatable)
 	}
 	type classKey struct {
 		class   int
 		domains string
 	}
 	positions, positionOf := map[classKey]int{}, map[*simulator.Pod]int{}
-	for i, class := range p.world.Classify(slices.Concat(sets...)) {
+	for i, class := range p.world.Classify(slices.Concat(pods...)) {
 		keys := class.Pods[0].Shape.TopologyKeys()
 		for _, pod := range class.Pods {
 			key := classKey{i, nodeDomains(p.view.Node(pod.Node).Node, keys)}
 			if _, known := positions[key]; !known {
-				positions[key] = len(problem.Classes)
+				positions[key] = len(staging.Classes)
 				fits := slices.DeleteFunc(q.fits(pod, open), func(t int) bool { return nodeDomains(nodes[t], keys) != key.domains })
-				problem.Classes = append(problem.Classes, cost.PodClass{Requests: pod.Shape.Requests, Fits: fits, OnePerNode: class.OnePerNode})
+				staging.Classes = append(staging.Classes, cost.PodClass{Requests: pod.Shape.Requests, Fits: fits, OnePerNode: class.OnePerNode})
 			}
 			positionOf[pod] = positions[key]
-			problem.Classes[positions[key]].Count++
+			staging.Classes[positions[key]].Count++
 		}
 	}
-	classes := make([][]int, len(sets))
-	for i, pods := range sets {
-		for _, pod := range pods {
-			classes[i] = append(classes[i], positionOf[pod])
+	for i := range staging.Old {
+		old := &staging.Old[i]
+		old.Type = len(p.groups) + i
+		for _, pod := range slices.SortedStableFunc(slices.Values(pods[i]), simulator.LargerFirst) {
+			old.Pods = append(old.Pods, positionOf[pod])
 		}
 	}
-	for _, found := range problem.Stages(classes, sizes) {
-		stage := Stage{Sets: found.Sets}
-		if found.Type >= 0 {
-			stage.Purchases = []Purchase{{Group: p.groups[found.Type].Group, Count: 1}}
-		}
-		stages = append(stages, stage)
+	for _, class := range p.world.Classify(headroom) {
+		pod, count := class.Pods[0], len(class.Pods)
+		staging.Headroom = append(staging.Headroom, slices.Repeat([]int{len(staging.Classes)}, count)...)
+		staging.Classes = append(staging.Classes, cost.PodClass{
+			Requests: pod.Shape.Requests, Count: count, Fits: q.fits(pod, open), OnePerNode: class.OnePerNode,
+		})
 	}
-	return stages
+	for _, found := range staging.Plans() {
+		var stages []Stage
+		for _, stage := range found {
+			m := make(mix, len(p.groups))
+			for _, t := range stage.Types {
+				m[t]++
+			}
+			stages = append(stages, Stage{Purchases: q.purchases(m), Old: stage.Old})
+		}
+		plans = append(plans, stages)
+	}
+	return plans
 }
 
 // fits returns the positions of the groups that a pod fits, and after those of the open nodes.

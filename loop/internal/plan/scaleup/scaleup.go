@@ -35,6 +35,8 @@ type Options struct {
 	Answers map[Topic]Answer
 	// Seed drives the random expander.
 	Seed uint64
+	// Replaceable, unless it is nil, returns nodes of some groups that a purchase by price may make room for.
+	Replaceable func([]*view.Group) []ReplaceableNode
 
 	// ignorePrices is for asking only whether pods can get room.
 	ignorePrices bool

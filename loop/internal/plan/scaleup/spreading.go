@@ -11,15 +11,17 @@ import (
 const (
 	// maxDeferral is how long after the first pod of a burst was created the rest of a purchase may wait for the scheduler.
 	maxDeferral = 30 * time.Second
-	// bindingTime is how long the scheduler gets to fill a node that has become ready.
-	bindingTime = 5 * time.Second
+	// bindingTime is how long the scheduler gets to fill a node that has become ready, or to bind a new pod that has room.
+	bindingTime = 10 * time.Second
 	// The first round may leave one in every lateShare pods to the second.
 	lateShare = 2
 	// secondRoundFactor makes the second round count as dearer, so that pods wait for it only if that saves enough.
 	secondRoundFactor = 1.02
+	// thirdRoundFactor counts only a part of what the second round would leave, since that round is chosen with the model in its turn.
+	thirdRoundFactor = 0.6
 	// maxNeighbours is how many mixes near the best candidate are tried.
-	maxNeighbours = 30
-	// maxScheduled bounds pods × nodes for the model of the scheduler, which is run some tens of times.
+	maxNeighbours = 100
+	// maxScheduled bounds pods × nodes for the model of the scheduler, which is run some hundreds of times.
 	maxScheduled = 300_000
 )
 
@@ -29,6 +31,7 @@ const (
 // meant for later ones, which stay pending and cause a second purchase. So each candidate is judged by its price plus that of the second
 // purchase, with World.Schedule as the scheduler. The candidates are mixes for the front of the queue: the pods at its end are
 // those that will be left, and nodes that come when the others are bound go to them alone.
+// A candidate is credited with the wasteful nodes that it has room for (followup.go).
 //
 // The choice depends on the future nodes, and not on whether they are upcoming or bought. So once a plan finds it best to buy nothing more,
 // the next plan does too, until the nodes are there or maxDeferral has passed.
@@ -42,6 +45,10 @@ type firstRound struct {
 	best    quotation
 	maxLate int
 	tried   []mix
+	// suitable marks the groups that some mix tried so far, or its second round, buys from.
+	suitable []bool
+	// wasteful are the nodes whose pods the purchase may make room for.
+	wasteful []ReplaceableNode
 }
 
 // allowForSpreading returns what to buy now in place of the complete purchase, and until when the pods that
@@ -55,10 +62,9 @@ func (p *planner) allowForSpreading(sim simulation, complete quotation) (mix, ti
 	if len(p.headroom) > 0 || complete.mix.empty() || slices.ContainsFunc(r.queue, unsuited) {
 		return complete.mix, time.Time{}
 	}
-	oldest := slices.MinFunc(r.queue, func(a, b *simulator.Pod) int { return a.Created.Compare(b.Created) })
-	until := oldest.Created.Add(maxDeferral)
+	until := slices.MinFunc(r.queue, byCreation).Created.Add(maxDeferral)
 	mayWait := p.view.Now.Before(until)
-	if end := p.bindingEnds(); mayWait && count(p.pods) > len(r.queue) && p.view.Now.Before(end) {
+	if end := r.bindingEnds(); mayWait && count(p.pods) > len(r.queue) && p.view.Now.Before(end) {
 		return make(mix, len(p.groups)), slices.MinFunc([]time.Time{end, until}, time.Time.Compare)
 	}
 	if len(r.queue)*(len(sim.nodes)+complete.mix.nodes()) > maxScheduled {
@@ -72,6 +78,7 @@ func (p *planner) allowForSpreading(sim simulation, complete quotation) (mix, ti
 			p.world.Unplace(pod, r.firstFuture+i)
 		}
 	}
+	r.suitable = make([]bool, len(p.groups))
 	switch {
 	case mayWait:
 		return r.choose(sim, complete.mix), until
@@ -84,7 +91,7 @@ func (p *planner) allowForSpreading(sim simulation, complete quotation) (mix, ti
 	case p.view.Now.Before(until.Add(maxDeferral/2)) && !p.secondRoundChosen:
 		// The wait has just ended. These nodes come after the upcoming ones, so they are for the pods that the scheduler will leave.
 		p.secondRoundChosen = true
-		if _, second := r.rounds(make(mix, len(p.groups))); !second.mix.empty() {
+		if _, second := r.nextRound(r.queue); !second.mix.empty() {
 			return second.mix, time.Time{}
 		}
 	}
@@ -93,7 +100,7 @@ func (p *planner) allowForSpreading(sim simulation, complete quotation) (mix, ti
 
 // choose tries the candidates, and then climbs from the best by one node at a time.
 func (r *firstRound) choose(sim simulation, complete mix) mix {
-	r.maxLate = len(r.queue)
+	r.maxLate, r.wasteful = len(r.queue), r.wastefulNodes()
 	lateAnyway := r.try(complete)
 	r.maxLate = max(len(r.queue)/lateShare, len(lateAnyway))
 	if len(sim.nodes) > 0 {
@@ -105,7 +112,7 @@ func (r *firstRound) choose(sim simulation, complete mix) mix {
 	limit := len(r.tried) + maxNeighbours
 	for from := mix(nil); !slices.Equal(from, r.best.mix); {
 		from = r.best.mix
-		for _, m := range from.neighbours() {
+		for _, m := range from.neighbours(r.suitable) {
 			if len(r.tried) < limit && r.imbalance(m) <= r.imbalance(from) {
 				r.try(m)
 			}
@@ -120,35 +127,44 @@ func (r *firstRound) try(m mix) (late []*simulator.Pod) {
 		return nil
 	}
 	r.tried = append(r.tried, m)
-	late, second := r.rounds(m)
-	both := quotation{mix: m, spent: r.spendingOn(m), unplaced: second.unplaced}
-	for tier, amount := range second.spent.times(secondRoundFactor) {
-		both.spent[tier] += amount
+	defer r.restore(r.save())
+	r.addMix(m)
+	late, second := r.nextRound(r.queue)
+	r.addMix(second.mix)
+	_, third := r.nextRound(late)
+	all := quotation{mix: m, spent: r.spendingOn(m), unplaced: second.unplaced}
+	for tier := range all.spent {
+		all.spent[tier] += second.spent[tier]*secondRoundFactor + third.spent[tier]*thirdRoundFactor
 	}
-	if r.best.mix == nil || len(late) <= r.maxLate && both.compare(r.best) < 0 {
-		r.best = both
+	all.spent[0] -= r.followUpCredit()
+	if r.best.mix == nil || len(late) <= r.maxLate && all.compare(r.best) < 0 {
+		r.best = all
+	}
+	for i := range r.suitable {
+		r.suitable[i] = r.suitable[i] || m[i]+second.mix[i] > 0
 	}
 	return late
 }
 
-// rounds returns the pods that the scheduler would leave if a mix were bought, and the purchase for those.
-func (r *firstRound) rounds(m mix) (late []*simulator.Pod, second quotation) {
-	defer r.restore(r.save())
-	r.addMix(m)
-	late = r.world.Schedule(r.queue, r.firstFuture, nil)
+// nextRound lets the scheduler place pods on the future nodes. It returns those that are left, and the purchase for them.
+func (r *firstRound) nextRound(queue []*simulator.Pod) (late []*simulator.Pod, next quotation) {
+	late = r.world.Schedule(queue, r.firstFuture, nil)
 	return late, r.cheapest(r.inBuyingOrder(r.world.Classify(late)))
 }
 
-// bindingEnds is when the scheduler should have filled the newest node. Until then, if pending pods
-// fit registered nodes, it is not known which pods will be left.
-func (p *planner) bindingEnds() (end time.Time) {
-	for i := range p.view.Nodes {
-		if node := &p.view.Nodes[i]; node.Ready && node.ReadySince.After(end) {
-			end = node.ReadySince
+// bindingEnds is when the scheduler should have filled the newest node, and tried the newest pod again.
+// Until then, if pending pods fit registered nodes, it is not known which pods will be left.
+func (r *firstRound) bindingEnds() time.Time {
+	latest := slices.MaxFunc(r.queue, byCreation).Created
+	for i := range r.view.Nodes {
+		if node := &r.view.Nodes[i]; node.Ready && node.ReadySince.After(latest) {
+			latest = node.ReadySince
 		}
 	}
-	return end.Add(bindingTime)
+	return latest.Add(bindingTime)
 }
+
+func byCreation(a, b *simulator.Pod) int { return a.Created.Compare(b.Created) }
 
 const deferredReason = "the pod's node is bought in a second round, when the scheduler has filled the nodes that are on their way"
 
