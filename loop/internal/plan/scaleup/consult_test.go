@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
@@ -191,4 +192,27 @@ func TestWithoutAnswersThePlanLeavesTheGRPCExpanderOut(t *testing.T) {
 	f.group("small", 4)
 	f.want(replicas("web", 1, 3000))
 	expect.Equal(t, "questions", len(f.expect(t, counts{"small": 1}).Questions), 0)
+}
+
+func TestAFallbackPlannerStaysDueUntilItHasItsAnswer(t *testing.T) {
+	f, groups := holdersInLine()
+	groups[1].Held = true
+	f.options.Expanders, f.options.Answers = []Expander{GRPC}, map[Topic]Answer{}
+	var state FallbackState
+	var boughtAt []int
+	for second := range 10 {
+		v := f.sharedView(noon.Add(time.Duration(second) * time.Second))
+		components, _ := Split(v, f.demand, f.options)
+		assignment, next := state.Assign(v, components, false)
+		d := Plan(v, assignment.Components, f.options)
+		next.KeepDue(state, d.Questions)
+		state = next
+		for _, q := range d.Questions {
+			f.options.Answers[q.Topic] = Answer{Chosen: []string{"a/2"}}
+		}
+		if len(d.Purchases) > 0 {
+			boughtAt = append(boughtAt, second)
+		}
+	}
+	expect.Equal(t, "seconds with a purchase", boughtAt, []int{3})
 }
