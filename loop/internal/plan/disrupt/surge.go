@@ -122,5 +122,8 @@ func (p *planner) whyNotEvictable(c *candidate, pod *simulator.Pod) reason.Reaso
 
 // surgedOn returns the pods that a drain of the node is expected to surge.
 func (s surgeCheck) surgedOn(node *view.Node) []*simulator.Pod {
+	if !surgeEnabled(node) {
+		return nil
+	}
 	return slices.DeleteFunc(s.rules.Classify(node.Pods).Moved, func(pod *simulator.Pod) bool { return !s.planned(pod).surges })
 }
