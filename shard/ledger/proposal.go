@@ -12,8 +12,8 @@ type Proposal struct {
 	Consolidation
 	// Load is the size of the pods that it was made for. If that has shrunk, a smaller purchase may do.
 	Load int64 `json:"load,omitempty"`
-	// Outdated means that another of the shard's has started since it was found. It keeps its timers, and waits for the next search.
-	Outdated bool `json:"outdated,omitempty"`
+	// Stale means that another of the shard's has started since it was found. It keeps its timers, and waits for the next search.
+	Stale bool `json:"outdated,omitempty"`
 }
 
 // ProposedNode is a node, and since when it has been in some proposal.
@@ -44,7 +44,7 @@ func (d *Drains) SetProposals(shard string, proposals []Proposal) {
 		return slices.ContainsFunc(p.Nodes, func(n ProposedNode) bool { return started[n.Name] })
 	})
 	for i := range proposals {
-		proposals[i].Outdated = proposals[i].Outdated || d.Consolidating(shard)
+		proposals[i].Stale = proposals[i].Stale || d.Consolidating(shard)
 	}
 	setList(&d.Proposals, shard, proposals)
 }

@@ -60,15 +60,15 @@ func (c *Controller) evict(ctx context.Context) (time.Duration, error) {
 	case len(live.Surged) > 0:
 		return c.evictWorkloads(ctx, only(live.Evicted(), uids(step.Evict)))
 	}
-	due := only(podsDue(live.DrainSet, c.Options.Eviction.Bands), uids(step.Evict, live.Dropped))
-	surges := surgesAmong(due, step.Surge)
+	inTurn := only(podsInTurn(live.DrainSet, c.Options.Eviction.Bands), uids(step.Evict, live.Dropped))
+	surges := surgesAmong(inTurn, step.Surge)
 	switch {
 	case !c.Drain.HasSurges(surges):
 		return c.storeSurges(ctx, surges)
 	case len(surges) > 0:
-		return c.startSurges(ctx, due)
+		return c.startSurges(ctx, inTurn)
 	case len(live.Evicted())+len(live.Ending) > 0:
-		return c.evictWorkloads(ctx, due)
+		return c.evictWorkloads(ctx, inTurn)
 	}
 	c.emptySince = cmp.Or(c.emptySince, time.Now())
 	switch {
@@ -89,8 +89,8 @@ func only(pods []*simulator.Pod, wanted []types.UID) []*simulator.Pod {
 	return slices.DeleteFunc(slices.Clone(pods), func(pod *simulator.Pod) bool { return !slices.Contains(wanted, pod.UID) })
 }
 
-// podsDue returns the pods to evict now: those of the lowest band that is not gone yet.
-func podsDue(set drainrule.DrainSet, bands []config.Band) []*simulator.Pod {
+// podsInTurn returns the pods to evict now: those of the lowest band that is not gone yet.
+func podsInTurn(set drainrule.DrainSet, bands []config.Band) []*simulator.Pod {
 	lowest := len(bands)
 	for _, pod := range slices.Concat(set.Evicted(), set.Ending) {
 		lowest = min(lowest, drainrule.BandOf(pod, bands))

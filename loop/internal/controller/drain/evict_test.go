@@ -72,7 +72,7 @@ func TestExpendablePodsAreEvictedAfterThoseThatNeverPreempt(t *testing.T) {
 		"once it has gone":           {want: pods{expendable}},
 	} {
 		set := drainrule.DrainSet{Moved: test.moved, Ending: test.awaited, Dropped: pods{expendable}}
-		if got := podsDue(set, []config.Band{{}}); !slices.Equal(got, test.want) {
+		if got := podsInTurn(set, []config.Band{{}}); !slices.Equal(got, test.want) {
 			t.Errorf("%s: %d pods are due, want %d", name, len(got), len(test.want))
 		}
 	}

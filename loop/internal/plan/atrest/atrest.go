@@ -139,7 +139,7 @@ func (r *run) step() (more bool, err error) {
 	}
 	if next.After(r.now) {
 		r.advance(next)
-		// A proposal that is due and still does not start is left to the next search. So are nodes that a budget has kept until now.
+		// A proposal that has waited and still does not start is left to the next search. So are nodes that a budget has kept until now.
 		r.searched = r.searched && len(r.v.Drains().Proposals) == 0 && len(r.in.Live.Budgets) == 0
 	}
 	return !next.IsZero(), nil

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -76,19 +75,6 @@ func (d Decision) replacesMore(stored *ledger.Drains) bool {
 	return slices.ContainsFunc(slices.Concat(slices.Collect(maps.Values(d.Replacements))...), func(r ledger.Replacement) bool {
 		return slices.ContainsFunc(r.Nodes, func(node string) bool { return reasons[node] != r.Reason })
 	})
-}
-
-func (a Abandoned) backOffNodes(drains *ledger.Drains, now time.Time) {
-	for _, node := range a.Nodes {
-		if a.Halfway {
-			drains.BackOffNodeIfRepeated(node, now)
-		} else {
-			drains.BackOffNode(node, now)
-		}
-		for _, heir := range a.Heirs {
-			drains.InheritNodeBackoff(heir, node, now)
-		}
-	}
 }
 
 // StoreReplacements writes the held shards' replacements, and what their sources remember.

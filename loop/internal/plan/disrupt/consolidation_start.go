@@ -52,10 +52,10 @@ func (p *planner) startProposal(targets []headroom.Target) {
 			continue
 		}
 		for _, proposal := range p.view.Drains().Proposals[shard] {
-			if proposal.Outdated {
+			if proposal.Stale {
 				break
 			}
-			nodes := p.dueNodes(proposal)
+			nodes := p.nodesIfReady(proposal)
 			purchases := scaleup.Resolve(buyingView, proposal.Buy, p.options.Limits)
 			if len(nodes) == 0 || len(purchases) < len(proposal.Buy) || attempts == maxStartAttempts {
 				continue
@@ -128,8 +128,8 @@ func (p *planner) pendingPodsWouldTake(purchases []scaleup.Purchase) bool {
 	return len(p.world.PlaceAll(waiting)) < len(waiting)
 }
 
-// dueNodes returns a proposal's nodes if all of them can go, and have waited for everything that they must.
-func (p *planner) dueNodes(proposal ledger.Proposal) (nodes []*candidate) {
+// nodesIfReady returns a proposal's nodes if all of them can go, and have waited for everything that they must.
+func (p *planner) nodesIfReady(proposal ledger.Proposal) (nodes []*candidate) {
 	minimums, lastDelete := p.minimums.clone(), p.lastDelete()
 	for _, proposed := range proposal.Nodes {
 		i, exists := p.view.Cluster.Index(proposed.Name)

@@ -10,9 +10,10 @@
 //  2. candidates (candidates.go) lists the nodes that pass the checks which need no simulation, best first.
 //  3. placePending (pending.go) places the pending pods. neededNodes (untaint.go) finds the tainted nodes that the
 //     rest of them need, and those drains are cancelled.
-//  4. replace (replace.go) reserves room for the pods of every replacement. An evacuation chooses its next wave here
-//     (evacuate.go, wave.go, retain.go), and the others are taken one step on (consolidation_follow.go, roll_follow.go,
-//     roll_stop.go). roll (roll.go, roll_start.go) then starts the replacement of one due node.
+//  4. replace (replace.go) reserves room for the pods of every replacement, those of interrupted nodes first
+//     (interrupted.go). An evacuation chooses its next wave here (evacuate.go, wave.go, retain.go). The others are taken
+//     one step on (consolidation_follow.go, roll_follow.go, roll_stop.go), or end early (abandon.go). roll (roll.go,
+//     roll_start.go) then starts the replacement of one due node.
 //  5. findUnneeded (unneeded.go) finds the candidates that can all go together, and starts their timers.
 //  6. admit (admit.go) starts drains for the nodes whose waits are over (waits.go), as far as the parallelism
 //     allows (slots.go).

@@ -138,9 +138,9 @@ func (s *partitionSearch) run(limit int) []ledger.Proposal {
 	if len(overdue) == 0 || s.startsAtOnce(steps) {
 		s.commit(steps)
 	} else {
-		due := s.bestSequence(overdue, limit)
-		heldUp := s.heldUpByOtherProposals(due)
-		s.commit(due)
+		ofOverdue := s.bestSequence(overdue, limit)
+		heldUp := s.heldUpByOtherProposals(ofOverdue)
+		s.commit(ofOverdue)
 		if !heldUp {
 			s.commit(s.bestSequence(s.unproposed(), limit-len(s.proposed)))
 		}

@@ -94,9 +94,9 @@ func proposal(v *view.View, p ledger.Proposal, taken map[string]bool) (shown Rep
 			return Replacement{}, false
 		}
 		names = append(names, node.Name)
-		due := proposed.Since.Add(node.Group.Options.ScaleDownUnneededTime.Value)
-		if due.After(v.Now) && due.After(notBefore) {
-			notBefore = due
+		timerEnds := proposed.Since.Add(node.Group.Options.ScaleDownUnneededTime.Value)
+		if timerEnds.After(v.Now) && timerEnds.After(notBefore) {
+			notBefore = timerEnds
 		}
 	}
 	shown = newReplacement(Proposed, names, p.Consolidation)
