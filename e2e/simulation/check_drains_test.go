@@ -15,6 +15,7 @@ func (w *world) checkAdmission(by *process, drain ledger.Drain, before *ledger.D
 		to := w.machine(move.To)
 		w.require(destinationStays, drainOf(w.state.Drains, to) == nil && !to.deletedByUs, "the drain of %s counts on %s, which is doomed", drain.Node, to.name)
 	}
+	w.checkAdmissionBesideNotices(by, drain)
 	if drain.Reason.Rolls() {
 		w.checkRollAdmission(by, drain)
 	}
@@ -22,7 +23,7 @@ func (w *world) checkAdmission(by *process, drain ledger.Drain, before *ledger.D
 		return
 	}
 	w.checkRoomStaysTaken(drain)
-	if drain.Reason == ledger.Evacuated && !drain.Busy {
+	if drain.Reason.Mandatory() && !drain.Busy {
 		return // No pod could have used it.
 	}
 	p, horizon := w.group(drain.Group).pool, by.horizon()

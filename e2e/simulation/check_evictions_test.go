@@ -123,7 +123,7 @@ func keptOff(l layout, p *pod) []*machine {
 	if len(l.feasible(p.workload)) > 0 {
 		return nil
 	}
-	return those(l.fitting(p.workload), func(m *machine) bool { return !m.deleted })
+	return those(l.fitting(p.workload), func(m *machine) bool { return !m.deleted && !m.noticed() })
 }
 
 // checkLastHome judges the last moment at which a drain could have been called off.

@@ -64,7 +64,10 @@ func (w *world) checkOrderIsStarted(g *group) {
 func (w *world) checkShortageIsMet(p *pool) {
 	sound := func(g *group) bool { return w.wellHeld(g) && g.closedAt.Before(time.Now()) && w.wanted(g) < g.max }
 	orders, limit := w.state.Orders, w.options.Limits.MaxNodes
-	if len(p.pods) <= p.podsPerNode*w.apparent(p.groups) || limit > 0 && w.apparent(w.groups) >= limit ||
+	// A node with a termination notice is no room, whatever the budgets say. A pod that is ending there is no demand.
+	noticed := those(p.machines(), func(m *machine) bool { return m.noticed() && m.registered && !m.deleted })
+	pods := count(p.pods, func(pod *pod) bool { return !pod.ending || !slices.Contains(noticed, pod.machine) })
+	if pods <= p.podsPerNode*(w.apparent(p.groups)-len(noticed)) || limit > 0 && w.apparent(w.groups) >= limit ||
 		w.quota.covers(p.groups[0]) && w.apparent(w.quota.groups) >= w.quota.nodes ||
 		orders == nil || ahead(orders.QuietUntil) || !slices.ContainsFunc(p.groups, sound) {
 		p.excusedAt = time.Now()

@@ -82,6 +82,9 @@ type machine struct {
 	// drained says that its Node has a drain's taint or a cordon, and undone that it has been without both since its drain ended.
 	drained, undone bool
 
+	// noticedAt is zero unless its Node has a termination notice.
+	noticedAt time.Time
+
 	machineRolling
 	machineEvidence
 }

@@ -115,6 +115,7 @@ func (w *world) survey() {
 		w.surveyGroup(g)
 		for _, m := range g.machines {
 			w.surveyMachine(m)
+			w.surveyNotices(m)
 		}
 		w.checkOrderIsStarted(g)
 	}

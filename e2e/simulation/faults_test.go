@@ -149,18 +149,28 @@ func hang(w *world) {
 
 func resize(w *world) {
 	g := pick(w.dice, w.groups...)
-	size, record := g.target(), w.state.Records[g.id]
+	size := g.target()
 	if size > g.min && w.chance(50) {
 		m := pick(w.dice, those(g.machines, func(m *machine) bool { return !m.deleted })...)
 		w.tell("FAULT", "a person deletes machine %s", m.name)
 		w.destroy(m)
 		w.removedByHand++
 	} else if size < g.max {
-		m := w.launch(g)
-		w.tell("FAULT", "a person adds machine %s", m.name)
-		m.byHand, m.unknown = true, true
-		w.addedByHand++
+		w.addByHand(g)
 	}
+	w.resizedFrom(g, size)
+}
+
+func (w *world) addByHand(g *group) {
+	m := w.launch(g)
+	w.tell("FAULT", "a person adds machine %s", m.name)
+	m.byHand, m.unknown = true, true
+	w.addedByHand++
+}
+
+// resizedFrom follows a change of a group's machines that no replica has asked for.
+func (w *world) resizedFrom(g *group, size int) {
+	record := w.state.Records[g.id]
 	if g.resizedByHandAt = time.Now(); !w.fenced && (len(g.calls) > 0 || ahead(g.undecidedUntil)) {
 		g.racedUntil = time.Now().Add(settleTime)
 	}

@@ -50,7 +50,8 @@ func newTrace() *trace {
 	for _, what := range []string{
 		replacementStarted, replacementBuys, replacementSpansShards, replacementFinished, replacementAbandoned,
 		reservationSpans, reservationRepaired, reservationReturned, reservationConsumed,
-		metCrash, metStockOut, metSwitch, priceMoved, podMoved, rollFinished, rollStopped, rollAvoids, rollMoved, budgetFilled, windowMet,
+		metCrash, metStockOut, metSwitch, priceMoved, podMoved, rollFinished, rollStopped, rollAvoids, rollMoved,
+		noticeDrained, noticeHandled, noticeWithdrawn, noticeCameTrue, budgetFilled, windowMet,
 	} {
 		t.tally[what] = 0
 	}

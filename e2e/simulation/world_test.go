@@ -20,6 +20,7 @@ const namespace = "kube-system"
 
 // world is everything around the replicas, and the truth that they are judged by.
 type world struct {
+	seed uint64
 	dice
 	*trace
 	server *memapi.Server
@@ -77,7 +78,7 @@ func newWorld(seed uint64, lateness time.Duration) *world {
 	d := dice{rand.New(rand.NewPCG(seed, 0))}
 	time.Sleep(d.seconds(0, 3600)) // The runtime's choices follow the clock.
 	w := &world{
-		dice: d, trace: newTrace(), server: memapi.New(), lateness: lateness, mixed: isMixed(seed), priced: isPriced(seed), rolled: isRolled(seed),
+		seed: seed, dice: d, trace: newTrace(), server: memapi.New(), lateness: lateness, mixed: isMixed(seed), priced: isPriced(seed), rolled: isRolled(seed),
 		store: ledger.NewStore(nil), leases: map[string]lease{}, shardModes: map[string]shard.Mode{},
 	}
 	w.batch = isBatch(seed)
@@ -113,6 +114,9 @@ func (w *world) run() *trace {
 	}
 	if w.rolled {
 		calm = w.disturbRolled(calm)
+	}
+	if hasNotices(w.seed) {
+		calm = w.disturbWithNotices(calm)
 	}
 	for !w.over && ahead(calm) {
 		w.tick()

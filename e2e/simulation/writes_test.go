@@ -69,16 +69,24 @@ func (w *world) leaseWritten(by *process, object *coordinationv1.Lease) {
 }
 
 func (w *world) nodeWritten(by *process, node *corev1.Node) {
-	m := w.machine(node.Name)
 	var keys []string
-	m.closed, m.avoided = node.Spec.Unschedulable, false
 	for _, taint := range node.Spec.Taints {
-		keys, m.closed = append(keys, taint.Key), m.closed || taint.Effect == corev1.TaintEffectNoSchedule
+		keys = append(keys, taint.Key)
+	}
+	w.tell(by.name, "sets the taints of %s to %v", node.Name, keys)
+	w.nodeChanged(node)
+}
+
+func (w *world) nodeChanged(node *corev1.Node) {
+	m := w.machine(node.Name)
+	m.closed, m.avoided = node.Spec.Unschedulable, false
+	m.drained = node.Spec.Unschedulable && !m.noticed() // The cordon may be a handler's.
+	for _, taint := range node.Spec.Taints {
+		m.drained = m.drained || taint.Key == "ToBeDeletedByClusterAutoscaler"
+		m.closed = m.closed || taint.Effect == corev1.TaintEffectNoSchedule
 		m.avoided = m.avoided || taint.Effect == corev1.TaintEffectPreferNoSchedule
 	}
-	m.drained = node.Spec.Unschedulable || slices.Contains(keys, "ToBeDeletedByClusterAutoscaler")
 	m.undone = m.undone || !m.drained
-	w.tell(by.name, "sets the taints of %s to %v", m.name, keys)
 	w.clusterChanged()
 }
 
