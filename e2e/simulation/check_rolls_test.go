@@ -49,8 +49,11 @@ func (w *world) checkRollStart(by *process, r *replacement) {
 	w.require(badImageStops, !repeats, "%s is to be replaced, although the last new node of %s was outdated too", m.name, g.id)
 }
 
-// checkRollAdmission judges the destinations of a due node's drain.
+// checkRollAdmission judges the destinations of a due node's drain. At a limit its replacement may say that it uses due nodes.
 func (w *world) checkRollAdmission(by *process, drain ledger.Drain) {
+	if r := w.machine(drain.Node).replacement; r != nil && r.UsesDueNodes {
+		return
+	}
 	for _, move := range drain.Moves {
 		to := w.machine(move.To)
 		// A new template reaches the replicas through its group's holder, and the other reasons through their own watches.

@@ -23,6 +23,8 @@ type Replacement struct {
 	Tainted bool `json:"tainted,omitempty"`
 	// Avoided names other due nodes, which are tainted too while a roll's node is drained, so that its pods move only once.
 	Avoided []string `json:"avoided,omitempty"`
+	// UsesDueNodes means that a roll's pods move to other due nodes, since no more nodes can be bought until this one has gone.
+	UsesDueNodes bool `json:"usesDueNodes,omitempty"`
 	// Consolidation is zero if the reason is Mandatory. Otherwise the purchase is fixed, since any other might save nothing.
 	// A roll has a fixed purchase too, and no prices.
 	Consolidation `json:"consolidation,omitzero"`

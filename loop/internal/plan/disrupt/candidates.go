@@ -29,6 +29,8 @@ type candidate struct {
 	rank int
 	// destinations has a node for each pod in Moved, once they have found room.
 	destinations []int
+	// usesDueNodes means that the node is due, and can go only if its pods move to others that are.
+	usesDueNodes bool
 	// frozen means that a disruption budget allows no such node to go at present.
 	frozen bool
 	// notAdmitted says why the node was not admitted although its waits were over.

@@ -25,7 +25,7 @@ type rollProgress struct {
 	// candidate is nil once the node is being removed. Otherwise keep is why it has to stay after all, if it has to.
 	candidate *candidate
 	keep      Keep
-	// hasRoom means that the node can go, and its pods fit on Ready nodes that are not due.
+	// hasRoom means that the node can go, and its pods fit on Ready nodes. Those are not due, unless UsesDueNodes.
 	hasRoom bool
 }
 
@@ -36,7 +36,25 @@ func (p *planner) followRolls() (ready []*candidate) {
 	if len(rolls) == 0 {
 		return nil
 	}
+	// The due nodes are open only to the pods that have nowhere else to go.
+	p.reserveForRolls(slices.DeleteFunc(slices.Clone(rolls), func(t *rollProgress) bool { return !t.UsesDueNodes }))
 	closed := p.closeDueNodes()
+	p.reserveForRolls(slices.DeleteFunc(slices.Clone(rolls), func(t *rollProgress) bool { return t.UsesDueNodes }))
+	reopenNodes(p.world, closed)
+	for _, t := range rolls {
+		mayDrain := t.Tainted && t.hasRoom
+		if _, held := p.decision.Replacements[t.shard]; held && p.advanceRoll(t) {
+			p.addReplacements(t.shard, t.Replacement)
+			if mayDrain {
+				ready = append(ready, t.candidate)
+			}
+		}
+	}
+	return ready
+}
+
+// reserveForRolls places the pods of each replacement on the open nodes, or else on those that are to come.
+func (p *planner) reserveForRolls(rolls []*rollProgress) {
 	var waiting []*candidate
 	for _, t := range rolls {
 		p.markDestinations(p.newNodes(t.Buy))
@@ -52,17 +70,6 @@ func (p *planner) followRolls() (ready []*candidate) {
 	if len(waiting) > 0 {
 		p.reserveRoomToCome(waiting, nil)
 	}
-	reopenNodes(p.world, closed)
-	for _, t := range rolls {
-		mayDrain := t.Tainted && t.hasRoom
-		if _, held := p.decision.Replacements[t.shard]; held && p.advanceRoll(t) {
-			p.addReplacements(t.shard, t.Replacement)
-			if mayDrain {
-				ready = append(ready, t.candidate)
-			}
-		}
-	}
-	return ready
 }
 
 // storedRolls returns the replacements whose nodes are still there, in the order in which they started.
@@ -224,7 +231,10 @@ func (p *planner) awaitNewNodes(t *rollProgress) reason.Reason {
 	case purchase.failed:
 		return reason.RoomFailed
 	case t.hasRoom && !purchase.coming:
-		t.Tainted, t.WaitingSince, t.Avoided = true, p.view.Now, p.nodesToAvoid(t.candidate)
+		t.Tainted, t.WaitingSince = true, p.view.Now
+		if !t.UsesDueNodes {
+			t.Avoided = p.nodesToAvoid(t.candidate)
+		}
 	case !purchase.coming && !p.anyUpcoming() && len(p.rescheduling) == 0:
 		return reason.RoomTaken
 	case overdue:

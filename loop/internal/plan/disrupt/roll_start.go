@@ -14,6 +14,8 @@ import (
 // maxNodesForSpread bounds the nodes that are bought for one, because of its pods' topology constraints.
 const maxNodesForSpread = 16
 
+var clusterAtLimit = reason.CannotBuyFirst.Because("the cluster is at one of its limits")
+
 // rollSearch finds what to buy for a due node.
 //
 // It tries ever more nodes of the same group, from none, each time with the simulation that a consolidation has to pass.
@@ -24,7 +26,9 @@ type rollSearch struct {
 	buying   *view.View
 	headroom keptHeadroom
 	// ready counts the Ready nodes of each group.
-	ready       map[*view.Group]int
+	ready map[*view.Group]int
+	// closed has the due nodes that would otherwise take pods.
+	closed      []int
 	simulations int
 }
 
@@ -40,10 +44,10 @@ func (p *planner) newRollSearch(targets []headroom.Target) *rollSearch {
 		case view.Unready, view.Removing:
 		}
 	}
-	closed := p.closeDueNodes()
+	s.closed = p.closeDueNodes()
 	reopenNodes(p.world, p.upcomingNodes)
 	p.world.PlaceAll(p.unplaced) // Pending pods get to the upcoming nodes first.
-	s.headroom = p.keptHeadroom(targets, closed)
+	s.headroom = p.keptHeadroom(targets, s.closed)
 	return s
 }
 
@@ -57,6 +61,11 @@ func (p *planner) chooseRolled(next []*candidate, paces map[*view.Group]groupPac
 			break
 		}
 		purchases, keep := s.choosePurchases(c)
+		if atLimit := keep.Reason == reason.NoRoomToGrow || keep.Reason == clusterAtLimit; atLimit && paces[c.Group].rolling == 0 {
+			if purchases, c.usesDueNodes = s.withDueNodes(c); c.usesDueNodes {
+				return c, purchases
+			}
+		}
 		if keep.Reason == reason.None {
 			return c, purchases
 		}
@@ -70,14 +79,19 @@ func (p *planner) chooseRolled(next []*candidate, paces map[*view.Group]groupPac
 
 // startRoll stores the replacement of a due node, and reserves its room.
 func (p *planner) startRoll(c *candidate, purchases []scaleup.Purchase) {
-	closed := p.closeDueNodes()
+	var closed []int
+	if !c.usesDueNodes {
+		closed = p.closeDueNodes()
+	}
 	p.reserveRoomToCome([]*candidate{c}, purchases)
 	reopenNodes(p.world, closed)
 	p.world.CloseNode(c.index)
 	p.minimums.remove(c.Node)
 	p.budgets.Take(goingFor(c.ReplaceFor, c)...)
 
-	started := ledger.Replacement{Reason: c.ReplaceFor, Nodes: []string{c.Name}, Started: p.view.Now, WaitingSince: p.view.Now}
+	started := ledger.Replacement{
+		Reason: c.ReplaceFor, Nodes: []string{c.Name}, Started: p.view.Now, WaitingSince: p.view.Now, UsesDueNodes: c.usesDueNodes,
+	}
 	var waits []Wait
 	for _, purchase := range purchases {
 		started.Buy = append(started.Buy, ledger.Purchase{Group: purchase.Group.ID, Count: purchase.Count})
@@ -91,13 +105,9 @@ func (p *planner) startRoll(c *candidate, purchases []scaleup.Purchase) {
 
 // choosePurchases returns nodes of the candidate's own group, unless the group seeks cheaper ones and there are some.
 func (s *rollSearch) choosePurchases(c *candidate) ([]scaleup.Purchase, Keep) {
-	least := 0
-	if s.neededForMinimum(c) {
-		least = 1
-	}
-	own, keep := s.inOwnGroup(c, least)
+	own, keep := s.inOwnGroup(c)
 	needsRoom := keep.Reason != reason.None || len(own) > 0
-	if !needsRoom || !c.Group.SeeksCheaper() || least > 0 || !s.minimums.zones.fullestAfterAdding(c.Node, 0) {
+	if !needsRoom || !c.Group.SeeksCheaper() || s.neededForMinimum(c) || !s.minimums.zones.fullestAfterAdding(c.Node, 0) {
 		return own, keep
 	}
 	limit := max(c.Group.Price.Amount(), priceOf(own)) * (1 - c.Group.Options.MinSaving.Value)
@@ -107,13 +117,25 @@ func (s *rollSearch) choosePurchases(c *candidate) ([]scaleup.Purchase, Keep) {
 	return own, keep
 }
 
+// withDueNodes is the last resort at a limit. The pods will have to move again, but the node's removal makes room for the next purchase.
+func (s *rollSearch) withDueNodes(c *candidate) (purchases []scaleup.Purchase, canGo bool) {
+	defer s.world.Rollback(s.world.Checkpoint())
+	reopenNodes(s.world, s.closed)
+	purchases, keep := s.inOwnGroup(c)
+	return purchases, keep.Reason == reason.None
+}
+
 // neededForMinimum says whether the node can go only once its group has another. Nodes that are not Ready do not count.
 func (s *rollSearch) neededForMinimum(c *candidate) bool {
 	return s.ready[c.Group]-s.minimums.removed[c.Group] <= c.Group.Min || s.minimums.check(c.Node) != reason.None
 }
 
 // inOwnGroup returns the smallest purchase from the candidate's group with which it can go.
-func (s *rollSearch) inOwnGroup(c *candidate, least int) (purchases []scaleup.Purchase, keep Keep) {
+func (s *rollSearch) inOwnGroup(c *candidate) (purchases []scaleup.Purchase, keep Keep) {
+	least := 0
+	if s.neededForMinimum(c) {
+		least = 1
+	}
 	g := s.buying.Group(c.Group.ID)
 	keep = Keep{Reason: reason.UnevenZones}
 	for count := least; count <= mostNewNodes(c); count++ {
@@ -158,7 +180,7 @@ func cannotGrow(g *view.Group, count int) Keep {
 	case g.RoomToGrow(0) < count:
 		return Keep{Reason: reason.NoRoomToGrow}
 	}
-	return Keep{Reason: reason.CannotBuyFirst.Because("the cluster is at one of its limits")}
+	return Keep{Reason: clusterAtLimit}
 }
 
 // stuckPod returns a pod that might get no node in spite of the purchases, or nil. It leaves the world as it was.
