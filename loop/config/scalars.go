@@ -12,6 +12,7 @@ import (
 
 var (
 	wholeNumber = regexp.MustCompile(`^\+?(\d+)(\.0*)?$`)
+	wholeDays   = regexp.MustCompile(`^(\d{1,5}) *(?:d|days?)$`)
 	percentage  = regexp.MustCompile(`^(\d{1,2})(?:\.(\d{1,2})0*)? *(%?)$`)
 )
 
@@ -75,7 +76,11 @@ func (v value) duration() time.Duration {
 	text := v.text()
 	d, err := time.ParseDuration(text)
 	_, notNumber := strconv.ParseFloat(text, 64)
+	days := wholeDays.FindStringSubmatch(text)
 	switch {
+	case days != nil:
+		n, _ := strconv.Atoi(days[1])
+		v.failf("%s is in days, and the largest unit is hours: write %dh", text, 24*n)
 	case d < 0:
 		v.failf("%s is negative", text)
 	case err != nil && notNumber == nil:
