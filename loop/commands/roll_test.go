@@ -3,6 +3,7 @@ package commands
 import (
 	"strings"
 	"testing"
+	"time"
 
 	check "github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop/internal/report/explain"
@@ -27,13 +28,16 @@ func TestPlanShowsWhenANodeIsReplaced(t *testing.T) {
 	planAt := func(moment string) explain.Plan {
 		return answer[explain.Plan](t, "plan --at "+moment, cluster, twoPools, monthOld+nightsOnly)
 	}
-	check.Equal(t, "removed before it expires", len(planAt("2026-01-30T22:00:00Z").Remove), 0)
+	before := planAt("2026-01-30T22:00:00Z")
+	check.Equal(t, "removed before it expires", len(before.Remove), 0)
+	check.Equal(t, "next expiry", before.Rolls[0].NextExpiry.Format(time.RFC3339), "2026-01-31T12:00:00Z")
 
 	day := planAt("2026-01-31T13:00:00Z")
 	check.Equal(t, "bought by day", len(day.Buy), 0)
 	check.Equal(t, "cause", day.Remove[0].Cause, ledger.Expired)
 	check.Equal(t, "not before", day.Remove[0].NotBefore.Hour(), 20)
 	expect(t, day.Remove[0].Waits[0].Message, "daytime")
+	expect(t, day.Rolls[0].Delayed, "daytime")
 
 	night := planAt("2026-01-31T22:00:00Z")
 	check.Equal(t, "bought by night", night.Buy[0].Message, "to replace the expired node n1")
@@ -70,6 +74,13 @@ func TestExplainNodeSaysWhyItIsDueOrWhenItWillBe(t *testing.T) {
 	if strings.Contains(got, "utilization") {
 		t.Errorf("utilization does not keep a due node:\n%s", got)
 	}
+}
+
+func TestStatusAndPlanReportAnAnnotationThatDoesNothing(t *testing.T) {
+	const name, problem = `"name":"general-2",`, `node general-2: its annotation shardscaler.dev/replace is ignored`
+	edit := []string{name, name + `"annotations":{"shardscaler.dev/replace":"now"},`}
+	expect(t, statusOf(t, fixture(t, edit...), printout.Style{}), problem)
+	expect(t, run(t, "plan -f -", strings.NewReplacer(edit...).Replace(contents(t, "SNAPSHOT"))), problem)
 }
 
 func TestStatusShowsARoll(t *testing.T) {

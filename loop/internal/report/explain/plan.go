@@ -24,6 +24,8 @@ type Plan struct {
 	Keep      []Kept     `json:"keep"`
 	// Replace has the proposals and the replacements that lower the bill. Their nodes are in Remove too.
 	Replace []overview.Replacement `json:"replace,omitempty"`
+	// Rolls are as they would stand after the plan.
+	Rolls []overview.Roll `json:"rolls,omitempty"`
 	// Budgets is as they are before the plan.
 	Budgets []overview.Budget `json:"disruptionBudgets,omitempty"`
 	// Quotas are as they stand before the purchases.
@@ -107,7 +109,9 @@ func (e Explainer) Plan() Plan {
 	plan.Replace = replacementsOf(v, down.Decision)
 	plan.Budgets = overview.Budgets(v)
 	e.in.Shared = withReplacements(e.in.Shared, down.Decision)
-	e.planPurchases(before, e.view(), &plan)
+	after := e.view()
+	plan.Rolls = overview.Rolls(after)
+	e.planPurchases(before, after, &plan)
 	return plan
 }
 
@@ -116,6 +120,7 @@ func withReplacements(state *ledger.State, d disrupt.Decision) *ledger.State {
 	state.Drains = new(*state.Drains)
 	state.Drains.Evacuations, state.Drains.Replacements = nil, nil
 	d.StoreReplacements(state.Drains)
+	state.Drains.Rolls = d.Rolls
 	return state
 }
 

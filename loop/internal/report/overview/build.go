@@ -13,7 +13,6 @@ import (
 func Build(v *view.View, members []string, coordinator string) Overview {
 	o := Overview{Time: v.Now.UTC(), Shards: shards(v), InFlight: inFlight(v), Decisions: decisions(v)}
 	o.Problems = append(RingProblems(members, coordinator), Problems(v)...)
-	o.Problems = append(o.Problems, ignoredRequests(v)...)
 	for i := range v.Nodes {
 		o.Nodes.add(v.Nodes[i].State)
 	}
@@ -33,10 +32,8 @@ func Build(v *view.View, members []string, coordinator string) Overview {
 	}
 	for _, g := range v.Groups {
 		o.Groups = append(o.Groups, group(v, g))
-		if roll, relevant := RollOf(v, g); relevant {
-			o.Rolls = append(o.Rolls, roll)
-		}
 	}
+	o.Rolls = Rolls(v)
 	o.Quotas = Quotas(v)
 	o.Gangs = Gangs(v)
 	o.addBills(v)
@@ -92,7 +89,7 @@ func Problems(v *view.View) (all []string) {
 			all = append(all, "CapacityQuota "+q.Name+" is not enforced: "+q.Invalid)
 		}
 	}
-	return append(all, BudgetProblems(v)...)
+	return slices.Concat(all, BudgetProblems(v), ignoredRequests(v))
 }
 
 func shards(v *view.View) []Shard {

@@ -29,6 +29,16 @@ type Roll struct {
 	Until   time.Time `json:"until,omitzero"`
 }
 
+// Rolls returns those of all groups.
+func Rolls(v *view.View) (all []Roll) {
+	for _, g := range v.Groups {
+		if roll, relevant := RollOf(v, g); relevant {
+			all = append(all, roll)
+		}
+	}
+	return all
+}
+
 // RollOf describes a group's roll, and reports whether there is anything to say.
 func RollOf(v *view.View, g *view.Group) (roll Roll, relevant bool) {
 	stored := v.Drains().Rolls[g.ID]

@@ -42,6 +42,7 @@ func Plan(p explain.Plan, style Style) string {
 	doc.gangs(p.Gangs)
 	doc.quotas(p.Quotas)
 	doc.replacements(p.Replace)
+	doc.rolls(p.Rolls)
 	doc.budgets(p.Budgets)
 	doc.removals(p.Remove)
 	doc.kept(p.Keep)
