@@ -1,6 +1,7 @@
 package disrupt
 
 import (
+	"fmt"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -77,4 +78,20 @@ func TestAnInterruptedNodeThatAPendingPodNeedsIsNotDrainedAgain(t *testing.T) {
 	d := c.pass()
 	expect(t, "drained again", nodesOf(d.Admit), "")
 	expect(t, "why not", d.Kept[node].Reason, reason.PodPending)
+}
+
+func TestAWithdrawnNoticeCancelsADrainThatHasEvictedNothing(t *testing.T) {
+	for evicted, want := range map[bool]string{false: "spot-0", true: ""} {
+		c := newCluster(t)
+		node := c.add("spot", 0)
+		pods := c.pods(2, node, 1)
+		c.fill("other", "a", 4)
+		c.interrupt(node)
+		c.evicting()
+		if evicted {
+			c.terminate(pods[0])
+		}
+		c.editNode(node, func(n *simulator.Node) { n.Taints = nil })
+		expect(t, fmt.Sprint("cancelled, evicted=", evicted), nodesOf(c.pass().Cancel), want)
+	}
 }

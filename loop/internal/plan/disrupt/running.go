@@ -40,12 +40,18 @@ func (p *planner) cancel(drain ledger.Drain) {
 
 // stillWanted lets a drain that is evicting outlast the option that caused it, or its evictions would be in vain.
 func (p *planner) stillWanted(drain ledger.Drain, g *view.Group) bool {
-	switchedOff := drain.Reason == ledger.Cheaper && !g.SeeksCheaper() && drain.Phase == ledger.Tainting
-	if node := p.view.Node(drain.Node); node != nil && drain.Reason.Rolls() {
-		switchedOff = (!slices.Contains(node.Due, drain.Reason) || g.Rollout() != "") && !p.view.EvictedAny(drain)
+	var lapsed bool
+	switch node := p.view.Node(drain.Node); {
+	case drain.Reason == ledger.Cheaper:
+		lapsed = !g.SeeksCheaper() && drain.Phase == ledger.Tainting
+	case node == nil:
+	case drain.Reason.Rolls():
+		lapsed = (!slices.Contains(node.Due, drain.Reason) || g.Rollout() != "") && !p.view.EvictedAny(drain)
+	case drain.Reason == ledger.Interrupted:
+		lapsed = !node.Interrupted() && !p.view.EvictedAny(drain)
 	}
 	return p.options.Enabled && g.Mode.Shrinks() && g.Record.ScaleDownBlocked == "" && !p.partlyDraining(g) &&
-		(drain.Reason != ledger.Evacuated || g.Mode == shard.Evacuate) && !switchedOff
+		(drain.Reason != ledger.Evacuated || g.Mode == shard.Evacuate) && !lapsed
 }
 
 // simulateDrain places the pods that are still on the node.
