@@ -65,6 +65,8 @@ func Cause(d ledger.Decision) string {
 		return fmt.Sprintf("for %s, such as %s", Count(d.Pods, "pending pod"), d.Example)
 	case d.Reason == ledger.Evacuated:
 		return fmt.Sprintf("for %s of an evacuation, such as %s", Count(d.Pods, "pod"), d.Example)
+	case d.Reason == ledger.Interrupted:
+		return fmt.Sprintf("for %s of an interrupted node, such as %s", Count(d.Pods, "pod"), d.Example)
 	case d.Reason == ledger.Cheaper:
 		return "to replace dearer nodes, such as " + d.Example
 	case d.Reason == ledger.ProvisioningRequest:
