@@ -83,6 +83,15 @@ func TestStatusAndPlanReportAnAnnotationThatDoesNothing(t *testing.T) {
 	expect(t, run(t, "plan -f -", strings.NewReplacer(edit...).Replace(contents(t, "SNAPSHOT"))), problem)
 }
 
+func TestPlanReportsOptionsThatDoNotDoWhatTheySay(t *testing.T) {
+	problems := func(configuration string) string {
+		return strings.Join(answer[explain.Plan](t, "plan", newYearNode("n1", "", ""), twoPools, configuration).Problems, "\n")
+	}
+	check.Equal(t, "problems", problems(monthOld), "")
+	expect(t, problems(`groups: [{match: "deer*", maxNodeAge: 720h}]`), "deer*", "matches no node group")
+	expect(t, problems(`groups: [{match: dear, maxNodeAge: 2m}]`), "such as that of dear, counts as 10m")
+}
+
 func TestStatusShowsARoll(t *testing.T) {
 	expect(t, statusOf(t, fixture(t, withMaxAge("720h")...), printout.Style{}), "general none 0 0 in 29d")
 	expect(t, statusOf(t, fixture(t, withMaxAge("1h")...), printout.Style{}), "ROLL DUE REPLACING BLOCKED NEXT EXPIRY", " expired 0 0 ")

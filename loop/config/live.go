@@ -65,11 +65,11 @@ func (l *Live) Group(id string, flags Group, provided provider.Options) Group {
 	return settings
 }
 
-// UnmatchedPriceRules names the rules that have an hourlyPrice and match none of the groups.
-func (l *Live) UnmatchedPriceRules(ids []string) (labels []string) {
+// UnmatchedRules names the rules that have options of some kind, and match none of the groups.
+func (l *Live) UnmatchedRules(ids []string, ofKind func(provider.Options) bool) (labels []string) {
 	for i := range l.Groups {
 		rule := &l.Groups[i]
-		if rule.HourlyPrice != nil && !slices.ContainsFunc(ids, func(id string) bool { return rule.match.matches(flatten(id)) }) {
+		if ofKind(rule.Options) && !slices.ContainsFunc(ids, func(id string) bool { return rule.match.matches(flatten(id)) }) {
 			labels = append(labels, rule.label)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/provider"
 )
 
 // PriceProblem is something about prices that a person should mend. Reason is that of its event.
@@ -33,7 +34,8 @@ func (p Planner) PriceProblems(v *view.View) (problems []PriceProblem) {
 			"prices has entries that match no node group's label node.kubernetes.io/instance-type: " + someOf(unmatched)})
 	}
 	if ids := v.GroupIDs(); len(ids) > 0 {
-		if rules := v.Live.UnmatchedPriceRules(ids); len(rules) > 0 {
+		hasPrice := func(o provider.Options) bool { return o.HourlyPrice != nil }
+		if rules := v.Live.UnmatchedRules(ids, hasPrice); len(rules) > 0 {
 			problems = append(problems, PriceProblem{"PricesUnmatched", "hourlyPrice is set in rules that match no node group: " + someOf(rules)})
 		}
 	}

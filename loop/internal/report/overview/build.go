@@ -89,7 +89,7 @@ func Problems(v *view.View) (all []string) {
 			all = append(all, "CapacityQuota "+q.Name+" is not enforced: "+q.Invalid)
 		}
 	}
-	return slices.Concat(all, BudgetProblems(v), ignoredRequests(v))
+	return slices.Concat(all, BudgetProblems(v), ignoredOptions(v), ignoredRequests(v))
 }
 
 func shards(v *view.View) []Shard {

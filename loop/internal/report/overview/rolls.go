@@ -7,7 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -113,6 +115,26 @@ func rollsInFlight(v *view.View) (all []Flight) {
 		}
 	}
 	return all
+}
+
+// ignoredOptions tells of the options for replacing nodes that do not do what they say.
+func ignoredOptions(v *view.View) (problems []string) {
+	ids := v.GroupIDs()
+	if len(ids) == 0 {
+		return nil
+	}
+	forReplacing := func(o provider.Options) bool {
+		return o.MaxNodeAge != nil || o.ReplaceOutdated != nil || o.Surge != nil
+	}
+	for _, rule := range v.Live.UnmatchedRules(ids, forReplacing) {
+		problems = append(problems, "the rule "+rule+" does nothing, because it matches no node group")
+	}
+	tooShort := func(g *view.Group) bool { return g.Options.NodeLifetime() > max(0, g.Options.MaxNodeAge.Value) }
+	if i := slices.IndexFunc(v.Groups, tooShort); i >= 0 {
+		problems = append(problems, fmt.Sprintf("a maxNodeAge below %[1]dm, such as that of %[2]s, counts as %[1]dm",
+			config.MinNodeLifetime/time.Minute, v.Groups[i].ID))
+	}
+	return problems
 }
 
 // IgnoredRequest says why a node's annotation that asks for its replacement does nothing. It is empty if there is no such annotation.
