@@ -91,6 +91,7 @@ linters:
             - "${base-path}/loop/internal/cluster/snapshot/**"
             - "!$test"
           deny:
+            - {pkg: github.com/shardscaler/shardscaler/loop/internal/expander, desc: it is in a higher layer}
             - {pkg: github.com/shardscaler/shardscaler/loop/internal/report, desc: it is in a higher layer}
             - {pkg: github.com/shardscaler/shardscaler/loop/internal/controller, desc: it is in a higher layer}
         report:
@@ -147,8 +148,8 @@ linters:
           deny: [{pkg: github.com/aws, desc: it belongs in provider/aws}]
         grpc:
           list-mode: lax
-          files: ["$all", "!$test", "!${base-path}/provider/externalgrpc/**", "!${base-path}/e2e/**"]
-          deny: [{pkg: google.golang.org/grpc, desc: it belongs in provider/externalgrpc}]
+          files: ["$all", "!$test", "!${base-path}/provider/externalgrpc/**", "!${base-path}/loop/internal/expander/**", "!${base-path}/e2e/**"]
+          deny: [{pkg: google.golang.org/grpc, desc: it belongs in provider/externalgrpc and loop/internal/expander}]
         cobra:
           list-mode: lax
           files: ["$all", "!$test", "!${base-path}/cmd/**", "!${base-path}/loop/commands/**", "!${base-path}/e2e/**"]

@@ -135,7 +135,7 @@ func TestAQuotaHoldsAcrossReplicas(t *testing.T) {
 func TestAQuotaBoundsMinimumSizes(t *testing.T) {
 	groups := []sim.GroupConfig{group("a", 0), group("b", 0)}
 	groups[0].Min, groups[1].Min = 3, 3
-	inCluster(t, groups, func(t *testing.T, c *cluster) {
+	inCluster(t, groups, func(_ *testing.T, c *cluster) {
 		c.options.Limits.CapacityQuotas, c.options.ScaleUp.EnforceMinSize = true, true
 		c.install(optional.CapacityQuotas).create("all", "{limits: {resources: {nodes: 4}}}")
 		c.start(2)

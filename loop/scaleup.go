@@ -96,7 +96,7 @@ func (s *scaleUp) batch(ctx context.Context) {
 		pause, laterPause, pauses = firstPricedPause, laterPricedPause, pricedPausesInWindow
 	}
 	for waited := 0; wake.Fired(s.newDemand); waited++ {
-		if waited >= pauses && !(s.byPrice && waited < backlogPausesInWindow && s.schedulerHasBacklog()) {
+		if waited >= pauses && (!s.byPrice || waited >= backlogPausesInWindow || !s.schedulerHasBacklog()) {
 			return
 		}
 		s.newDemand = s.demanded.Next()

@@ -22,7 +22,8 @@ import (
 func (w *world) populate() {
 	w.fenced = w.chance(50)
 	w.options = w.drawOptions()
-	if w.mixed {
+	switch {
+	case w.mixed:
 		w.drawMixedOptions()
 		w.addMixedPool("a")
 		if w.priced {
@@ -34,9 +35,9 @@ func (w *world) populate() {
 		}
 		// Most often the first nodes are no longer new when the replicas start.
 		time.Sleep(pick(w.dice, 0, 5*time.Minute, 5*time.Minute))
-	} else if w.batch {
+	case w.batch:
 		w.addBatchPool()
-	} else {
+	default:
 		for _, name := range []string{"a", "b"}[:w.between(1, 2)] {
 			w.addUniformPool(name)
 		}

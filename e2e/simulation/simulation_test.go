@@ -51,11 +51,12 @@ func skipped(seed uint64) bool {
 		return !isRolled(seed)
 	}
 	pools := "uniform"
-	if isPriced(seed) {
+	switch {
+	case isPriced(seed):
 		pools = "priced"
-	} else if isMixed(seed) {
+	case isMixed(seed):
 		pools = "mixed"
-	} else if isBatch(seed) {
+	case isBatch(seed):
 		pools = "batch"
 	}
 	return *onlyPools != "" && *onlyPools != pools

@@ -18,13 +18,13 @@ const (
 )
 
 // newYearNode is made on 1 January 2026, and is three quarters full.
-func newYearNode(name, nodeMetadata, podMetadata string) string {
-	node := strings.Replace(poolNode(name, "dear", 4, ""), "labels:", "creationTimestamp: '2026-01-01T12:00:00Z', "+nodeMetadata+" labels:", 1)
+func newYearNode(name, podMetadata string) string {
+	node := strings.Replace(poolNode(name, "dear", 4, ""), "labels:", "creationTimestamp: '2026-01-01T12:00:00Z', labels:", 1)
 	return node + webPods(name, 3, podMetadata, "")
 }
 
 func TestPlanShowsWhenANodeIsReplaced(t *testing.T) {
-	cluster := newYearNode("n1", "", "") + newYearNode("n2", "", "")
+	cluster := newYearNode("n1", "") + newYearNode("n2", "")
 	planAt := func(moment string) explain.Plan {
 		return answer[explain.Plan](t, "plan --at "+moment, cluster, twoPools, monthOld+nightsOnly)
 	}
@@ -46,7 +46,7 @@ func TestPlanShowsWhenANodeIsReplaced(t *testing.T) {
 
 func TestPlanUntilRestRollsAGroupAndSaysWhatStays(t *testing.T) {
 	const unsafe = "annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: 'false'}"
-	cluster := newYearNode("n1", "", unsafe) + newYearNode("n2", "", "") + newYearNode("n3", "", "")
+	cluster := newYearNode("n1", unsafe) + newYearNode("n2", "") + newYearNode("n3", "")
 	got := answer[explain.PlanUntilRest](t, "plan --until-rest --at 2026-02-01T13:00:00Z", cluster, twoPools, monthOld+nightsOnly)
 	check.Equal(t, "at rest", got.After.AtRest, true)
 	check.Equal(t, "bought, removed and evicted", []int{got.After.Bought, got.After.Removed, got.After.Evictions}, []int{2, 2, 6})
@@ -85,7 +85,7 @@ func TestStatusAndPlanReportAnAnnotationThatDoesNothing(t *testing.T) {
 
 func TestPlanReportsOptionsThatDoNotDoWhatTheySay(t *testing.T) {
 	problems := func(configuration string) string {
-		return strings.Join(answer[explain.Plan](t, "plan", newYearNode("n1", "", ""), twoPools, configuration).Problems, "\n")
+		return strings.Join(answer[explain.Plan](t, "plan", newYearNode("n1", ""), twoPools, configuration).Problems, "\n")
 	}
 	check.Equal(t, "problems", problems(monthOld), "")
 	expect(t, problems(`groups: [{match: "deer*", maxNodeAge: 720h}]`), "deer*", "matches no node group")

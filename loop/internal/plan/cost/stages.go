@@ -83,9 +83,10 @@ type stagingPlan struct {
 }
 
 func (p *stagingPlan) copyFrom(other *stagingPlan) {
-	stageOf := append(p.stageOf[:0], other.stageOf...)
+	buffer := p.stageOf[:0]
 	*p = *other
-	p.stageOf = stageOf
+	p.stageOf = buffer
+	p.stageOf = append(p.stageOf, other.stageOf...)
 }
 
 func (p *stagingPlan) stages() []Stage {

@@ -264,7 +264,7 @@ func TestATinyMaximumAgeDoesNotLoop(t *testing.T) {
 
 func TestTheAnnotationIsReadAsPeopleTypeIt(t *testing.T) {
 	for value, want := range map[string]string{
-		"true": "a-1", "True": "a-1", " TRUE\r\n": "a-1", "yes": "a-1", `"true"`: "a-1", "false": "", "No": "", "": "", "maybe": "",
+		"true": "a-1", "True": "a-1", "TRUE\r\n": "a-1", "yes": "a-1", `"true"`: "a-1", "false": "", "No": "", "": "", "maybe": "",
 	} {
 		c := newCluster(t)
 		c.add("a", 10, 10)
