@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -60,8 +59,8 @@ func (r reservedRoom) free(node int) simulator.Resources {
 	return r.view.Nodes[node].Allocatable.Plus(r.view.Nodes[node].Used, -1)
 }
 
-// reservedSince says whether a drain's node has been reserved after all. The two are stored in different objects, so both can be decided at once.
-func (p *planner) reservedSince(drain ledger.Drain) bool {
-	node := p.view.Node(drain.Node)
-	return node != nil && node.Reserved && !drain.Reason.Mandatory()
+// reservedSince says whether a drain that need not happen would spoil a reservation that was made after it began:
+// one on its node, or one whose room its remaining pods could take.
+func (p *planner) reservedSince(d *drainProgress) bool {
+	return !d.Reason.Mandatory() && d.node != noNode && (p.view.Nodes[d.node].Reserved || p.reservedRoom.atRiskFrom(d.remaining))
 }

@@ -17,7 +17,7 @@ func (p *planner) simulateDrains() (expected []*simulator.Pod) {
 	for _, d := range all {
 		// The remaining pods may need to follow a replacement pod that is not bound yet. Until it is, NextStep checks them.
 		feasible := p.simulateDrain(d) || d.awaitsCreation || len(d.pending) > 0
-		if g := p.view.Group(d.Group); g != nil && (!feasible || !p.stillWanted(d.Drain, g) || p.reservedSince(d.Drain)) {
+		if g := p.view.Group(d.Group); g != nil && (!feasible || !p.stillWanted(d.Drain, g) || p.reservedSince(d)) {
 			p.cancel(d.Drain)
 		}
 		p.reserveForReplacementPods(d)
