@@ -30,13 +30,16 @@ type Reservation struct {
 	Domain string `json:"domain,omitempty"`
 	// Minimal means that the gang's optional pods have no room.
 	Minimal bool `json:"minimal,omitempty"`
-	// Orders counts the times that nodes were ordered for it.
+	// Pods is the gang's size when it was last planned, and Orders counts the times that nodes were ordered for that size.
+	Pods   int `json:"pods,omitempty"`
 	Orders int `json:"orders,omitempty"`
 
 	// GiveBack means that the new nodes of its Groups go as soon as they are empty and nothing needs them.
 	GiveBack bool `json:"giveBack,omitempty"`
 	// Backoff is the pause after its last failure, with the cause.
 	Backoff Backoff `json:"backoff,omitzero"`
+	// Unused is the last pause after a booking that its scheduler did not use. A new booking does not clear it.
+	Unused Backoff `json:"unused,omitzero"`
 }
 
 // PodCounts says how many of a gang's pods of one shape each node takes.

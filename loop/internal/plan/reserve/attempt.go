@@ -32,11 +32,13 @@ func (p *planner) attempt(g *demand.Gang) {
 	if !r.HoldsRoom(p.view.Now) {
 		p.begin(g, &r)
 	}
+	if r.Pods != g.Size() { // A job that is still making its pods may need any number of orders.
+		r.Pods, r.Orders = g.Size(), min(r.Orders, 1)
+	}
 	plan := p.planGang(g, &r)
 	isNew := position < 0 || p.decision.Reservations[position].Phase == ledger.Released
-	_, outranked := scaleup.Outranked(p.view, plan.Purchases, scaleup.Rivals{Components: p.rivals}, p.ScaleUp)
 	switch {
-	case outranked: // The order for the more important pods causes another plan.
+	case len(plan.Purchases) > 0 && p.outranked(plan.Purchases): // The order for the more important pods causes another plan.
 		return
 	case plan.Refusal == "":
 		p.accept(g, &r, plan)
@@ -56,6 +58,14 @@ func (p *planner) attempt(g *demand.Gang) {
 	} else {
 		p.decision.Reservations[position] = r
 	}
+}
+
+// outranked says whether more important pods need a limit that the purchases would use up. Those may be of a gang that is backed off.
+func (p *planner) outranked(purchases []scaleup.Purchase) bool {
+	lackRoom := slices.DeleteFunc(slices.Clone(p.Gangs), func(g demand.Gang) bool { return p.held[g.UID].complete })
+	v := p.view.WithReserved(p.held.all(p.decision.Reservations))
+	_, outranked := scaleup.Outranked(v, purchases, scaleup.Rivals{Components: p.rivals, Gangs: lackRoom}, p.ScaleUp)
+	return outranked
 }
 
 // begin starts a reservation, or starts a released one again. That keeps its back-off, and what it has yet to give back.

@@ -16,27 +16,31 @@ const maxShapes = 32
 
 // unusedRetry is the pause after a gang has stayed pending throughout its booking, as over the limit of
 // its scheduler's queue. Without it the room would be booked again at once, and its nodes kept for ever.
-var unusedRetry = ledger.BackoffPolicy{Initial: 30 * time.Minute}
+var unusedRetry = ledger.BackoffPolicy{Initial: 30 * time.Minute, Max: 8 * time.Hour, Reset: 24 * time.Hour}
 
 // follow brings a stored reservation up to date with its gang and its nodes, and reports whether it is still needed.
 func (p *planner) follow(r *ledger.Reservation) (keep bool) {
 	now, g := p.view.Now, p.gangs[r.UID]
-	switch room := p.held[r.UID]; {
+	room := p.held[r.UID]
+	ready := room.complete && p.usable(room.placements)
+	switch {
 	case r.Phase == ledger.Released || r.Phase == ledger.Consumed:
 	case g == nil, g.Domain != "" && g.Domain != r.Domain: // The scheduler may begin in another domain.
 		p.release(r)
 	case r.Phase == ledger.Provisioning && !now.Before(r.Until):
 		p.fail(g, r, "its nodes did not all become usable in time")
-	case !now.Before(r.Until) && room.complete && g.BookedUntil.IsZero() && g.Unschedulable():
+	case !now.Before(r.Until) && g.BookedUntil.IsZero() && g.Unschedulable() && ready:
 		p.release(r)
-		r.Backoff = ledger.Backoff{}.Fail(unusedRetry, now, noRoom, "its scheduler did not use the room that was kept for it")
+		r.Unused = r.Unused.Fail(unusedRetry, now, noRoom, "its scheduler did not use the room that was kept for it")
+		r.Backoff = r.Unused
 	case !now.Before(r.Until):
+		delete(p.held, r.UID)
 		return false
 	case g.Size() == 0:
 		p.book(g, r)
 		r.Phase = ledger.Consumed
 		r.Nodes, r.Packing = nil, nil
-	case r.Phase == ledger.Booked || room.complete && p.usable(room.placements):
+	case r.Phase == ledger.Booked || ready:
 		p.useRoom(g, r, room.placements)
 	}
 
@@ -44,7 +48,7 @@ func (p *planner) follow(r *ledger.Reservation) (keep bool) {
 	if !r.GiveBack && !r.HoldsRoom(now) {
 		r.Groups = nil
 	}
-	keep = r.GiveBack || g != nil && (now.Before(r.Until) || r.Backoff.Active(now))
+	keep = r.GiveBack || g != nil && (now.Before(r.Until) || r.Backoff.Active(now) || !r.Unused.Until.IsZero())
 	if keep && now.Before(r.Until) {
 		p.requeueAt(r.Until)
 	}

@@ -26,10 +26,11 @@ func Hold(v *view.View, gangs []demand.Gang) *view.View {
 	if until := quietUntil.Add(recoveryTime); len(gangs) > 0 && v.Now.Before(until) {
 		v = v.WithReservedUnknown(until)
 	}
-	if !slices.ContainsFunc(v.Reservations(), func(r ledger.Reservation) bool { return r.HoldsRoom(v.Now) }) {
+	holding := slices.DeleteFunc(slices.Clone(v.Reservations()), func(r ledger.Reservation) bool { return !r.HoldsRoom(v.Now) })
+	if len(holding) == 0 {
 		return v
 	}
-	return v.WithReserved(placeReservations(scaleup.NewRoom(v), v, byUID(gangs)).all(v.Reservations()))
+	return v.WithReserved(placeReservations(scaleup.NewRoom(v), holding, byUID(gangs)).all(holding))
 }
 
 // WithoutMembers returns a view in which no member of a gang is a pending pod.
@@ -57,12 +58,11 @@ type gangRoom struct {
 
 // placeReservations first puts every gang's pods back where they were planned. Only then does it pack those whose room has changed,
 // so that they never take room which another gang still has. In both rounds the booked gangs come first, and then the oldest.
-func placeReservations(room *scaleup.Room, v *view.View, gangs map[types.UID]*demand.Gang) heldRoom {
+func placeReservations(room *scaleup.Room, stored []ledger.Reservation, gangs map[types.UID]*demand.Gang) heldRoom {
 	var holding []*ledger.Reservation
-	stored := v.Reservations()
 	for _, phase := range []ledger.ReservationPhase{ledger.Booked, ledger.Provisioning} {
 		for i := range stored {
-			if r := &stored[i]; gangs[r.UID] != nil && r.Phase == phase && r.HoldsRoom(v.Now) {
+			if r := &stored[i]; gangs[r.UID] != nil && r.Phase == phase {
 				holding = append(holding, r)
 			}
 		}

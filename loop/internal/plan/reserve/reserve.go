@@ -100,7 +100,8 @@ func Plan(v *view.View, in Input) Decision {
 		return p.decision
 	}
 	room := scaleup.NewRoom(v)
-	p.held = placeReservations(room, v, p.gangs)
+	// Those that have just expired are placed too, to tell whether their room was there at the end.
+	p.held = placeReservations(room, v.Reservations(), p.gangs)
 	for _, r := range v.Reservations() {
 		if p.follow(&r) {
 			p.decision.Reservations = append(p.decision.Reservations, r)
@@ -122,11 +123,11 @@ func Plan(v *view.View, in Input) Decision {
 	return p.decision
 }
 
-// dueGangs returns the gangs that lack room and are not backed off: those that have lost some, then the new ones, and then those
-// that were refused before. Within each kind it goes by priority, and then by age. One that does not fit holds up no other.
-func (p *planner) dueGangs() (due []*demand.Gang) {
-	const lostRoom, untried, refusedBefore = 0, 1, 2
-	kind, stored := map[*demand.Gang]int{}, p.reservationsByUID()
+// dueGangs returns the gangs that lack room and are not backed off, starting with those that have lost some. Then it goes by
+// priority. Among equals, new ones come before those that were refused, and then the oldest. One that does not fit holds up no other.
+func (p *planner) dueGangs() []*demand.Gang {
+	var lostRoom, untried, refused []*demand.Gang
+	stored := p.reservationsByUID()
 	for i := range p.Gangs {
 		g := &p.Gangs[i]
 		r := stored[g.UID]
@@ -138,20 +139,25 @@ func (p *planner) dueGangs() (due []*demand.Gang) {
 		switch {
 		case last.Active(p.view.Now):
 			p.requeueAt(last.Until)
-			continue
 		case r != nil && r.HoldsRoom(p.view.Now) || !g.BookedUntil.IsZero():
-			kind[g] = lostRoom
-		case !last.Until.IsZero():
-			kind[g] = refusedBefore
+			lostRoom = append(lostRoom, g)
+		case last.Until.IsZero():
+			untried = append(untried, g)
 		default:
-			kind[g] = untried
+			refused = append(refused, g)
 		}
-		due = append(due, g)
 	}
-	slices.SortFunc(due, func(a, b *demand.Gang) int {
-		return cmp.Or(cmp.Compare(kind[a], kind[b]), cmp.Compare(b.Priority(), a.Priority()), a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name))
-	})
-	return due
+	return append(byPriority(byAge(lostRoom)), byPriority(append(byAge(untried), byAge(refused)...))...)
+}
+
+func byAge(gangs []*demand.Gang) []*demand.Gang {
+	slices.SortFunc(gangs, func(a, b *demand.Gang) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name)) })
+	return gangs
+}
+
+func byPriority(gangs []*demand.Gang) []*demand.Gang {
+	slices.SortStableFunc(gangs, func(a, b *demand.Gang) int { return cmp.Compare(b.Priority(), a.Priority()) })
+	return gangs
 }
 
 // lastRefusal returns the later of the remembered refusal and the stored failure, if there is either. The reservation may be nil.

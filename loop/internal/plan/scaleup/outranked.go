@@ -53,11 +53,14 @@ func Outranked(v *view.View, purchases []Purchase, rivals Rivals, o Options) (pr
 	return priority, priority > lowest
 }
 
-// waitingGangs returns the most important gangs from a priority up whose pods are pending, and which have no reservation yet.
+// waitingGangs returns the most important gangs from a priority up whose pods are pending, and which may be given room.
 func waitingGangs(v *view.View, gangs []demand.Gang, priority int64) (waiting []demand.Gang) {
 	for _, g := range gangs {
-		reserved := func(r ledger.Reservation) bool { return r.UID == g.UID }
-		if g.Source == ledger.PodGroup && g.Obstacle == "" && int64(g.Priority()) >= priority && !slices.ContainsFunc(v.Reservations(), reserved) {
+		reservedOrPaused := func(r ledger.Reservation) bool {
+			return r.UID == g.UID && (r.HoldsRoom(v.Now) || r.Backoff.Active(v.Now))
+		}
+		if g.Source == ledger.PodGroup && g.Obstacle == "" && int64(g.Priority()) >= priority &&
+			!slices.ContainsFunc(v.Reservations(), reservedOrPaused) {
 			waiting = append(waiting, g)
 		}
 	}

@@ -105,7 +105,7 @@ type reservedNodes struct {
 
 func (r *Room) nodesOf(reservation *ledger.Reservation, topologyKey string) reservedNodes {
 	v, in := r.planner.view, domain{topologyKey, reservation.Domain}
-	nodes := reservedNodes{arrived: map[string][]int{}, upcoming: r.upcomingIn}
+	nodes := reservedNodes{arrived: map[string][]int{}, upcoming: map[string][]int{}}
 	for _, name := range reservation.Nodes {
 		// A node that has become due for replacement stays for as long as it is reserved.
 		i, exists := v.Cluster.Index(name)
@@ -115,6 +115,10 @@ func (r *Room) nodesOf(reservation *ledger.Reservation, topologyKey string) rese
 		nodes.named = append(nodes.named, i)
 	}
 	for _, purchase := range reservation.Groups {
+		// The gang may have left the domain of an earlier purchase.
+		if upcoming := r.upcomingIn[purchase.Group]; len(upcoming) > 0 && in.has(v.Group(purchase.Group).Template.Node) {
+			nodes.upcoming[purchase.Group] = upcoming
+		}
 		for _, i := range v.ArrivedSince(purchase) {
 			if !r.takesPods(i) || !in.has(v.Nodes[i].Node) {
 				i = lostNode
