@@ -66,7 +66,7 @@ func (w *world) replacementsWritten(by *process) {
 			r.tainted = true
 			w.countIf(rollAvoids, len(stored[i].Avoided) > 0)
 			w.tell(by.name, "finds the room for %v ready", stored[i].Nodes)
-			w.interrupt(by)
+			w.disturbReplacement(by)
 		}
 		stored = slices.Delete(stored, i, i+1)
 	}
@@ -90,14 +90,14 @@ func (w *world) startReplacement(by *process, stored ledger.Replacement) {
 	w.replacements, w.actedAt = append(w.replacements, r), time.Now()
 	if r.Reason.Rolls() {
 		w.checkRollStart(by, r)
-		w.interrupt(by)
+		w.disturbReplacement(by)
 		return
 	}
 	w.tally[replacementStarted]++
 	w.countIf(replacementBuys, len(r.Buy) > 0)
 	w.countIf(replacementSpansShards, len(shards) > 1)
 	w.checkSaving(by, r)
-	w.interrupt(by)
+	w.disturbReplacement(by)
 }
 
 func (w *world) endReplacement(r *replacement) {
@@ -122,7 +122,7 @@ func (w *world) checkOrderHasSource(by *process, ordered map[*group]int) {
 			!slices.ContainsFunc(r.Buy, func(p ledger.Purchase) bool { return ordered[w.group(p.Group)] != p.Count })
 		if same && !r.ordered && (r.endedAt.IsZero() || r.endedAt.After(by.horizon())) {
 			r.ordered = true
-			w.interrupt(by)
+			w.disturbReplacement(by)
 			return
 		}
 	}

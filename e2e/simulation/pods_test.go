@@ -167,7 +167,7 @@ func (w *world) evicted(by *process, name string) {
 				if w.priced {
 					w.checkRoomIsReady(p.machine)
 					w.countMove(p)
-					w.interrupt(by)
+					w.disturbReplacement(by)
 				}
 				a.unreplaced = append(a.unreplaced, &eviction{from: p.machine, at: time.Now()})
 			}

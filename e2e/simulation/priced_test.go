@@ -24,8 +24,8 @@ type pricing struct {
 	wobble float64
 	// lookedUp says that prices come from the provider, and not from the live configuration.
 	lookedUp bool
-	// Until interruptUntil, something may happen just as a replica takes a replacement one step on.
-	interruptUntil time.Time
+	// Until disturbStepsUntil, something may happen just as a replica takes a replacement one step on.
+	disturbStepsUntil time.Time
 
 	pricingEvidence
 }
@@ -138,7 +138,7 @@ func (w *world) disturbPriced(demandEnds time.Time) time.Time {
 		w.repeat(calm.Add(24*time.Hour), 15, 45, w.quote)
 	}
 	if w.chance(50) {
-		w.interruptUntil = calm
+		w.disturbStepsUntil = calm
 	}
 	return calm
 }
@@ -181,10 +181,10 @@ func (w *world) switchConsolidation() {
 	}
 }
 
-// interrupt follows each step of a replacement. Chance alone would seldom hit those moments.
-func (w *world) interrupt(by *process) {
+// disturbReplacement follows each step of a replacement. Chance alone would seldom hit those moments.
+func (w *world) disturbReplacement(by *process) {
 	switch {
-	case !ahead(w.interruptUntil) || by.dead:
+	case !ahead(w.disturbStepsUntil) || by.dead:
 	case w.chance(25):
 		w.faultsUntil = latest(w.faultsUntil, time.Now().Add(slack))
 		crash(by)

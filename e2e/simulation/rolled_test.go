@@ -67,7 +67,7 @@ func (w *world) disturbRolled(demandEnds time.Time) time.Time {
 	w.after(w.seconds(0, 30), pick(w.dice, changes[:5]...))
 	w.repeat(calm, 15, 90, func() { pick(w.dice, changes...)() })
 	if w.chance(40) {
-		w.interruptUntil = calm
+		w.disturbStepsUntil = calm
 	}
 	return calm
 }
