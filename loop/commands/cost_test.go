@@ -301,7 +301,7 @@ func TestExplainNodeTellsOfItsReplacement(t *testing.T) {
 		"Outcome: it stays, for 1 reason", "noSaving:")
 
 	const stored = `\"admitted\":1,\"replacements\":{\"hash.02\":[{\"reason\":\"cheaper\",\"nodes\":[\"general-1\"],` +
-		`\"waitingSince\":\"2026-03-02T08:59:58Z\",\"consolidation\":{\"buy\":[{\"group\":\"spot\",\"count\":1}],\"oldPrice\":0.2,\"newPrice\":0.05}}]},`
+		`\"waitingSince\":\"2026-03-02T08:59:58Z\",\"buy\":[{\"group\":\"spot\",\"count\":1}],\"saving\":{\"oldPrice\":0.2,\"newPrice\":0.05}}]},`
 	expect(t, explained("general-1", `\"admitted\":1,`, stored), "Replacement: buying; general-1 by 1 node of spot", "roomToCome:")
 	expect(t, explained("general-1", `\"admitted\":1,`, strings.Replace(stored, "08:59:58", "08:50:00", 1)),
 		"roomFailed: its replacement is abandoned, because its new nodes did not come")

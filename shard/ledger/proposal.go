@@ -9,7 +9,9 @@ import (
 type Proposal struct {
 	// Nodes is in the order of their drains.
 	Nodes []ProposedNode `json:"nodes"`
-	Consolidation
+	// Buy is sorted by group. It is empty if the pods fit on nodes that are there.
+	Buy []Purchase `json:"buy,omitempty"`
+	Saving
 	// Load is the size of the pods that it was made for. If that has shrunk, a smaller purchase may do.
 	Load int64 `json:"load,omitempty"`
 	// Stale means that another of the shard's has started since it was found. It keeps its timers, and waits for the next search.
@@ -20,6 +22,14 @@ type Proposal struct {
 type ProposedNode struct {
 	Name  string    `json:"name"`
 	Since time.Time `json:"since"`
+}
+
+// Reason tells a consolidation that buys nothing from one that does.
+func (p *Proposal) Reason() Reason {
+	if len(p.Buy) == 0 {
+		return Underutilized
+	}
+	return Cheaper
 }
 
 // Since returns zero for a node that the proposal does not have.

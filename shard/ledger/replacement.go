@@ -25,30 +25,22 @@ type Replacement struct {
 	Avoided []string `json:"avoided,omitempty"`
 	// UsesDueNodes means that a roll's pods move to other due nodes, since no more nodes can be bought until this one has gone.
 	UsesDueNodes bool `json:"usesDueNodes,omitempty"`
-	// Consolidation is zero if the reason is Mandatory. Otherwise the purchase is fixed, since any other might save nothing.
-	// A roll has a fixed purchase too, and no prices.
-	Consolidation `json:"consolidation,omitzero"`
+	// Buy is sorted by group. It is empty if the pods fit on nodes that are there, and if the reason is Mandatory, which
+	// leaves the choice to scale-up.
+	Buy []Purchase `json:"buy,omitempty"`
+	// Saving is zero unless the reason Consolidates.
+	Saving `json:"saving,omitzero"`
 }
 
-// Consolidation is what is bought in place of some nodes, and what both cost.
-type Consolidation struct {
-	// Buy is sorted by group. It is empty if the pods fit on nodes that are there.
-	Buy []Purchase `json:"buy,omitempty"`
+// Saving is what the nodes of a consolidation cost, and what those cost that are bought in their place.
+type Saving struct {
 	// OldPrice and NewPrice are for an hour, or if Relative, weights.
 	OldPrice float64 `json:"oldPrice"`
 	NewPrice float64 `json:"newPrice"`
 	Relative bool    `json:"relative,omitempty"`
 }
 
-// Reason tells a consolidation that buys nothing from one that does.
-func (c Consolidation) Reason() Reason {
-	if len(c.Buy) == 0 {
-		return Underutilized
-	}
-	return Cheaper
-}
-
-// Purchase is the nodes that a Consolidation or a Reservation needs from one group.
+// Purchase is the nodes that a Replacement or a Reservation needs from one group.
 type Purchase struct {
 	Group string `json:"group"`
 	Count int    `json:"count"`
@@ -60,9 +52,9 @@ type Purchase struct {
 
 // AwaitsOrder says whether the purchase is still to be ordered. Ordering it moves the counters, so that happens once at most.
 // If another order moves one of them first, the purchase is never made, and the replacement ends for lack of room.
-func (c Consolidation) AwaitsOrder(orders *Orders) bool {
-	return orders != nil && len(c.Buy) > 0 &&
-		!slices.ContainsFunc(c.Buy, func(p Purchase) bool { return orders.Groups[p.Group].Ordered != p.OrderedBefore })
+func (r Replacement) AwaitsOrder(orders *Orders) bool {
+	return orders != nil && len(r.Buy) > 0 &&
+		!slices.ContainsFunc(r.Buy, func(p Purchase) bool { return orders.Groups[p.Group].Ordered != p.OrderedBefore })
 }
 
 // Mandatory says whether a node goes for this reason whatever that costs. Its pods are then demand for scale-up until

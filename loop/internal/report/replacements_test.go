@@ -18,7 +18,7 @@ import (
 func twoForOne(tainted bool) ledger.Replacement {
 	buy := []ledger.Purchase{{Group: "spot", Count: 1}}
 	return ledger.Replacement{
-		Reason: ledger.Cheaper, Nodes: []string{"n1", "n2"}, Tainted: tainted, Consolidation: ledger.Consolidation{Buy: buy, OldPrice: 2, NewPrice: 0.5},
+		Reason: ledger.Cheaper, Nodes: []string{"n1", "n2"}, Tainted: tainted, Buy: buy, Saving: ledger.Saving{OldPrice: 2, NewPrice: 0.5},
 	}
 }
 
@@ -92,7 +92,7 @@ func TestAReplacementEndsAsCompletedOrAsAbandoned(t *testing.T) {
 
 func TestTheCoordinatorHasTheBill(t *testing.T) {
 	r := newRig(t)
-	unpriced := ledger.Replacement{Reason: ledger.Underutilized, Nodes: []string{"x"}, Consolidation: ledger.Consolidation{OldPrice: 6, Relative: true}}
+	unpriced := ledger.Replacement{Reason: ledger.Underutilized, Nodes: []string{"x"}, Saving: ledger.Saving{OldPrice: 6, Relative: true}}
 	r.gauges = Gauges{View: replacing([]ledger.Replacement{twoForOne(false), unpriced}, "n1", "n2"), LowerBound: &LowerBound{Price: 0.25}}
 	r.wantSeries("shardscaler_hourly_bill")
 

@@ -11,8 +11,8 @@ import (
 
 func TestARollIsReportedAsItChanges(t *testing.T) {
 	r, v := newRig(t), holding("blue")
-	buy := ledger.Consolidation{Buy: []ledger.Purchase{{Group: "b", Count: 1}}}
-	r.Rolls(t.Context(), v, disrupt.Decision{Started: &ledger.Replacement{Reason: ledger.Outdated, Nodes: []string{"n"}, Consolidation: buy}})
+	buy := []ledger.Purchase{{Group: "b", Count: 1}}
+	r.Rolls(t.Context(), v, disrupt.Decision{Started: &ledger.Replacement{Reason: ledger.Outdated, Nodes: []string{"n"}, Buy: buy}})
 	r.wantEvents("Normal ReplacementStarted replacing the outdated node n with 1 node of b")
 	r.wantSeries(`shardscaler_roll_replacements_started_total{reason="outdated"}`, "1")
 

@@ -24,13 +24,15 @@ func newPricedCluster(t *testing.T) *cluster {
 	return c
 }
 
-func oneCheapNodeFor(dearNodes int) ledger.Consolidation {
-	return ledger.Consolidation{Buy: []ledger.Purchase{{Group: "cheap", Count: 1}}, OldPrice: 4 * float64(dearNodes), NewPrice: 1}
+func oneCheapNode() []ledger.Purchase { return []ledger.Purchase{{Group: "cheap", Count: 1}} }
+
+func savingOn(dearNodes int) ledger.Saving {
+	return ledger.Saving{OldPrice: 4 * float64(dearNodes), NewPrice: 1}
 }
 
 // startAndOrder stores a replacement of dear nodes with one cheap node, and its order.
 func (c *cluster) startAndOrder(nodes ...string) {
-	started := ledger.Replacement{Reason: ledger.Cheaper, Nodes: nodes, WaitingSince: c.now, Consolidation: oneCheapNodeFor(len(nodes))}
+	started := ledger.Replacement{Reason: ledger.Cheaper, Nodes: nodes, WaitingSince: c.now, Buy: oneCheapNode(), Saving: savingOn(len(nodes))}
 	newPlanner(c.view("me"), c.options).noteStartingPoint(started.Buy)
 	c.shared.Drains.SetReplacements("dear", []ledger.Replacement{started})
 	c.shared.Orders.Add(c.record("cheap"), 1, c.now)
@@ -79,7 +81,7 @@ func TestTheBackoffGrowsWhenEachTryOnlyExchangesANode(t *testing.T) {
 	for _, want := range []time.Duration{15 * time.Minute / 2, 15 * time.Minute, 30 * time.Minute, time.Hour} {
 		heir := c.deliverCheapNode()
 		c.pod(heir, 6)
-		halfDone := ledger.Replacement{Reason: ledger.Cheaper, Nodes: []string{stays}, Tainted: true, Consolidation: oneCheapNodeFor(1)}
+		halfDone := ledger.Replacement{Reason: ledger.Cheaper, Nodes: []string{stays}, Tainted: true, Buy: oneCheapNode(), Saving: savingOn(1)}
 		halfDone.OldPrice = 2
 		c.shared.Drains.SetReplacements("cheap", []ledger.Replacement{halfDone})
 		c.pass()
@@ -118,7 +120,7 @@ func TestSwitchingTheOptionOffCancelsOnlyADrainThatIsNotEvicting(t *testing.T) {
 func TestAPendingPodHoldsAProposalUpOnlyWhileScaleUpMayBuyForIt(t *testing.T) {
 	c := newPricedCluster(t)
 	nodes := []ledger.ProposedNode{{Name: c.add("dear", 6), Since: c.now.Add(-unneededTime)}}
-	c.shared.Drains.SetProposals("dear", []ledger.Proposal{{Nodes: nodes, Consolidation: oneCheapNodeFor(1)}})
+	c.shared.Drains.SetProposals("dear", []ledger.Proposal{{Nodes: nodes, Buy: oneCheapNode(), Saving: savingOn(1)}})
 	c.editPod(c.pod("", 7), func(p *simulator.Pod) { p.Created = c.now })
 	expect(t, "started beside a new pod", c.pass().Started != nil, false)
 
@@ -197,7 +199,7 @@ func TestANodeThatNoProposalCanHaveGoesIfItsPodsFitElsewhere(t *testing.T) {
 func TestNothingIsBoughtForAProposedNodeThatHasBecomeEmpty(t *testing.T) {
 	c := newPricedCluster(t)
 	nodes := []ledger.ProposedNode{{Name: c.add("dear", 0), Since: c.now.Add(-unneededTime)}}
-	c.shared.Drains.SetProposals("dear", []ledger.Proposal{{Nodes: nodes, Consolidation: oneCheapNodeFor(1)}})
+	c.shared.Drains.SetProposals("dear", []ledger.Proposal{{Nodes: nodes, Buy: oneCheapNode(), Saving: savingOn(1)}})
 	expect(t, "started", c.pass().Started, nil)
 
 	c.wait(unneededTime)
@@ -233,7 +235,7 @@ func TestANodeThatIsLeftHalfwayGetsOneMoreTry(t *testing.T) {
 	left := c.add("dear", 6)
 	c.add("cheap", 6)
 	for _, want := range []bool{false, true} {
-		halfway := ledger.Replacement{Reason: ledger.Cheaper, Nodes: []string{left}, Consolidation: oneCheapNodeFor(1), Tainted: true}
+		halfway := ledger.Replacement{Reason: ledger.Cheaper, Nodes: []string{left}, Buy: oneCheapNode(), Saving: savingOn(1), Tainted: true}
 		c.shared.Drains.SetReplacements("dear", []ledger.Replacement{halfway})
 		expect(t, "abandoned", c.pass().Abandoned, []Abandoned{{Nodes: []string{left}, Why: reason.RoomTaken, InVain: true, Halfway: true, Heirs: []string{"cheap-0"}}})
 		expect(t, "backed off", c.shared.Drains.NodeBackoff[left].Active(c.now), want)

@@ -60,21 +60,23 @@ func (p *planner) startProposal(targets []headroom.Target) {
 			if len(nodes) == 0 || len(purchases) < len(proposal.Buy) || attempts == maxStartAttempts {
 				continue
 			}
-			consolidation := newConsolidation(nodes, purchases)
-			if consolidation.OldPrice != proposal.OldPrice || consolidation.NewPrice != proposal.NewPrice ||
+			current := newProposal(nodes, purchases)
+			if current.OldPrice != proposal.OldPrice || current.NewPrice != proposal.NewPrice ||
 				float64(loadOf(nodes)) < leastLoad*float64(proposal.Load) {
 				continue
 			}
-			if p.checkBudget(goingFor(consolidation.Reason(), nodes...)).Reason != reason.None {
+			if p.checkBudget(goingFor(current.Reason(), nodes...)).Reason != reason.None {
 				continue
 			}
 			attempts++
-			if p.pendingPodsWouldTake(purchases) || p.simulateConsolidation(nodes, purchases, p.keptHeadroom(targets, p.proposedNodes())) != nil {
+			if p.pendingPodsWouldTake(purchases) || p.simulateReplacement(nodes, purchases, p.keptHeadroom(targets, p.proposedNodes())) != nil {
 				continue
 			}
-			p.budgets.Take(goingFor(consolidation.Reason(), nodes...)...)
-			p.noteStartingPoint(consolidation.Buy)
-			started := ledger.Replacement{Reason: consolidation.Reason(), Nodes: namesOf(nodes), WaitingSince: p.view.Now, Consolidation: consolidation}
+			p.budgets.Take(goingFor(current.Reason(), nodes...)...)
+			p.noteStartingPoint(current.Buy)
+			started := ledger.Replacement{
+				Reason: current.Reason(), Nodes: namesOf(nodes), WaitingSince: p.view.Now, Buy: current.Buy, Saving: current.Saving,
+			}
 			p.addReplacements(shard, started)
 			p.decision.Started = &started
 			return
@@ -146,16 +148,21 @@ func (p *planner) nodesIfReady(proposal ledger.Proposal) (nodes []*candidate) {
 	return nodes
 }
 
-func newConsolidation(nodes []*candidate, purchases []scaleup.Purchase) ledger.Consolidation {
-	consolidation := ledger.Consolidation{Relative: nodes[0].price.Relative()}
+// newProposal leaves Nodes and Load to the search.
+func newProposal(nodes []*candidate, purchases []scaleup.Purchase) *ledger.Proposal {
+	proposal := &ledger.Proposal{Buy: storablePurchases(purchases)}
+	proposal.NewPrice, proposal.Relative = priceOf(purchases), nodes[0].price.Relative()
 	for _, c := range nodes {
-		consolidation.OldPrice += c.price.Amount()
+		proposal.OldPrice += c.price.Amount()
 	}
+	return proposal
+}
+
+func storablePurchases(purchases []scaleup.Purchase) (all []ledger.Purchase) {
 	for _, purchase := range purchases {
-		consolidation.Buy = append(consolidation.Buy, ledger.Purchase{Group: purchase.Group.ID, Count: purchase.Count})
-		consolidation.NewPrice += purchase.Group.Price.Amount() * float64(purchase.Count)
+		all = append(all, ledger.Purchase{Group: purchase.Group.ID, Count: purchase.Count})
 	}
-	return consolidation
+	return all
 }
 
 func loadOf(nodes []*candidate) int64 { return simulator.TotalSize(movedPods(nodes)) }

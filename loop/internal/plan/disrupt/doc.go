@@ -30,7 +30,7 @@
 // # The search for cheaper nodes
 //
 // [Propose] (propose.go) runs apart from the plan, and only stores proposals. It chooses sets of nodes (partitionsearch.go),
-// cuts each into steps (sequence.go), and checks a step against the model of the scheduler (consolidation_simulate.go).
+// cuts each into steps (sequence.go), and checks a step against the model of the scheduler (replace_simulate.go).
 //
 // # One drain
 //

@@ -187,7 +187,7 @@ func (s *partitionSearch) heldUpByOtherProposals(steps sequence) bool {
 	for _, c := range proposed {
 		s.world.CloseNode(c.index)
 	}
-	return s.planner.simulateConsolidation(steps[0].nodes, steps[0].purchases, s.headroom) != nil
+	return s.planner.simulateReplacement(steps[0].nodes, steps[0].purchases, s.headroom) != nil
 }
 
 // bestSequence searches some nodes for a set of at most limit, and cuts that into steps.
@@ -416,12 +416,13 @@ func (s *partitionSearch) commit(steps sequence) {
 	for i, e := range steps {
 		// The steps were simulated with more nodes closed than go in the end. The first must hold as its start will check it.
 		if i > 0 {
-			s.planner.repeatConsolidation(e.nodes, e.purchases)
-		} else if s.planner.simulateConsolidation(e.nodes, e.purchases, s.headroom) != nil {
+			s.planner.repeatReplacement(e.nodes, e.purchases)
+		} else if s.planner.simulateReplacement(e.nodes, e.purchases, s.headroom) != nil {
 			return
 		}
 		s.quoter.Reserve(e.purchases, 1)
-		proposal := ledger.Proposal{Consolidation: newConsolidation(e.nodes, e.purchases), Load: loadOf(e.nodes)}
+		proposal := *newProposal(e.nodes, e.purchases)
+		proposal.Load = loadOf(e.nodes)
 		for _, c := range e.nodes {
 			s.proposed[c] = true
 			s.planner.minimums.remove(c.Node)

@@ -93,8 +93,8 @@ func (p *planner) startRoll(c *candidate, purchases []scaleup.Purchase) {
 		Reason: c.ReplaceFor, Nodes: []string{c.Name}, Started: p.view.Now, WaitingSince: p.view.Now, UsesDueNodes: c.usesDueNodes,
 	}
 	var waits []Wait
-	for _, purchase := range purchases {
-		started.Buy = append(started.Buy, ledger.Purchase{Group: purchase.Group.ID, Count: purchase.Count})
+	if len(purchases) > 0 {
+		started.Buy = storablePurchases(purchases)
 		waits = []Wait{{Reason: reason.RoomToCome}}
 	}
 	p.noteStartingPoint(started.Buy)
@@ -193,7 +193,7 @@ func (s *rollSearch) stuckPod(c *candidate, purchases []scaleup.Purchase) *simul
 	}
 	s.world.Rollback(before)
 	s.simulations++
-	return s.simulateConsolidation([]*candidate{c}, purchases, s.headroom)
+	return s.simulateReplacement([]*candidate{c}, purchases, s.headroom)
 }
 
 // quote returns the cheapest nodes, of any groups, for those of the candidate's pods that have no room.

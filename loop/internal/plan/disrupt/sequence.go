@@ -205,7 +205,7 @@ func (s *partitionSearch) step(nodes []*candidate) sequence {
 }
 
 func (s *partitionSearch) allowed(e estimate) bool {
-	return e.worthwhile && s.withinBudgets(newConsolidation(e.nodes, e.purchases).Reason(), e.nodes)
+	return e.worthwhile && s.withinBudgets(newProposal(e.nodes, e.purchases).Reason(), e.nodes)
 }
 
 // simulate returns a pod that might get no node in a step. If there is none, it leaves the pods moved
@@ -215,7 +215,7 @@ func (s *partitionSearch) simulate(e *estimate) (stuck *simulator.Pod) {
 	if stuck = s.uncertainPod(*e); stuck != nil {
 		return stuck
 	}
-	if stuck = s.planner.simulateConsolidation(e.nodes, e.purchases, s.headroom); stuck != nil {
+	if stuck = s.planner.simulateReplacement(e.nodes, e.purchases, s.headroom); stuck != nil {
 		return stuck
 	}
 	s.quoter.Reserve(e.purchases, 1)

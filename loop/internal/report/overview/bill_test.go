@@ -58,21 +58,20 @@ func TestSmallAmountsKeepTheirDigits(t *testing.T) {
 }
 
 func TestReplacementsHaveStagesAndProposalsWait(t *testing.T) {
-	buying := func(oldPrice float64) ledger.Consolidation {
-		return ledger.Consolidation{Buy: []ledger.Purchase{{Group: "b", Count: 1}}, OldPrice: oldPrice, NewPrice: 0.1}
-	}
+	oneOfB := []ledger.Purchase{{Group: "b", Count: 1}}
+	saving := func(oldPrice float64) ledger.Saving { return ledger.Saving{OldPrice: oldPrice, NewPrice: 0.1} }
 	drains := &ledger.Drains{
 		Replacements: map[string][]ledger.Replacement{"s": {
 			{Reason: ledger.Evacuated, Nodes: []string{"w"}},
-			{Reason: ledger.Underutilized, Nodes: []string{"x"}, Tainted: true, Consolidation: ledger.Consolidation{OldPrice: 4, Relative: true}},
-			{Reason: ledger.Cheaper, Nodes: []string{"y"}, Tainted: true, Consolidation: buying(0.3)},
-			{Reason: ledger.Cheaper, Nodes: []string{"z"}, Consolidation: buying(0.4)},
+			{Reason: ledger.Underutilized, Nodes: []string{"x"}, Tainted: true, Saving: ledger.Saving{OldPrice: 4, Relative: true}},
+			{Reason: ledger.Cheaper, Nodes: []string{"y"}, Tainted: true, Buy: oneOfB, Saving: saving(0.3)},
+			{Reason: ledger.Cheaper, Nodes: []string{"z"}, Buy: oneOfB, Saving: saving(0.4)},
 		}},
 		Proposals: map[string][]ledger.Proposal{"s": {
-			{Nodes: []ledger.ProposedNode{{Name: "a1", Since: ago(60)}, {Name: "a2", Since: ago(120)}}, Consolidation: buying(0.2)},
-			{Nodes: []ledger.ProposedNode{{Name: "a3", Since: ago(3600)}}, Consolidation: buying(0.5)},
-			{Nodes: []ledger.ProposedNode{{Name: "gone"}}, Consolidation: buying(1)},
-			{Nodes: []ledger.ProposedNode{{Name: "b1"}}, Consolidation: buying(1)}, // Its group does not replace.
+			{Nodes: []ledger.ProposedNode{{Name: "a1", Since: ago(60)}, {Name: "a2", Since: ago(120)}}, Buy: oneOfB, Saving: saving(0.2)},
+			{Nodes: []ledger.ProposedNode{{Name: "a3", Since: ago(3600)}}, Buy: oneOfB, Saving: saving(0.5)},
+			{Nodes: []ledger.ProposedNode{{Name: "gone"}}, Buy: oneOfB, Saving: saving(1)},
+			{Nodes: []ledger.ProposedNode{{Name: "b1"}}, Buy: oneOfB, Saving: saving(1)}, // Its group does not replace.
 		}},
 	}
 	o, buy := Build(twoGroups("groups: [{match: a, consolidation: replace}]", drains), nil, ""), []Purchase{{Group: "b", Count: 1}}

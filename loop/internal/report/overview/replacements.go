@@ -76,12 +76,12 @@ func bySaving(a, b Replacement) int {
 	return cmp.Or(RealFirst(a.Relative, b.Relative), cmp.Compare(b.Saving, a.Saving))
 }
 
-// Started describes a replacement that is to lower the bill.
+// Started describes a stored replacement that has chosen its purchase.
 func Started(r ledger.Replacement) Replacement {
 	if r.Tainted || len(r.Buy) == 0 {
-		return newReplacement(Draining, r.Nodes, r.Consolidation)
+		return newReplacement(Draining, r)
 	}
-	return newReplacement(Buying, r.Nodes, r.Consolidation)
+	return newReplacement(Buying, r)
 }
 
 // proposal reports false for one that will be dropped, because a node of it is gone, is taken, or may no longer be replaced.
@@ -99,20 +99,20 @@ func proposal(v *view.View, p ledger.Proposal, taken map[string]bool) (shown Rep
 			notBefore = timerEnds
 		}
 	}
-	shown = newReplacement(Proposed, names, p.Consolidation)
+	shown = newReplacement(Proposed, ledger.Replacement{Reason: p.Reason(), Nodes: names, Buy: p.Buy, Saving: p.Saving})
 	shown.NotBefore = notBefore
 	return shown, true
 }
 
-func newReplacement(stage Stage, nodes []string, c ledger.Consolidation) Replacement {
-	r := Replacement{
-		Stage: stage, Reason: c.Reason(), Nodes: slices.Sorted(slices.Values(nodes)), Buy: []Purchase{}, Relative: c.Relative,
-		OldPrice: Round(c.OldPrice), NewPrice: Round(c.NewPrice), Saving: Round(c.OldPrice - c.NewPrice),
+func newReplacement(stage Stage, r ledger.Replacement) Replacement {
+	shown := Replacement{
+		Stage: stage, Reason: r.Reason, Nodes: slices.Sorted(slices.Values(r.Nodes)), Buy: []Purchase{}, Relative: r.Relative,
+		OldPrice: Round(r.OldPrice), NewPrice: Round(r.NewPrice), Saving: Round(r.OldPrice - r.NewPrice),
 	}
-	for _, p := range c.Buy {
-		r.Buy = append(r.Buy, Purchase{Group: p.Group, Count: p.Count})
+	for _, p := range r.Buy {
+		shown.Buy = append(shown.Buy, Purchase{Group: p.Group, Count: p.Count})
 	}
-	return r
+	return shown
 }
 
 // NodesText names the first node, and counts the others.

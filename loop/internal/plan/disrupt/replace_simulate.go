@@ -78,7 +78,7 @@ func inDrainOrder(nodes []*candidate) []*candidate {
 	})
 }
 
-// keptHeadroom is the headroom that has room now, and so must have it after each consolidation too.
+// keptHeadroom is the headroom that has room now, and so must have it after each replacement too.
 type keptHeadroom struct {
 	pods []*simulator.Pod
 	// leaving are nodes that are closed to moving pods, since they may go later. Until then their room counts as headroom.
@@ -112,12 +112,12 @@ func (h keptHeadroom) unplaced(w *simulator.World) []*simulator.Pod {
 // cost is the work of unplaced, counted in pods moved.
 func (h keptHeadroom) cost() int { return len(h.pods) + min(len(h.pods), 1)*len(h.leaving)/4 }
 
-// simulateConsolidation buys the new nodes and drains the old ones in turn. It returns a pod that might get no node, and then
+// simulateReplacement buys the new nodes and drains the old ones in turn. It returns a pod that might get no node, and then
 // changes nothing. Otherwise it returns nil, and leaves the pods moved.
 //
 // The model of the scheduler is not exact, and drains overlap. A purchase that is enough only by luck would leave the last node
 // behind, or half drained. So it must also be enough with the drains in the opposite order, and with pods that take the first node that fits.
-func (p *planner) simulateConsolidation(nodes []*candidate, purchases []scaleup.Purchase, headroom keptHeadroom) (stuck *simulator.Pod) {
+func (p *planner) simulateReplacement(nodes []*candidate, purchases []scaleup.Purchase, headroom keptHeadroom) (stuck *simulator.Pod) {
 	w := p.world
 	start := w.Checkpoint()
 	added := addNodes(w, purchases)
@@ -160,8 +160,8 @@ func moveAll(w *simulator.World, nodes []*candidate, find nodeFinder, risk *risk
 	return nil
 }
 
-// repeatConsolidation makes the moves of a simulation that has succeeded once, without its checks.
-func (p *planner) repeatConsolidation(nodes []*candidate, purchases []scaleup.Purchase) {
+// repeatReplacement makes the moves of a simulation that has succeeded once, without its checks.
+func (p *planner) repeatReplacement(nodes []*candidate, purchases []scaleup.Purchase) {
 	moveAll(p.world, nodes, likeScheduler(p.world, nodes, addNodes(p.world, purchases)), nil)
 }
 
