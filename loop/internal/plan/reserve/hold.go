@@ -33,10 +33,18 @@ func Hold(v *view.View, gangs []demand.Gang) *view.View {
 	return v.WithReserved(placeReservations(scaleup.NewRoom(v), holding, byUID(gangs)).all(holding))
 }
 
-// WithoutMembers returns a view in which no member of a gang is a pending pod.
+// WithoutMembers returns a view in which no member of a gang is a pending pod. The members of one whose
+// reservation is consumed stay, since no room stands in for them.
 func WithoutMembers(v *view.View, gangs []demand.Gang) *view.View {
+	consumed := map[types.UID]bool{}
+	for _, r := range v.Reservations() {
+		consumed[r.UID] = r.Phase == ledger.Consumed
+	}
 	members := map[*simulator.Pod]bool{}
 	for i := range gangs {
+		if consumed[gangs[i].UID] {
+			continue
+		}
 		for _, pod := range gangs[i].Members {
 			members[pod] = true
 		}

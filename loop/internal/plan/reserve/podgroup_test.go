@@ -119,3 +119,20 @@ func TestUpcomingNodesOfADomainThatAGangHasLeftAreNotItsRoom(t *testing.T) {
 	f.fail("b2")
 	f.wantRefusal(f.wantBought(""), "job", "no one zone has room for all")
 }
+
+func TestAPodThatComesAfterTheBookingIsConsumedIsPendingForTheOtherPlanners(t *testing.T) {
+	f := newFixture(t)
+	f.group("a", 4, 9)
+	g := f.gang("request", f.pods(1, 4, 1))
+	f.wantBought("a+1")
+	f.deliver("a")
+	f.wantBought("")
+	member := f.unschedulable(1, 0).Pod
+	f.cluster.SetPod(member)
+	g.Members = []*simulator.Pod{member}
+	expect.Equal(t, "pending while it is booked", len(Hold(f.view(), f.input.Gangs).Cluster.Pending), 0)
+
+	g.Pods = nil
+	f.wantBought("")
+	expect.Equal(t, "pending after that", len(Hold(f.view(), f.input.Gangs).Cluster.Pending), 1)
+}
