@@ -59,6 +59,7 @@ func Build(in Inputs, o Options, now time.Time) *View {
 	v.indexReplacements()
 	v.indexProposals()
 	v.indexReservations()
+	v.Workloads.BelowMinimum = v.podGroupsBelowMinimum()
 	v.buildTemplates()
 	for _, g := range v.Groups {
 		v.countNodes(g)

@@ -44,6 +44,40 @@ func (w Workloads) PodGroupOf(pod *simulator.Pod) *PodGroup {
 	return w.PodGroups[member.Kind].ByRef[member.PodGroupRef]
 }
 
+// podGroupsBelowMinimum finds the gangs whose members have begun to finish. It visits every pod, if some gang allows evictions.
+// A gang with a member on a draining node is left out, since the drain's own evictions leave it short for a moment.
+func (v *View) podGroupsBelowMinimum() map[*PodGroup]bool {
+	missing := map[*PodGroup]int{}
+	for _, g := range v.Workloads.PodGroups[simulator.NativePodGroup].ByRef {
+		if g.MinCount > 1 && !g.StaysWhole {
+			missing[g] = g.MinCount
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	count := func(pods []*simulator.Pod, draining bool) {
+		for _, pod := range pods {
+			switch g := v.Workloads.PodGroupOf(pod); {
+			case g == nil || pod.Traits.Member.Gated:
+			case draining:
+				delete(missing, g)
+			default:
+				missing[g]--
+			}
+		}
+	}
+	count(v.Cluster.Pending, false)
+	for i := range v.Nodes {
+		count(v.Nodes[i].Pods, v.Nodes[i].Drain != nil)
+	}
+	below := map[*PodGroup]bool{}
+	for g, members := range missing {
+		below[g] = members > 0
+	}
+	return below
+}
+
 // NewNativePodGroup reads Kubernetes' own kind.
 func NewNativePodGroup(object *optional.Object) *PodGroup {
 	var spec struct {

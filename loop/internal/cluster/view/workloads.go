@@ -22,6 +22,8 @@ type Workloads struct {
 	// Deployments is nil until they have been read, which happens only while a group has the option surge.
 	Deployments map[types.NamespacedName]Deployment
 	PodGroups   map[simulator.PodGroupKind]PodGroups
+	// BelowMinimum has the PodGroups that allow evictions, but have too few members left for a replacement pod to be scheduled. Build fills it in.
+	BelowMinimum map[*PodGroup]bool
 }
 
 // PDB is a PodDisruptionBudget.

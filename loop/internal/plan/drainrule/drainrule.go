@@ -247,7 +247,7 @@ func (r *Rules) checkPodGroup(pod *simulator.Pod) reason.Reason {
 		return reason.None
 	case group == nil || group.Unusable != "":
 		return reason.UnknownPodGroup
-	case group.StaysWhole:
+	case group.StaysWhole || r.Workloads.BelowMinimum[group]:
 		return reason.WholeGang
 	case group.TopologyKey != "":
 		return reason.GangInDomain

@@ -128,6 +128,7 @@ func TestWhichMembersMayBeEvicted(t *testing.T) {
 		native + "spec: {" + gangOf3 + "}":                                 "",
 		native + "spec: {" + gangOf3 + ", disruptionMode: {single: {}}}":   "",
 		native + "spec: {" + gangOf3 + ", disruptionMode: {all: {}}}":      "wholeGang",
+		native + "spec: {schedulingPolicy: {gang: {minCount: 4}}}":         "wholeGang",
 		nativeAlpha + "spec: {" + gangOf3 + ", disruptionMode: Pod}":       "",
 		nativeAlpha + "spec: {" + gangOf3 + ", disruptionMode: PodGroup}":  "wholeGang",
 		native + "spec: {" + gangOf3 + ", " + byZone + "}":                 "gangInDomain",
