@@ -128,6 +128,9 @@ func TestARequestGetsAllItsNodesAcrossShardsOrNone(t *testing.T) {
 		pass(15 * time.Second)
 		c.wantConditions("seven", provisioned)
 		c.wantBought(7)
+		c.wantEvent("CapacityIsProvisioned", "there is room for all the pods")
+		_, metrics := c.coordinator().get("/metrics")
+		wantIn(t, metrics, `shardscaler_gangs{source="provisioningRequest",state="booked"} 1`)
 		wantIn(t, c.state().History.Decisions, "provisioningRequest 0 default/seven")
 
 		e := c.explainer()

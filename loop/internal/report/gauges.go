@@ -79,6 +79,7 @@ func (s Gauges) collect(out chan<- prometheus.Metric) {
 		s.collectCluster(emit)
 		s.collectBill(emitFloat)
 		s.collectBudgets(emit)
+		s.collectGangs(emit)
 	}
 }
 

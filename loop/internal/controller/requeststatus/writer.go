@@ -87,5 +87,9 @@ func (w *Writer) write(ctx context.Context, u provreq.Update) error {
 	case u.TemplateMissing && !w.Client.Readable(optional.PodTemplates):
 		return nil // The fault is ours, and is reported. The request can be served once it is mended.
 	}
-	return optional.UpdateStatus(ctx, w.Client, optional.ProvisioningRequests, u.Request.Object, func(s *status) { s.Conditions = u.Conditions })
+	err := optional.UpdateStatus(ctx, w.Client, optional.ProvisioningRequests, u.Request.Object, func(s *status) { s.Conditions = u.Conditions })
+	if err == nil && u.Condition.Type != "" {
+		w.Report.RequestAnswered(ctx, u)
+	}
+	return err
 }
