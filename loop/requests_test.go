@@ -213,7 +213,7 @@ func TestBookedRoomDoesNotCountTwice(t *testing.T) {
 }
 
 func TestPendingPodsAndRequestsDoNotCountOnEachOthersNodes(t *testing.T) {
-	withRequests(t, groupsOf(9, 1), func(t *testing.T, c requests) {
+	withRequests(t, groupsOf(9, 1), func(_ *testing.T, c requests) {
 		c.template("small", "300m", "a")
 		c.start(2)
 		c.demand(1)
@@ -296,7 +296,7 @@ func TestARequestSurvivesAHandoverAndTheLossOfTheOrders(t *testing.T) {
 }
 
 func TestLostRoomIsBoughtAgainOnlyForPodsThatWait(t *testing.T) {
-	withRequests(t, groupsOf(9, 1), func(t *testing.T, c requests) {
+	withRequests(t, groupsOf(9, 1), func(_ *testing.T, c requests) {
 		c.start(2)
 		c.atomic("job", "2 a")
 		pass(time.Minute)

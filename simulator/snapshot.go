@@ -12,6 +12,8 @@ type NodeInfo struct {
 	Pods []*Pod
 	// Used sums the pods' Requests, and Preemptible what the expendable ones take besides.
 	Used, Preemptible Resources
+	// HasConsumers means that one of the pods consumes a ProvisioningRequest, which saves looking at those of other nodes.
+	HasConsumers bool
 
 	// noAntiAffinity means that none of the pods has anti-affinity.
 	noAntiAffinity bool
@@ -48,6 +50,7 @@ func newNodeInfo(node *Node, pods []*Pod) *NodeInfo {
 	for _, pod := range pods {
 		h.Used = h.Used.Plus(pod.Shape.Requests, 1)
 		h.Preemptible = h.Preemptible.Plus(pod.Shape.Preemptible, 1)
+		h.HasConsumers = h.HasConsumers || pod.Traits != nil && pod.Traits.Consumes != ""
 		h.noAntiAffinity = h.noAntiAffinity && len(pod.Shape.antiAffinity) == 0
 	}
 	return h

@@ -107,7 +107,6 @@ func podSets(v *view.View, r *view.Request) (sets []demand.PodSet, err error) {
 	return sets, nil
 }
 
-// consumersByRequest visits every pod.
 func consumersByRequest(v *view.View) map[types.NamespacedName][]*simulator.Pod {
 	consumers := map[types.NamespacedName][]*simulator.Pod{}
 	add := func(pods []*simulator.Pod) {
@@ -120,7 +119,9 @@ func consumersByRequest(v *view.View) map[types.NamespacedName][]*simulator.Pod 
 	}
 	add(v.Cluster.Pending)
 	for _, node := range v.Cluster.Nodes {
-		add(node.Pods)
+		if node.HasConsumers {
+			add(node.Pods)
+		}
 	}
 	return consumers
 }
