@@ -49,9 +49,27 @@ type Refusals map[types.UID]refusal
 
 type refusal struct {
 	ledger.Backoff
-	// A gang that has changed since is tried again at once.
-	pods          int
-	unschedulable bool
+	// If these have changed since, the gang is tried again at once.
+	circumstances
+}
+
+type circumstances struct {
+	pods, optional int
+	unschedulable  bool
+	// maximums is a checksum of the groups' maximum sizes and the quotas' limits.
+	maximums int64
+}
+
+func sumOfMaximums(v *view.View) (sum int64) {
+	for _, g := range v.Groups {
+		sum += int64(g.Max)
+	}
+	for _, q := range v.Quotas {
+		for _, limit := range q.Limits {
+			sum += limit.Max
+		}
+	}
+	return sum
 }
 
 // Decision is what to store and to order.
@@ -89,13 +107,15 @@ type planner struct {
 	ahead []view.Placement
 	// rivals are the components of those pods.
 	rivals []scaleup.Component
+	// maximums is the same in the circumstances of every gang.
+	maximums int64
 
 	decision Decision
 }
 
 // Plan decides for every gang, whichever replicas hold the groups.
 func Plan(v *view.View, in Input) Decision {
-	p := &planner{Input: in, view: v, gangs: byUID(in.Gangs), decision: Decision{Refusals: Refusals{}}}
+	p := &planner{Input: in, view: v, gangs: byUID(in.Gangs), maximums: sumOfMaximums(v), decision: Decision{Refusals: Refusals{}}}
 	if len(in.Gangs)+len(v.Reservations()) == 0 {
 		return p.decision
 	}
@@ -163,8 +183,9 @@ func byPriority(gangs []*demand.Gang) []*demand.Gang {
 // lastRefusal returns the later of the remembered refusal and the stored failure, if there is either. The reservation may be nil.
 func (p *planner) lastRefusal(g *demand.Gang, r *ledger.Reservation) refusal {
 	last := p.Refusals[g.UID]
-	if last.pods != g.Size() || last.unschedulable != g.Unschedulable() {
-		last = refusal{pods: g.Size(), unschedulable: g.Unschedulable()}
+	current := circumstances{pods: g.Size(), optional: g.Optional, unschedulable: g.Unschedulable(), maximums: p.maximums}
+	if last.circumstances != current {
+		last = refusal{circumstances: current}
 	}
 	if r != nil && r.Phase == ledger.Released && r.Backoff.Until.After(last.Until) {
 		last.Backoff = r.Backoff

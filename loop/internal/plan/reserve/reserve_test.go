@@ -31,6 +31,7 @@ type fixture struct {
 	shared   *ledger.State
 	cluster  *simulator.Cluster
 	interner *simulator.Interner
+	quotas   []*view.Quota
 	input    Input
 }
 
@@ -73,7 +74,7 @@ func (f *fixture) gang(name string, sets ...demand.PodSet) *demand.Gang {
 }
 
 func (f *fixture) view() *view.View {
-	in := view.Inputs{Shared: f.shared, Cluster: f.cluster.Snapshot(), Live: &config.Live{}, Holders: map[string]string{}}
+	in := view.Inputs{Shared: f.shared, Cluster: f.cluster.Snapshot(), Quotas: f.quotas, Live: &config.Live{}, Holders: map[string]string{}}
 	for _, g := range f.shared.Assignment.Groups {
 		in.Holders[g.Shard] = "me"
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/demand"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -91,8 +92,22 @@ type domain struct{ key, value string }
 
 func (d domain) has(node *simulator.Node) bool { return d.key == "" || node.Labels[d.key] == d.value }
 
-// planAllOrNothing is Plan for one list of pods, and drops the result unless every pod has room.
+// planAllOrNothing plans once more, for the most pods, if the groups that the expanders prefer use up a limit before
+// every pod has room. Four small nodes may be the cheapest, but a quota of two nodes allows only two large ones.
 func planAllOrNothing(v *view.View, pods []*simulator.Pod, in domain, existingOnly bool, o Options) GangPlan {
+	plan, usedUpLimit := planOnce(v, pods, in, existingOnly, o)
+	if usedUpLimit {
+		o.Expanders, o.ignorePrices = []Expander{MostPods, LeastNodes, LeastWaste}, true
+		if second, _ := planOnce(v, pods, in, existingOnly, o); second.Refusal == "" {
+			return second
+		}
+	}
+	return plan
+}
+
+// planOnce is Plan for one list of pods, and drops the result unless every pod has room. With a refusal, it
+// says whether its purchases have used up a limit that several groups share.
+func planOnce(v *view.View, pods []*simulator.Pod, in domain, existingOnly bool, o Options) (plan GangPlan, usedUpLimit bool) {
 	groups := slices.DeleteFunc(slices.Clone(v.Groups), func(g *view.Group) bool { return g.Template != nil && !in.has(g.Template.Node) })
 	all := Component{Groups: groups, Demand: Demand{Pods: slices.Clone(pods)}}
 	if existingOnly {
@@ -110,11 +125,15 @@ func planAllOrNothing(v *view.View, pods []*simulator.Pod, in domain, existingOn
 	sim := p.converge()
 	decision := p.decide(sim)
 	if len(sim.unplacedPods) == 0 {
-		return GangPlan{Purchases: decision.Purchases, Placements: p.placements(), Domain: in.value}
+		return GangPlan{Purchases: decision.Purchases, Placements: p.placements(), Domain: in.value}, false
 	}
 	why := decision.Unserved[0].Reason
 	if existingOnly {
 		why = "the nodes that exist or are upcoming do not take them"
 	}
-	return GangPlan{Refusal: fmt.Sprintf("%d of %d pods would have no room: %s", count(sim.unplacedPods), len(pods), why)}
+	atLimit := func(g *plannedGroup) bool {
+		return slices.Contains([]reason.Reason{reason.QuotaLimit, reason.ClusterLimit, reason.ScaleUpLimit}, p.limits.obstacle(g).Reason)
+	}
+	usedUpLimit = len(decision.Purchases) > 0 && len(p.groups) > 1 && slices.ContainsFunc(p.groups, atLimit)
+	return GangPlan{Refusal: fmt.Sprintf("%d of %d pods would have no room: %s", count(sim.unplacedPods), len(pods), why)}, usedUpLimit
 }
