@@ -24,10 +24,14 @@ var paths = strings.NewReplacer(
 // run returns what a command line prints, or its error. No kubeconfig is ever found, so it reaches no cluster.
 func run(t *testing.T, line, stdin string) string {
 	t.Helper()
+	return runWithFlags(t, line, stdin, func(o config.Options) (config.Options, error) { return o, nil })
+}
+
+// runWithFlags has applyFlags stand in for the replicas' flags on the command line.
+func runWithFlags(t *testing.T, line, stdin string, applyFlags func(config.Options) (config.Options, error)) string {
+	t.Helper()
 	root := &cobra.Command{Use: "shardscaler", SilenceErrors: true, SilenceUsage: true}
-	root.AddCommand(New(func(*pflag.FlagSet) func(config.Options) (config.Options, error) {
-		return func(o config.Options) (config.Options, error) { return o, nil }
-	})...)
+	root.AddCommand(New(func(*pflag.FlagSet) func(config.Options) (config.Options, error) { return applyFlags })...)
 	var out strings.Builder
 	root.SetArgs(append(strings.Fields(paths.Replace(line)), "--kubeconfig=missing"))
 	root.SetIn(strings.NewReader(stdin))

@@ -30,6 +30,7 @@ grants:
   - {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests], verbs: [list, watch, delete]}
   - {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests/status], verbs: [update]}
   - {apiGroups: [""], resources: [podtemplates], verbs: [list, watch]}
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
   # Cluster Autoscaler's Lease, in whatever namespace.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/kubernetes"
 
@@ -49,6 +50,10 @@ type Observer struct {
 	quotas    table[*view.Quota]
 	requests  table[*view.Request]
 	templates table[*view.PodTemplate]
+
+	priorityClasses table[*schedulingv1.PriorityClass]
+	// admittedTemplates are the templates with the priorities of their classes.
+	admittedTemplates []*view.PodTemplate
 }
 
 // Options are the settings that the watches depend on.
@@ -125,7 +130,7 @@ func (o *Observer) Fill(in *view.Inputs) {
 	defer o.mu.Unlock()
 	in.Cluster, in.Workloads, in.Position = o.cluster.Snapshot(), o.workloads.publish(), o.position
 	in.Quotas = o.quotas.sorted(quotasByName)
-	in.Requests = view.Requests{All: o.requests.sorted(requestsByName), Templates: o.templates.sorted(templatesByName)}
+	in.Requests = o.publishRequests()
 }
 
 // edit runs a change under the lock, and wakes the loops if it reports an effect.

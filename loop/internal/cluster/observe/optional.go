@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -29,6 +30,15 @@ func (o *Observer) WatchOptional(client *optional.Client) {
 	watchOptional(o, client, optional.PodTemplates, &o.templates, func(template *optional.Object) *view.PodTemplate {
 		return view.NewPodTemplate(template, o.interner)
 	})
+	watchOptional(o, client, optional.PriorityClasses, &o.priorityClasses, view.NewPriorityClass)
+}
+
+// publishRequests gives the templates their priorities anew only if one of them or a class has changed.
+func (o *Observer) publishRequests() view.Requests {
+	if o.templates.stale || o.priorityClasses.stale {
+		o.admittedTemplates = view.WithPriorities(o.templates.sorted(templatesByName), o.priorityClasses.sorted(classesByName), o.interner)
+	}
+	return view.Requests{All: o.requests.sorted(requestsByName), Templates: o.admittedTemplates}
 }
 
 func watchOptional[T comparable](o *Observer, client *optional.Client, api *optional.API, t *table[T], convert func(*optional.Object) T) {
@@ -91,5 +101,7 @@ func (w optionalWatch) load(objects []Object) (others []Object) {
 func requestsByName(a, b *view.Request) int { return cmp.Compare(a.Name, b.Name) }
 
 func templatesByName(a, b *view.PodTemplate) int { return cmp.Compare(a.Name, b.Name) }
+
+func classesByName(a, b *schedulingv1.PriorityClass) int { return cmp.Compare(a.Name, b.Name) }
 
 func quotasByName(a, b *view.Quota) int { return cmp.Compare(a.Name, b.Name) }

@@ -3,8 +3,13 @@
 package optional
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -35,7 +40,8 @@ var CapacityQuotas = &API{
 	Flag:   "--capacity-quotas-enabled", IsSet: func(o config.Options) bool { return o.Limits.CapacityQuotas },
 }
 
-// ProvisioningRequests ask for room for all of some pods. PodTemplates describe those pods, and are watched only for them.
+// ProvisioningRequests ask for room for all of some pods. PodTemplates and PriorityClasses describe those pods,
+// and are watched only for them.
 var (
 	ProvisioningRequests = &API{
 		Group: "autoscaling.x-k8s.io", Kind: "ProvisioningRequest", Resource: "provisioningrequests", Versions: []string{"v1", "v1beta1"},
@@ -48,6 +54,11 @@ var (
 	PodTemplates = &API{
 		Kind: "PodTemplate", Resource: "podtemplates", Versions: []string{"v1"}, Namespaced: true,
 		Fields: []string{"template.metadata.labels", "template.spec"},
+		Flag:   ProvisioningRequests.Flag, IsSet: servesRequests,
+	}
+	PriorityClasses = &API{
+		Group: "scheduling.k8s.io", Kind: "PriorityClass", Resource: "priorityclasses", Versions: []string{"v1"},
+		Fields: []string{"value", "globalDefault", "preemptionPolicy"},
 		Flag:   ProvisioningRequests.Flag, IsSet: servesRequests,
 	}
 )
@@ -78,6 +89,7 @@ var All = []*API{
 	CapacityQuotas,
 	ProvisioningRequests,
 	PodTemplates,
+	PriorityClasses,
 }
 
 // Enabled returns the APIs that replicas with these options watch.
@@ -106,5 +118,31 @@ func Decode(part, into any) error {
 	if err != nil {
 		return err
 	}
-	return json.Unmarshal(text, into)
+	err = json.Unmarshal(text, into)
+	if mismatch, is := errors.AsType[*json.UnmarshalTypeError](err); is {
+		return describeMismatch(mismatch)
+	}
+	return err
+}
+
+// describeMismatch names the field as a manifest spells it, and what belongs there without Go's types.
+func describeMismatch(mismatch *json.UnmarshalTypeError) error {
+	var path []string
+	for name := range strings.FieldsFuncSeq(mismatch.Field, func(r rune) bool { return r == '.' }) {
+		path = append(path, strings.ToLower(name[:1])+name[1:])
+	}
+	var wanted string
+	switch mismatch.Type.Kind() {
+	case reflect.Int, reflect.Int32, reflect.Int64:
+		wanted = fmt.Sprintf("a whole number of at most %d bits, without quotes", mismatch.Type.Bits())
+	case reflect.Bool:
+		wanted = "true or false, without quotes"
+	case reflect.String:
+		wanted = "a string"
+	case reflect.Slice:
+		wanted = "a list"
+	default:
+		wanted = "a map"
+	}
+	return fmt.Errorf("%s must be %s", cmp.Or(strings.Join(path, "."), "it"), wanted)
 }

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -42,8 +44,14 @@ func (s *Snapshot) Admit() error {
 			a.priorities[pod.Spec.PriorityClassName] = priority{*pod.Spec.Priority, pod.Spec.PreemptionPolicy}
 		}
 	}
-	for _, class := range All[*schedulingv1.PriorityClass](s) {
-		a.priorities[class.Name] = priority{class.Value, class.PreemptionPolicy}
+	var classes []*schedulingv1.PriorityClass
+	for _, o := range All[*optional.Object](s) {
+		if apiOf(o) == optional.PriorityClasses {
+			classes = append(classes, view.NewPriorityClass(o))
+		}
+	}
+	for name, class := range view.PriorityClassesByName(classes) {
+		a.priorities[name] = priority{class.Value, class.PreemptionPolicy}
 	}
 	if s.Time.IsZero() {
 		s.noteMissingKinds()

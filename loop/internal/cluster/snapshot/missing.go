@@ -9,7 +9,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -80,9 +79,11 @@ func (s *Snapshot) Unused(notInView []Object) (notes []string) {
 	}
 	for _, o := range notInView {
 		switch o.(type) {
-		case *corev1.ConfigMap, *coordinationv1.Lease, *appsv1.Deployment, *schedulingv1.PriorityClass:
+		case *corev1.ConfigMap, *coordinationv1.Lease, *appsv1.Deployment:
 		case *optional.Object:
-			counts[kindOf(o)+" without "+apiOf(o).Flag]++
+			if apiOf(o) != optional.PriorityClasses { // Admit has read those.
+				counts[kindOf(o)+" without "+apiOf(o).Flag]++
+			}
 		default:
 			version, kind := o.GetObjectKind().GroupVersionKind().ToAPIVersionAndKind()
 			counts[version+" "+kind]++

@@ -123,11 +123,12 @@ func (r *fileReader) readHeader(document []byte) error {
 
 // readObject refuses unknown fields only in manifests. There they are typos; a newer server's are not.
 func (r *fileReader) readObject(document []byte, kind metav1.TypeMeta) error {
-	if api := optional.Find(kind.GroupVersionKind()); api != nil {
-		return r.readOptional(document, kind.GroupVersionKind(), api)
-	}
+	api := optional.Find(kind.GroupVersionKind())
 	blank, _ := scheme.Scheme.New(kind.GroupVersionKind())
 	o, known := blank.(Object)
+	if !known && api != nil {
+		return r.readOptional(document, kind.GroupVersionKind(), api)
+	}
 	if !known {
 		return r.readUnknownKind(document, kind)
 	}
@@ -151,6 +152,9 @@ func (r *fileReader) readObject(document []byte, kind metav1.TypeMeta) error {
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %s", strings.TrimSpace(kind.Kind+" "+o.GetName()), strings.TrimPrefix(err.Error(), "json: "))
+	}
+	if api != nil { // It is built in, so its type has served to check it.
+		return r.readOptional(document, kind.GroupVersionKind(), api)
 	}
 	o.GetObjectKind().SetGroupVersionKind(kind.GroupVersionKind())
 	r.keep(o, manifest)

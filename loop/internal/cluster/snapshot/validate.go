@@ -29,6 +29,8 @@ func validate(object Object) error {
 	switch o := object.(type) {
 	case *corev1.Pod:
 		return validateRunnable(&o.Spec, field.NewPath("spec"))
+	case *corev1.PodTemplate:
+		return validateRunnable(&o.Template.Spec, field.NewPath("template", "spec"))
 	case *appsv1.DaemonSet:
 		return validateRunnable(&o.Spec.Template.Spec, field.NewPath("spec", "template", "spec"))
 	case *corev1.Node:

@@ -2,7 +2,6 @@ package view
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -140,7 +139,7 @@ func newPodGroup(kind simulator.PodGroupKind, object *optional.Object, spec any)
 		UID:         object.GetUID(), Created: object.GetCreationTimestamp().Time,
 	}
 	if err := optional.Decode(object.Object["spec"], spec); err != nil {
-		g.Unusable = fmt.Sprintf("has an invalid spec: %.200s", strings.TrimPrefix(err.Error(), "json: "))
+		g.Unusable = fmt.Sprintf("has an invalid spec: %.200s", err)
 	}
 	return g
 }

@@ -106,6 +106,8 @@ type PodTemplate struct {
 	// Pod is nil if Invalid says why there is none.
 	Pod     *simulator.Pod
 	Invalid string
+	// written is what Pod was made of.
+	written *corev1.Pod
 }
 
 // NewPodTemplate reads a PodTemplate.
@@ -116,7 +118,7 @@ func NewPodTemplate(object *optional.Object, interner *simulator.Interner) *PodT
 		t.Invalid = err.Error()
 		return t
 	}
-	t.Pod = interner.Pod(pod)
+	t.Pod, t.written = interner.Pod(pod), pod
 	return t
 }
 

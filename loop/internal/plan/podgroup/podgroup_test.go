@@ -116,7 +116,7 @@ func TestWhatAPodGroupAsksFor(t *testing.T) {
 		"a domain that is fixed":        {native + "spec: {" + gangOf3 + ", " + byZone + "}", "on:west on:west on:west x x", "[3] then [4] west"},
 		"members in two domains":        {native + "spec: {" + gangOf3 + ", " + byZone + "}", "on:east on:west x", "its bound members do not share one value of zone"},
 		"a nested group":                {native + "spec: {parentCompositePodGroupName: p}", "x", "it uses spec.parentCompositePodGroupName, which is not modelled"},
-		"a malformed group":             {coscheduling + "spec: {minMember: many}", "x", "it has an invalid spec: cannot unmarshal string into Go struct field .MinMember of type int32"},
+		"a malformed group":             {coscheduling + "spec: {minMember: many}", "x", "it has an invalid spec: minMember must be a whole number of at most 32 bits, without quotes"},
 		"a version that is not read":    {"apiVersion: scheduling.k8s.io/v9, spec: {}", "x", "it cannot be read"},
 	} {
 		expect.Equal(t, name, describe(build(t, c.podGroup, c.members)), c.want)
