@@ -120,7 +120,7 @@ func (w *world) checkPending(p *pod) {
 
 // keptOff returns the machines that a pending pod fits, if our taints keep it off them all.
 func keptOff(l layout, p *pod) []*machine {
-	if len(l.feasible(p.workload)) > 0 {
+	if p.workload.podGroup != nil || len(l.feasible(p.workload)) > 0 { // One node is of no use to a gang.
 		return nil
 	}
 	return those(l.fitting(p.workload), func(m *machine) bool { return !m.deleted && !m.noticed() })

@@ -15,6 +15,8 @@ import (
 // A mixed pool stays past a purchase's first back-off, and now and then past a drain's.
 func (w *world) restTimes() (within, stay time.Duration) {
 	switch {
+	case w.podGroups:
+		return 15 * time.Minute, 70 * time.Second // It outlasts the pause before a gang is tried again.
 	case !w.mixed:
 		return 10 * time.Minute, 5 * time.Second
 	case w.chance(5):
@@ -55,7 +57,7 @@ func (w *world) unrest() string {
 	case w.priced && w.awaitsBackoff():
 		return "the bill has risen, and a drain is backed off"
 	}
-	unrest := cmp.Or(w.requestUnrest(), w.surgeUnrest())
+	unrest := cmp.Or(w.requestUnrest(), w.surgeUnrest(), w.gangUnrest(w.pools[0]))
 	for _, g := range w.groups {
 		unrest = cmp.Or(unrest, w.groupUnrest(g, w.record(g)), w.rollUnrest(g))
 		for _, m := range g.machines {
@@ -68,7 +70,7 @@ func (w *world) unrest() string {
 func (w *world) groupUnrest(g *group, record *ledger.Record) string {
 	limit := w.options.Limits.MaxNodes
 	pending := g != w.evacuated && slices.ContainsFunc(g.pool.pending(), func(p *pod) bool {
-		return p.workload.vetoed == nil && g.wouldFit(p, g.actual) && g.wouldFit(p, g.advertised)
+		return p.workload.vetoed == nil && p.workload.podGroup == nil && g.wouldFit(p, g.actual) && g.wouldFit(p, g.advertised)
 	})
 	switch {
 	case !w.wellHeld(g) || w.state.Records[g.id] == nil:

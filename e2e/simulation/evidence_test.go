@@ -30,6 +30,8 @@ type machineEvidence struct {
 }
 
 type podEvidence struct {
+	// evictedByUs is false of a pod that somebody else has ended.
+	evictedByUs bool
 	// intrudedAt is set for a pod that was bound in spite of a taint.
 	boundAt, intrudedAt time.Time
 	// replaces is the eviction that it was made for, or nil.
@@ -125,6 +127,10 @@ func (w *world) survey() {
 			w.surveyPool(p)
 			w.checkShortageIsMet(p)
 		}
+	}
+	if w.podGroups {
+		w.checkNoPartIsLeft(w.pools[0])
+		w.checkGangsStayWhole(w.pools[0])
 	}
 	if w.rolled {
 		w.surveyRolls()

@@ -71,6 +71,7 @@ func (w *world) create(p *pod) {
 	template := a.template()
 	object := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
 	object.Name, object.OwnerReferences = p.name, a.owners()
+	a.link(object)
 	if p.machine != nil {
 		object.Spec.NodeName = p.machine.name
 	}
@@ -171,6 +172,7 @@ func (w *world) evicted(by *process, name string) {
 				}
 				a.unreplaced = append(a.unreplaced, &eviction{from: p.machine, at: time.Now()})
 			}
+			p.evictedByUs = true
 			w.terminate(p)
 		}
 	}

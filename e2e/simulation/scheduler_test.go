@@ -129,7 +129,10 @@ func (w *world) choose(p *pod) *machine {
 
 // schedule tries each pending pod once, in any order.
 func (w *world) schedule(p *pool) {
-	pending := p.pending()
+	for _, a := range p.gangs() {
+		w.scheduleGang(a)
+	}
+	pending := those(p.pending(), func(pod *pod) bool { return pod.workload.podGroup == nil })
 	w.Shuffle(len(pending), func(i, j int) { pending[i], pending[j] = pending[j], pending[i] })
 	for _, pod := range pending {
 		if m := w.choose(pod); m != nil {

@@ -37,6 +37,8 @@ func (w *world) populate() {
 		time.Sleep(pick(w.dice, 0, 5*time.Minute, 5*time.Minute))
 	case w.batch:
 		w.addBatchPool()
+	case w.podGroups:
+		w.addGangPool()
 	default:
 		for _, name := range []string{"a", "b"}[:w.between(1, 2)] {
 			w.addUniformPool(name)
@@ -45,7 +47,7 @@ func (w *world) populate() {
 	if w.chance(25) {
 		w.options.Limits.MaxNodes = w.size() + w.between(1, 4)
 	}
-	if !w.mixed && !w.batch && w.chance(15) {
+	if !w.mixed && !w.batch && !w.podGroups && w.chance(15) {
 		w.options.Limits.Cores.Min = int64(w.between(1, max(1, w.cores())))
 	}
 	// Within a pool, an earlier group is the better one.

@@ -25,7 +25,7 @@ var (
 	parts     = flag.Uint64("parts", 1, "how many processes share the seeds")
 	keepGoing = flag.Bool("keep-going", false, "list every failing seed instead of tracing the first")
 	lateness  = flag.Duration("lateness", latestLanding, "how long after its deadline a call to the cloud may land")
-	onlyPools = flag.String("pools", "", "uniform, batch, mixed, priced, rolled, surging or noticed, to skip the other seeds")
+	onlyPools = flag.String("pools", "", "uniform, batch, gangs, mixed, priced, rolled, surging or noticed, to skip the other seeds")
 	without   = flag.String("without", "", "the safeguard that the overlay has taken out")
 )
 
@@ -58,6 +58,8 @@ func skipped(seed uint64) bool {
 		pools = "mixed"
 	case isBatch(seed):
 		pools = "batch"
+	case hasPodGroups(seed):
+		pools = "gangs"
 	}
 	return *onlyPools != "" && *onlyPools != pools
 }

@@ -60,6 +60,8 @@ type workload struct {
 	topologyKey string
 	maxSkew     int
 	leader      *workload
+	// podGroup is nil unless its pods are a gang.
+	podGroup *podGroup
 	// vetoed is a group that the scheduler refuses these pods, as an extender might, for no reason that the API shows.
 	vetoed *group
 

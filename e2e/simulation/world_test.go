@@ -31,6 +31,8 @@ type world struct {
 	fenced bool
 	// mixed says whether the cluster is one mixed pool, and scoring whether the scheduler ranks the feasible nodes.
 	mixed, scoring bool
+	// podGroups says whether it is one pool of gangs.
+	podGroups bool
 	// priced says whether that pool has prices.
 	priced bool
 	pricing
@@ -82,6 +84,7 @@ func newWorld(seed uint64, lateness time.Duration) *world {
 		store: ledger.NewStore(nil), leases: map[string]lease{}, shardModes: map[string]shard.Mode{},
 	}
 	w.batch = isBatch(seed)
+	w.podGroups = hasPodGroups(seed)
 	w.api = kubernetes.NewForConfigOrDie(w.connection())
 	w.state = w.store.State()
 	w.surging = isSurging(seed)
@@ -106,6 +109,8 @@ func (w *world) run() *trace {
 		calm = w.disturbMixed()
 	case w.batch:
 		calm = w.disturbOften(w.changeBatchDemand)
+	case w.podGroups:
+		calm = w.disturbOften(w.changeGangs)
 	default:
 		calm = w.disturbOften(w.changeUniformDemand)
 	}

@@ -139,6 +139,9 @@ func (w *world) ordersWritten(by *process, before *ledger.State) {
 			w.checkNeed(by, g.pool)
 			w.checkChoice(by, g)
 		}
+		if w.podGroups {
+			w.checkGangCanRun(by, g)
+		}
 	}
 	if (w.priced || w.rolled) && len(ordered) > 0 {
 		w.checkOrderHasSource(by, ordered)
