@@ -88,6 +88,9 @@ func TestAReleaseIsResizedUpgradedAndReinstalledUnderLoad(t *testing.T) {
 		"get podtemplates", "get replicationcontrollers", "get jobs.batch", "get */scale.*",
 		"get deployments.apps", "get replicasets.apps", "get statefulsets.apps", "get priorityclasses.scheduling.k8s.io",
 		"update capacitybuffers/status.autoscaling.x-k8s.io", "list resourcequotas",
+		// Only where such an API is served.
+		"list podgroups.scheduling.k8s.io", "list podgroups.scheduling.x-k8s.io", "list podgroups.scheduling.volcano.sh",
+		"watch podgroups.scheduling.k8s.io", "watch podgroups.scheduling.x-k8s.io", "watch podgroups.scheduling.volcano.sh",
 		"delete configmaps",   // An hour after a group has gone.
 		"patch events",        // When an event repeats.
 		"update nodes/status", // When the node controller has given a simulated node up.

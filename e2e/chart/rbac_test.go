@@ -49,16 +49,15 @@ func documented(t *testing.T, file, namespace string) []string {
 func anyVerb(string) bool     { return true }
 func writes(verb string) bool { return verb != "get" && verb != "list" && verb != "watch" }
 
+const everyFeature = "--set=provider=none,rbac.surge=true,rbac.prePull=true,extraArgs.capacity-quotas-enabled=true,extraArgs.enable-provisioning-requests=true"
+
 func TestWhatEveryReleaseMayWrite(t *testing.T) {
 	all := render(t, "--set=provider=none")
 	expect.Equal(t, "writes", sets.List(grants(t, all, writes)), []string{
 		"anywhere: capacitybuffers/status.autoscaling.x-k8s.io update",
-		"anywhere: capacityquotas/status.autoscaling.x-k8s.io update",
 		"anywhere: events create,patch",
 		"anywhere: nodes delete,update",
 		"anywhere: pods/eviction create",
-		"anywhere: provisioningrequests.autoscaling.x-k8s.io delete",
-		"anywhere: provisioningrequests/status.autoscaling.x-k8s.io update",
 		"scaling: configmaps create,delete,update",
 		"scaling: daemonsets.apps delete",
 		"scaling: leases.coordination.k8s.io create,delete,update",
@@ -74,7 +73,7 @@ func TestWhatEveryReleaseMayWrite(t *testing.T) {
 
 func TestADryRunMayOnlyRead(t *testing.T) {
 	reads := func(verb string) bool { return !writes(verb) }
-	for _, release := range []string{"--set=provider=none,rbac.surge=true,rbac.prePull=true", valuesOf("aws"), valuesOf("clusterapi"), valuesOf("mcm"), valuesOf("sim")} {
+	for _, release := range []string{everyFeature, valuesOf("aws"), valuesOf("clusterapi"), valuesOf("mcm"), valuesOf("sim")} {
 		dry := render(t, release, "--set=extraArgs.dry-run=true")
 		expect.Equal(t, "a dry run's grants with "+release, sets.List(grants(t, dry, anyVerb)), sets.List(grants(t, render(t, release), reads)))
 	}
@@ -98,7 +97,7 @@ func TestTheDocsListEveryPermission(t *testing.T) {
 			}
 		}
 	}
-	for _, role := range render(t, "--set=provider=none,rbac.surge=true,rbac.prePull=true").roles(t) {
+	for _, role := range render(t, everyFeature).roles(t) {
 		for _, rule := range role.Rules {
 			add(granted, rule.Resources, rule.Verbs)
 		}
@@ -113,7 +112,7 @@ func TestTheDocsListEveryPermission(t *testing.T) {
 	expect.Equal(t, "the table in running.md", sets.List(listed), sets.List(granted))
 }
 
-func TestSurgeIsGrantedOnlyOnRequest(t *testing.T) {
+func TestOptionalFeaturesAreGrantedOnlyOnRequest(t *testing.T) {
 	common := grants(t, render(t, "--set=provider=none"), anyVerb)
 	surge := []string{"anywhere: deployments.apps get,list,watch", "anywhere: pods get,list,patch,watch"}
 	for value, want := range map[string][]string{
@@ -123,7 +122,14 @@ func TestSurgeIsGrantedOnlyOnRequest(t *testing.T) {
 		"--set=config.groups[0].match=a,config.groups[0].surge=true":         surge,
 		"--set-string=config.groups[0].match=a,config.groups[0].surge=Yes":   surge,
 		"--set-string=config.groups[0].match=a,config.groups[0].surge=false": {},
-		"--set=config.groups[0].match=a":                                     {},
+		"--set=extraArgs.capacity-quotas-enabled=True": {
+			"anywhere: capacityquotas.autoscaling.x-k8s.io list,watch", "anywhere: capacityquotas/status.autoscaling.x-k8s.io update",
+		},
+		"--set=extraArgs.enable_provisioning_requests=true": {
+			"anywhere: podtemplates get,list,watch", "anywhere: priorityclasses.scheduling.k8s.io get,list,watch",
+			"anywhere: provisioningrequests.autoscaling.x-k8s.io delete,list,watch", "anywhere: provisioningrequests/status.autoscaling.x-k8s.io update",
+		},
+		"--set=config.groups[0].match=a": {},
 	} {
 		expect.Equal(t, value, sets.List(grants(t, render(t, "--set=provider=none", value), anyVerb).Difference(common)), want)
 	}

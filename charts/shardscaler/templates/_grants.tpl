@@ -25,12 +25,16 @@ grants:
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get]}
   - {apiGroups: ["*"], resources: ["*/scale"], verbs: [get]}
   - {apiGroups: [scheduling.k8s.io, scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [list, watch]}
+  {{- if include "shardscaler.flagIsOn" (list . "capacity-quotas-enabled") }}
   - {apiGroups: [autoscaling.x-k8s.io], resources: [capacityquotas], verbs: [list, watch]}
   - {apiGroups: [autoscaling.x-k8s.io], resources: [capacityquotas/status], verbs: [update]}
+  {{- end }}
+  {{- if include "shardscaler.flagIsOn" (list . "enable-provisioning-requests") }}
   - {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests], verbs: [list, watch, delete]}
   - {apiGroups: [autoscaling.x-k8s.io], resources: [provisioningrequests/status], verbs: [update]}
   - {apiGroups: [""], resources: [podtemplates], verbs: [list, watch]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
+  {{- end }}
   # Cluster Autoscaler's Lease, in whatever namespace.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -64,14 +68,19 @@ grants:
 {{- define "shardscaler.surges" }}
 {{- if .Values.rbac.surge }}true{{ end }}
 {{- range (.Values.config).groups }}{{ if regexMatch "(?i)^(true|yes|on)$" (toString .surge) }}true{{ end }}{{ end }}
-{{- range include "shardscaler.args" . | fromYamlArray }}{{ if regexMatch "(?i)^--surge=(1|t|true)$" . }}true{{ end }}{{ end }}
+{{- include "shardscaler.flagIsOn" (list . "surge") }}
 {{- end }}
 
-{{/* As in the binary, the last value of the flag wins. */}}
 {{- define "shardscaler.dryRun" }}
-{{- $dryRun := false }}
-{{- range include "shardscaler.args" . | fromYamlArray }}
-  {{- if hasPrefix "--dry-run=" . }}{{ $dryRun = regexMatch "(?i)^--dry-run=(1|t|true)$" . }}{{ end }}
+{{- include "shardscaler.flagIsOn" (list . "dry-run") }}
 {{- end }}
-{{- if $dryRun }}true{{ end }}
+
+{{/* It takes the root context and a flag's name. As in the binary, the last value of the flag wins. */}}
+{{- define "shardscaler.flagIsOn" }}
+{{- $prefix := print "--" (last .) "=" }}
+{{- $on := false }}
+{{- range include "shardscaler.args" (first .) | fromYamlArray }}
+  {{- if hasPrefix $prefix . }}{{ $on = regexMatch "(?i)^(1|t|true)$" (trimPrefix $prefix .) }}{{ end }}
+{{- end }}
+{{- if $on }}true{{ end }}
 {{- end }}
