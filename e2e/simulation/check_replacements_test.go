@@ -97,6 +97,10 @@ func (w *world) startReplacement(by *process, stored ledger.Replacement) {
 	w.countIf(replacementBuys, len(r.Buy) > 0)
 	w.countIf(replacementSpansShards, len(shards) > 1)
 	w.checkSaving(by, r)
+	// A planner avoids a group that has failed already, so chance alone would seldom fail this purchase.
+	if len(r.Buy) > 0 && ahead(w.disturbStepsUntil) && w.chance(50) {
+		w.runOut(w.group(r.Buy[0].Group))
+	}
 	w.disturbReplacement(by)
 }
 

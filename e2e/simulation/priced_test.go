@@ -157,7 +157,10 @@ func (w *world) movePrice() {
 
 func (w *world) runOutOfCheapest() {
 	perCore := func(g *group) float64 { return w.weighted(g) / float64(g.actual.milliCPU) }
-	g := slices.MinFunc(w.groups, func(a, b *group) int { return cmp.Compare(perCore(a), perCore(b)) })
+	w.runOut(slices.MinFunc(w.groups, func(a, b *group) int { return cmp.Compare(perCore(a), perCore(b)) }))
+}
+
+func (w *world) runOut(g *group) {
 	duration := w.seconds(20, 150)
 	g.shortage, g.shortageUntil = pick(w.dice, refusing, failing, unregisters), time.Now().Add(duration)
 	w.tell("FAULT", "%s %s for %.0fs", g.id, g.shortage, duration.Seconds())
