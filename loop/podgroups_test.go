@@ -1,6 +1,9 @@
 package loop_test
 
 import (
+	"net/http"
+	"path"
+	"strings"
 	"testing"
 	"time"
 
@@ -107,4 +110,40 @@ func TestRoomThatAGangsSchedulerDoesNotUseIsNotKept(t *testing.T) {
 		c.wantBought(8)
 		wantIn(t, expect.Must(c.explainer().Pod("default", "member-0")).Outcome, "did not use the room")
 	})
+}
+
+func TestAMemberKeepsItsNodeWhileItsPodGroupCannotBeRead(t *testing.T) {
+	for _, name := range []string{"coscheduling", "volcano"} {
+		for api, kept := range map[string]bool{"not served": false, "forbidden": true, "installed later and forbidden": true} {
+			t.Run(name+" "+api, func(t *testing.T) {
+				inCluster(t, []sim.GroupConfig{group("a", 2)}, func(t *testing.T, c *cluster) {
+					kind := podGroupKinds[name]
+					c.hurry()
+					c.options.Group.ScaleDownUnneededTime.Value = 30 * time.Second
+					c.intercept = func(request *http.Request) *http.Response {
+						if path.Base(request.URL.Path) != kind.api.Resource || !strings.Contains(request.URL.Path, kind.api.Group) {
+							return nil
+						}
+						return &http.Response{StatusCode: http.StatusForbidden, Body: http.NoBody, Request: request}
+					}
+					if api == "forbidden" {
+						c.install(kind.api)
+					}
+					c.start(1)
+					if api == "installed later and forbidden" {
+						c.install(kind.api)
+					}
+					for _, node := range c.nodes() {
+						pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: node.Name}}
+						pod.Spec.NodeName, pod.Spec.Containers = node.Name, []corev1.Container{{Name: "c"}}
+						kind.join(pod, "job")
+						metav1.SetMetaDataAnnotation(&pod.ObjectMeta, "cluster-autoscaler.kubernetes.io/safe-to-evict", "true")
+						expect.Must(c.api.CoreV1().Pods("default").Create(t.Context(), pod, metav1.CreateOptions{}))
+					}
+					pass(time.Minute)
+					expect.Equal(t, "a member is evicted", len(c.takeWrites("eviction", true)) > 0, !kept)
+				})
+			})
+		}
+	}
 }

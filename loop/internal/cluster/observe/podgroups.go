@@ -16,14 +16,24 @@ type podGroupTable struct {
 	changed, reached string
 	// named fires when a pod names such a PodGroup, which is a reason to ask again whether the API is served.
 	named wake.Signal
+	// listed means that the server has given a list, or has said that it does not serve the API.
+	listed bool
+	// forbidden says whether a permission is missing at present.
+	forbidden func() bool
 }
 
 func (o *Observer) watchPodGroups(client *optional.Client, api *optional.API, kind simulator.PodGroupKind,
 	convert func(*optional.Object) *view.PodGroup) {
-	t := &podGroupTable{}
+	t := &podGroupTable{forbidden: func() bool { return client != nil && !client.Readable(api) }}
 	o.workloads.podGroups[kind] = t
 	h := tableHandlers(&t.table, convert)
 	h.changed, h.reached = &t.changed, &t.reached
+	replace := h.replace
+	h.replace = func(groups []row[*view.PodGroup]) bool {
+		first := !t.listed
+		t.listed = true
+		return replace(groups) || first
+	}
 	o.watches = append(o.watches, optionalWatch{newWatch(o, optionalSource(client, api, &t.named), h), api})
 }
 
@@ -36,11 +46,15 @@ func (w *workloads) noteMember(pod *simulator.Pod) {
 
 func (w *workloads) publishPodGroups() {
 	for kind, t := range w.podGroups {
-		if !t.stale {
+		unreadable := !t.listed || t.forbidden()
+		if !t.stale && unreadable == w.published.PodGroups[kind].Unreadable {
 			continue
 		}
 		t.stale = false
-		groups := view.PodGroups{Served: t.reached != "" || len(t.rows) > 0, ByRef: make(map[simulator.PodGroupRef]*view.PodGroup, len(t.rows))}
+		groups := view.PodGroups{
+			Served: t.reached != "" || len(t.rows) > 0, Unreadable: unreadable,
+			ByRef: make(map[simulator.PodGroupRef]*view.PodGroup, len(t.rows)),
+		}
 		for _, g := range t.rows {
 			groups.ByRef[g.PodGroupRef] = g
 		}

@@ -29,9 +29,11 @@ type PodGroup struct {
 
 // PodGroups holds those of one kind.
 type PodGroups struct {
-	// Served means that the kind's API has been read, so that a PodGroup which is not here does not exist.
+	// Served means that the kind's API has been read, so that a PodGroup which is not here did not exist then.
 	Served bool
-	ByRef  map[simulator.PodGroupRef]*PodGroup
+	// Unreadable means that a PodGroup which is not here may exist all the same, as when a permission is missing.
+	Unreadable bool
+	ByRef      map[simulator.PodGroupRef]*PodGroup
 }
 
 // PodGroupOf returns nil for a pod that names no PodGroup, or one that is not known.

@@ -243,7 +243,7 @@ func (r *Rules) reasonsToKeep(pod *simulator.Pod) (reasons []reason.Reason) {
 func (r *Rules) checkPodGroup(pod *simulator.Pod) reason.Reason {
 	member, group := pod.Traits.Member, r.Workloads.PodGroupOf(pod)
 	switch {
-	case member == nil, group == nil && member.Kind != simulator.NativePodGroup:
+	case member == nil, group == nil && member.Kind != simulator.NativePodGroup && !r.Workloads.PodGroups[member.Kind].Unreadable:
 		return reason.None
 	case group == nil || group.Unusable != "":
 		return reason.UnknownPodGroup
