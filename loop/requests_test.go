@@ -361,3 +361,27 @@ func TestASnapshotHasNoSecretOfATemplate(t *testing.T) {
 		expect.Equal(t, "it has the variable's value", strings.Contains(file.String(), "secret"), false)
 	})
 }
+
+func TestAScarceLimitGoesToAMoreImportantRequest(t *testing.T) {
+	for name, test := range map[string]struct {
+		class, pods string
+		podPriority int32
+		want        []int
+	}{
+		"more important":    {provreq.AtomicScaleUp, "8 a", -1, []int{8, 2}},
+		"less important":    {provreq.AtomicScaleUp, "8 a", 1, []int{0, 9}},
+		"too large":         {provreq.AtomicScaleUp, "11 a", -1, []int{0, 9}},
+		"that buys nothing": {provreq.CheckCapacity, "8 a", -1, []int{0, 9}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withRequests(t, groupsOf(20, 20), func(t *testing.T, c requests) {
+				c.options.Limits.MaxNodes = 10
+				c.start(2)
+				c.request("job", test.class, "", test.pods)
+				c.addPending("pod", 9, "b", func(pod *corev1.Pod) { pod.Spec.Priority = &test.podPriority })
+				pass(5 * time.Second)
+				expect.Equal(t, "bought", []int{c.stats("a").Bought, c.stats("b").Bought}, test.want)
+			})
+		})
+	}
+}

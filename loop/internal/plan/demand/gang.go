@@ -32,6 +32,9 @@ type Gang struct {
 	ExistingOnly bool
 	// BookedUntil is set if the source has been told that the room is there.
 	BookedUntil time.Time
+	// Answered means that the source has been told whether there is room. Less important pods no longer wait for it, since
+	// after a refusal its next attempt may be many minutes away.
+	Answered bool
 	// Obstacle, if set, says why the gang could not run whatever room it had. It gets none, and keeps none.
 	Obstacle string
 	// Retry is the pause after an attempt that found no room.

@@ -62,7 +62,7 @@ func Gangs(v *view.View, o config.Requests) (gangs []demand.Gang) {
 		}
 		g := demand.Gang{
 			Source: ledger.ProvisioningRequest, Name: r.Name, UID: r.UID, Created: r.Created,
-			ExistingOnly: r.Class != AtomicScaleUp, BookedUntil: bookedUntil(r), Retry: retry,
+			ExistingOnly: r.Class != AtomicScaleUp, BookedUntil: bookedUntil(r), Answered: answered(r), Retry: retry,
 		}
 		g.Pods, g.Members = subtract(sets, consumers[types.NamespacedName{Namespace: r.Object.GetNamespace(), Name: r.Object.GetName()}])
 		gangs = append(gangs, g)
@@ -77,6 +77,12 @@ func open(r *view.Request, now time.Time) bool {
 
 func ended(r *view.Request) bool {
 	return meta.IsStatusConditionTrue(r.Conditions, Failed) || meta.IsStatusConditionTrue(r.Conditions, BookingExpired)
+}
+
+// answered is false for a request that has only been told of a missing template.
+func answered(r *view.Request) bool {
+	c := meta.FindStatusCondition(r.Conditions, Provisioned)
+	return c != nil && c.Reason != FailedToCreatePods
 }
 
 // expiry is when a request that is not provisioned fails. A manifest has no creation time, and counts as new.

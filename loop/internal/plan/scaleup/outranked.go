@@ -53,13 +53,13 @@ func Outranked(v *view.View, purchases []Purchase, rivals Rivals, o Options) (pr
 	return priority, priority > lowest
 }
 
-// waitingGangs returns the most important gangs from a priority up whose pods are pending, and which may be given room.
+// waitingGangs returns the most important gangs from a priority up that wait for their turn, and for which nodes may be bought.
 func waitingGangs(v *view.View, gangs []demand.Gang, priority int64) (waiting []demand.Gang) {
 	for _, g := range gangs {
 		reservedOrPaused := func(r ledger.Reservation) bool {
 			return r.UID == g.UID && (r.HoldsRoom(v.Now) || r.Backoff.Active(v.Now))
 		}
-		if g.Source == ledger.PodGroup && g.Obstacle == "" && int64(g.Priority()) >= priority &&
+		if !g.Answered && !g.ExistingOnly && g.Obstacle == "" && int64(g.Priority()) >= priority &&
 			!slices.ContainsFunc(v.Reservations(), reservedOrPaused) {
 			waiting = append(waiting, g)
 		}
