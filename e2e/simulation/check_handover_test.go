@@ -25,7 +25,7 @@ func (w *world) checkRecord(by *process, g *group, old, record *ledger.Record) {
 		w.require(nothingForgotten, !record.Timers.Unneeded[node].After(old.Timers.Unneeded[node]), "the timer of %s started again", node)
 	}
 
-	dropped := int(record.Applied - old.Applied)
+	dropped := int(record.Applied - max(old.Applied, g.givenBackUpTo))
 	if op := record.Operation; op != nil && (old.Operation == nil || !op.Started.Equal(old.Operation.Started)) {
 		dropped -= max(0, op.To-op.From)
 	}
@@ -33,6 +33,17 @@ func (w *world) checkRecord(by *process, g *group, old, record *ledger.Record) {
 		excused := time.Since(orders.Groups[g.id].Since) > orderPatience || record.Target >= g.max ||
 			record.Backoff.Until.After(by.horizon()) || g.mayNotGrowAt.After(by.horizon())
 		w.require(orderIsKept, dropped <= 0 || excused, "%d orders for %s were dropped", dropped, g.id)
+	}
+}
+
+// noteGivenBackOrders remembers what failed gangs have cancelled, since a holder may act on it after their reservations have gone.
+func (w *world) noteGivenBackOrders() {
+	for _, r := range w.state.Orders.Reservations {
+		for _, p := range r.Groups {
+			if g := w.group(p.Group); r.Phase == ledger.Released && p.Count > 0 {
+				g.givenBackUpTo = max(g.givenBackUpTo, r.CancelledOrders[p.Group])
+			}
+		}
 	}
 }
 

@@ -67,6 +67,8 @@ type groupEvidence struct {
 	wanted int
 
 	resizedByHandAt, evacuatedAt, mayNotGrowAt time.Time
+	// givenBackUpTo is the highest counter up to which a failed gang has cancelled the group's orders.
+	givenBackUpTo int64
 	// racedUntil is when a call that crossed a person's resize has landed. Without a
 	// precondition, that resize can pass for the call's effect, or add to it.
 	racedUntil time.Time

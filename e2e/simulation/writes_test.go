@@ -146,6 +146,7 @@ func (w *world) ordersWritten(by *process, before *ledger.State) {
 	if (w.priced || w.rolled) && len(ordered) > 0 {
 		w.checkOrderHasSource(by, ordered)
 	}
+	w.noteGivenBackOrders()
 	if w.batch {
 		w.reservationsWritten(by, before.Orders.Reservations)
 	}

@@ -36,6 +36,8 @@ type Reservation struct {
 
 	// GiveBack means that the new nodes of its Groups go as soon as they are empty and nothing needs them.
 	GiveBack bool `json:"giveBack,omitempty"`
+	// CancelledOrders has, by group ID, the Order's counter up to which the holder is to start nothing. A later order is not touched.
+	CancelledOrders map[string]int64 `json:"cancelledOrders,omitempty"`
 	// Backoff is the pause after its last failure, with the cause.
 	Backoff Backoff `json:"backoff,omitzero"`
 	// Unused is the last pause after a booking that its scheduler did not use. A new booking does not clear it.
@@ -86,6 +88,11 @@ const (
 // HoldsRoom says whether other plans must leave the reservation's room alone.
 func (r *Reservation) HoldsRoom(now time.Time) bool {
 	return (r.Phase == Provisioning || r.Phase == Booked) && now.Before(r.Until)
+}
+
+// CancelOrders adds a group to the CancelledOrders.
+func (r *Reservation) CancelOrders(group string, ordered int64) {
+	setEntry(&r.CancelledOrders, group, &ordered)
 }
 
 // Bought returns how many nodes were ordered for it.

@@ -21,7 +21,9 @@ func (p Planner) Reserve(v *view.View, refusals reserve.Refusals, maxAttempts in
 		// The baseline has the nominated pods already.
 		in.Ahead = slices.DeleteFunc(in.Ahead, func(pod *simulator.Pod) bool { return pod.NominatedNode != "" })
 	}
-	return reserve.Plan(v, in)
+	decision := reserve.Plan(v, in)
+	p.cancelUnwantedOrders(v, decision.Reservations)
+	return decision
 }
 
 // Gangs returns the all-or-nothing demand of every source.

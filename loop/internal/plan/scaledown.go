@@ -22,7 +22,7 @@ type ScaleDown struct {
 
 // ScaleDown decides which nodes are unneeded, and which of them go now.
 func (p Planner) ScaleDown(v *view.View) ScaleDown {
-	v = p.holdReserved(v)
+	v = p.markUnwantedUpcoming(p.holdReserved(v))
 	d := p.standingDemand(v)
 	decision := disrupt.Plan(v, d.headroom, p.disruptOptions())
 	decision.Next = Earliest(d.next, decision.Next)
@@ -31,7 +31,7 @@ func (p Planner) ScaleDown(v *view.View) ScaleDown {
 
 // ExplainScaleDown is ScaleDown with the reasons. The name of the node asked about may be empty.
 func (p Planner) ExplainScaleDown(v *view.View, about string) disrupt.Explanation {
-	v = p.holdReserved(v)
+	v = p.markUnwantedUpcoming(p.holdReserved(v))
 	return disrupt.Explain(v, p.standingDemand(v).headroom, p.disruptOptions(), about)
 }
 

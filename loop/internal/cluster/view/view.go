@@ -210,6 +210,8 @@ type Group struct {
 	Wanted int
 	// Upcoming is how many of those nodes are not usable yet, but will be.
 	Upcoming int
+	// UpcomingUnwanted means that those came for failed gangs, and that nothing else counts on them. Only scale-down's view has it set.
+	UpcomingUnwanted bool
 	// unregistered is how many of the Wanted have no Node.
 	unregistered int
 	// Staying is how many nodes it has that are neither Removing nor beyond its target.

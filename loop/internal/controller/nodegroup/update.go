@@ -53,6 +53,9 @@ func updateRecord(obs observed, state *ledger.State, record *ledger.Record, opti
 	if state.Orders != nil {
 		order := state.Orders.Groups[record.Group]
 		u.ordered, u.demanded = order.Ordered, order.Demanded
+		for _, reservation := range state.Orders.Reservations {
+			record.CancelUnstarted(reservation.CancelledOrders[record.Group])
+		}
 	}
 	if state.Drains != nil {
 		u.drains = state.Drains.InGroup(record.Group)

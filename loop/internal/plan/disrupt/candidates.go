@@ -186,7 +186,7 @@ func (p *planner) checkCandidate(c *candidate, more func(Keep) bool) {
 		ends(reason.Reserved, node.Reserved) ||
 		ends(reason.NodeUnreadable, node.Unreadable) ||
 		ends(reason.DuplicateProviderID, node.DuplicateProviderID) ||
-		ends(reason.NotStarted, node.State == view.Starting) ||
+		ends(reason.NotStarted, node.State == view.Starting && (!node.GivenBack || !g.UpcomingUnwanted)) ||
 		ends(reason.UnreadyKept, node.State == view.Unready && !p.options.UnreadyEnabled) {
 		return
 	}
