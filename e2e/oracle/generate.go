@@ -33,8 +33,8 @@ func newFamily(seed uint64, number int) (*family, error) {
 		if err != nil {
 			return nil, err
 		}
-		if f.chance(1) { // The simulator knows no group but a PodGroup.
-			pod.Spec.SchedulingGroup = &corev1.PodSchedulingGroup{}
+		if f.chance(1) { // No filter depends on a pod's gang.
+			pod.Spec.SchedulingGroup = &corev1.PodSchedulingGroup{PodGroupName: new("gang")}
 		}
 		f.workloads = append(f.workloads, pod)
 	}
