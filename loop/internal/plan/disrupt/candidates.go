@@ -180,9 +180,10 @@ func (p *planner) newCandidate(i int) *candidate {
 func (p *planner) checkCandidate(c *candidate, more func(Keep) bool) {
 	node, g := c.Node, c.Group
 	ends := func(why reason.Reason, applies bool) bool { return applies && !more(Keep{Reason: why}) }
+	disabled := drainrule.WhyDisabled(node.Node)
 	if ends(reason.ScaleDownOff, !p.options.Enabled || !g.Mode.Shrinks()) ||
 		ends(reason.OnHold, g.Record.ScaleDownBlocked != "") ||
-		ends(drainrule.WhyDisabled(node.Node), drainrule.Disabled(node.Node)) ||
+		ends(disabled, disabled != reason.None) ||
 		ends(reason.Reserved, node.Reserved) ||
 		ends(reason.NodeUnreadable, node.Unreadable) ||
 		ends(reason.DuplicateProviderID, node.DuplicateProviderID) ||

@@ -84,3 +84,15 @@ func (p *planner) markDestinations(nodes []int) {
 		}
 	}
 }
+
+func closeNodes(w *simulator.World, nodes []int) {
+	for _, node := range nodes {
+		w.CloseNode(node)
+	}
+}
+
+func reopenNodes(w *simulator.World, nodes []int) {
+	for _, node := range nodes {
+		w.ReopenNode(node)
+	}
+}

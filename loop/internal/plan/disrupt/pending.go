@@ -58,13 +58,9 @@ func (p *planner) placePending(expected []*simulator.Pod, candidates []*candidat
 			softTainted = append(softTainted, c.index)
 		}
 	}
-	for _, node := range softTainted {
-		p.world.CloseNode(node)
-	}
+	closeNodes(p.world, softTainted)
 	classes = p.world.Pack(classes, hooks)
-	for _, node := range softTainted {
-		p.world.ReopenNode(node)
-	}
+	reopenNodes(p.world, softTainted)
 	for _, class := range p.world.Pack(classes, hooks) {
 		unplaced = append(unplaced, class.Pods...)
 	}

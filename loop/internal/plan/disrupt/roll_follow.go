@@ -164,28 +164,10 @@ func (p *planner) addUpcomingNodes() {
 	closeNodes(p.world, p.upcomingNodes)
 }
 
-func closeNodes(w *simulator.World, nodes []int) {
-	for _, node := range nodes {
-		w.CloseNode(node)
-	}
-}
-
-func reopenNodes(w *simulator.World, nodes []int) {
-	for _, node := range nodes {
-		w.ReopenNode(node)
-	}
-}
-
 // newNodes returns the nodes that the groups of some purchases have got since those were planned, in any state.
 func (p *planner) newNodes(purchases []ledger.Purchase) (nodes []int) {
 	for _, purchase := range purchases {
-		if g := p.view.Group(purchase.Group); g != nil {
-			for _, i := range g.Nodes {
-				if p.view.Nodes[i].Created.After(purchase.NewestBefore) {
-					nodes = append(nodes, i)
-				}
-			}
-		}
+		nodes = append(nodes, p.view.NodesSince(purchase)...)
 	}
 	return nodes
 }

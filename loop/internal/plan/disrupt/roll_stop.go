@@ -28,7 +28,7 @@ func (p *planner) inspectPurchase(t *rollProgress) (state purchaseState) {
 			return purchaseState{failed: true}
 		}
 		good := 0
-		for _, i := range p.newNodes([]ledger.Purchase{purchase}) {
+		for _, i := range p.view.NodesSince(purchase) {
 			switch node := &p.view.Nodes[i]; {
 			case node.Interrupted(): // That says nothing about its image.
 			case node.State == view.Unready:
