@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -69,21 +70,24 @@ var daemonSets = measure{name: "DaemonSets", read: func(s *story) (int, error) {
 	return len(list.Items), err
 }}
 
-const bufferDefinition = `
+// autoscalingDefinition is the CustomResourceDefinition of one of Cluster Autoscaler's namespaced kinds, without a schema.
+func autoscalingDefinition(kind, version string) string {
+	return fmt.Sprintf(`
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
-metadata: {name: capacitybuffers.autoscaling.x-k8s.io}
+metadata: {name: %[2]s.autoscaling.x-k8s.io}
 spec:
   group: autoscaling.x-k8s.io
   scope: Namespaced
-  names: {kind: CapacityBuffer, plural: capacitybuffers}
+  names: {kind: %[1]s, plural: %[2]s}
   versions:
-  - name: v1beta1
+  - name: %[3]s
     served: true
     storage: true
     subresources: {status: {}}
     schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
-`
+`, kind, strings.ToLower(kind)+"s", version)
+}
 
 const halfOfWeb = `
 apiVersion: autoscaling.x-k8s.io/v1beta1
@@ -101,7 +105,7 @@ func TestACapacityBufferIsHonouredOnceItsKindIsInstalled(t *testing.T) {
 	client := dynamic.NewForConfigOrDie(s.Config)
 	definitions := client.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
 	buffers := client.Resource(schema.GroupVersionResource{Group: "autoscaling.x-k8s.io", Version: "v1beta1", Resource: "capacitybuffers"})
-	t.Cleanup(s.create(definitions, bufferDefinition))
+	t.Cleanup(s.create(definitions, autoscalingDefinition("CapacityBuffer", "v1beta1")))
 	removeBuffer := s.create(buffers.Namespace(s.Namespace), halfOfWeb)
 	s.settles(nodes("web").is(3), bought("web").is(3), created("*").is(8), metric("shardscaler_headroom_pods", "half-of-web").is(4))
 

@@ -17,22 +17,6 @@ import (
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
 
-const requestDefinition = `
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: provisioningrequests.autoscaling.x-k8s.io}
-spec:
-  group: autoscaling.x-k8s.io
-  scope: Namespaced
-  names: {kind: ProvisioningRequest, plural: provisioningrequests}
-  versions:
-  - name: v1
-    served: true
-    storage: true
-    subresources: {status: {}}
-    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
-`
-
 // requestManifest takes a name, and the template of the workers.
 const requestManifest = `
 apiVersion: autoscaling.x-k8s.io/v1
@@ -50,7 +34,7 @@ func TestAProvisioningRequestGetsAllItsNodesOrNone(t *testing.T) {
 	client := dynamic.NewForConfigOrDie(s.Config)
 	definitions := client.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
 	requests := client.Resource(schema.GroupVersionResource{Group: "autoscaling.x-k8s.io", Version: "v1", Resource: "provisioningrequests"}).Namespace(s.Namespace)
-	t.Cleanup(s.create(definitions, requestDefinition))
+	t.Cleanup(s.create(definitions, autoscalingDefinition("ProvisioningRequest", "v1")))
 	consumer := annotated("autoscaling.x-k8s.io/consume-provisioning-request", "train")
 	driver, worker := app("driver", onPool("cpu"), wholeNode, consumer), app("worker", onPool("gpu"), gpus("1"), consumer)
 	for _, pod := range []corev1.PodTemplateSpec{driver, worker, app("rare", onPool("rare"), wholeNode)} {
