@@ -35,9 +35,15 @@ image:
 
 test: test-unit test-simulation test-oracle test-e2e
 
+# The planners start no goroutine, and the race detector makes their tests ten times slower.
+SEQUENTIAL := $(addprefix loop/internal/,plan/atrest plan/cost plan/disrupt plan/scaleup)
+
+# With two threads, the race detector itself can crash when two timers of a synctest bubble are due
+# at once (https://go.dev/issue/78156). It finds races by their ordering, so one thread is enough.
 test-unit:
 	@test -n "$(RACE)" || echo "warning: testing WITHOUT the race detector, which on Linux needs a C compiler (gcc or clang) and CGO_ENABLED=1" >&2
-	go test $(RACE) -timeout 30m $(TESTFLAGS) ./...
+	go test $(if $(RACE),$(RACE) -cpu 1) -timeout 30m $(TESTFLAGS) $$(go list ./... | grep -v $(addprefix -e ,$(SEQUENTIAL)))
+	go test $(TESTFLAGS) $(addprefix ./,$(SEQUENTIAL))
 	go -C charts/dashgen test -count=1 ./...
 
 CASES ?= 5000
