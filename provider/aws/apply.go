@@ -27,12 +27,12 @@ func (c *cloud) Apply(ctx context.Context, name string, change provider.Change) 
 	size := change.To + len(instances)
 
 	if len(instances) > 0 {
-		hold, err := c.holdNow(ctx, name)
+		why, err := c.scaleDownBlockNow(ctx, name)
 		if err != nil {
 			return asRefusal(fmt.Errorf("reading the group: %w", err))
 		}
-		if hold != "" {
-			return fmt.Errorf("%w: %s", provider.ErrStale, hold)
+		if why != "" {
+			return fmt.Errorf("%w: %s", provider.ErrStale, why)
 		}
 	}
 	g, err := c.stateForChange(ctx, name, change)

@@ -59,8 +59,8 @@ func (c *cloud) checkRollout(ctx context.Context, g *group, r *rollout) {
 	}
 }
 
-// holdNow asks whatever the rate limit says, for a rollout may have begun since the last read.
-func (c *cloud) holdNow(ctx context.Context, name string) (reason string, err error) {
+// scaleDownBlockNow asks whatever the rate limit says, for a rollout may have begun since the last read.
+func (c *cloud) scaleDownBlockNow(ctx context.Context, name string) (reason string, err error) {
 	g, err := c.recent(ctx, name, maxAgeForDescribe)
 	if err != nil {
 		return "", err

@@ -10,8 +10,8 @@ import (
 // machinesToDelete returns the Machines to mark, if lowering replicas will remove those and no others.
 // The controller removes as many as there are above the new size, whatever is marked.
 func (p *clusterAPI) machinesToDelete(g *group, m members, change provider.Change) ([]*machine, error) {
-	if hold := p.hold(g, m); hold != "" {
-		return nil, stale("%s", hold)
+	if why := p.scaleDownBlock(g, m); why != "" {
+		return nil, stale("%s", why)
 	}
 	living := m.size(g)
 	registered := slices.ContainsFunc(change.Delete, func(v provider.InstanceToDelete) bool { return v.Node != "" })

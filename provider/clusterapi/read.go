@@ -30,7 +30,7 @@ func (p *clusterAPI) Read(ctx context.Context, id string) (provider.GroupState, 
 		Instances:        p.instances(g, m),
 		Stalled:          p.stalled(g, m),
 		Version:          g.version(),
-		ScaleDownBlocked: p.hold(g, m),
+		ScaleDownBlocked: p.scaleDownBlock(g, m),
 		Rollout:          rollout(m.sets),
 	}, nil
 }

@@ -22,7 +22,7 @@ func (p *gardener) checkShrinking(ctx context.Context, d *machineDeployment, cha
 	if err != nil {
 		return nil, err
 	}
-	if why := p.hold(d, staying); why != "" {
+	if why := p.scaleDownBlock(d, staying); why != "" {
 		return nil, errors.New(why)
 	}
 	if len(change.Delete) == 0 {

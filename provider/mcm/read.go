@@ -41,7 +41,7 @@ func (p *gardener) Read(ctx context.Context, group string) (provider.GroupState,
 	}
 	members := p.cached.machines.WithKey(group)
 	listed := d.deletions()
-	state := provider.GroupState{Target: d.Spec.Replicas, Version: d.version(), ScaleDownBlocked: p.hold(d, members)}
+	state := provider.GroupState{Target: d.Spec.Replicas, Version: d.version(), ScaleDownBlocked: p.scaleDownBlock(d, members)}
 	if rollingOut(d, members) {
 		state.Rollout = rolloutReason
 	}
@@ -99,8 +99,8 @@ func runsOn(node *corev1.Node, m *machine) bool {
 	return cmp.Or(node.Labels[machineLabel], m.Name) == m.Name
 }
 
-// hold says why the group must not shrink, if so. Mostly, MCM would answer a lower size by removing a machine that was not named.
-func (p *gardener) hold(d *machineDeployment, members []*machine) string {
+// scaleDownBlock says why the group must not shrink, if so. Mostly, MCM would answer a lower size by removing a machine that was not named.
+func (p *gardener) scaleDownBlock(d *machineDeployment, members []*machine) string {
 	if p.hibernating(d) {
 		return hibernatingReason
 	}

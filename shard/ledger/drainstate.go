@@ -50,7 +50,7 @@ const (
 	// Deleting is final: only the group's holder may end it, having made sure
 	// that no deletion is in flight.
 	Deleting Phase = "deleting"
-	// Deleted keeps the room reserved until the replacement pods have it.
+	// Deleted keeps the room until the replacement pods have it.
 	Deleted Phase = "deleted"
 )
 
@@ -105,7 +105,7 @@ func (d *Drains) ConfirmDeletion(drain Drain, record *Record, now time.Time) boo
 	return drain.Phase == Deleting && gone && !record.DeletionCancelled(drain) && d.advance(drain, Deleted, now)
 }
 
-// Finish ends a drain whose reserved room is no longer needed.
+// Finish ends a drain whose destinations are no longer needed.
 func (d *Drains) Finish(drain Drain, seen Watermarks) bool {
 	return drain.Phase == Deleted && d.remove(drain, seen)
 }

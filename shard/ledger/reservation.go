@@ -79,14 +79,14 @@ const (
 	Provisioning ReservationPhase = "provisioning"
 	// Booked means that all of them have been usable, and that the room is kept for the gang's pods.
 	Booked ReservationPhase = "booked"
-	// Consumed means that all the pods have been bound. It holds no room, even if they end.
+	// Consumed means that all the pods have been bound. It keeps no room, even if they end.
 	Consumed ReservationPhase = "consumed"
-	// Released means that it failed, or that its gang is gone. It holds no room.
+	// Released means that it failed, or that its gang is gone. It keeps no room.
 	Released ReservationPhase = "released"
 )
 
-// HoldsRoom says whether other plans must leave the reservation's room alone.
-func (r *Reservation) HoldsRoom(now time.Time) bool {
+// KeepsRoom says whether other plans must leave the reservation's room alone.
+func (r *Reservation) KeepsRoom(now time.Time) bool {
 	return (r.Phase == Provisioning || r.Phase == Booked) && now.Before(r.Until)
 }
 

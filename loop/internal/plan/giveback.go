@@ -44,7 +44,7 @@ func (p Planner) groupsInDemand(v *view.View, reservations []ledger.Reservation)
 		}
 	}
 	for _, r := range reservations {
-		if r.HoldsRoom(v.Now) {
+		if r.KeepsRoom(v.Now) {
 			add(r.Groups)
 		}
 	}
@@ -53,7 +53,7 @@ func (p Planner) groupsInDemand(v *view.View, reservations []ledger.Reservation)
 			add(r.Buy)
 		}
 	}
-	components, _ := scaleup.Split(v, scaleup.NewDemand(p.allDemand(v, p.standingDemand(v))), p.scaleUpOptions(v))
+	components, _ := scaleup.Split(v, scaleup.NewDemand(p.allDemand(v, p.pendingAndHeadroom(v))), p.scaleUpOptions(v))
 	for _, c := range components {
 		for _, g := range c.Groups {
 			wanted[g.ID] = true

@@ -25,17 +25,17 @@ type Planner struct {
 	Headroom []headroom.Rule
 }
 
-// standingDemand is what scale-up buys room for, and scale-down leaves room for.
-type standingDemand struct {
+// pendingAndHeadroom is what scale-up buys room for, and scale-down leaves room for.
+type pendingAndHeadroom struct {
 	pending  demand.Demand
 	headroom []headroom.Target
 	// next is when it changes by time alone, or zero.
 	next time.Time
 }
 
-func (p Planner) standingDemand(v *view.View) standingDemand {
+func (p Planner) pendingAndHeadroom(v *view.View) pendingAndHeadroom {
 	pending, nextOldEnough := demand.Pending(v, p.Options.Demand)
-	return standingDemand{
+	return pendingAndHeadroom{
 		pending:  pending,
 		headroom: headroom.Targets(v, p.Headroom, pending.Pods),
 		next:     Earliest(nextOldEnough, headroom.NextChange(p.Headroom, v.Now)),

@@ -17,7 +17,7 @@ func (p Planner) Reserve(v *view.View, refusals reserve.Refusals, maxAttempts in
 	v = reserve.WithoutMembers(v, in.Gangs)
 	if len(in.Gangs) > 0 {
 		pending, _ := demand.Pending(v, p.Options.Demand)
-		in.Ahead, _ = p.allDemand(v, standingDemand{pending: pending}).Pods()
+		in.Ahead, _ = p.allDemand(v, pendingAndHeadroom{pending: pending}).Pods()
 		// The baseline has the nominated pods already.
 		in.Ahead = slices.DeleteFunc(in.Ahead, func(pod *simulator.Pod) bool { return pod.NominatedNode != "" })
 	}
@@ -31,7 +31,7 @@ func (p Planner) Gangs(v *view.View) []demand.Gang {
 	return append(provreq.Gangs(v, p.Options.Demand.Requests), podgroup.Gangs(v, p.Options.Demand)...)
 }
 
-// holdReserved returns the view that scale-up and scale-down start from.
-func (p Planner) holdReserved(v *view.View) *view.View {
-	return reserve.Hold(v, p.Gangs(v))
+// withReservations returns the view that scale-up and scale-down start from.
+func (p Planner) withReservations(v *view.View) *view.View {
+	return reserve.Apply(v, p.Gangs(v))
 }

@@ -22,8 +22,8 @@ type ScaleDown struct {
 
 // ScaleDown decides which nodes are unneeded, and which of them go now.
 func (p Planner) ScaleDown(v *view.View) ScaleDown {
-	v = p.markUnwantedUpcoming(p.holdReserved(v))
-	d := p.standingDemand(v)
+	v = p.markUnwantedUpcoming(p.withReservations(v))
+	d := p.pendingAndHeadroom(v)
 	decision := disrupt.Plan(v, d.headroom, p.disruptOptions())
 	decision.Next = Earliest(d.next, decision.Next)
 	return ScaleDown{Decision: decision, Headroom: d.headroom}
@@ -31,19 +31,19 @@ func (p Planner) ScaleDown(v *view.View) ScaleDown {
 
 // ExplainScaleDown is ScaleDown with the reasons. The name of the node asked about may be empty.
 func (p Planner) ExplainScaleDown(v *view.View, about string) disrupt.Explanation {
-	v = p.markUnwantedUpcoming(p.holdReserved(v))
-	return disrupt.Explain(v, p.standingDemand(v).headroom, p.disruptOptions(), about)
+	v = p.markUnwantedUpcoming(p.withReservations(v))
+	return disrupt.Explain(v, p.pendingAndHeadroom(v).headroom, p.disruptOptions(), about)
 }
 
 // CheckHeadroom returns a failure for disrupt.ReviewDrain if a drain that has removed its node has left headroom short.
 func (p Planner) CheckHeadroom(v *view.View, drain ledger.Drain) error {
-	return disrupt.CheckHeadroom(v, drain, p.standingDemand(v).headroom, p.disruptOptions())
+	return disrupt.CheckHeadroom(v, drain, p.pendingAndHeadroom(v).headroom, p.disruptOptions())
 }
 
 // Propose searches for replacements that would lower the bill.
 func (p Planner) Propose(v *view.View) disrupt.Proposals {
-	v = p.holdReserved(v)
-	return disrupt.Propose(v, p.standingDemand(v).headroom, p.disruptOptions())
+	v = p.withReservations(v)
+	return disrupt.Propose(v, p.pendingAndHeadroom(v).headroom, p.disruptOptions())
 }
 
 // SkipPanickingShards runs a search such as Planner.Propose. The same cluster would make it panic again in every later search,

@@ -48,8 +48,8 @@ type ScaleUp struct {
 func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp {
 	var up ScaleUp
 	gangs := p.Gangs(v)
-	v = reserve.Hold(v, gangs)
-	d := p.standingDemand(v)
+	v = reserve.Apply(v, gangs)
+	d := p.pendingAndHeadroom(v)
 	all := p.allDemand(v, d)
 	wanted, options := scaleup.NewDemand(all), p.scaleUpOptions(v)
 	// These come first and from any replica, since an order for pods in the same groups would void them.
@@ -101,11 +101,11 @@ func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp 
 // ExplainScaleUp is ScaleUp for a new replica that holds every group, with the reasons. The pod asked about may be nil.
 // In a halted cluster no replica plans, so there every group is blocked.
 func (p Planner) ExplainScaleUp(v *view.View, about *simulator.Pod) scaleup.Explanation {
-	v = p.holdReserved(v)
+	v = p.withReservations(v)
 	if v.Halted != "" {
 		v = v.WithGroups(func(g *view.Group) { g.ScaleUpBlocked = cmp.Or(g.ScaleUpBlocked, "scaling is halted") })
 	}
-	all := p.allDemand(v, p.standingDemand(v))
+	all := p.allDemand(v, p.pendingAndHeadroom(v))
 	wanted, options := scaleup.NewDemand(all), p.scaleUpOptions(v)
 	options.Unrecorded, _ = scaleup.UnusedNodeDetector{}.Detect(v, wanted, p.Options.Provider.Backoff)
 	explanation := scaleup.Explain(v, wanted, options, about)
@@ -118,7 +118,7 @@ func (p Planner) ExplainScaleUp(v *view.View, about *simulator.Pod) scaleup.Expl
 }
 
 // allDemand adds the pods that replacements are about to move.
-func (p Planner) allDemand(v *view.View, d standingDemand) demand.List {
+func (p Planner) allDemand(v *view.View, d pendingAndHeadroom) demand.List {
 	moving := disrupt.Demand(v, drainrule.NewOptions(p.Options), view.NewLimits(p.Options.Limits))
 	return slices.Concat(demand.List{d.pending}, moving, headroom.Demand(d.headroom))
 }

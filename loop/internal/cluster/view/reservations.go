@@ -35,7 +35,7 @@ func (v *View) indexReservations() {
 	for i := range stored {
 		r := &stored[i]
 		for _, name := range r.Nodes {
-			if node := v.Node(name); node != nil && r.HoldsRoom(v.Now) && !node.Interrupted() {
+			if node := v.Node(name); node != nil && r.KeepsRoom(v.Now) && !node.Interrupted() {
 				node.Reserved = true
 			}
 		}

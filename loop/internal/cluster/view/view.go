@@ -28,9 +28,9 @@ type View struct {
 	// Quotas is sorted by name.
 	Quotas   []*Quota
 	Requests Requests
-	// Reserved is room that plans count as taken. Build leaves it empty, and reserve.Hold fills it in.
+	// Reserved is room that plans count as taken. Build leaves it empty, and reserve.Apply fills it in.
 	Reserved []Placement
-	// ReservedUnknownUntil is set by reserve.Hold while gangs may have lost their reservations with the orders. No node goes until then.
+	// ReservedUnknownUntil is set by reserve.Apply while gangs may have lost their reservations with the orders. No node goes until then.
 	ReservedUnknownUntil time.Time
 	// Halted says why nothing may be scaled. It is empty in a healthy cluster.
 	Halted string

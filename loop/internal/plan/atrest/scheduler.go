@@ -57,7 +57,7 @@ func (r *run) scheduleGangs() (bound bool) {
 	for _, reservation := range r.v.Reservations() {
 		booked[reservation.UID] = reservation.Source == ledger.PodGroup && reservation.Phase == ledger.Booked
 	}
-	for _, p := range reserve.Hold(r.v, r.planner.Gangs(r.v)).Reserved {
+	for _, p := range reserve.Apply(r.v, r.planner.Gangs(r.v)).Reserved {
 		if g := r.v.Workloads.PodGroupOf(p.Pod); g != nil && booked[g.UID] && p.Registered() {
 			r.cluster.SetPod(r.podOn(p.Pod, r.v.Nodes[p.Node].Name))
 			bound = true

@@ -21,8 +21,8 @@ func (p *planner) admit(replaced, unneeded []*candidate) {
 	for _, c := range unneeded {
 		p.world.CloseNode(c.index)
 	}
-	for i, reserved := range p.reserved {
-		if reserved {
+	for i, kept := range p.keptForDrain {
+		if kept {
 			p.world.CloseNode(i)
 		}
 	}
@@ -120,13 +120,13 @@ func (p *planner) placeBatch(b batch) bool {
 		for i, pod := range c.Moved {
 			planned[pod] = c.destinations[i]
 			if c.ReplaceFor != "" {
-				// Its replacement may have placed it on a reserved node, so it has to be placed again.
+				// Its replacement may have placed it on a node that is kept for a drain, so it has to be placed again.
 				p.world.Unplace(pod, c.destinations[i])
 				p.world.Place(pod, c.index)
 			}
 		}
 		to, unplaced := simulateRemoval(p.world, c, preferring(p.world, planned))
-		if unplaced != nil || p.reserved[c.index] {
+		if unplaced != nil || p.keptForDrain[c.index] {
 			return false
 		}
 		c.destinations = to

@@ -135,7 +135,7 @@ func (p *planner) nodesIfReady(proposal ledger.Proposal) (nodes []*candidate) {
 	minimums, lastDelete := p.minimums.clone(), p.lastDelete()
 	for _, proposed := range proposal.Nodes {
 		i, exists := p.view.Cluster.Index(proposed.Name)
-		if !exists || p.view.Nodes[i].Proposal == nil || p.isDestination[i] || p.reserved[i] {
+		if !exists || p.view.Nodes[i].Proposal == nil || p.isDestination[i] || p.keptForDrain[i] {
 			return nil
 		}
 		c, keep := p.evaluate(i)

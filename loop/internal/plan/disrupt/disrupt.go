@@ -116,8 +116,8 @@ type planner struct {
 	pendingPlacements []placement
 	// unplaced has the unschedulable pods that have none.
 	unplaced []*simulator.Pod
-	// reserved marks the nodes where a drain holds room that no pod in the world takes up.
-	reserved []bool
+	// keptForDrain marks the nodes where a drain needs room that no pod in the world takes up.
+	keptForDrain []bool
 	// movingPods is the pods that drains and replacements are about to move.
 	movingPods []*simulator.Pod
 	// drainingPods is those of them whose drains are stored or admitted.
@@ -183,7 +183,7 @@ func newPlanner(v *view.View, o Options) *planner {
 		risk:               &riskCheck{view: v, rules: rules, bands: o.Bands},
 		reservedRoom:       newReservedRoom(v),
 		isDestination:      make([]bool, len(v.Nodes)),
-		reserved:           make([]bool, len(v.Nodes)),
+		keptForDrain:       make([]bool, len(v.Nodes)),
 		halfBuiltEvictions: map[*view.Group]map[*view.PDB]int{},
 		decision: Decision{
 			Unneeded: map[string]map[string]time.Time{}, Kept: map[string]Keep{}, Delayed: map[string]*budget.Refusal{},

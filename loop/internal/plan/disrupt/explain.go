@@ -112,7 +112,7 @@ func (p *planner) everyKeep(c *candidate, first Keep) (all []Keep) {
 		return all
 	}
 	if p.consolidatable(c) { // So does a proposal, if any new node suits the pod.
-		if p.isDestination[c.index] || p.reserved[c.index] {
+		if p.isDestination[c.index] || p.keptForDrain[c.index] {
 			add(Keep{Reason: reason.RoomNeeded})
 		}
 		for _, pod := range newDestinationCheck(p.view, nil).barred(c.Moved, c.index) {

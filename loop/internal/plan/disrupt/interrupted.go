@@ -49,9 +49,9 @@ func (p *planner) replaceInterrupted() (ready []*candidate) {
 	return ready
 }
 
-// holdRoomForInterrupted places the pods of interrupted nodes that no drain or replacement has placed, such as those of
+// placeInterruptedPods places the pods of interrupted nodes that no drain or replacement has placed, such as those of
 // a node that we may not drain. Scale-up buys for them, and that room must not look unneeded.
-func (p *planner) holdRoomForInterrupted() {
+func (p *planner) placeInterruptedPods() {
 	var placed map[*simulator.Pod]bool
 	for i := range p.view.Nodes {
 		node := &p.view.Nodes[i]
@@ -71,6 +71,6 @@ func (p *planner) holdRoomForInterrupted() {
 		p.world.DeleteNode(i)
 		slices.SortStableFunc(pods, simulator.LargerFirst)
 		p.movingPods = append(p.movingPods, pods...)
-		p.holdRoom(i, pods)
+		p.moveWhatFits(i, pods)
 	}
 }

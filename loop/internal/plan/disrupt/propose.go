@@ -84,7 +84,7 @@ func (p *planner) consolidationCandidates(anyHeadroom bool) (candidates []*candi
 	for i := range p.view.Nodes {
 		node := &p.view.Nodes[i]
 		g := node.Group
-		if g == nil || !node.TakesPods() || p.isDestination[i] || p.reserved[i] {
+		if g == nil || !node.TakesPods() || p.isDestination[i] || p.keptForDrain[i] {
 			continue
 		}
 		_, unneeded := g.Record.Timers.Unneeded[node.Name]

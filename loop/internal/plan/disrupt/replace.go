@@ -16,7 +16,7 @@ import (
 // orderTimeout is ample for scale-up to order a replacement's room, if it can.
 const orderTimeout = 10 * time.Second
 
-// replace reserves room for every shard's replacements, in the same order in every replica. For the held shards it
+// replace keeps room for every shard's replacements, in the same order in every replica. For the held shards it
 // asks the sources, which bring theirs up to date. It returns the nodes whose room is there.
 //
 // A mandatory source chooses nodes of its own shard, places their pods, and appends a ledger.Replacement to the decision, in every
@@ -35,7 +35,7 @@ func (p *planner) replace() (ready []*candidate) {
 			p.placeMandatory(name)
 		}
 	}
-	p.holdRoomForInterrupted()
+	p.placeInterruptedPods()
 	p.keepRepinned()
 	p.closeProposed()
 	for _, name := range names {
@@ -108,13 +108,13 @@ func (p *planner) placeReplacement(nodes []*candidate, waitingSince time.Time) (
 		}
 	}
 	for _, c := range waiting {
-		p.holdRoom(c.index, c.Moved)
+		p.moveWhatFits(c.index, c.Moved)
 	}
 	return placed, waiting
 }
 
-// holdRoom moves as many of a node's pods as have room.
-func (p *planner) holdRoom(from int, pods []*simulator.Pod) {
+// moveWhatFits moves as many of a node's pods as have room.
+func (p *planner) moveWhatFits(from int, pods []*simulator.Pod) {
 	for pod := range slices.Chunk(pods, 1) {
 		to, _ := movePods(p.world, from, pod, p.world.FirstFit)
 		p.markDestinations(to)

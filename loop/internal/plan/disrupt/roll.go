@@ -94,7 +94,7 @@ func (p *planner) checkRollStart(c *candidate) Keep {
 		return Keep{Reason: reason.NoSlot}
 	case c.Group.Wanted < c.Group.Min:
 		return Keep{Reason: reason.AtMinimum}
-	case p.isDestination[c.index] || p.reserved[c.index] || p.neededByPending[c.index]:
+	case p.isDestination[c.index] || p.keptForDrain[c.index] || p.neededByPending[c.index]:
 		return Keep{Reason: reason.RoomNeeded}
 	case !newPDBTracker(p.rules, p.surges).allow(c.Evicted()):
 		return Keep{Reason: reason.PDBTooTight}

@@ -272,5 +272,5 @@ func (p *planner) nodesToAvoid(c *candidate) (names []string) {
 func (p *planner) mayAvoid(i int) bool {
 	node := &p.view.Nodes[i]
 	return p.view.DueSoon(node) && node.Group.Mode.Shrinks() && node.Group.Rollout() == "" &&
-		!p.isDestination[i] && !p.reserved[i] && !p.neededByPending[i]
+		!p.isDestination[i] && !p.keptForDrain[i] && !p.neededByPending[i]
 }

@@ -20,7 +20,7 @@ func (p *planner) simulateDrains() (expected []*simulator.Pod) {
 		if g := p.view.Group(d.Group); g != nil && (!feasible || !p.stillWanted(d.Drain, g) || p.reservedSince(d)) {
 			p.cancel(d.Drain)
 		}
-		p.reserveForReplacementPods(d)
+		p.keepRoomForReplacementPods(d)
 		if d.awaitsCreation || len(d.pending) > 0 {
 			p.rescheduling = append(p.rescheduling, d.Drain)
 		}
@@ -67,17 +67,17 @@ func (p *planner) simulateDrain(d *drainProgress) (feasible bool) {
 	pods := slices.Concat(d.remaining, d.returned)
 	to, unplaced := movePods(p.world, d.node, pods, preferring(p.world, planned))
 	for i, pod := range pods {
-		// What the entry names stays reserved, even if the pod no longer fits there.
+		// The node that the entry names is kept, even if the pod no longer fits there.
 		if node, ok := planned[pod]; ok && (unplaced != nil || to[i] != node) {
-			p.reserved[node] = true
+			p.keptForDrain[node] = true
 		}
 	}
 	p.markDestinations(to)
 	return unplaced == nil
 }
 
-// reserveForReplacementPods keeps a drain's hold on the room and the PDBs of pods that it has evicted.
-func (p *planner) reserveForReplacementPods(d *drainProgress) {
+// keepRoomForReplacementPods keeps the room and the PDBs of the pods that a drain has evicted.
+func (p *planner) keepRoomForReplacementPods(d *drainProgress) {
 	if len(d.evicted) == 0 {
 		return
 	}
@@ -86,11 +86,11 @@ func (p *planner) reserveForReplacementPods(d *drainProgress) {
 			p.pdbs.markInUse(example)
 		}
 	}
-	// A deletion that hangs at the provider must not hold other groups' nodes.
+	// A deletion that hangs at the provider must not keep other groups' nodes.
 	if d.awaitsCreation || len(d.pending) > 0 || !stuck(p.view, d.Drain) {
 		for _, move := range d.evicted {
 			if to, ok := p.view.Cluster.Index(move.To); ok {
-				p.reserved[to] = true
+				p.keptForDrain[to] = true
 			}
 		}
 	}

@@ -37,7 +37,7 @@ func (steps sequence) betterThan(other sequence) bool {
 	return len(steps) > 0 && (len(other) == 0 || steps.score() > other.score()+rounding*math.Abs(other.score()))
 }
 
-// strategy replaces some or all of some closed nodes. It leaves their pods moved, and its purchases reserved.
+// strategy replaces some or all of some closed nodes. It leaves their pods moved, and its purchases counted.
 type strategy func(nodes []*candidate) sequence
 
 // inParts applies a strategy to the nodes, at most so many at a time, and changes nothing.
@@ -209,7 +209,7 @@ func (s *partitionSearch) allowed(e estimate) bool {
 }
 
 // simulate returns a pod that might get no node in a step. If there is none, it leaves the pods moved
-// and the purchase reserved, and takes off the score what the scheduler's choices may cost.
+// and the purchase counted, and takes off the score what the scheduler's choices may cost.
 func (s *partitionSearch) simulate(e *estimate) (stuck *simulator.Pod) {
 	s.budget -= simulationCost * len(movedPods(e.nodes))
 	if stuck = s.uncertainPod(*e); stuck != nil {

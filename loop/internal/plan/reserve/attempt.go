@@ -29,7 +29,7 @@ func (p *planner) attempt(g *demand.Gang) {
 	if position >= 0 {
 		r = p.decision.Reservations[position]
 	}
-	if !r.HoldsRoom(p.view.Now) {
+	if !r.KeepsRoom(p.view.Now) {
 		p.begin(g, &r)
 	}
 	if r.Pods != g.Size() { // A job that is still making its pods may need any number of orders.
@@ -62,8 +62,8 @@ func (p *planner) attempt(g *demand.Gang) {
 
 // outranked says whether more important pods need a limit that the purchases would use up. Those may be of a gang that is backed off.
 func (p *planner) outranked(purchases []scaleup.Purchase) bool {
-	lackRoom := slices.DeleteFunc(slices.Clone(p.Gangs), func(g demand.Gang) bool { return p.held[g.UID].complete })
-	v := p.view.WithReserved(p.held.all(p.decision.Reservations))
+	lackRoom := slices.DeleteFunc(slices.Clone(p.Gangs), func(g demand.Gang) bool { return p.rooms[g.UID].complete })
+	v := p.view.WithReserved(p.rooms.all(p.decision.Reservations))
 	_, outranked := scaleup.Outranked(v, purchases, scaleup.Rivals{Components: p.rivals, Gangs: lackRoom}, p.ScaleUp)
 	return outranked
 }
@@ -80,10 +80,10 @@ func (p *planner) planGang(g *demand.Gang, r *ledger.Reservation) scaleup.GangPl
 	gang := *g
 	// Booked room that seems lost may have gone to the gang's own pods, if they do not say whose they are.
 	gang.ExistingOnly = g.ExistingOnly || r.Phase == ledger.Booked && !g.Unschedulable()
-	own := p.held[g.UID]
-	delete(p.held, g.UID)
-	v := p.view.WithReserved(slices.Concat(p.held.all(p.decision.Reservations), p.ahead))
-	p.held[g.UID] = own
+	own := p.rooms[g.UID]
+	delete(p.rooms, g.UID)
+	v := p.view.WithReserved(slices.Concat(p.rooms.all(p.decision.Reservations), p.ahead))
+	p.rooms[g.UID] = own
 	if r.Orders > 0 {
 		v = v.WithGroups(func(group *view.Group) { blockIfFailed(group, r) })
 	}
@@ -155,7 +155,7 @@ func (p *planner) accept(g *demand.Gang, r *ledger.Reservation, plan scaleup.Gan
 		p.view = p.view.WithOrdered(bought)
 	}
 	p.useRoom(g, r, plan.Placements)
-	p.held[g.UID] = gangRoom{plan.Placements, true}
+	p.rooms[g.UID] = gangRoom{plan.Placements, true}
 	delete(p.decision.Refusals, g.UID)
 	p.requeueAt(r.Until)
 }

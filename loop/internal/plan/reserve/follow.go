@@ -21,7 +21,7 @@ var unusedRetry = ledger.BackoffPolicy{Initial: 30 * time.Minute, Max: 8 * time.
 // follow brings a stored reservation up to date with its gang and its nodes, and reports whether it is still needed.
 func (p *planner) follow(r *ledger.Reservation) (keep bool) {
 	now, g := p.view.Now, p.gangs[r.UID]
-	room := p.held[r.UID]
+	room := p.rooms[r.UID]
 	ready := room.complete && p.usable(room.placements)
 	switch {
 	case r.Phase == ledger.Released || r.Phase == ledger.Consumed:
@@ -34,7 +34,7 @@ func (p *planner) follow(r *ledger.Reservation) (keep bool) {
 		r.Unused = r.Unused.Fail(unusedRetry, now, noRoom, "its scheduler did not use the room that was kept for it")
 		r.Backoff = r.Unused
 	case !now.Before(r.Until):
-		delete(p.held, r.UID)
+		delete(p.rooms, r.UID)
 		return false
 	case g.Size() == 0:
 		p.book(g, r)
@@ -45,7 +45,7 @@ func (p *planner) follow(r *ledger.Reservation) (keep bool) {
 	}
 
 	r.GiveBack = r.GiveBack && now.Before(r.Until) && p.leftToGiveBack(r)
-	if !r.GiveBack && !r.HoldsRoom(now) {
+	if !r.GiveBack && !r.KeepsRoom(now) {
 		r.Groups = nil
 	}
 	keep = r.GiveBack || g != nil && (now.Before(r.Until) || r.Backoff.Active(now) || !r.Unused.Until.IsZero())
@@ -136,7 +136,7 @@ func (p *planner) release(r *ledger.Reservation) {
 	}
 	r.Phase, r.Since = ledger.Released, p.view.Now
 	r.Nodes, r.Packing = nil, nil
-	delete(p.held, r.UID)
+	delete(p.rooms, r.UID)
 }
 
 // fail releases a reservation, and stores the pause before the next attempt, which a new coordinator must keep too.

@@ -38,7 +38,7 @@ func TestThePauseAfterAnUnusedBookingDoubles(t *testing.T) {
 		d := f.wantBought("")
 		f.wantRefusal(d, "job", "did not use the room")
 		expect.Equal(t, "the pause", d.Outcomes["job"].RetryAt.Sub(f.now), minutes*time.Minute)
-		expect.Equal(t, "room that is kept", len(Hold(f.view(), f.input.Gangs).Reserved), 0)
+		expect.Equal(t, "room that is kept", len(Apply(f.view(), f.input.Gangs).Reserved), 0)
 		f.now = f.now.Add(minutes * time.Minute)
 	}
 }
@@ -130,9 +130,9 @@ func TestAPodThatComesAfterTheBookingIsConsumedIsPendingForTheOtherPlanners(t *t
 	member := f.unschedulable(1, 0).Pod
 	f.cluster.SetPod(member)
 	g.Members = []*simulator.Pod{member}
-	expect.Equal(t, "pending while it is booked", len(Hold(f.view(), f.input.Gangs).Cluster.Pending), 0)
+	expect.Equal(t, "pending while it is booked", len(Apply(f.view(), f.input.Gangs).Cluster.Pending), 0)
 
 	g.Pods = nil
 	f.wantBought("")
-	expect.Equal(t, "pending after that", len(Hold(f.view(), f.input.Gangs).Cluster.Pending), 1)
+	expect.Equal(t, "pending after that", len(Apply(f.view(), f.input.Gangs).Cluster.Pending), 1)
 }

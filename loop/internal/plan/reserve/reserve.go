@@ -1,7 +1,7 @@
 // Package reserve finds room for gangs, all of it or none, and keeps it for them. It is pure. docs/guide/batch.md describes the behaviour.
 //
 // [Plan] follows each stored reservation (follow.go), and then looks for room for the gangs that lack some (attempt.go).
-// [Decision.Commit] stores the reservations and their orders in one conditional update. Every other planner starts from [Hold].
+// [Decision.Commit] stores the reservations and their orders in one conditional update. Every other planner starts from [Apply].
 //
 //	             all nodes usable          all pods bound
 //	Provisioning ----------------> Booked ----------------> Consumed
@@ -102,7 +102,7 @@ type planner struct {
 	// view includes the purchases so far.
 	view  *view.View
 	gangs map[types.UID]*demand.Gang
-	held  heldRoom
+	rooms gangRooms
 	// ahead is where the pods of Input.Ahead go.
 	ahead []view.Placement
 	// rivals are the components of those pods.
@@ -121,7 +121,7 @@ func Plan(v *view.View, in Input) Decision {
 	}
 	room := scaleup.NewRoom(v)
 	// Those that have just expired are placed too, to tell whether their room was there at the end.
-	p.held = placeReservations(room, v.Reservations(), p.gangs)
+	p.rooms = placeReservations(room, v.Reservations(), p.gangs)
 	for _, r := range v.Reservations() {
 		if p.follow(&r) {
 			p.decision.Reservations = append(p.decision.Reservations, r)
@@ -151,7 +151,7 @@ func (p *planner) dueGangs() []*demand.Gang {
 	for i := range p.Gangs {
 		g := &p.Gangs[i]
 		r := stored[g.UID]
-		if g.Obstacle != "" || p.held[g.UID].complete || r != nil && r.Phase == ledger.Consumed {
+		if g.Obstacle != "" || p.rooms[g.UID].complete || r != nil && r.Phase == ledger.Consumed {
 			continue
 		}
 		last := p.lastRefusal(g, r)
@@ -159,7 +159,7 @@ func (p *planner) dueGangs() []*demand.Gang {
 		switch {
 		case last.Active(p.view.Now):
 			p.requeueAt(last.Until)
-		case r != nil && r.HoldsRoom(p.view.Now) || !g.BookedUntil.IsZero():
+		case r != nil && r.KeepsRoom(p.view.Now) || !g.BookedUntil.IsZero():
 			lostRoom = append(lostRoom, g)
 		case last.Until.IsZero():
 			untried = append(untried, g)

@@ -153,7 +153,7 @@ func TestAGangStaysInOneDomainAndMovesAsAWhole(t *testing.T) {
 	f.deliver("b1")
 	f.fail("b2")
 	f.wantBought("c+4")
-	for _, node := range Hold(f.view(), f.input.Gangs).Nodes {
+	for _, node := range Apply(f.view(), f.input.Gangs).Nodes {
 		expect.Equal(t, node.Name+" is reserved, and given back", []bool{node.Reserved, node.GivenBack}, []bool{false, true})
 	}
 
@@ -284,7 +284,7 @@ func TestGangsThatWereAcceptedAreBookedOnWhatTheyBought(t *testing.T) {
 				t.Fatalf("seed %d: %s ends as %+v", seed, g.Name, outcome)
 			}
 		}
-		if held := len(Hold(f.view(), f.input.Gangs).Reserved); held != pods {
+		if held := len(Apply(f.view(), f.input.Gangs).Reserved); held != pods {
 			t.Fatalf("seed %d: room is held for %d of %d pods", seed, held, pods)
 		}
 	}

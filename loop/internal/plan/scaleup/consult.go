@@ -38,12 +38,12 @@ type Answer struct {
 	Failed bool
 }
 
-// standing is what the gRPC expander's answer means for a group.
-type standing int
+// ruling is what the gRPC expander's answer means for a group.
+type ruling int
 
 const (
-	// allowed is also the standing of every group while the expander has no say.
-	allowed standing = iota
+	// allowed is also the ruling of every group while the expander has no say.
+	allowed ruling = iota
 	chosen
 	// withheld groups wait for an answer, or for the question after this purchase.
 	withheld
@@ -68,10 +68,10 @@ func (p *planner) convergeAsChosen(components []Component) (simulation, []Questi
 	released := false
 	for _, c := range components {
 		groups := p.plannedGroups(c)
-		hasChoice := slices.ContainsFunc(groups, func(g *plannedGroup) bool { return g.standing == chosen })
+		hasChoice := slices.ContainsFunc(groups, func(g *plannedGroup) bool { return g.ruling == chosen })
 		bought := slices.ContainsFunc(groups, func(g *plannedGroup) bool { return g.bought > 0 })
 		if hasChoice && !bought && p.deferredUntil.IsZero() {
-			setStanding(groups, allowed)
+			setRuling(groups, allowed)
 			released = true
 		}
 	}
@@ -81,7 +81,7 @@ func (p *planner) convergeAsChosen(components []Component) (simulation, []Questi
 	return sim, questions
 }
 
-// consult gives a component's groups their standing, and returns the question if that needs an answer first.
+// consult gives a component's groups their ruling, and returns the question if that needs an answer first.
 func (p *planner) consult(c Component, sim simulation) (question Question, needed bool) {
 	groups := p.plannedGroups(c)
 	before := p.options.Expanders[:slices.Index(p.options.Expanders, GRPC)]
@@ -102,10 +102,10 @@ func (p *planner) consult(c Component, sim simulation) (question Question, neede
 	case answer.Failed:
 		return question, false
 	case answered && len(answer.Chosen) == 0:
-		setStanding(groups, vetoed)
+		setRuling(groups, vetoed)
 		return question, false
 	}
-	setStanding(groups, withheld)
+	setRuling(groups, withheld)
 	needed = true // Even with an answer, if its groups can no longer help.
 	for _, offer := range offers {
 		if slices.Contains(answer.Chosen, offer.Group.ID) {
@@ -118,10 +118,10 @@ func (p *planner) consult(c Component, sim simulation) (question Question, neede
 
 // choose also allows the groups that are balanced against the chosen one.
 func (p *planner) choose(g *plannedGroup, among []*plannedGroup) {
-	g.standing = chosen
+	g.ruling = chosen
 	for _, other := range among {
-		if other.standing == withheld && p.options.Balance.Enabled && p.mayShare(g, other, false) {
-			other.standing = allowed
+		if other.ruling == withheld && p.options.Balance.Enabled && p.mayShare(g, other, false) {
+			other.ruling = allowed
 		}
 	}
 }
@@ -162,7 +162,7 @@ func (p *planner) offers(groups []*plannedGroup, unplaced []simulator.Class, cha
 // awaitsExpander is true of an unplaced pod that a group could grow for, once the expander has chosen that.
 func (p *planner) awaitsExpander(pod *simulator.Pod) bool {
 	return slices.ContainsFunc(p.templates.fits(pod), func(i int) bool {
-		return p.groups[i].standing == withheld && p.limits.obstacle(p.groups[i]) == Obstacle{}
+		return p.groups[i].ruling == withheld && p.limits.obstacle(p.groups[i]) == Obstacle{}
 	})
 }
 
@@ -173,8 +173,8 @@ func (p *planner) plannedGroups(c Component) (groups []*plannedGroup) {
 	return groups
 }
 
-func setStanding(groups []*plannedGroup, s standing) {
+func setRuling(groups []*plannedGroup, r ruling) {
 	for _, g := range groups {
-		g.standing = s
+		g.ruling = r
 	}
 }

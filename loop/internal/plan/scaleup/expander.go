@@ -67,7 +67,7 @@ func (e Expander) score(o expansion, options Options) float64 {
 	case Random:
 		return float64(xxhash.Sum64String(strconv.FormatUint(options.Seed, 10) + "/" + o.ID))
 	case GRPC:
-		return oneIf(o.standing != chosen)
+		return oneIf(o.ruling != chosen)
 	default:
 		return o.price() * float64(o.nodes) / float64(o.requested.WeightedSize()+o.requested.Pods)
 	}

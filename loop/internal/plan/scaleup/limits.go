@@ -20,8 +20,8 @@ type plannedGroup struct {
 	priority float64
 	tier     int
 	// byPrice means that pods which fit the group get the cheapest mix.
-	byPrice  bool
-	standing standing
+	byPrice bool
+	ruling  ruling
 }
 
 func (g *plannedGroup) size() int { return g.Wanted + g.bought }
@@ -52,7 +52,7 @@ func (t *limitTracker) add(g *plannedGroup, n int) {
 
 // room returns how many more nodes a group may add.
 func (t *limitTracker) room(g *plannedGroup) int {
-	if t.allowance < g.MinIncrease(g.bought) || g.standing == withheld || g.standing == vetoed {
+	if t.allowance < g.MinIncrease(g.bought) || g.ruling == withheld || g.ruling == vetoed {
 		return 0
 	}
 	return min(t.limits.RoomToGrow(g.Group, g.bought, t.total), t.allowance)
@@ -72,7 +72,7 @@ func (t *limitTracker) obstacle(g *plannedGroup) Obstacle {
 		return Obstacle{Reason: reason.ClusterLimit, Detail: string(measure)}
 	case t.allowance < g.MinIncrease(g.bought):
 		return Obstacle{Reason: reason.ScaleUpLimit}
-	case g.standing == vetoed:
+	case g.ruling == vetoed:
 		return vetoObstacle
 	default:
 		return Obstacle{}

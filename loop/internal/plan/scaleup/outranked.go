@@ -57,7 +57,7 @@ func Outranked(v *view.View, purchases []Purchase, rivals Rivals, o Options) (pr
 func waitingGangs(v *view.View, gangs []demand.Gang, priority int64) (waiting []demand.Gang) {
 	for _, g := range gangs {
 		reservedOrPaused := func(r ledger.Reservation) bool {
-			return r.UID == g.UID && (r.HoldsRoom(v.Now) || r.Backoff.Active(v.Now))
+			return r.UID == g.UID && (r.KeepsRoom(v.Now) || r.Backoff.Active(v.Now))
 		}
 		if !g.Answered && !g.ExistingOnly && g.Obstacle == "" && int64(g.Priority()) >= priority &&
 			!slices.ContainsFunc(v.Reservations(), reservedOrPaused) {

@@ -68,7 +68,7 @@ func (e *Explainer) addMembers(up *scaleup.Explanation, before, v *view.View) {
 		return
 	}
 	reserved := map[types.UID]view.Placement{}
-	for _, p := range reserve.Hold(v, e.planner.Gangs(v)).Reserved {
+	for _, p := range reserve.Apply(v, e.planner.Gangs(v)).Reserved {
 		reserved[p.Pod.UID] = p
 	}
 	outcomes := e.planner.Reserve(v, nil, math.MaxInt).Outcomes

@@ -16,8 +16,8 @@ import (
 // recoveryTime is ample for the gangs to be planned again, once the pause after a loss of the orders is over.
 const recoveryTime = 10 * time.Second
 
-// Hold returns the view that the other planners work on. In it the reserved room is taken, and no member of a gang is a pending pod.
-func Hold(v *view.View, gangs []demand.Gang) *view.View {
+// Apply returns the view that the other planners work on. In it the reserved room is taken, and no member of a gang is a pending pod.
+func Apply(v *view.View, gangs []demand.Gang) *view.View {
 	v = WithoutMembers(v, gangs)
 	quietUntil := v.Now
 	if v.Shared.Orders != nil {
@@ -26,11 +26,11 @@ func Hold(v *view.View, gangs []demand.Gang) *view.View {
 	if until := quietUntil.Add(recoveryTime); len(gangs) > 0 && v.Now.Before(until) {
 		v = v.WithReservedUnknown(until)
 	}
-	holding := slices.DeleteFunc(slices.Clone(v.Reservations()), func(r ledger.Reservation) bool { return !r.HoldsRoom(v.Now) })
-	if len(holding) == 0 {
+	keeping := slices.DeleteFunc(slices.Clone(v.Reservations()), func(r ledger.Reservation) bool { return !r.KeepsRoom(v.Now) })
+	if len(keeping) == 0 {
 		return v
 	}
-	return v.WithReserved(placeReservations(scaleup.NewRoom(v), holding, byUID(gangs)).all(holding))
+	return v.WithReserved(placeReservations(scaleup.NewRoom(v), keeping, byUID(gangs)).all(keeping))
 }
 
 // WithoutMembers returns a view in which no member of a gang is a pending pod. The members of one whose
@@ -55,8 +55,8 @@ func WithoutMembers(v *view.View, gangs []demand.Gang) *view.View {
 	return v.WithoutPending(members)
 }
 
-// heldRoom is the room that each gang has, by its UID.
-type heldRoom map[types.UID]gangRoom
+// gangRooms is the room that each gang has, by its UID.
+type gangRooms map[types.UID]gangRoom
 
 type gangRoom struct {
 	placements []view.Placement
@@ -66,34 +66,34 @@ type gangRoom struct {
 
 // placeReservations first puts every gang's pods back where they were planned. Only then does it pack those whose room has changed,
 // so that they never take room which another gang still has. In both rounds the booked gangs come first, and then the oldest.
-func placeReservations(room *scaleup.Room, stored []ledger.Reservation, gangs map[types.UID]*demand.Gang) heldRoom {
-	var holding []*ledger.Reservation
+func placeReservations(room *scaleup.Room, stored []ledger.Reservation, gangs map[types.UID]*demand.Gang) gangRooms {
+	var keeping []*ledger.Reservation
 	for _, phase := range []ledger.ReservationPhase{ledger.Booked, ledger.Provisioning} {
 		for i := range stored {
 			if r := &stored[i]; gangs[r.UID] != nil && r.Phase == phase {
-				holding = append(holding, r)
+				keeping = append(keeping, r)
 			}
 		}
 	}
-	placed, left := make([][]view.Placement, len(holding)), make([][]*simulator.Pod, len(holding))
-	for i, r := range holding {
+	placed, left := make([][]view.Placement, len(keeping)), make([][]*simulator.Pod, len(keeping))
+	for i, r := range keeping {
 		placed[i], left[i] = room.PlaceAsPacked(gangs[r.UID].Expand(r.Minimal), r, gangs[r.UID].TopologyKey)
 	}
-	held := heldRoom{}
-	for i, r := range holding {
+	rooms := gangRooms{}
+	for i, r := range keeping {
 		var moved []view.Placement
 		if len(left[i]) > 0 {
 			moved = room.PlaceOnNodesOf(left[i], r, gangs[r.UID].TopologyKey)
 		}
-		held[r.UID] = gangRoom{append(placed[i], moved...), len(moved) == len(left[i])}
+		rooms[r.UID] = gangRoom{append(placed[i], moved...), len(moved) == len(left[i])}
 	}
-	return held
+	return rooms
 }
 
 // all lists the placements in the order of the reservations.
-func (h heldRoom) all(reservations []ledger.Reservation) (placements []view.Placement) {
+func (rooms gangRooms) all(reservations []ledger.Reservation) (placements []view.Placement) {
 	for i := range reservations {
-		placements = append(placements, h[reservations[i].UID].placements...)
+		placements = append(placements, rooms[reservations[i].UID].placements...)
 	}
 	return placements
 }

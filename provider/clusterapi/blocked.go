@@ -10,8 +10,8 @@ import (
 
 const rolloutReason = "its MachineDeployment is being rolled out"
 
-// hold says why lowering replicas would not remove the machines that we mark, if so.
-func (p *clusterAPI) hold(g *group, m members) string {
+// scaleDownBlock says why lowering replicas would not remove the machines that we mark, if so.
+func (p *clusterAPI) scaleDownBlock(g *group, m members) string {
 	living := m.living()
 	var markedByOthers []string
 	for _, one := range living {
