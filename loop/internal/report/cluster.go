@@ -93,7 +93,7 @@ func (s Gauges) collectScaleDown(emit gauge) {
 	for _, g := range s.View.Groups {
 		unneeded += int64(len(g.Record.Timers.Unneeded))
 		for _, i := range g.Nodes {
-			if number, stays := s.whyUnremovable(&s.View.Nodes[i]); stays {
+			if number, stays := s.whyUnremovable(s.View.Nodes[i]); stays {
 				unremovable[number]++
 			}
 		}

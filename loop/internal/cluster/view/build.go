@@ -124,7 +124,7 @@ func (v *View) classifyNodes(o Options) {
 		drains[drain.Node] = &drain
 	}
 
-	v.Nodes = make([]Node, len(v.Cluster.Nodes))
+	v.Nodes = make([]*Node, len(v.Cluster.Nodes))
 	for i, info := range v.Cluster.Nodes {
 		g := groupOf[info.ProviderID]
 		expected := expectations[g]
@@ -143,7 +143,7 @@ func (v *View) classifyNodes(o Options) {
 			v.TotalAfterDrains.addNode(info.Node, expected.gpuLabel)
 		}
 		v.Total.addNode(info.Node, expected.gpuLabel)
-		v.Nodes[i] = Node{NodeInfo: info, Group: g, State: state, Drain: drain}
+		v.Nodes[i] = &Node{NodeInfo: info, Group: g, State: state, Drain: drain}
 		if g != nil {
 			g.Nodes = append(g.Nodes, i)
 		}
@@ -153,7 +153,7 @@ func (v *View) classifyNodes(o Options) {
 func (v *View) indexInstances() {
 	v.byInstance = make(map[string]int, len(v.Nodes))
 	for i := range v.Nodes {
-		node := &v.Nodes[i]
+		node := v.Nodes[i]
 		duplicate := v.NodeOf(node.ProviderID)
 		if duplicate != nil {
 			node.DuplicateProviderID, duplicate.DuplicateProviderID = true, true
@@ -174,7 +174,7 @@ func (v *View) countNodes(g *Group) {
 	}
 	var registered, starting, removing int
 	for _, i := range g.Nodes {
-		node := &v.Nodes[i]
+		node := v.Nodes[i]
 		if _, deleted := g.Record.Deleted[node.ProviderID]; deleted || node.DuplicateProviderID && v.NodeOf(node.ProviderID) != node {
 			continue
 		}

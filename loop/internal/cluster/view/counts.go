@@ -14,13 +14,13 @@ type NodeCounts struct {
 func (v *View) NodeCounts(g *Group) (c NodeCounts) {
 	if g != nil {
 		for _, i := range g.Nodes {
-			c.addNode(&v.Nodes[i])
+			c.addNode(v.Nodes[i])
 		}
 		c.addInstances(v, g)
 		return c
 	}
 	for i := range v.Nodes {
-		c.addNode(&v.Nodes[i])
+		c.addNode(v.Nodes[i])
 	}
 	for _, g := range v.Groups {
 		c.addInstances(v, g)

@@ -12,7 +12,7 @@ import (
 func (v *View) markDue() {
 	for _, g := range v.Groups {
 		for _, i := range g.Nodes {
-			node := &v.Nodes[i]
+			node := v.Nodes[i]
 			if requested, _ := node.ReplacementRequested(); requested {
 				node.Due = append(node.Due, ledger.Requested)
 			}

@@ -18,7 +18,7 @@ const awsHandlerPrefix = "aws-node-termination-handler/"
 // indexInterruptions marks the nodes that have a termination notice. That comes before any other reason to replace them.
 func (v *View) indexInterruptions() {
 	for i := range v.Nodes {
-		node := &v.Nodes[i]
+		node := v.Nodes[i]
 		for _, taint := range node.Taints {
 			if v.isNotice(taint.Key, node.Group) {
 				node.Notice, node.ReplaceFor = taint.Key, ledger.Interrupted
@@ -48,7 +48,7 @@ func (n *Node) Interrupted() bool { return n.Notice != "" }
 func (v *View) InterruptedNodes(g *Group) (nodes []*Node) {
 	for _, i := range g.Nodes {
 		if v.Nodes[i].Interrupted() {
-			nodes = append(nodes, &v.Nodes[i])
+			nodes = append(nodes, v.Nodes[i])
 		}
 	}
 	return nodes

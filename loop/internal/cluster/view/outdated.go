@@ -34,7 +34,7 @@ func (n *Node) Outdated() string {
 func (v *View) OutdatedNodes(g *Group) (nodes []*Node) {
 	for _, i := range g.Nodes {
 		if v.Nodes[i].Outdated() != "" {
-			nodes = append(nodes, &v.Nodes[i])
+			nodes = append(nodes, v.Nodes[i])
 		}
 	}
 	return nodes

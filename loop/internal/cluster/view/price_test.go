@@ -56,7 +56,7 @@ func TestTheOrderOfPriceSources(t *testing.T) {
 		v := f.build()
 		got := []float64{v.Groups[0].Price.Hourly()}
 		for i := range v.Nodes {
-			got = append(got, v.NodePrice(&v.Nodes[i]).Hourly())
+			got = append(got, v.NodePrice(v.Nodes[i]).Hourly())
 		}
 		expect.Equal(t, name, fmt.Sprint(got), test.want)
 		expect.Equal(t, name+": source", v.Groups[0].Price.Source(), test.source)

@@ -22,7 +22,7 @@ func (v *View) countQuotas() {
 			}
 		}
 		for i := range v.Nodes {
-			v.countInQuota(q, &v.Nodes[i])
+			v.countInQuota(q, v.Nodes[i])
 		}
 	}
 }
@@ -78,7 +78,7 @@ func (l QuotaLimit) amountOf(node *simulator.Node, g *Group) int64 {
 func (v *View) Used(q *Quota) corev1.ResourceList {
 	amounts := make([]int64, len(q.Limits))
 	for i := range v.Nodes {
-		if node := &v.Nodes[i]; q.selects(node.Node) {
+		if node := v.Nodes[i]; q.selects(node.Node) {
 			for k, limit := range q.Limits {
 				amounts[k] += limit.amountOf(node.Node, node.Group)
 			}

@@ -66,7 +66,7 @@ func (v *View) WithoutOurTaints(lift func(*Node) bool) *simulator.Snapshot {
 	ours := func(t corev1.Taint) bool { return t.Key == DrainTaint || t.Key == EvacuationTaint }
 	cluster := v.Cluster
 	for i := range v.Nodes {
-		node := &v.Nodes[i]
+		node := v.Nodes[i]
 		if node.Group == nil || !slices.ContainsFunc(node.Taints, ours) || !lift(node) {
 			continue
 		}
@@ -88,7 +88,7 @@ func (v *View) WithoutOurTaints(lift func(*Node) bool) *simulator.Snapshot {
 // Evicted DaemonSet pods keep their room, since they come back if the drain is cancelled.
 func (v *View) FinishEvictions(w *simulator.World) {
 	for i := range v.Nodes {
-		node := &v.Nodes[i]
+		node := v.Nodes[i]
 		if node.Drain == nil && !node.Interrupted() {
 			continue
 		}

@@ -121,12 +121,12 @@ func (v *View) ReplacedNodesTainted(leaving *Node) bool {
 	if r := leaving.Replacement; r != nil && slices.ContainsFunc(r.Avoided, v.awaitsTaint) {
 		return false
 	}
-	return why == "" || !slices.ContainsFunc(v.Nodes, func(n Node) bool {
+	return why == "" || !slices.ContainsFunc(v.Nodes, func(n *Node) bool {
 		if n.ReplaceFor != why || n.State == Removing || !why.Mandatory() && n.Replacement != leaving.Replacement {
 			return false
 		}
 		awaitsEvacuation := why == ledger.Evacuated && !v.EvacuationTainted(n.Group)
-		return (awaitsEvacuation || v.WantsEvacuationTaint(&n)) && !HasTaint(n.Taints, EvacuationTaint)
+		return (awaitsEvacuation || v.WantsEvacuationTaint(n)) && !HasTaint(n.Taints, EvacuationTaint)
 	})
 }
 

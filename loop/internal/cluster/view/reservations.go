@@ -95,6 +95,7 @@ func (v *View) WithReserved(reserved []Placement) *View {
 	edited.Nodes = slices.Clone(v.Nodes)
 	for _, p := range reserved {
 		if p.Registered() {
+			edited.Nodes[p.Node] = new(*v.Nodes[p.Node])
 			edited.Nodes[p.Node].Reserved = true
 		}
 	}

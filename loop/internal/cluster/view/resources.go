@@ -15,7 +15,7 @@ type resourceSet = map[corev1.ResourceName]bool
 // youngReadyNodes returns the group's Ready nodes that are within their start-up time.
 func (v *View) youngReadyNodes(g *Group) (young []*Node) {
 	for _, i := range g.Nodes {
-		if node := &v.Nodes[i]; node.State == Ready && v.Now.Sub(node.Created) < g.Options.MaxNodeStartupTime.Value {
+		if node := v.Nodes[i]; node.State == Ready && v.Now.Sub(node.Created) < g.Options.MaxNodeStartupTime.Value {
 			young = append(young, node)
 		}
 	}
@@ -89,7 +89,7 @@ func (v *View) publishesGPUs(nodeName string) bool {
 // for would buy another.
 func (v *View) awaitDevices(g *Group) {
 	withoutDevices := slices.DeleteFunc(v.youngReadyNodes(g), v.hasDevices)
-	hasDevices := func(i int) bool { return v.hasDevices(&v.Nodes[i]) }
+	hasDevices := func(i int) bool { return v.hasDevices(v.Nodes[i]) }
 	description := &g.Record.Description
 	declared := len(description.Devices) > 0 || description.Sample != nil && len(description.Sample.Devices) > 0
 	if len(withoutDevices) > 0 && (declared || slices.ContainsFunc(g.Nodes, hasDevices)) {

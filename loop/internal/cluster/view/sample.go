@@ -30,7 +30,7 @@ func (v *View) bestNode(g *Group, eligible func(*Node) bool) (best *Node) {
 		return cmp.Or(cmp.Compare(HardTaints(a.Taints), HardTaints(b.Taints)), b.Created.Compare(a.Created)) < 0
 	}
 	for _, i := range g.Nodes {
-		if node := &v.Nodes[i]; node.State == Ready && (best == nil || better(node, best)) && eligible(node) {
+		if node := v.Nodes[i]; node.State == Ready && (best == nil || better(node, best)) && eligible(node) {
 			best = node
 		}
 	}

@@ -18,7 +18,7 @@ type View struct {
 	Now     time.Time
 	Cluster *simulator.Snapshot
 	// Nodes lines up with Cluster.Nodes.
-	Nodes []Node
+	Nodes []*Node
 	// Groups is sorted by ID.
 	Groups []*Group
 	// Total is the cluster's size once every order is filled.
@@ -75,8 +75,9 @@ func (v *View) WithGroups(edit func(*Group)) *View {
 		edit(copies[g])
 		edited.Groups[i] = copies[g]
 	}
-	edited.Nodes = slices.Clone(v.Nodes)
+	edited.Nodes = make([]*Node, len(v.Nodes))
 	for i, node := range v.Nodes {
+		edited.Nodes[i] = new(*node)
 		edited.Nodes[i].Group = copies[node.Group]
 	}
 	return edited
@@ -97,7 +98,7 @@ func (v *View) Node(name string) *Node {
 	if !found {
 		return nil
 	}
-	return &v.Nodes[i]
+	return v.Nodes[i]
 }
 
 // NodeOf returns the node of the instance with the given provider ID, or nil. Of duplicates, it is the newest.
@@ -106,7 +107,7 @@ func (v *View) NodeOf(instance string) *Node {
 	if !found {
 		return nil
 	}
-	return &v.Nodes[i]
+	return v.Nodes[i]
 }
 
 // Drains returns the drains, which are none while their object is missing.

@@ -101,7 +101,7 @@ func (c *Controller) eachNode(ctx context.Context, visit func(*corev1.Node)) err
 // failed while being created, and those for which a live read shows no Node.
 func (c *Controller) checkGivenUp(ctx context.Context, obs *observed, record *ledger.Record) error {
 	// If no Node matches any instance, IDs may be spelt differently, and every instance looks unregistered.
-	idsMatch := len(obs.view.Nodes) == 0 || slices.ContainsFunc(obs.view.Nodes, func(n view.Node) bool { return n.Group != nil })
+	idsMatch := len(obs.view.Nodes) == 0 || slices.ContainsFunc(obs.view.Nodes, func(n *view.Node) bool { return n.Group != nil })
 	candidates := unregistered{waits: map[string]ledger.Wait{}, bootTime: obs.group.Options.MaxNodeProvisionTime.Value}
 	obs.nodeless = map[string]bool{}
 	for _, instance := range obs.groupState.Instances {

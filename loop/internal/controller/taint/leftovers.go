@@ -46,7 +46,7 @@ func (c *Controller) leftovers(v *view.View) (found []update) {
 }
 
 // listed says whether a record has the node's instance. That of a group that is gone is kept for a while.
-func listed(v *view.View, node view.Node) bool {
+func listed(v *view.View, node *view.Node) bool {
 	for _, record := range v.Shared.Records {
 		if record.Lists(node.ProviderID) {
 			return true
@@ -56,7 +56,7 @@ func listed(v *view.View, node view.Node) bool {
 }
 
 // mayBeRemoved also asks the records of the groups that are gone.
-func mayBeRemoved(v *view.View, node view.Node) bool {
+func mayBeRemoved(v *view.View, node *view.Node) bool {
 	for _, record := range v.Shared.Records {
 		if record.Removes(node.ProviderID) {
 			return true

@@ -66,8 +66,8 @@ func (c *Controller) heldNodeUpdates(v *view.View) []update {
 		for _, i := range g.Nodes {
 			node := v.Nodes[i].Node
 			draining := v.Nodes[i].Drain != nil
-			soft := c.Options.SoftTaints > 0 && (v.Nodes[i].ExpectedToGo() || draining && hasTolerantPod(&v.Nodes[i]))
-			u := update{node, taintSet{draining, v.WantsEvacuationTaint(&v.Nodes[i]), soft}}
+			soft := c.Options.SoftTaints > 0 && (v.Nodes[i].ExpectedToGo() || draining && hasTolerantPod(v.Nodes[i]))
+			u := update{node, taintSet{draining, v.WantsEvacuationTaint(v.Nodes[i]), soft}}
 			switch has := ourTaints(node.Taints); {
 			case node.Deleting, u.want == has && !u.leftoverCordon() && u.annotated():
 				// There is nothing to write.

@@ -37,7 +37,7 @@ func (r *run) finishGroup(g *view.Group) {
 	var instances []string
 	unregistered := g.Upcoming
 	for _, i := range g.Nodes {
-		node := &r.v.Nodes[i]
+		node := r.v.Nodes[i]
 		instances = append(instances, node.ProviderID)
 		next := new(*node.Node)
 		if node.State == view.Starting && g.Template != nil {
@@ -91,7 +91,7 @@ func (r *run) deliver(g *view.Group, count int, change Change) {
 func (r *run) launch(g *view.Group, record *ledger.Record, names []string) {
 	samples := map[string]*view.Node{}
 	for _, i := range g.Nodes {
-		node := &r.v.Nodes[i]
+		node := r.v.Nodes[i]
 		if zone := node.Labels[corev1.LabelTopologyZone]; record.Zones[zone] > 0 && node.State == view.Ready {
 			samples[zone] = node
 		}
@@ -123,7 +123,7 @@ func (r *run) finishDrains() {
 	var removed []*view.Node
 	var moved [][]*simulator.Pod
 	for i := range r.v.Nodes {
-		node := &r.v.Nodes[i]
+		node := r.v.Nodes[i]
 		if node.State != view.Removing || node.Group == nil {
 			continue
 		}

@@ -74,7 +74,7 @@ func (r *run) newScheduler() *scheduler {
 	s := &scheduler{run: r, world: simulator.NewWorld(r.v.Cluster)}
 	var softTainted []int
 	for i := range r.v.Nodes {
-		switch node := &r.v.Nodes[i]; {
+		switch node := r.v.Nodes[i]; {
 		case node.State == view.Removing:
 			s.world.DeleteNode(i)
 		case node.State != view.Ready || r.v.WantsEvacuationTaint(node):

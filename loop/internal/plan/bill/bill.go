@@ -78,10 +78,10 @@ func Of(v *view.View) Bill {
 func In(v *view.View, unit view.Unit) Bill {
 	b := Bill{Sum: Sum{Relative: unit == view.Weight}, Groups: make([]Sum, len(v.Groups)), Unpriced: Sum{Relative: true}}
 	for i, g := range v.Groups {
-		priced := func(n int) bool { return !v.NodePrice(&v.Nodes[n]).Relative() }
+		priced := func(n int) bool { return !v.NodePrice(v.Nodes[n]).Relative() }
 		b.Groups[i].Relative = !slices.ContainsFunc(g.Nodes, priced) && (len(g.Nodes) > 0 || g.Price.Relative())
 		for _, n := range g.Nodes {
-			node := &v.Nodes[n]
+			node := v.Nodes[n]
 			price := v.NodePrice(node)
 			if b.Groups[i].Covers(price) {
 				b.Groups[i].add(node, price)

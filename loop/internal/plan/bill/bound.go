@@ -25,7 +25,7 @@ func (b Bill) LowerBound(v *view.View, extra ...*simulator.Pod) float64 {
 		}
 		counts := map[float64]int{}
 		for _, i := range g.Nodes {
-			node := &v.Nodes[i]
+			node := v.Nodes[i]
 			price := v.NodePrice(node)
 			if !b.Covers(price) {
 				continue

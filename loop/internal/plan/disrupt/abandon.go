@@ -53,7 +53,7 @@ func (p *planner) unlikeTemplate(newNodes []int, pods []*simulator.Pod) (groups 
 	w := p.risk.schedulersWorld()
 	defer w.Rollback(w.Checkpoint())
 	for _, i := range newNodes {
-		node := &p.view.Nodes[i]
+		node := p.view.Nodes[i]
 		if !node.TakesPods() || node.Group.Template == nil || !node.OnlyPerNodePods() || slices.Contains(groups, node.Group.ID) {
 			continue
 		}

@@ -111,7 +111,7 @@ func CheckHeadroom(v *view.View, drain ledger.Drain, targets []headroom.Target, 
 	p.placePending(p.simulateDrains(), nil)
 	p.replace()
 	for i := range v.Nodes {
-		if node := &v.Nodes[i]; node.Created.After(drain.Started) && node.OnlyPerNodePods() {
+		if node := v.Nodes[i]; node.Created.After(drain.Started) && node.OnlyPerNodePods() {
 			p.world.CloseNode(i) // It may be the one that was bought back.
 		}
 	}

@@ -85,7 +85,7 @@ func (p *planner) candidates() (all []*candidate) {
 // candidatesIn returns a group's candidates. Nodes whose unneeded timer is not running count only with includeUntimed.
 func (p *planner) candidatesIn(g *view.Group, includeUntimed bool) (found []*candidate) {
 	for _, i := range g.Nodes {
-		node := &p.view.Nodes[i]
+		node := p.view.Nodes[i]
 		_, timed := g.Record.Timers.Unneeded[node.Name]
 		if node.State == view.Removing || node.ReplaceFor != "" || node.Proposal != nil || !timed && !includeUntimed {
 			continue
@@ -162,7 +162,7 @@ func (p *planner) firstKeep(c *candidate) (first Keep) {
 }
 
 func (p *planner) newCandidate(i int) *candidate {
-	c := &candidate{Node: &p.view.Nodes[i], index: i}
+	c := &candidate{Node: p.view.Nodes[i], index: i}
 	since := c.Group.Record.Timers.Unneeded[c.Name]
 	if c.Proposal != nil {
 		since = c.Proposal.Since(c.Name)

@@ -169,7 +169,7 @@ func (p *planner) advanceConsolidation(t *consolidationProgress) reason.Reason {
 
 func (p *planner) heirs(t *consolidationProgress) (names []string) {
 	for _, i := range t.newNodes {
-		if node := &p.view.Nodes[i]; t.stored.Tainted && !node.OnlyPerNodePods() {
+		if node := p.view.Nodes[i]; t.stored.Tainted && !node.OnlyPerNodePods() {
 			names = append(names, node.Name)
 		}
 	}

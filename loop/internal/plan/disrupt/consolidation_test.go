@@ -144,7 +144,7 @@ func TestAReplacementWaitsForTheUnneededTimeAndThenForItsRoom(t *testing.T) {
 	}
 	ordered := f.shared.Unstarted("spot")
 	expect(t, "nodes ordered", ordered, f.shared.Drains.Replacements[f.leadShard()][0].Buy[0].Count)
-	if v := f.view("me"); slices.ContainsFunc(v.Nodes, func(n view.Node) bool { return v.WantsEvacuationTaint(&n) }) {
+	if v := f.view("me"); slices.ContainsFunc(v.Nodes, v.WantsEvacuationTaint) {
 		t.Error("a node is tainted before the room is there")
 	}
 

@@ -19,7 +19,7 @@ func Demand(v *view.View, o drainrule.Options, limits view.Limits) (all demand.L
 	rules := drainrule.Rules{Options: o, Workloads: v.Workloads, Now: v.Now}
 	destinations := newDestinationCheck(v, nil)
 	for i := range v.Nodes {
-		node := &v.Nodes[i]
+		node := v.Nodes[i]
 		if node.Interrupted() {
 			all = append(all, demand.Demand{Source: node.ReplaceFor, ID: node.Name, Pods: podsThatNeedRoom(v, node, o)})
 			continue

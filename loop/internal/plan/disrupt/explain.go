@@ -42,7 +42,7 @@ func Explain(v *view.View, targets []headroom.Target, o Options, about string) E
 	verdicts := map[string]NodeVerdict{}
 	lastDelete := p.lastDelete()
 	for i := range v.Nodes {
-		node := &v.Nodes[i]
+		node := v.Nodes[i]
 		if node.Group == nil || !node.Group.Held || node.State == view.Removing {
 			continue
 		}

@@ -79,7 +79,7 @@ func (f *fleet) bind() {
 	w := simulator.NewWorld(v.Cluster)
 	var preferred, open []int
 	for i := range v.Nodes {
-		node := &v.Nodes[i]
+		node := v.Nodes[i]
 		if node.State != view.Ready || v.WantsEvacuationTaint(node) {
 			continue
 		}

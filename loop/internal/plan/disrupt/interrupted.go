@@ -27,7 +27,7 @@ func podsThatNeedRoom(v *view.View, node *view.Node, rules drainrule.Options) []
 func (p *planner) replaceInterrupted() (ready []*candidate) {
 	var nodes []*candidate
 	for i := range p.view.Nodes {
-		node := &p.view.Nodes[i]
+		node := p.view.Nodes[i]
 		if !node.Interrupted() || node.Group == nil || !node.Group.Held || node.State == view.Removing {
 			continue
 		}
@@ -54,7 +54,7 @@ func (p *planner) replaceInterrupted() (ready []*candidate) {
 func (p *planner) placeInterruptedPods() {
 	var placed map[*simulator.Pod]bool
 	for i := range p.view.Nodes {
-		node := &p.view.Nodes[i]
+		node := p.view.Nodes[i]
 		if !node.Interrupted() {
 			continue
 		}

@@ -18,7 +18,7 @@ const untriedTimeout = 2 * time.Minute
 // the scheduler has been seen to refuse the room that they fit.
 func (p *planner) placePending(expected []*simulator.Pod, candidates []*candidate) (unplaced, refused []*simulator.Pod) {
 	drains := p.view.Drains()
-	replacing := slices.ContainsFunc(p.view.Nodes, func(n view.Node) bool { return n.ReplaceFor != "" || n.Group != nil && n.Group.SeeksCheaper() })
+	replacing := slices.ContainsFunc(p.view.Nodes, func(n *view.Node) bool { return n.ReplaceFor != "" || n.Group != nil && n.Group.SeeksCheaper() })
 	if len(candidates)+len(drains.Entries)+len(drains.Evacuations) == 0 && !replacing {
 		return nil, nil
 	}
@@ -101,7 +101,7 @@ func (p *planner) placeOnUntriedNodes(pods []*simulator.Pod) []*simulator.Pod {
 			continue
 		}
 		for _, i := range g.Nodes {
-			node := &p.view.Nodes[i]
+			node := p.view.Nodes[i]
 			if !node.Created.After(oldest.Created) || !node.TakesPods() || !node.OnlyPerNodePods() {
 				continue
 			}

@@ -82,7 +82,7 @@ func Propose(v *view.View, targets []headroom.Target, o Options) Proposals {
 // An empty node is about to be unneeded, unless headroom may be keeping it.
 func (p *planner) consolidationCandidates(anyHeadroom bool) (candidates []*candidate) {
 	for i := range p.view.Nodes {
-		node := &p.view.Nodes[i]
+		node := p.view.Nodes[i]
 		g := node.Group
 		if g == nil || !node.TakesPods() || p.isDestination[i] || p.keptForDrain[i] {
 			continue

@@ -29,7 +29,7 @@ func Replaceable(v *view.View, groups []*view.Group, o Options) (nodes []scaleup
 	p := newPlanner(v, o)
 	var candidates []*candidate
 	for _, i := range surveyed[:min(len(surveyed), maxSurveyed)] {
-		if node := &v.Nodes[i]; node.TakesPods() && (node.Proposal == nil || node.Proposal.NewPrice > 0) {
+		if node := v.Nodes[i]; node.TakesPods() && (node.Proposal == nil || node.Proposal.NewPrice > 0) {
 			if c, keep := p.evaluate(i); p.mayBeProposed(c, keep) {
 				candidates = append(candidates, c)
 			}

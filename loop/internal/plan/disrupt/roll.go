@@ -29,7 +29,7 @@ func (p *planner) roll(targets []headroom.Target) {
 	paces := map[*view.Group]groupPace{}
 	lastDelete := p.lastDelete()
 	for _, i := range p.dueInOrder() {
-		c, keep := p.evaluateDue(i, p.reasonToRoll(&p.view.Nodes[i]))
+		c, keep := p.evaluateDue(i, p.reasonToRoll(p.view.Nodes[i]))
 		if keep.Reason == reason.None {
 			keep = p.checkRollStart(c)
 		}
@@ -58,12 +58,12 @@ func (p *planner) roll(targets []headroom.Target) {
 // dueInOrder returns the due nodes of the held groups that nothing is removing yet: the requested ones, and then the oldest.
 func (p *planner) dueInOrder() (due []int) {
 	for i := range p.view.Nodes {
-		if node := &p.view.Nodes[i]; len(node.Due) > 0 && node.Group.Held && node.ReplaceFor == "" && node.State != view.Removing {
+		if node := p.view.Nodes[i]; len(node.Due) > 0 && node.Group.Held && node.ReplaceFor == "" && node.State != view.Removing {
 			due = append(due, i)
 		}
 	}
 	slices.SortStableFunc(due, func(i, j int) int {
-		a, b := &p.view.Nodes[i], &p.view.Nodes[j]
+		a, b := p.view.Nodes[i], p.view.Nodes[j]
 		return cmp.Or(falseFirst(a.Due[0] != ledger.Requested, b.Due[0] != ledger.Requested), a.Created.Compare(b.Created))
 	})
 	return due
@@ -122,7 +122,7 @@ type groupPace struct {
 
 func (p *planner) paceOf(g *view.Group) (pace groupPace) {
 	for _, i := range g.Nodes {
-		node := &p.view.Nodes[i]
+		node := p.view.Nodes[i]
 		if node.ReplaceFor.Rolls() {
 			pace.rolling++
 		}

@@ -110,7 +110,7 @@ func (p *planner) storedRolls() (rolls []*rollProgress) {
 // closeDueNodes keeps pods from being planned onto nodes that they would have to leave again. It returns those that were open.
 func (p *planner) closeDueNodes() (closed []int) {
 	for i := range p.view.Nodes {
-		node := &p.view.Nodes[i]
+		node := p.view.Nodes[i]
 		if p.view.DueSoon(node) && node.TakesPods() && (node.Proposal == nil || p.isDestination[i]) {
 			p.world.CloseNode(i)
 			closed = append(closed, i)
@@ -270,7 +270,7 @@ func (p *planner) nodesToAvoid(c *candidate) (names []string) {
 
 // mayAvoid says whether a node may be tainted for the sake of another's pods. It may not if any pod counts on it.
 func (p *planner) mayAvoid(i int) bool {
-	node := &p.view.Nodes[i]
+	node := p.view.Nodes[i]
 	return p.view.DueSoon(node) && node.Group.Mode.Shrinks() && node.Group.Rollout() == "" &&
 		!p.isDestination[i] && !p.keptForDrain[i] && !p.neededByPending[i]
 }

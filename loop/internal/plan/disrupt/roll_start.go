@@ -36,7 +36,7 @@ type rollSearch struct {
 func (p *planner) newRollSearch(targets []headroom.Target) *rollSearch {
 	s := &rollSearch{planner: p, buying: withGroupBackoff(p.view), ready: map[*view.Group]int{}}
 	for i := range p.view.Nodes {
-		switch node := &p.view.Nodes[i]; node.State {
+		switch node := p.view.Nodes[i]; node.State {
 		case view.Starting:
 			p.world.HideNode(i) // An upcoming node stands in for it.
 		case view.Ready:

@@ -29,7 +29,7 @@ func (p *planner) inspectPurchase(t *rollProgress) (state purchaseState) {
 		}
 		good := 0
 		for _, i := range p.view.NodesSince(purchase) {
-			switch node := &p.view.Nodes[i]; {
+			switch node := p.view.Nodes[i]; {
 			case node.Interrupted(): // That says nothing about its image.
 			case node.State == view.Unready:
 				return purchaseState{bad: &ledger.RollStop{Since: node.Created, Message: "the new node " + node.Name + " is not Ready"}}
@@ -70,7 +70,7 @@ func (p *planner) storedStop(g *view.Group) ledger.RollStop {
 	}
 	anyDue := slices.ContainsFunc(g.Nodes, func(i int) bool { return len(p.view.Nodes[i].Due) > 0 })
 	gotGoodNode := slices.ContainsFunc(g.Nodes, func(i int) bool {
-		node := &p.view.Nodes[i]
+		node := p.view.Nodes[i]
 		return node.State == view.Ready && len(node.Due) == 0 && !node.Created.Before(stop.Since)
 	})
 	old := p.view.Node(stop.Node)

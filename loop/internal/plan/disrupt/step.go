@@ -190,7 +190,7 @@ func closedWorld(v *view.View) *simulator.World {
 // deleteRemovingNodes looks ahead to when the nodes that are being drained or deleted are gone.
 func deleteRemovingNodes(w *simulator.World, v *view.View) {
 	for i := range v.Nodes {
-		if node := &v.Nodes[i]; node.Drain != nil || v.NodeDeletionExpected(node) {
+		if node := v.Nodes[i]; node.Drain != nil || v.NodeDeletionExpected(node) {
 			w.DeleteNode(i)
 		}
 	}

@@ -16,7 +16,7 @@ const extraPodTimeout = 30 * time.Second
 // withSurges picks from a step's evictions the pods that need a surge first. A ReplicaSet has one at a time, in all
 // drains together, which every maxSurge above zero allows.
 func (p *stepPlanner) withSurges(step Step) Step {
-	node := &p.view.Nodes[p.node]
+	node := p.view.Nodes[p.node]
 	if !surgeEnabled(node) {
 		return step
 	}

@@ -22,7 +22,7 @@ func (p *planner) neededNodes(unplaced, refused []*simulator.Pod) map[int]bool {
 	}
 	var draining, evacuating, evacuatingAndDraining []int
 	for i := range p.view.Nodes {
-		switch node := &p.view.Nodes[i]; {
+		switch node := p.view.Nodes[i]; {
 		case p.view.YieldsToPendingPods(node):
 			draining = append(draining, i)
 		case node.Group == nil || node.ReplaceFor == "" && !p.view.EvacuationTainted(node.Group):

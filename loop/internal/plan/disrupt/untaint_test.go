@@ -22,7 +22,7 @@ import (
 func (c *cluster) taint() {
 	v := c.view("me")
 	for i := range v.Nodes {
-		node := &v.Nodes[i]
+		node := v.Nodes[i]
 		c.editNode(node.Name, func(n *simulator.Node) {
 			n.Taints = nil
 			if node.Drain != nil {

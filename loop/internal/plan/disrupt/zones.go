@@ -39,7 +39,7 @@ func newZoneRemovals(v *view.View) zoneRemovals {
 			continue
 		}
 		for _, i := range g.Nodes {
-			if node := &v.Nodes[i]; node.State == view.Removing && g.Record.Lists(node.ProviderID) {
+			if node := v.Nodes[i]; node.State == view.Removing && g.Record.Lists(node.ProviderID) {
 				removals.remove(node)
 			}
 		}

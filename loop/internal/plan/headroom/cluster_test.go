@@ -46,7 +46,7 @@ func times(n int, pod *simulator.Pod) []*simulator.Pod {
 // cluster has the groups user and other, whose nodes have 10 cores, 40 GiB and room for 110 pods.
 type cluster struct {
 	groups []*view.Group
-	nodes  []view.Node
+	nodes  []*view.Node
 }
 
 const user, other = 0, 1
@@ -62,7 +62,7 @@ func newCluster() *cluster {
 
 func (c *cluster) add(group int, pods ...*simulator.Pod) int {
 	node := *c.groups[group].Template.Node
-	c.nodes = append(c.nodes, view.Node{NodeInfo: &simulator.NodeInfo{Node: &node}, Group: c.groups[group], State: view.Ready})
+	c.nodes = append(c.nodes, &view.Node{NodeInfo: &simulator.NodeInfo{Node: &node}, Group: c.groups[group], State: view.Ready})
 	c.bind(len(c.nodes)-1, pods...)
 	return len(c.nodes) - 1
 }

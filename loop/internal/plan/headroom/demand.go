@@ -50,7 +50,7 @@ func (d *demandMeter) runningFor(headroomPod *simulator.Pod) (sum simulator.Reso
 
 // selects overlooks the cordon and taints that a node has beyond its group's.
 // Otherwise starting a drain would lower the target, and so allow the next.
-func selects(headroomPod *simulator.Pod, node view.Node) bool {
+func selects(headroomPod *simulator.Pod, node *view.Node) bool {
 	if simulator.MatchesNodeRules(headroomPod, node.Node) {
 		return true
 	}

@@ -38,7 +38,7 @@ func TestFreePercent(t *testing.T) {
 		"elsewhere is paused":  {"20", func(c *cluster) { c.groups[other].Mode = shard.Paused }, times(8, anywhere), 2},
 		"no templates":         {"20", func(c *cluster) { c.groups[user].Template = nil }, times(8, core), 0},
 		"draining node": {"20", func(c *cluster) {
-			node := &c.nodes[c.add(user, times(8, core)...)]
+			node := c.nodes[c.add(user, times(8, core)...)]
 			node.State, node.Taints = view.Removing, []corev1.Taint{{Key: "leaving", Effect: "NoSchedule"}}
 		}, nil, 2},
 		"tainted group": {"20", func(c *cluster) {

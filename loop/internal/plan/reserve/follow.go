@@ -107,7 +107,7 @@ func (p *planner) usable(placements []view.Placement) bool {
 		if !placement.Registered() {
 			return true
 		}
-		node := &p.view.Nodes[placement.Node]
+		node := p.view.Nodes[placement.Node]
 		return node.State != view.Ready || view.HasTaint(node.Taints, view.EvacuationTaint)
 	})
 }

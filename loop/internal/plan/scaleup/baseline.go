@@ -17,7 +17,7 @@ func newBaseline(v *view.View, pods, noGroupFits []*simulator.Pod) (*simulator.W
 		return v.YieldsToPendingPods(node) || node.TakesPods() && !v.EvacuationTainted(node.Group)
 	}))
 	for i := range v.Nodes {
-		switch node := &v.Nodes[i]; {
+		switch node := v.Nodes[i]; {
 		case node.State == view.Starting:
 			w.HideNode(i) // One of its group's upcoming nodes stands in for it.
 		case v.NodeDeletionExpected(node) || node.Interrupted():

@@ -85,7 +85,7 @@ func (f *fixture) want(pods []*simulator.Pod) { f.demand.Pods = append(f.demand.
 func (f *fixture) view() *view.View {
 	v := &view.View{Now: f.now, Cluster: f.cluster.Snapshot(), Groups: f.groups, Total: view.Totals{}}
 	for _, info := range v.Cluster.Nodes {
-		v.Nodes = append(v.Nodes, view.Node{NodeInfo: info, State: f.states[info.Name]})
+		v.Nodes = append(v.Nodes, &view.Node{NodeInfo: info, State: f.states[info.Name]})
 	}
 	for _, g := range f.groups {
 		v.Total.Add(g.PerNode, g.Wanted)

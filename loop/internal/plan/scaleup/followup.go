@@ -42,7 +42,7 @@ func (r *firstRound) wastefulNodes() []ReplaceableNode {
 	used := map[int]float64{}
 	for _, node := range nodes {
 		for _, pod := range node.Pods {
-			used[node.Index] += value(pod) / r.view.NodePrice(&r.view.Nodes[node.Index]).Amount()
+			used[node.Index] += value(pod) / r.view.NodePrice(r.view.Nodes[node.Index]).Amount()
 		}
 	}
 	nodes = slices.DeleteFunc(nodes, func(n ReplaceableNode) bool { return WellUsed(r.view.Nodes[n.Index].Group, 1-used[n.Index]) })

@@ -73,7 +73,7 @@ func weightOf(purchases []Purchase) (weight float64) {
 func domainsByRoom(v *view.View, key string) []string {
 	room := map[string]int64{}
 	for i := range v.Nodes {
-		if node := &v.Nodes[i]; node.TakesPods() {
+		if node := v.Nodes[i]; node.TakesPods() {
 			room[node.Labels[key]] += node.Allocatable.MilliCPU - node.Used.MilliCPU
 		}
 	}

@@ -153,7 +153,7 @@ func (r *Room) PlaceAnywhere(pods []*simulator.Pod) []view.Placement {
 }
 
 func (r *Room) takesPods(registered int) bool {
-	node := &r.planner.view.Nodes[registered]
+	node := r.planner.view.Nodes[registered]
 	return node.TakesPods() || r.planner.view.YieldsToPendingPods(node)
 }
 

@@ -157,7 +157,7 @@ func (r *firstRound) nextRound(queue []*simulator.Pod) (late []*simulator.Pod, n
 func (r *firstRound) bindingEnds() time.Time {
 	latest := slices.MaxFunc(r.queue, byCreation).Created
 	for i := range r.view.Nodes {
-		if node := &r.view.Nodes[i]; node.Ready && node.ReadySince.After(latest) {
+		if node := r.view.Nodes[i]; node.Ready && node.ReadySince.After(latest) {
 			latest = node.ReadySince
 		}
 	}

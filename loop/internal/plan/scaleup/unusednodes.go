@@ -258,7 +258,7 @@ func (d *detection) unusedNode(g *view.Group) (failures []failure) {
 // newest returns the last to come of the group's eligible nodes that take pods and were made from its present template.
 func (d *detection) newest(g *view.Group, eligible func(*view.Node) bool) (newest *view.Node) {
 	for _, i := range g.Nodes {
-		node := &d.Nodes[i]
+		node := d.Nodes[i]
 		current := !node.Created.Before(g.Record.Description.TemplateChanged)
 		if node.TakesPods() && !node.Cordoned && current && (newest == nil || node.Created.After(newest.Created)) && eligible(node) {
 			newest = node
@@ -271,7 +271,7 @@ func (d *detection) newest(g *view.Group, eligible func(*view.Node) bool) (newes
 func (d *detection) newestNodeByShape(g *view.Group) map[string]time.Time {
 	newest := map[*simulator.Shape]time.Time{}
 	for _, i := range g.Nodes {
-		node := &d.Nodes[i]
+		node := d.Nodes[i]
 		for _, pod := range node.Pods {
 			if !node.Created.Before(newest[pod.Shape]) {
 				newest[pod.Shape] = node.Created

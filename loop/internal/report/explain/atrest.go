@@ -132,7 +132,7 @@ func (e *Explainer) PlanUntilRest(ctx context.Context, maxSteps int) (PlanUntilR
 	}
 	for _, node := range result.View.Nodes {
 		if _, kept := result.Last.Kept[node.Name]; kept {
-			answer.Keep = append(answer.Keep, Kept{node.Name, node.Group.ID, e.blockerAtEnd(result, &node)})
+			answer.Keep = append(answer.Keep, Kept{node.Name, node.Group.ID, e.blockerAtEnd(result, node)})
 		}
 	}
 	last := Plan{Unserved: []Shortage{}}

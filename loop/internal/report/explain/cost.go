@@ -119,7 +119,7 @@ func (e *Explainer) nodeBlockers(result atrest.Result, total bill.Bill) []Blocke
 	}
 	var nodes []held
 	for i := range v.Nodes {
-		node := &v.Nodes[i]
+		node := v.Nodes[i]
 		if keep, kept := result.Last.Kept[node.Name]; kept && keep.Reason != reason.Headroom {
 			nodes = append(nodes, held{node, total.OfNode(v, node)})
 		}

@@ -52,7 +52,7 @@ func RollOf(v *view.View, g *view.Group) (roll Roll, relevant bool) {
 		roll.Stopped, roll.Until = stored.Stop.Message, stored.Stop.Until().UTC()
 	}
 	for _, i := range g.Nodes {
-		node := &v.Nodes[i]
+		node := v.Nodes[i]
 		if node.ReplaceFor.Rolls() {
 			roll.Replacing = append(roll.Replacing, node.Name)
 		}
@@ -105,7 +105,7 @@ func RollSummary(r ledger.Replacement) string {
 // rollsInFlight returns the replacements of due nodes that have no drain yet.
 func rollsInFlight(v *view.View) (all []Flight) {
 	for i := range v.Nodes {
-		if node := &v.Nodes[i]; node.ReplaceFor.Rolls() && node.Drain == nil {
+		if node := v.Nodes[i]; node.ReplaceFor.Rolls() && node.Drain == nil {
 			r := *node.Replacement
 			message := "waiting for room: replacing " + RollSummary(r)
 			if r.Tainted {
@@ -153,7 +153,7 @@ func IgnoredRequest(node *view.Node) string {
 func ignoredRequests(v *view.View) []string {
 	first, count := "", 0
 	for i := range v.Nodes {
-		if why := IgnoredRequest(&v.Nodes[i]); why != "" && v.Nodes[i].State != view.Removing {
+		if why := IgnoredRequest(v.Nodes[i]); why != "" && v.Nodes[i].State != view.Removing {
 			if count == 0 {
 				first = "node " + v.Nodes[i].Name + ": " + why
 			}
