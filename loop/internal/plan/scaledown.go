@@ -37,6 +37,7 @@ func (p Planner) ExplainScaleDown(v *view.View, about string) disrupt.Explanatio
 
 // CheckHeadroom returns a failure for disrupt.ReviewDrain if a drain that has removed its node has left headroom short.
 func (p Planner) CheckHeadroom(v *view.View, drain ledger.Drain) error {
+	v = p.withReservations(v)
 	return disrupt.CheckHeadroom(v, drain, p.pendingAndHeadroom(v).headroom, p.disruptOptions())
 }
 
