@@ -13,8 +13,8 @@ import (
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// recoveryTime is ample for the gangs to be planned again, once the pause after a loss of the orders is over.
-const recoveryTime = 10 * time.Second
+// replanTime is ample for the gangs to be planned again, once a reservation is over, or the pause after a loss of the orders.
+const replanTime = 10 * time.Second
 
 // Apply returns the view that the other planners work on. In it the reserved room is taken, and no member of a gang is a pending pod.
 func Apply(v *view.View, gangs []demand.Gang) *view.View {
@@ -23,10 +23,12 @@ func Apply(v *view.View, gangs []demand.Gang) *view.View {
 	if v.Shared.Orders != nil {
 		quietUntil = v.Shared.Orders.QuietUntil
 	}
-	if until := quietUntil.Add(recoveryTime); len(gangs) > 0 && v.Now.Before(until) {
+	if until := quietUntil.Add(replanTime); len(gangs) > 0 && v.Now.Before(until) {
 		v = v.WithReservedUnknown(until)
 	}
-	keeping := slices.DeleteFunc(slices.Clone(v.Reservations()), func(r ledger.Reservation) bool { return !r.KeepsRoom(v.Now) })
+	// The room outlasts its reservation until Plan has seen whether the gang's scheduler left it unused.
+	lately := v.Now.Add(-replanTime)
+	keeping := slices.DeleteFunc(slices.Clone(v.Reservations()), func(r ledger.Reservation) bool { return !r.KeepsRoom(lately) })
 	if len(keeping) == 0 {
 		return v
 	}

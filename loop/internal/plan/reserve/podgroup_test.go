@@ -35,6 +35,8 @@ func TestThePauseAfterAnUnusedBookingDoubles(t *testing.T) {
 	for _, minutes := range []time.Duration{30, 60, 120, 240, 480, 480} {
 		f.wantBought("")
 		f.now = f.now.Add(BookingTime)
+		// A drain that came first would hide that the room was there, and the gang would buy again at once.
+		expect.Equal(t, "room that is kept until the next pass", len(Apply(f.view(), f.input.Gangs).Reserved), 1)
 		d := f.wantBought("")
 		f.wantRefusal(d, "job", "did not use the room")
 		expect.Equal(t, "the pause", d.Outcomes["job"].RetryAt.Sub(f.now), minutes*time.Minute)
