@@ -232,16 +232,29 @@ func TestPendingPodsAndRequestsDoNotCountOnEachOthersNodes(t *testing.T) {
 }
 
 func TestAPartThatFailsGoesToAnotherGroup(t *testing.T) {
-	groups := groupsOf(9, 9)
-	groups[0].Faults.Stockout, groups[1].CPU = true, "5" // Less of a's nodes would be wasted.
-	withRequests(t, groups, func(t *testing.T, c requests) {
-		c.start(2)
-		c.atomic("job", "3 any")
-		pass(2 * time.Minute)
-		c.wantConditions("job", provisioned)
-		expect.Equal(t, "ordered from a", c.stats("a").Bought, 3)
-		c.wantSizes(0, 3)
-	})
+	for name, quota := range map[string]int{"under an ample quota": 9, "under a quota that the failed instances use up": 3} {
+		t.Run(name, func(t *testing.T) {
+			groups := groupsOf(9, 9)
+			groups[0].Faults.Stockout, groups[1].CPU = true, "5" // Less of a's nodes would be wasted.
+			withRequests(t, groups, func(t *testing.T, c requests) {
+				c.options.Limits.CapacityQuotas = true
+				c.install(optional.CapacityQuotas).create("all", fmt.Sprintf("{limits: {resources: {nodes: %d}}}", quota))
+				c.start(2)
+				c.nextApply(func(_ *replica, apply func() error) error {
+					c.nextApply(func(_ *replica, apply func() error) error {
+						time.Sleep(3 * time.Second) // The next call takes the failed instances back, or else buys from b.
+						return apply()
+					})
+					return apply()
+				})
+				c.request("job", provreq.AtomicScaleUp, "noRetry: true", "3 any")
+				pass(time.Minute)
+				c.wantConditions("job", provisioned)
+				expect.Equal(t, "ordered from a", c.stats("a").Bought, 3)
+				c.wantSizes(0, 3)
+			})
+		})
+	}
 }
 
 func TestAllIsGivenBackAtOnce(t *testing.T) {

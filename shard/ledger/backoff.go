@@ -15,6 +15,9 @@ type Backoff struct {
 	Message string `json:"message,omitempty"`
 }
 
+// LastFailure returns when the back-off began, or was last renewed.
+func (b Backoff) LastFailure() time.Time { return b.Until.Add(-b.Length.Duration) }
+
 // TimedOut is the Reason of a group's back-off if an instance did not become a usable node in time.
 const TimedOut = "timeout"
 
@@ -33,10 +36,9 @@ func (b Backoff) Active(now time.Time) bool { return now.Before(b.Until) }
 // last back-off is over, since one bad order can fail instance by instance.
 func (b Backoff) Fail(policy BackoffPolicy, now time.Time, reason, message string) Backoff {
 	length := b.Length.Duration
-	lastFailure := b.Until.Add(-length)
 	switch {
 	case b.Active(now): // The length stays.
-	case length == 0 || now.Sub(lastFailure) > policy.Reset:
+	case length == 0 || now.Sub(b.LastFailure()) > policy.Reset:
 		length = policy.Initial
 	default:
 		length = min(2*length, policy.Max)

@@ -18,6 +18,8 @@ const (
 	maxOrders = 8
 	// maxStoredBytes is the reservations' share of the orders' ConfigMap. The other two are estimates of what they take.
 	maxStoredBytes, bytesPerReservation, bytesPerNode = 700 << 10, 450, 70
+	// cleanupTime is ample for a group's holder to take back the instances that have failed.
+	cleanupTime = time.Minute
 	// noRoom is the reason of every gang's back-off. Its message has the cause.
 	noRoom = "noRoom"
 )
@@ -42,6 +44,8 @@ func (p *planner) attempt(g *demand.Gang) {
 		return
 	case plan.Refusal == "":
 		p.accept(g, &r, plan)
+	case !isNew && slices.ContainsFunc(r.Groups, p.awaitsCleanup): // The group's next record causes another plan.
+		return
 	case isNew || r.Phase == ledger.Booked: // A booking keeps what is left of its room, since its pods may be on their way.
 		last := p.decision.Refusals[g.UID]
 		last.Backoff = last.Fail(g.Retry, p.view.Now, noRoom, plan.Refusal)
@@ -58,6 +62,13 @@ func (p *planner) attempt(g *demand.Gang) {
 	} else {
 		p.decision.Reservations[position] = r
 	}
+}
+
+// awaitsCleanup says whether a purchase has just failed, and its instances still count against the limits and the quotas.
+// Until they are gone, a refusal does not show that no other group can step in.
+func (p *planner) awaitsCleanup(purchase ledger.Purchase) bool {
+	g := p.view.Group(purchase.Group)
+	return g != nil && g.Record.GivenUp() > 0 && p.view.Now.Sub(g.Record.Backoff.LastFailure()) < cleanupTime
 }
 
 // outranked says whether more important pods need a limit that the purchases would use up. Those may be of a gang that is backed off.
