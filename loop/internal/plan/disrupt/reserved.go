@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -59,8 +60,9 @@ func (r reservedRoom) free(node int) simulator.Resources {
 	return r.view.Nodes[node].Allocatable.Plus(r.view.Nodes[node].Used, -1)
 }
 
-// reservedSince says whether a drain that need not happen would spoil a reservation that was made after it began:
+// reservedSince says whether a drain that can wait would spoil a reservation that was made after it began:
 // one on its node, or one whose room its remaining pods could take.
 func (p *planner) reservedSince(d *drainProgress) bool {
-	return !d.Reason.Mandatory() && d.node != noNode && (p.view.Nodes[d.node].Reserved || p.reservedRoom.atRiskFrom(d.remaining))
+	canWait := d.Reason != ledger.Interrupted
+	return canWait && d.node != noNode && (p.view.Nodes[d.node].Reserved || p.reservedRoom.atRiskFrom(d.remaining))
 }
