@@ -19,6 +19,15 @@ func TestAGangTakesLargerNodesIfThePreferredOnesUseUpALimit(t *testing.T) {
 	}
 }
 
+func TestAGangTakesTheOnlyMixThatALimitAllows(t *testing.T) {
+	f := newFixture(t)
+	f.group("a", 4, 9)
+	f.group("b", 16, 9)
+	f.input.ScaleUp.Limits = view.Limits{{Measure: view.Cores, Max: 20_000}}
+	f.gang("job", f.pods(2, 6, 1), f.pods(2, 4, 1))
+	f.wantBought("a+1 b+1")
+}
+
 func TestARefusedGangIsTriedAtOnceWhenTheCauseIsMended(t *testing.T) {
 	quotaOf := func(nodes int) []*view.Quota {
 		spec := map[string]any{"limits": map[string]any{"resources": map[string]any{"nodes": nodes}}}

@@ -92,14 +92,21 @@ type domain struct{ key, value string }
 
 func (d domain) has(node *simulator.Node) bool { return d.key == "" || node.Labels[d.key] == d.value }
 
-// planAllOrNothing plans once more, for the most pods, if the groups that the expanders prefer use up a limit before
+// fallbackChains choose a gang's groups when a limit is scarce. The first needs few nodes, and the second few cores and little memory.
+var fallbackChains = [][]Expander{{MostPods, LeastNodes, LeastWaste}, {Price}}
+
+// planAllOrNothing tries the fallbackChains if the groups that the expanders prefer use up a limit before
 // every pod has room. Four small nodes may be the cheapest, but a quota of two nodes allows only two large ones.
 func planAllOrNothing(v *view.View, pods []*simulator.Pod, in domain, existingOnly bool, o Options) GangPlan {
 	plan, usedUpLimit := planOnce(v, pods, in, existingOnly, o)
-	if usedUpLimit {
-		o.Expanders, o.ignorePrices = []Expander{MostPods, LeastNodes, LeastWaste}, true
-		if second, _ := planOnce(v, pods, in, existingOnly, o); second.Refusal == "" {
-			return second
+	if !usedUpLimit {
+		return plan
+	}
+	for _, chain := range fallbackChains {
+		o.Expanders = chain
+		o.ignorePrices = !o.leadsWithPrice()
+		if other, _ := planOnce(v, pods, in, existingOnly, o); other.Refusal == "" {
+			return other
 		}
 	}
 	return plan
