@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
 )
 
 const (
@@ -90,15 +92,7 @@ func (a api) get(ctx context.Context, resource schema.GroupVersionResource, name
 	if err != nil {
 		return markOutage(err)
 	}
-	return decode(object.Object, into)
-}
-
-func decode(from, into any) error {
-	text, err := json.Marshal(from)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(text, into)
+	return optional.Decode(object.Object, into)
 }
 
 // resourceFor finds a kind in the first of its group's versions that has it.

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -28,7 +29,7 @@ func (a api) resourceQuotas(ctx context.Context, namespace string) *resourceQuot
 	list, err := a.objects.Resource(corev1.SchemeGroupVersion.WithResource("resourcequotas")).Namespace(namespace).
 		List(ctx, metav1.ListOptions{ResourceVersion: fromCache})
 	if err == nil {
-		err = decode(list.UnstructuredContent(), quotas)
+		err = optional.Decode(list.UnstructuredContent(), quotas)
 	}
 	quotas.err = markOutage(err)
 	return quotas

@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -52,7 +53,7 @@ type Buffer struct {
 func (w *watcher) resolve(ctx context.Context, b *Buffer) error {
 	buffer := b.object
 	var s spec
-	if err := decode(buffer.Object["spec"], &s); err != nil {
+	if err := optional.Decode(buffer.Object["spec"], &s); err != nil {
 		return fmt.Errorf("invalid spec: %w", err)
 	}
 	if s.ProvisioningStrategy != "" && s.ProvisioningStrategy != activeCapacity {

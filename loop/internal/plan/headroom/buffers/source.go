@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
 )
 
 // source is what a buffer refers to: a pod, and for a workload how many of it there are.
@@ -95,7 +97,7 @@ func (a api) scalable(ctx context.Context, kind schema.GroupKind, namespace, nam
 		return source{}, errors.New("it has no pod to copy")
 	}
 	found := source{replicas: int64(scale.Spec.Replicas)}
-	err = decode(pods.Items[0].Object["spec"], &found.pod)
+	err = optional.Decode(pods.Items[0].Object["spec"], &found.pod)
 	return found, err
 }
 
