@@ -17,6 +17,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reserve"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -43,6 +44,8 @@ type Result struct {
 	// View is the cluster at the end, and Last the scale-down plan for it.
 	View *view.View
 	Last plan.ScaleDown
+	// Gangs is the last step's decision for them.
+	Gangs reserve.Decision
 	// Planner is the one that was run, whose headroom is that of the start.
 	Planner plan.Planner
 }
@@ -167,6 +170,7 @@ func (r *run) reserve() (bought bool) {
 		return false
 	}
 	decision := r.planner.Reserve(r.v, nil, math.MaxInt)
+	r.result.Gangs = decision
 	if !decision.Changes(r.v) {
 		return false
 	}

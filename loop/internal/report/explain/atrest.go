@@ -138,7 +138,7 @@ func (e *Explainer) PlanUntilRest(ctx context.Context, maxSteps int) (PlanUntilR
 	last := Plan{Unserved: []Shortage{}}
 	atEnd := *e
 	atEnd.planner = result.Planner
-	atEnd.planPurchases(result.View, result.View, &last)
+	atEnd.planPurchases(result.View, result.View, result.Gangs, &last)
 	answer.Unserved = last.Unserved
 	return answer, nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/podgroup"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/provreq"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reserve"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
 )
 
@@ -56,16 +56,16 @@ func (e Explainer) Request(namespace, name string) (Request, error) {
 }
 
 // reserve plans for every gang as the coordinator would. It stores the result in the explainer's inputs, so that later plans build on it.
-func (e *Explainer) reserve() ([]overview.Gang, []scaleup.Purchase) {
+func (e *Explainer) reserve() ([]overview.Gang, reserve.Decision) {
 	v := e.view()
 	if v.Halted != "" || v.Shared.Orders == nil {
-		return overview.Gangs(v), nil
+		return overview.Gangs(v), reserve.Decision{}
 	}
 	decision := e.planner.Reserve(v, nil, math.MaxInt)
 	orders := new(*v.Shared.Orders)
 	orders.Groups = maps.Clone(orders.Groups)
 	if err := decision.Commit(v, view.NewLimits(e.Options.Limits), v.Shared, orders); err != nil {
-		return overview.Gangs(v), nil
+		return overview.Gangs(v), reserve.Decision{}
 	}
 	e.in.Shared = new(*v.Shared)
 	e.in.Shared.Orders = orders
@@ -81,5 +81,5 @@ func (e *Explainer) reserve() ([]overview.Gang, []scaleup.Purchase) {
 			e.in.Requests.All[i].Conditions = conditions
 		}
 	}
-	return withRefusals(overview.Gangs(e.view()), podgroup.Gangs(v, e.Options.Demand), decision.Outcomes), decision.Purchases
+	return withRefusals(overview.Gangs(e.view()), podgroup.Gangs(v, e.Options.Demand), decision.Outcomes), decision
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reserve"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report/history"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
@@ -92,7 +93,7 @@ func (e Explainer) Plan() Plan {
 	v := e.propose(e.view())
 	plan := Plan{Preface: e.preface(v), Buy: []Purchase{}, Unserved: []Shortage{}, Remove: []Removal{}, Keep: []Kept{}}
 	plan.Quotas, plan.Gangs = overview.Quotas(before), gangs
-	plan.addPurchases(forGangs)
+	plan.addPurchases(forGangs.Purchases)
 	down := e.planner.ExplainScaleDown(v, "")
 	for _, node := range v.Nodes {
 		if node.Group == nil {
@@ -111,7 +112,7 @@ func (e Explainer) Plan() Plan {
 	e.in.Shared = withReplacements(e.in.Shared, down.Decision)
 	after := e.view()
 	plan.Rolls = overview.Rolls(after)
-	e.planPurchases(before, after, &plan)
+	e.planPurchases(before, after, forGangs, &plan)
 	return plan
 }
 
@@ -141,9 +142,9 @@ func (plan *Plan) addPurchases(purchases []scaleup.Purchase) {
 	}
 }
 
-func (e *Explainer) planPurchases(before, v *view.View, plan *Plan) {
+func (e *Explainer) planPurchases(before, v *view.View, forGangs reserve.Decision, plan *Plan) {
 	up := e.planner.ExplainScaleUp(v, nil)
-	e.addMembers(&up, before, v)
+	e.addMembers(&up, before, v, forGangs.Outcomes)
 	plan.addPurchases(up.Purchases)
 	for _, u := range up.Unserved {
 		shortage := Shortage{Pods: len(u.Pods) + u.Headroom, Message: u.Reason}

@@ -3,7 +3,6 @@ package explain
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -41,13 +40,13 @@ func (e Explainer) memberOutcome(v *view.View, pod *simulator.Pod) (outcome Find
 		return Finding{}, false
 	}
 	own := podGroups[i]
-	gangs, purchases := e.reserve()
+	gangs, decision := e.reserve()
 	found := overview.Gang{State: overview.NoRoom, Message: "it has not had its turn"}
 	if i := slices.IndexFunc(gangs, func(g overview.Gang) bool { return g.UID == own.UID }); i >= 0 {
 		found = gangs[i]
 	}
 	nodes := 0
-	for _, p := range purchases {
+	for _, p := range decision.Purchases {
 		if p.For.Source == ledger.PodGroup && p.For.ID == own.Name {
 			nodes += p.Count
 		}
@@ -62,7 +61,7 @@ func (e Explainer) memberOutcome(v *view.View, pod *simulator.Pod) (outcome Find
 }
 
 // addMembers adds the members of PodGroups to an explanation that has left them out. The view includes the gangs' purchases, and before does not.
-func (e *Explainer) addMembers(up *scaleup.Explanation, before, v *view.View) {
+func (e *Explainer) addMembers(up *scaleup.Explanation, before, v *view.View, outcomes map[types.UID]reserve.Outcome) {
 	podGroups := podgroup.Gangs(v, e.Options.Demand)
 	if len(podGroups) == 0 {
 		return
@@ -71,7 +70,6 @@ func (e *Explainer) addMembers(up *scaleup.Explanation, before, v *view.View) {
 	for _, p := range reserve.Apply(v, e.planner.Gangs(v)).Reserved {
 		reserved[p.Pod.UID] = p
 	}
-	outcomes := e.planner.Reserve(v, nil, math.MaxInt).Outcomes
 	for _, g := range podGroups {
 		var unserved []*simulator.Pod
 		for _, pod := range g.Members {
