@@ -42,6 +42,11 @@ const (
 	GangOver   GangState = "over"
 )
 
+// Troubled says whether the gang was refused or has failed.
+func (g Gang) Troubled() bool {
+	return g.State == NoRoom || g.State == GivingBack || g.State == GangFailed
+}
+
 // Gangs has the stored reservations, oldest first, then the other ProvisioningRequests but for those whose booking is over, and then the waiting PodGroups.
 func Gangs(v *view.View) (all []Gang) {
 	listed := map[types.UID]bool{}

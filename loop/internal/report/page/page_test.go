@@ -31,6 +31,8 @@ func hostileContent() Content {
 			ID: hostile, Shard: hostile, Holder: hostile, Mode: hostile, Notes: []string{hostile}, Backoff: &overview.Backoff{Until: now, Message: hostile},
 		}},
 		Budgets:     []overview.Budget{{Name: hostile, Reasons: []ledger.Reason{hostile}}},
+		Gangs:       []overview.Gang{{Source: hostile, Name: hostile, State: hostile, Message: hostile}},
+		Quotas:      []overview.Quota{{Name: hostile, Groups: []string{hostile}, Limits: []overview.QuotaLimit{{Resource: hostile, Note: hostile}}}},
 		InFlight:    []overview.Flight{{Kind: hostile, Group: hostile, Message: hostile}},
 		Evacuations: []overview.Evacuation{{Shard: hostile, Progress: ledger.Progress{Blocked: 1, Blockers: []string{hostile}, Forecast: now}}},
 		Decisions:   []overview.Decision{{Replica: hostile, Group: hostile, Action: hostile, Message: hostile}},
@@ -118,6 +120,17 @@ func TestTheBillAndTheSavings(t *testing.T) {
 	if text := strings.ToLower(render(t, fleet())); strings.Contains(text, "bill") {
 		t.Errorf("a fleet without prices has a bill:\n%s", text)
 	}
+}
+
+func TestGangsAndQuotas(t *testing.T) {
+	c := fleet()
+	c.Gangs = []overview.Gang{
+		{Name: "ml/train", State: "provisioning", Message: "waiting for new nodes", Until: now.Add(58 * time.Minute)},
+		{Name: "ml/large", State: overview.NoRoom, Message: "3 of 8 pods would have no room"},
+	}
+	c.Quotas = []overview.Quota{{Name: "red", Limits: []overview.QuotaLimit{{Resource: "cpu", Used: "20", Max: "22", Note: "has no room"}}}}
+	wantInOrder(t, render(t, c), "ml/train<td>provisioning", "for 58m at most", `ml/large<td class="bad">noRoom`, "3 of 8 pods",
+		">red<", "cpu", "20 of 22", "has no room")
 }
 
 func TestAReplicaThatKnowsNothingYet(t *testing.T) {

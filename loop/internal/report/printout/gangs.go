@@ -18,7 +18,7 @@ func (doc *document) gangs(gangs []overview.Gang) {
 			break
 		}
 		code := plain
-		if g.State == overview.NoRoom || g.State == overview.GivingBack || g.State == overview.GangFailed {
+		if g.Troubled() {
 			code = warning
 		}
 		t.row(code, g.Name, string(g.Source), string(g.State), doc.gangMessage(g))
