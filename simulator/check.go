@@ -53,13 +53,20 @@ const (
 // filterState is a pod set's constraints, bound to the World's counters. It is like the state that the scheduler's
 // PreFilter computes, but stays valid as pods move.
 type filterState struct {
-	filter                 *nodeFilter
-	spreads                []spreadCheck
-	affinity, antiAffinity []*counter
+	filter  *nodeFilter
+	spreads []spreadCheck
+	// affinity has a tally for each term, and antiAffinity is one for all of its terms.
+	affinity     []affinityCheck
+	antiAffinity tally
 	// selfMatch means that the pod satisfies its own affinity, and so may be the first pod that matches.
 	selfMatch bool
 	// selectorsRead are the selectors behind all of these counters.
 	selectorsRead []*podSelector
+}
+
+type affinityCheck struct {
+	tally
+	topology *topology
 }
 
 type spreadCheck struct {
@@ -93,13 +100,17 @@ func (w *World) preFilter(pod *Pod) *podSet {
 		c.spreads = append(c.spreads, check)
 	}
 	for _, term := range ps.shape.affinity {
-		counted, selfMatch := count(ps.shape.affinity, term.topologyKey, nil)
-		c.affinity = append(c.affinity, counted)
-		c.selfMatch = selfMatch
+		check := affinityCheck{topology: w.topology(term.topologyKey)}
+		for _, s := range ps.shape.affinitySummands {
+			counted, _ := count(s.terms, term.topologyKey, nil)
+			check.tally = append(check.tally, signedCounter{counted, s.sign})
+		}
+		c.affinity = append(c.affinity, check)
 	}
-	for i, term := range ps.shape.antiAffinity {
-		counted, _ := count(ps.shape.antiAffinity[i:i+1], term.topologyKey, nil)
-		c.antiAffinity = append(c.antiAffinity, counted)
+	c.selfMatch = len(c.affinity) > 0 && w.selectorIndex.matches(ps.shape.affinity, ps)
+	for _, s := range ps.shape.antiAffinitySummands {
+		counted, _ := count(s.terms, s.terms[0].topologyKey, nil)
+		c.antiAffinity = append(c.antiAffinity, signedCounter{counted, s.sign})
 	}
 	ps.filterState = c
 	return ps
@@ -229,26 +240,29 @@ func (c *filterState) satisfiesAffinity(node int) bool {
 			return false
 		}
 		satisfied = satisfied && counted.countInDomain(node) > 0
-		first = first && len(counted.counts) == 0
+		first = first && !counted.countsAny()
 	}
 	return satisfied || first
 }
 
 // violatesAntiAffinity checks both directions: the pod's own terms, and the terms of other pods that select it.
 func (ps *podSet) violatesAntiAffinity(node int) bool {
-	for _, counted := range ps.filterState.antiAffinity {
-		if counted.countInDomain(node) > 0 {
-			return true
-		}
-	}
+	conflicts := ps.filterState.antiAffinity.countInDomain(node)
 	for _, s := range ps.selectors {
-		for _, counted := range s.antiAffinityCounters {
-			if counted.countInDomain(node) > 0 {
-				return true
-			}
-		}
+		conflicts += s.antiAffinity.countInDomain(node)
 	}
-	return false
+	return conflicts > 0
+}
+
+// barredHosts returns nodes of a block that anti-affinity over hosts refuses, though perhaps not all of them.
+func (ps *podSet) barredHosts(block int) uint64 {
+	added, subtracted := ps.filterState.antiAffinity.hostsIn(block)
+	for _, s := range ps.selectors {
+		more, less := s.antiAffinity.hostsIn(block)
+		added |= more
+		subtracted |= less
+	}
+	return added &^ subtracted
 }
 
 // HasPodAffinity says whether such a pod can only run near certain others.
@@ -262,7 +276,7 @@ func (w *World) MatchesOwnAffinity(pod *Pod) bool {
 
 // HasAffinityMatch says whether a pod that is on some node matches this pod's affinity.
 func (w *World) HasAffinityMatch(pod *Pod) bool {
-	return slices.ContainsFunc(w.preFilter(pod).filterState.affinity, func(c *counter) bool { return len(c.counts) > 0 })
+	return slices.ContainsFunc(w.preFilter(pod).filterState.affinity, affinityCheck.countsAny)
 }
 
 // FeasibleWithTopologyLabels returns the Suitable nodes that also have the topology labels which the pod's spread
@@ -270,8 +284,8 @@ func (w *World) HasAffinityMatch(pod *Pod) bool {
 func (w *World) FeasibleWithTopologyLabels(pod *Pod) []int {
 	state := w.preFilter(pod).filterState
 	return slices.DeleteFunc(w.FeasibleIgnoringTopology(pod), func(node int) bool {
-		outside := func(c *counter) bool { return c.topology.domain[node] == noDomain }
-		return slices.ContainsFunc(state.affinity, outside) ||
-			slices.ContainsFunc(state.spreads, func(s spreadCheck) bool { return outside(s.counter) })
+		outside := func(t *topology) bool { return t.domain[node] == noDomain }
+		return slices.ContainsFunc(state.affinity, func(a affinityCheck) bool { return outside(a.topology) }) ||
+			slices.ContainsFunc(state.spreads, func(s spreadCheck) bool { return outside(s.topology) })
 	})
 }

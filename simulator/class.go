@@ -55,7 +55,7 @@ func (w *World) Classify(pods []*Pod) []Class {
 		if !ok {
 			position = len(classes)
 			positions[identity{w.shapeOf(ps), string(matches)}] = position
-			classes = append(classes, newClass(ps))
+			classes = append(classes, w.newClass(ps))
 		}
 		classes[position].Pods = append(classes[position].Pods, pods[i])
 	}
@@ -96,14 +96,14 @@ func (w *World) appendPodIdentity(id intern.Key, ps *podSet, pod *Pod, refCounts
 	return id
 }
 
-func newClass(ps *podSet) Class {
+func (w *World) newClass(ps *podSet) Class {
 	class := Class{OnePerNode: len(ps.shape.ports) > 0}
 	for _, s := range slices.Concat(ps.selectors, ps.filterState.selectorsRead) {
 		class.Terms = append(class.Terms, s.id)
 	}
-	for _, s := range ps.selectors {
-		for _, c := range s.antiAffinityCounters {
-			class.OnePerNode = class.OnePerNode || c.topology.key == corev1.LabelHostname && slices.Contains(ps.ownAntiAffinity, c)
+	for term := range slices.Chunk(ps.shape.antiAffinity, 1) {
+		if term[0].topologyKey == corev1.LabelHostname && w.selectorIndex.matches(term, ps) {
+			class.OnePerNode = true
 		}
 	}
 	return class

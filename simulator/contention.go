@@ -83,8 +83,10 @@ func (c *contention) add(ps *podSet, n int) {
 			c.counted[counter] += n
 		}
 	}
-	for _, counter := range ps.filterState.affinity {
-		c.withAffinity[counter] += n
+	for _, term := range ps.filterState.affinity {
+		for _, summand := range term.tally {
+			c.withAffinity[summand.counter] += summand.sign * n
+		}
 	}
 	for _, counter := range ps.ownAntiAffinity {
 		c.withAntiAffinity[counter] += n
@@ -130,18 +132,19 @@ func (c *contention) assured(ps *podSet, pod *Pod) bool {
 // conflicts returns how many of the others could close a node to the pod just by being placed on it.
 // It is not bounded if one of them could close or open many nodes at once, or depends on the pod.
 func (c *contention) conflicts(ps *podSet) (pods int, bounded bool) {
-	bounded = !c.linkedByAffinity(ps) && !c.sharesDevices(ps)
-	addAntiAffinity := func(counter *counter, n int) {
-		pods += n
-		bounded = bounded && (n == 0 || counter.topology.isHostname())
-	}
-	for _, counter := range ps.filterState.antiAffinity {
-		addAntiAffinity(counter, c.counted[counter])
-	}
-	for _, s := range ps.selectors {
-		for _, counter := range s.antiAffinityCounters {
-			addAntiAffinity(counter, c.withAntiAffinity[counter])
+	beyondHosts := 0
+	addAntiAffinity := func(t tally, others map[*counter]int) {
+		for _, summand := range t {
+			n := summand.sign * others[summand.counter]
+			pods += n
+			if !summand.topology.isHostname() {
+				beyondHosts += n
+			}
 		}
+	}
+	addAntiAffinity(ps.filterState.antiAffinity, c.counted)
+	for _, s := range ps.selectors {
+		addAntiAffinity(s.antiAffinity, c.withAntiAffinity)
 	}
 	for _, spread := range ps.filterState.spreads {
 		if spread.topology.isHostname() {
@@ -154,15 +157,22 @@ func (c *contention) conflicts(ps *podSet) (pods int, bounded bool) {
 	if ps.hasClaimsOrFeatures {
 		pods += c.withClaims
 	}
-	return pods, bounded
+	return pods, beyondHosts == 0 && !c.linkedByAffinity(ps) && !c.sharesDevices(ps)
 }
 
 func (c *contention) linkedByAffinity(ps *podSet) bool {
-	follows := func(counter *counter) bool { return c.counted[counter] > 0 }
-	followed := func(s *podSelector) bool {
-		return slices.ContainsFunc(s.counters, func(counter *counter) bool { return c.withAffinity[counter] > 0 })
+	links := 0
+	for _, term := range ps.filterState.affinity {
+		for _, summand := range term.tally {
+			links += summand.sign * c.counted[summand.counter]
+		}
 	}
-	return slices.ContainsFunc(ps.filterState.affinity, follows) || slices.ContainsFunc(ps.selectors, followed)
+	for _, s := range ps.selectors {
+		for _, counter := range s.counters {
+			links += c.withAffinity[counter]
+		}
+	}
+	return links > 0
 }
 
 func (c *contention) sharesDevices(ps *podSet) bool {

@@ -1,5 +1,7 @@
 package simulator
 
+import "github.com/shardscaler/shardscaler/simulator/internal/bitset"
+
 // counter counts pods in each domain of a topology, for topology spread, affinity or anti-affinity. It is updated
 // with every move, in constant time, where kube-scheduler counts anew in each PreFilter.
 //
@@ -12,9 +14,17 @@ type counter struct {
 	spreadScope *spreadScope
 	// counts has no zeros.
 	counts map[int32]int32
+	// pods is the sum of counts.
+	pods int
+	// hosts is nil until occupiedHosts is first called.
+	hosts bitset.Set
 	// histogram[n] is the number of domains with n pods. histogram[0] means nothing.
 	histogram []int32
 	floor     int32
+}
+
+func newCounter(t *topology, s *spreadScope) *counter {
+	return &counter{topology: t, spreadScope: s, counts: map[int32]int32{}, histogram: []int32{0}, floor: 1}
 }
 
 // counterIn finds a counter in a list, or adds one that starts from the pods of some pod sets.
@@ -24,7 +34,7 @@ func counterIn(list *[]*counter, t *topology, s *spreadScope, podSets []*podSet)
 			return c
 		}
 	}
-	c := &counter{topology: t, spreadScope: s, counts: map[int32]int32{}, histogram: []int32{0}, floor: 1}
+	c := newCounter(t, s)
 	for _, ps := range podSets {
 		for _, m := range ps.bound {
 			c.record(m)
@@ -55,6 +65,21 @@ func (c *counter) record(m move) {
 		c.counts[domain] = now
 		c.floor = min(c.floor, now)
 	}
+	c.pods += int(m.delta)
+	if c.hosts != nil {
+		c.hosts.Put(int(m.node), now > 0)
+	}
+}
+
+// occupiedHosts returns the nodes that have a pod. The topology must have oneNodeEach.
+func (c *counter) occupiedHosts() bitset.Set {
+	if c.hosts == nil {
+		c.hosts = bitset.Set{}
+		for domain := range c.counts {
+			c.hosts.Put(int(c.topology.firstNode[domain]), true)
+		}
+	}
+	return c.hosts
 }
 
 // countInDomain counts the pods in a node's domain.

@@ -17,7 +17,7 @@
 //
 //	NodeAffinity, TaintToleration, NodeUnschedulable  noderules.go, nodefilter.go
 //	NodeResourcesFit, NodePorts                       resources.go, ports.go
-//	PodTopologySpread, InterPodAffinity               selectorindex.go, counter.go, spreadscope.go
+//	PodTopologySpread, InterPodAffinity               selectorindex.go, counter.go, tally.go, spreadscope.go
 //	VolumeBinding, VolumeZone                         claims.go, binding.go, volumetopology.go
 //	NodeVolumeLimits, VolumeRestrictions              mount.go
 //	DynamicResources                                  allocation.go, allocator.go, nodedevices.go

@@ -1,6 +1,8 @@
 package simulator
 
 import (
+	"iter"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shardscaler/shardscaler/simulator/internal/intern"
@@ -22,16 +24,27 @@ func (in *Interner) labelSet(k intern.Key, pod *corev1.Pod) *LabelSet {
 	return in.labels.Intern(appendRefs(k, pod), func(id string) *LabelSet { return &LabelSet{id[:end], id[end:]} })
 }
 
+// All yields each label's name and value.
+func (s *LabelSet) All() iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		if s == nil || s.encoded == "" {
+			return
+		}
+		count, rest := intern.ReadInt(s.encoded)
+		for range count {
+			var name, value string
+			name, rest = intern.ReadText(rest)
+			value, rest = intern.ReadText(rest)
+			if !yield(name, value) {
+				return
+			}
+		}
+	}
+}
+
 // Lookup returns a label's value, and whether it is set.
 func (s *LabelSet) Lookup(label string) (string, bool) {
-	if s == nil || s.encoded == "" {
-		return "", false
-	}
-	count, rest := intern.ReadInt(s.encoded)
-	for range count {
-		var name, value string
-		name, rest = intern.ReadText(rest)
-		value, rest = intern.ReadText(rest)
+	for name, value := range s.All() {
 		if name == label {
 			return value, true
 		}

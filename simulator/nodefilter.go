@@ -2,7 +2,6 @@ package simulator
 
 import (
 	"math/bits"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -35,7 +34,8 @@ type nodeFilter struct {
 type cachedResult struct{ known, allowed bool }
 
 // nodeClasses sorts nodes into equivalence classes: those of one class agree on taints, cordon and the labels named
-// by keys. Rules that read only those labels give one answer for a whole class.
+// by keys, but may differ in name and hostname. Rules that read only those labels give one answer for a whole class,
+// except for the nodes that they name.
 type nodeClasses struct {
 	keys    []string
 	ids     map[string]int32
@@ -82,7 +82,10 @@ func (c *nodeClasses) update(w *World) {
 		k = k[:0].Bool(n.node.Cordoned)
 		for _, name := range c.keys {
 			value, ok := n.label(name)
-			k = k.Bool(ok).Text(value)
+			k = k.Bool(ok)
+			if name != nameKey && name != corev1.LabelHostname {
+				k = k.Text(value)
+			}
 		}
 		for i := range n.node.Taints {
 			if t := &n.node.Taints[i]; blocksScheduling(t) {
@@ -104,38 +107,42 @@ func (f *nodeFilter) allowed(w *World) bitset.Set {
 	if from == len(w.nodes) {
 		return f.nodes
 	}
-	if f.affinity && len(f.rules.hostnames) > 0 {
-		f.evaluateByHostname(w, from)
-	} else {
-		f.evaluateByClass(w, from)
+	f.nodeClasses.update(w)
+	f.results = append(f.results, make([]cachedResult, len(f.nodeClasses.ids)-len(f.results))...)
+	named := f.namedNodes(w, from)
+	for node := from; node < len(w.nodes); node++ {
+		result := &f.results[f.nodeClasses.classOf[node]]
+		if f.rules.comparesHosts || named.Has(node) {
+			result = &cachedResult{}
+		}
+		if !result.known {
+			*result = cachedResult{known: true, allowed: f.evaluate(w.nodes[node].asNodeFor(f.rules.keys))}
+		}
+		f.nodes.Put(node, result.allowed)
 	}
 	return f.nodes
 }
 
-func (f *nodeFilter) evaluateByClass(w *World, from int) {
-	f.nodeClasses.update(w)
-	f.results = append(f.results, make([]cachedResult, len(f.nodeClasses.ids)-len(f.results))...)
-	for node := from; node < len(w.nodes); node++ {
-		v := &f.results[f.nodeClasses.classOf[node]]
-		if !v.known {
-			*v = cachedResult{known: true, allowed: f.evaluate(w.nodes[node].asNodeFor(f.rules.keys))}
+// namedNodes returns the nodes, from one on, whose name or hostname the rules list.
+func (f *nodeFilter) namedNodes(w *World, from int) (nodes bitset.Set) {
+	for _, key := range f.rules.keys {
+		if key != nameKey && key != corev1.LabelHostname {
+			continue
 		}
-		f.nodes.Put(node, v.allowed)
-	}
-}
-
-// evaluateByHostname is for rules that name their hosts, to which every node is a class of its own.
-func (f *nodeFilter) evaluateByHostname(w *World, from int) {
-	hosts := w.topology(corev1.LabelHostname)
-	var named []int32
-	for _, hostname := range f.rules.hostnames {
-		if id, ok := hosts.ids[hostname]; ok {
-			named = append(named, id)
+		hosts := w.topology(key)
+		var domains bitset.Set
+		for _, host := range f.rules.namedHosts {
+			if id, ok := hosts.ids[host]; ok {
+				domains.Put(int(id), true)
+			}
+		}
+		for node := from; node < len(w.nodes) && domains != nil; node++ {
+			if domain := hosts.domain[node]; domain != noDomain && domains.Has(int(domain)) {
+				nodes.Put(node, true)
+			}
 		}
 	}
-	for node := from; node < len(w.nodes); node++ {
-		f.nodes.Put(node, slices.Contains(named, hosts.domain[node]) && f.evaluate(w.nodes[node].asNode()))
-	}
+	return nodes
 }
 
 func (f *nodeFilter) evaluate(node *Node) bool {

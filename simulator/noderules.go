@@ -27,6 +27,9 @@ type nodeRules struct {
 	keys []string
 	// hostnames, if there are any, are the only ones that affinity can match.
 	hostnames []string
+	// namedHosts are the hostnames and node names that affinity lists. It tells other nodes apart by neither, unless it comparesHosts.
+	namedHosts    []string
+	comparesHosts bool
 }
 
 func appendNodeRules(k intern.Key, spec *corev1.PodSpec, required *corev1.NodeSelector) intern.Key {
@@ -49,6 +52,7 @@ func newNodeRules(id string, spec *corev1.PodSpec, required *corev1.NodeSelector
 	}
 	if hostname, ok := spec.NodeSelector[corev1.LabelHostname]; ok {
 		r.hostnames = []string{hostname}
+		r.namedHosts = []string{hostname}
 	}
 	if required != nil {
 		r.addTerms(required.NodeSelectorTerms)
@@ -58,12 +62,18 @@ func newNodeRules(id string, spec *corev1.PodSpec, required *corev1.NodeSelector
 
 func (r *nodeRules) addTerms(terms []corev1.NodeSelectorTerm) {
 	for _, term := range terms {
-		if len(term.MatchFields) > 0 {
+		for _, e := range term.MatchFields {
 			r.keys = append(r.keys, nameKey)
+			r.namedHosts = append(r.namedHosts, e.Values...)
 		}
 		for _, e := range term.MatchExpressions {
 			r.keys = append(r.keys, e.Key)
-			if len(terms) == 1 && e.Key == corev1.LabelHostname && e.Operator == corev1.NodeSelectorOpIn {
+			if e.Key != corev1.LabelHostname {
+				continue
+			}
+			r.namedHosts = append(r.namedHosts, e.Values...)
+			r.comparesHosts = r.comparesHosts || e.Operator == corev1.NodeSelectorOpGt || e.Operator == corev1.NodeSelectorOpLt
+			if len(terms) == 1 && e.Operator == corev1.NodeSelectorOpIn {
 				r.hostnames = slices.Clone(e.Values)
 			}
 		}

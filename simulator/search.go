@@ -110,7 +110,7 @@ func (w *World) firstFit(ps *podSet, pod *Pod, s *search) (int, bool) {
 		if candidates == 0 {
 			continue
 		}
-		for node := range bitset.Members(i, candidates) {
+		for node := range bitset.Members(i, candidates&^ps.barredHosts(i)) {
 			if !w.free[node].coversStandard(&ps.shape.Requests) || !w.accepts(ps, node, s) {
 				continue
 			}

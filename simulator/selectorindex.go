@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"iter"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -37,32 +38,50 @@ type podSelector struct {
 	id      int
 	terms   []podTerm
 	podSets []*podSet
-	// counters count the selected pods, and antiAffinityCounters the pods that have anti-affinity to them.
-	counters, antiAffinityCounters []*counter
+	// counters count the selected pods.
+	counters []*counter
+	// antiAffinity counts the pods that have this selector as a summand of their anti-affinity.
+	antiAffinity tally
 }
 
 // selectorIndex is an inverted index between pod selectors and pod sets. For each constraint, kube-scheduler scans
 // all pods in every scheduling cycle; here a selector and a pod set are compared at most once.
 //
-// Invariant: every known selector is linked to every known pod set that it matches, whichever came first. A selector
-// is indexed under one label that it requires, and a pod set under its value of each such label, so adding either
-// costs one comparison for each of the other that shares the value. Only selectors that require no value are compared
-// with every pod set. A node's pods are indexed when a constraint first has to count them.
+// Invariant: every known selector is linked to every known pod set that it matches, whichever came first. A pod set
+// is listed under each of its labels, its namespace and that namespace's labels. A selector is listed under one of those
+// that it requires, so adding either costs one comparison for each of the other on the same list. Only selectors that
+// require nothing are compared with every pod set. A node's pods are indexed when a constraint first has to count them.
 type selectorIndex struct {
 	namespaces map[string]map[string]string
 	podSets    map[podSetKey]*podSet
-	allPodSets []*podSet
 	selectors  map[string]*podSelector
-	byLabel    map[string]*labelIndex
-	// unindexed are the selectors that require no label's value.
-	unindexed []*podSelector
+	// all has every pod set, and the selectors that require nothing.
+	all     postings
+	byLabel memo[labelKey, *labelIndex]
 	// unindexedNodes are the nodes whose pods nothing has had to count yet.
 	unindexedNodes bitset.Set
 }
 
+// labelKey names a label of a pod, or of its namespace.
+type labelKey struct {
+	name        string
+	ofNamespace bool
+}
+
+// namespaceName stands for the namespace's name among its labels.
+var namespaceName = labelKey{nameKey, true}
+
+// postings lists the pod sets that have something, and the selectors that are indexed under it.
+type postings struct {
+	podSets   []*podSet
+	selectors []*podSelector
+}
+
 type labelIndex struct {
-	podSets   map[string][]*podSet
-	selectors map[string][]*podSelector
+	// postings is for the label with any value.
+	postings
+	// byValue is nil until a selector requires a value.
+	byValue memo[string, *postings]
 }
 
 // podSetOf returns the pod's podSet, and adds it to the selector index if it is new.
@@ -75,11 +94,9 @@ func (w *World) podSetOf(pod *Pod) *podSet {
 	}
 	ps := w.selectorIndex.addPodSet(podSetKey{pod.Shape, pod.Labels})
 	ps.hasClaimsOrFeatures = w.hasClaimsOrFeatures(ps)
-	for i := range ps.shape.antiAffinity {
-		term := ps.shape.antiAffinity[i : i+1]
-		selector := w.selectorIndex.podSelector(term)
-		c := counterIn(&selector.antiAffinityCounters, w.topology(term[0].topologyKey), nil, nil)
-		ps.ownAntiAffinity = append(ps.ownAntiAffinity, c)
+	for _, s := range ps.shape.antiAffinitySummands {
+		selector := w.selectorIndex.podSelector(s.terms)
+		ps.ownAntiAffinity = append(ps.ownAntiAffinity, selector.antiAffinity.counterFor(w.topology(s.terms[0].topologyKey), s.sign))
 	}
 	return ps
 }
@@ -90,7 +107,6 @@ func (w *World) initSelectorIndex() {
 		namespaces: w.snapshot.Namespaces,
 		podSets:    map[podSetKey]*podSet{},
 		selectors:  map[string]*podSelector{},
-		byLabel:    map[string]*labelIndex{},
 	}
 	for node, host := range w.snapshot.Nodes {
 		if host.noAntiAffinity {
@@ -128,17 +144,19 @@ func (w *World) indexPods(node int) {
 func (x *selectorIndex) addPodSet(key podSetKey) *podSet {
 	ps := &podSet{podSetKey: key}
 	x.podSets[key] = ps
-	x.allPodSets = append(x.allPodSets, ps)
-	for label, index := range x.byLabel {
-		if value, ok := ps.labels.Lookup(label); ok {
-			index.podSets[value] = append(index.podSets[value], ps)
-			for _, s := range index.selectors[value] {
-				x.linkIfMatching(s, ps)
-			}
+	list := func(p *postings) {
+		p.podSets = append(p.podSets, ps)
+		for _, s := range p.selectors {
+			x.linkIfMatching(s, ps)
 		}
 	}
-	for _, s := range x.unindexed {
-		x.linkIfMatching(s, ps)
+	list(&x.all)
+	for key, value := range x.labelsOf(ps) {
+		index := x.index(key)
+		list(&index.postings)
+		if index.byValue != nil {
+			list(index.withValue(value))
+		}
 	}
 	slices.SortFunc(ps.selectors, func(a, b *podSelector) int { return a.id - b.id })
 	return ps
@@ -154,64 +172,114 @@ func (x *selectorIndex) podSelector(terms []podTerm) *podSelector {
 	}
 	s := &podSelector{id: len(x.selectors), terms: terms}
 	x.selectors[id] = s
-	for _, ps := range x.register(s) {
-		x.linkIfMatching(s, ps)
+	for _, p := range x.shortestPostings(terms) {
+		p.selectors = append(p.selectors, s)
+		for _, ps := range p.podSets {
+			x.linkIfMatching(s, ps)
+		}
 	}
 	return s
 }
 
-// register indexes a selector under its rarest required label, and returns the pod sets that may match it.
-func (x *selectorIndex) register(s *podSelector) []*podSet {
-	requirements, satisfiable := s.terms[0].selector.Requirements()
-	if !satisfiable {
-		return nil
+// shortestPostings returns lists that have each pod set which matches the terms once, and as little else as can be.
+// Selectors count too, since the pod sets that come later are compared with them.
+func (x *selectorIndex) shortestPostings(terms []podTerm) []*postings {
+	length := func(lists []*postings) (n int) {
+		for _, p := range lists {
+			n += len(p.podSets) + len(p.selectors)
+		}
+		return n
 	}
-	var rarest *labels.Requirement
-	fewest := 0
-	for i := range requirements {
-		if r := &requirements[i]; r.Operator() == operator.In || r.Operator() == operator.Equals {
-			count := 0
-			for _, value := range r.ValuesUnsorted() {
-				count += len(x.index(r.Key()).podSets[value])
-			}
-			if rarest == nil || count < fewest {
-				rarest, fewest = r, count
-			}
+	var choices [][]*postings
+	for i := range terms {
+		term := &terms[i]
+		ofPods, satisfiable := term.selector.Requirements()
+		if !satisfiable {
+			return nil
+		}
+		choices = append(choices, x.postingsFor(ofPods, false)...)
+		if ofNamespaces, selects := term.namespaceSelector.Requirements(); !selects {
+			choices = append(choices, x.withValues(namespaceName, term.namespaces))
+		} else if len(term.namespaces) == 0 {
+			choices = append(choices, x.postingsFor(ofNamespaces, true)...)
 		}
 	}
-	if rarest == nil {
-		x.unindexed = append(x.unindexed, s)
-		return x.allPodSets
+	if len(choices) == 0 {
+		return []*postings{&x.all}
 	}
-	var candidates []*podSet
-	index := x.index(rarest.Key())
-	for _, value := range rarest.Values().List() {
-		index.selectors[value] = append(index.selectors[value], s)
-		candidates = append(candidates, index.podSets[value]...)
-	}
-	return candidates
+	return slices.MinFunc(choices, func(a, b []*postings) int { return length(a) - length(b) })
 }
 
-func (x *selectorIndex) index(label string) *labelIndex {
-	index := x.byLabel[label]
-	if index == nil {
-		index = &labelIndex{podSets: map[string][]*podSet{}, selectors: map[string][]*podSelector{}}
-		for _, ps := range x.allPodSets {
-			if value, ok := ps.labels.Lookup(label); ok {
-				index.podSets[value] = append(index.podSets[value], ps)
+// postingsFor returns the lists for each requirement that a label is there.
+func (x *selectorIndex) postingsFor(requirements labels.Requirements, ofNamespace bool) (choices [][]*postings) {
+	for i := range requirements {
+		r := &requirements[i]
+		key := labelKey{r.Key(), ofNamespace}
+		if r.Operator() == operator.In || r.Operator() == operator.Equals {
+			choices = append(choices, x.withValues(key, r.ValuesUnsorted()))
+		} else if r.Operator() == operator.Exists {
+			choices = append(choices, []*postings{&x.index(key).postings})
+		}
+	}
+	return choices
+}
+
+func (x *selectorIndex) withValues(key labelKey, values []string) (lists []*postings) {
+	index := x.index(key)
+	if index.byValue == nil {
+		index.byValue = memo[string, *postings]{}
+		for _, ps := range index.podSets {
+			for other, value := range x.labelsOf(ps) {
+				if other == key {
+					p := index.withValue(value)
+					p.podSets = append(p.podSets, ps)
+				}
 			}
 		}
-		x.byLabel[label] = index
 	}
-	return index
+	for _, value := range slices.Compact(slices.Sorted(slices.Values(values))) {
+		lists = append(lists, index.withValue(value))
+	}
+	return lists
+}
+
+func (x *selectorIndex) index(key labelKey) *labelIndex {
+	return x.byLabel.get(key, func() *labelIndex { return &labelIndex{} })
+}
+
+func (index *labelIndex) withValue(value string) *postings {
+	return index.byValue.get(value, func() *postings { return &postings{} })
+}
+
+// labelsOf yields all that a selector can require of a pod set, in no order.
+func (x *selectorIndex) labelsOf(ps *podSet) iter.Seq2[labelKey, string] {
+	return func(yield func(labelKey, string) bool) {
+		for name, value := range ps.labels.All() {
+			if !yield(labelKey{name, false}, value) {
+				return
+			}
+		}
+		for name, value := range x.namespaces[ps.shape.Namespace] {
+			if !yield(labelKey{name, true}, value) {
+				return
+			}
+		}
+		yield(namespaceName, ps.shape.Namespace)
+	}
 }
 
 func (x *selectorIndex) linkIfMatching(s *podSelector, ps *podSet) {
-	for i := range s.terms {
-		if !s.terms[i].matches(ps.shape.Namespace, x.namespaces[ps.shape.Namespace], ps.labels) {
-			return
+	if x.matches(s.terms, ps) {
+		s.podSets = append(s.podSets, ps)
+		ps.selectors = append(ps.selectors, s)
+	}
+}
+
+func (x *selectorIndex) matches(terms []podTerm, ps *podSet) bool {
+	for i := range terms {
+		if !terms[i].matches(ps.shape.Namespace, x.namespaces[ps.shape.Namespace], ps.labels) {
+			return false
 		}
 	}
-	s.podSets = append(s.podSets, ps)
-	ps.selectors = append(ps.selectors, s)
+	return true
 }

@@ -35,6 +35,8 @@ type Shape struct {
 	spreads      []spread
 	affinity     []podTerm
 	antiAffinity []podTerm
+	// These say the same in the form in which it is counted: affinity's terms together, and anti-affinity's one by one.
+	affinitySummands, antiAffinitySummands []summand
 }
 
 func (in *Interner) shape(k intern.Key, pod *corev1.Pod, daemon, expendable bool) *Shape {

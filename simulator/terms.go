@@ -78,18 +78,30 @@ func (s *Shape) parseTerms(spreads []corev1.TopologySpreadConstraint, affinity, 
 			honorsTaints:   ptr.Deref(c.NodeTaintsPolicy, corev1.NodeInclusionPolicyIgnore) == corev1.NodeInclusionPolicyHonor,
 		})
 	}
-	for _, term := range affinity {
-		s.affinity = append(s.affinity, s.parseTerm(term, "spec.affinity.podAffinity"))
+	const affinityField, antiAffinityField = "spec.affinity.podAffinity", "spec.affinity.podAntiAffinity"
+	s.affinity = s.parseAffinity(affinity, affinityField)
+	s.antiAffinity = s.parseAffinity(antiAffinity, antiAffinityField)
+	if len(affinity) > 0 {
+		s.affinitySummands = s.summands(affinity, affinityField)
 	}
-	for _, term := range antiAffinity {
-		s.antiAffinity = append(s.antiAffinity, s.parseTerm(term, "spec.affinity.podAntiAffinity"))
+	for term := range slices.Chunk(antiAffinity, 1) {
+		s.antiAffinitySummands = append(s.antiAffinitySummands, s.summands(term, antiAffinityField)...)
 	}
+}
+
+func (s *Shape) parseAffinity(terms []corev1.PodAffinityTerm, field string) (parsed []podTerm) {
+	for _, term := range terms {
+		parsed = append(parsed, s.parseTerm(term, field))
+	}
+	return parsed
 }
 
 func (s *Shape) parseTerm(term corev1.PodAffinityTerm, field string) podTerm {
 	namespaces := slices.Clone(term.Namespaces)
 	if len(namespaces) == 0 && term.NamespaceSelector == nil {
 		namespaces = []string{s.Namespace}
+	} else if term.NamespaceSelector != nil && term.NamespaceSelector.Size() == 0 {
+		namespaces = nil // It selects them all.
 	}
 	id := intern.Key(nil).Texts(namespaces)
 	id = appendSelector(id, term.LabelSelector)

@@ -19,6 +19,9 @@ type topology struct {
 	// domain holds each node's domain, or noDomain.
 	domain  []int32
 	members [listedDomains]bitset.Set
+	// firstNode holds each domain's first node, and shared says that some domain has had another.
+	firstNode []int32
+	shared    bool
 }
 
 func (w *World) topology(key string) *topology {
@@ -34,6 +37,9 @@ func (w *World) topology(key string) *topology {
 // isHostname says whether each node is a domain of its own.
 func (t *topology) isHostname() bool { return t.key == corev1.LabelHostname }
 
+// oneNodeEach says whether no domain has ever had two nodes, as with hostnames unless they repeat.
+func (t *topology) oneNodeEach() bool { return !t.shared }
+
 func (t *topology) push(n *simNode) {
 	value, labelled := n.label(t.key)
 	if !labelled {
@@ -44,7 +50,9 @@ func (t *topology) push(n *simNode) {
 	if !ok {
 		id = int32(len(t.ids))
 		t.ids[value] = id
+		t.firstNode = append(t.firstNode, int32(len(t.domain)))
 	}
+	t.shared = t.shared || int(t.firstNode[id]) != len(t.domain)
 	if id < listedDomains {
 		t.members[id].Put(len(t.domain), true)
 	}

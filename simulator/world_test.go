@@ -35,6 +35,8 @@ func (g *generator) node() *corev1.Node {
 func (g *generator) term(more string) string {
 	return fmt.Sprintf("{labelSelector: {%s}, topologyKey: %s, %s}", g.pick("matchLabels: {app: web}", "matchLabels: {app: db}",
 		"matchExpressions: [{key: app, operator: In, values: [web, db]}]", "matchExpressions: [{key: app, operator: NotIn, values: [db]}]",
+		"matchExpressions: [{key: tenant, operator: Exists}, {key: tenant, operator: NotIn, values: ["+g.pick("a", "b", "a, a, b")+"]}]",
+		"matchExpressions: [{key: app, operator: NotIn, values: [job]}, {key: tenant, operator: DoesNotExist}]",
 	), g.pick("zone", corev1.LabelHostname), more)
 }
 
@@ -51,7 +53,8 @@ func (g *generator) pod() *corev1.Pod {
 			g.pick("", "", "minDomains: 3", "nodeTaintsPolicy: Honor", "nodeAffinityPolicy: Ignore"))
 	}
 	affinity := func() string {
-		return g.term(g.pick("", "", "namespaces: [other]", "namespaceSelector: {}", "namespaceSelector: {matchLabels: {team: x}}"))
+		return g.term(g.pick("", "", "namespaces: [other],") + g.pick("", "", "", "namespaceSelector: {}", "namespaceSelector: {matchLabels: {team: x}}",
+			"namespaceSelector: {matchExpressions: [{key: team, operator: NotIn, values: ["+g.pick("x", "z")+"]}]}"))
 	}
 	pod := parse[corev1.Pod](g.t, podOn("", g.pick("web", "db", "job"),
 		"containers: [{"+requesting(g.pick("", "cpu: 1", "cpu: 2", "memory: 3Gi", "x/gpu: 1"))+g.pick("", "", "", ", ports: [{hostPort: 80}]")+"}],"+
@@ -61,6 +64,9 @@ func (g *generator) pod() *corev1.Pod {
 			g.pick("", "", "", podTerms("podAffinity", g.some(affinity)), podTerms("podAntiAffinity", g.some(affinity)))))
 	g.names++
 	pod.Namespace, pod.Name = g.pick("default", "default", "other"), fmt.Sprint("p", g.names)
+	if tenant := g.pick("", "a", "b"); tenant != "" {
+		pod.Labels["tenant"] = tenant
+	}
 	if g.IntN(10) == 0 {
 		pod.DeletionTimestamp = new(metav1.Unix(1, 0))
 	}

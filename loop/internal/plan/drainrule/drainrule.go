@@ -79,30 +79,7 @@ type Rules struct {
 	Workloads view.Workloads
 	Now       time.Time
 
-	pdbCache map[pdbKey][]*view.PDB
-}
-
-// pdbKey is all that a PDB's selector sees of a pod.
-type pdbKey struct {
-	namespace string
-	labels    *simulator.LabelSet
-}
-
-// PDBsOf returns the PDBs that cover a pod. Replicas share one answer, since a namespace may have thousands.
-func (r *Rules) PDBsOf(pod *simulator.Pod) []*view.PDB {
-	if len(r.Workloads.PDBs) == 0 {
-		return nil
-	}
-	if r.pdbCache == nil {
-		r.pdbCache = map[pdbKey][]*view.PDB{}
-	}
-	key := pdbKey{pod.Namespace(), pod.Labels}
-	covering, known := r.pdbCache[key]
-	if !known {
-		covering = r.Workloads.PDBsOf(pod)
-		r.pdbCache[key] = covering
-	}
-	return covering
+	pdbIndexes map[string]*pdbIndex
 }
 
 // ChargedPDBs returns the PDBs that the pod's eviction would draw on now, by the rules of the
