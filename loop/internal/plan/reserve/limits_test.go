@@ -21,10 +21,10 @@ func TestAGangTakesLargerNodesIfThePreferredOnesUseUpALimit(t *testing.T) {
 
 func TestAGangTakesTheOnlyMixThatALimitAllows(t *testing.T) {
 	f := newFixture(t)
-	f.group("a", 4, 9)
-	f.group("b", 16, 9)
+	f.group("a", 8, 9)
+	f.group("b", 12, 9)
 	f.input.ScaleUp.Limits = view.Limits{{Measure: view.Cores, Max: 20_000}}
-	f.gang("job", f.pods(2, 6, 1), f.pods(2, 4, 1))
+	f.gang("job", f.pods(1, 6, 1), f.pods(3, 4, 1))
 	f.wantBought("a+1 b+1")
 }
 
