@@ -420,7 +420,7 @@ func (s *partitionSearch) commit(steps sequence) {
 		} else if s.planner.simulateReplacement(e.nodes, e.purchases, s.headroom) != nil {
 			return
 		}
-		s.quoter.Reserve(e.purchases, 1)
+		s.quoter.Count(e.purchases, 1)
 		proposal := *newProposal(e.nodes, e.purchases)
 		proposal.Load = loadOf(e.nodes)
 		for _, c := range e.nodes {

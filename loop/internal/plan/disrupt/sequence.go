@@ -79,7 +79,7 @@ func (s *partitionSearch) tryOut(nodes []*candidate, replace strategy) (steps se
 func (s *partitionSearch) undo(start simulator.Checkpoint, steps *sequence) {
 	s.world.Rollback(start)
 	for _, e := range *steps {
-		s.quoter.Reserve(e.purchases, -1)
+		s.quoter.Count(e.purchases, -1)
 	}
 }
 
@@ -218,7 +218,7 @@ func (s *partitionSearch) simulate(e *estimate) (stuck *simulator.Pod) {
 	if stuck = s.planner.simulateReplacement(e.nodes, e.purchases, s.headroom); stuck != nil {
 		return stuck
 	}
-	s.quoter.Reserve(e.purchases, 1)
+	s.quoter.Count(e.purchases, 1)
 	if s.spreadsOverUnlikeNodes(e.nodes) {
 		e.score -= unlikeCharge * s.worth(movedPods(e.nodes))
 	}

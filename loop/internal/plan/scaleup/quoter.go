@@ -65,8 +65,8 @@ func (q Quoter) Resolve(stored []ledger.Purchase) []Purchase {
 	return purchases
 }
 
-// Reserve counts purchases against the limits of later quotes. A factor of -1 takes them back.
-func (q Quoter) Reserve(purchases []Purchase, factor int) {
+// Count counts purchases against the limits of later quotes. A factor of -1 takes them back.
+func (q Quoter) Count(purchases []Purchase, factor int) {
 	for _, purchase := range purchases {
 		q.planner.limits.add(q.planner.byGroup[purchase.Group], factor*purchase.Count)
 	}
