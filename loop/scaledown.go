@@ -67,7 +67,9 @@ func (s *scaleDown) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	if !s.passes.mayPlan(v) || v.Shared.Drains == nil {
 		return v.Now.Add(time.Second), nil
 	}
-	decision := s.settings.planner().ScaleDown(v).Decision
+	planner := s.settings.planner()
+	planner.OnlyUnderused = !report.LogsKept(ctx)
+	decision := planner.ScaleDown(v).Decision
 	s.report.Planned(report.ScaleDown, time.Since(v.Now))
 	s.report.AtFloor(v, decision.Kept, s.limits)
 	for node, why := range decision.Kept {

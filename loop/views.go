@@ -40,7 +40,7 @@ type views struct {
 // newViews leaves the ring to be set, since that needs the views first.
 func newViews(r *Replica) *views {
 	s := &views{store: r.store, observer: r.observer, settings: r.settings, options: view.Options{Group: r.options.Group, Health: r.options.Health}}
-	s.salvager.build = func(in view.Inputs, now time.Time) *view.View { return view.Build(in, s.options, now) }
+	s.salvager.build = func(in view.Inputs, now time.Time) *view.View { return view.Update(s.last, in, s.options, now) }
 	s.salvager.report = func(err error) { r.report.Warn(context.Background(), "ObjectUnreadable", err) }
 	s.observer.Unreadable = s.salvager.report
 	return s

@@ -10,6 +10,8 @@ type NodeInfo struct {
 	*Node
 	// Pods is sorted by namespace and name, and includes terminating pods.
 	Pods []*Pod
+	// Daemons has those of them that are DaemonSet or mirror pods, and Terminating those that are terminating.
+	Daemons, Terminating []*Pod
 	// Used sums the pods' Requests, and Preemptible what the expendable ones take besides.
 	Used, Preemptible Resources
 	// HasConsumers means that one of the pods consumes a ProvisioningRequest, which saves looking at those of other nodes.
@@ -50,6 +52,12 @@ func newNodeInfo(node *Node, pods []*Pod) *NodeInfo {
 	for _, pod := range pods {
 		h.Used = h.Used.Plus(pod.Shape.Requests, 1)
 		h.Preemptible = h.Preemptible.Plus(pod.Shape.Preemptible, 1)
+		if pod.Traits != nil && (pod.Traits.Daemon || pod.Traits.Mirror) {
+			h.Daemons = append(h.Daemons, pod)
+		}
+		if pod.Terminating() {
+			h.Terminating = append(h.Terminating, pod)
+		}
 		h.HasConsumers = h.HasConsumers || pod.Traits != nil && pod.Traits.Consumes != ""
 		h.noAntiAffinity = h.noAntiAffinity && len(pod.Shape.antiAffinity) == 0
 	}

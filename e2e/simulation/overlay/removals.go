@@ -8,7 +8,7 @@ var removals = map[string][]edit{
 	},
 	// A deleted machine's Node counts as one of those that the target asks for.
 	"deleted-instances": {
-		{"loop/internal/cluster/view/build.go", "; deleted || node.DuplicateProviderID", "; false && deleted || node.DuplicateProviderID"},
+		{"loop/internal/cluster/view/group.go", "; deleted || node.DuplicateProviderID", "; false && deleted || node.DuplicateProviderID"},
 	},
 	// Scale-down plans on caches of any age.
 	"watermarks": {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop/config"
-	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard"
@@ -37,7 +36,7 @@ func drainedBy(installation string) func(*corev1.Node) {
 		tainted(view.DrainTaint)(node)
 		node.Spec.Unschedulable = true
 		metav1.SetMetaDataAnnotation(&node.ObjectMeta, view.CordonAnnotation, "true")
-		metav1.SetMetaDataAnnotation(&node.ObjectMeta, observe.MarkedByAnnotation, installation)
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, view.MarkedByAnnotation, installation)
 	}
 }
 

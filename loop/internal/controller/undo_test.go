@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shardscaler/shardscaler/internal/expect"
-	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -85,7 +84,7 @@ func TestADrainIsUndoneOnANodeThatHasLeftItsGroup(t *testing.T) {
 		},
 		"the group is gone, and the node was tainted without our annotation": func(r *rig) {
 			r.assign()
-			r.editNode(r.nodes[0], func(n *corev1.Node) { delete(n.Annotations, observe.MarkedByAnnotation) })
+			r.editNode(r.nodes[0], func(n *corev1.Node) { delete(n.Annotations, view.MarkedByAnnotation) })
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

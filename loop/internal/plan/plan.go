@@ -23,6 +23,8 @@ type Planner struct {
 	Answers map[scaleup.Topic]scaleup.Answer
 	// Headroom has the rules of the live configuration, and then those of the CapacityBuffers.
 	Headroom []headroom.Rule
+	// OnlyUnderused is for a caller of ScaleDown that need not know why the other nodes stay, which takes a visit to each.
+	OnlyUnderused bool
 }
 
 // pendingAndHeadroom is what scale-up buys room for, and scale-down leaves room for.

@@ -24,7 +24,9 @@ type ScaleDown struct {
 func (p Planner) ScaleDown(v *view.View) ScaleDown {
 	v = p.markUnwantedUpcoming(p.withReservations(v))
 	d := p.pendingAndHeadroom(v)
-	decision := disrupt.Plan(v, d.headroom, p.disruptOptions())
+	options := p.disruptOptions()
+	options.OnlyUnderused = p.OnlyUnderused
+	decision := disrupt.Plan(v, d.headroom, options)
 	decision.Next = Earliest(d.next, decision.Next)
 	return ScaleDown{Decision: decision, Headroom: d.headroom}
 }

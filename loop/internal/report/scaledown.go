@@ -58,10 +58,13 @@ func (r *Reporter) Removed(ctx context.Context, v *view.View, drains []ledger.Dr
 	}
 }
 
+// LogsKept says whether the log is detailed enough for Kept.
+func LogsKept(ctx context.Context) bool { return klog.FromContext(ctx).V(2).Enabled() }
+
 // Kept logs, for those who ask for detail, why a node stays.
 func (r *Reporter) Kept(ctx context.Context, node string, why fmt.Stringer) {
-	if log := klog.FromContext(ctx).V(2); log.Enabled() && r.notReportedLately(node+why.String()) {
-		log.Info("Keeping a node", "node", node, "reason", why.String())
+	if LogsKept(ctx) && r.notReportedLately(node+why.String()) {
+		klog.FromContext(ctx).V(2).Info("Keeping a node", "node", node, "reason", why.String())
 	}
 }
 

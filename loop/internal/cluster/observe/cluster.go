@@ -15,9 +15,6 @@ import (
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// MarkedByAnnotation names, by its state namespace, the shardscaler whose taints a node has. Compact nodes keep it.
-const MarkedByAnnotation = "shardscaler.dev/marked-by"
-
 // handlers say how the objects of one resource change what the observer holds. They run under its lock, and report
 // whether they had an effect.
 type handlers[O Object, T any] struct {
@@ -136,7 +133,7 @@ func (o *Observer) nodeWatch() watcher {
 
 func convertNode(full *corev1.Node) *simulator.Node {
 	node := simulator.NewNode(full)
-	for _, key := range []string{view.CordonAnnotation, MarkedByAnnotation} {
+	for _, key := range []string{view.CordonAnnotation, view.MarkedByAnnotation} {
 		if value, has := full.Annotations[key]; has {
 			node.Annotations = labels.Merge(node.Annotations, labels.Set{key: value})
 		}

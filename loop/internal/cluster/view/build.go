@@ -1,21 +1,13 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/config"
-	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
-)
-
-const (
-	// slowCall is the age at which an operation makes its group Unresponsive.
-	slowCall = 10 * time.Second
-	// maxGroupSize is four times Kubernetes' limit. Planners simulate each upcoming node, so an absurd size must not reach them.
-	maxGroupSize = 20000
 )
 
 // Inputs is what a view is made of. Shared must be taken before Cluster: a
@@ -39,197 +31,203 @@ type Options struct {
 	Health config.Health
 }
 
-// Build joins the inputs, in time linear in nodes and groups.
-func Build(in Inputs, o Options, now time.Time) *View {
+// Build joins the inputs, in time linear in nodes and groups. It is an update from nothing.
+func Build(in Inputs, o Options, now time.Time) *View { return Update(nil, in, o, now) }
+
+// Update returns the view of the inputs, and shares with the last view whatever comes out the same. That one is nil,
+// or a result of Update whose inputs have not been edited since. It changes only the cost, and never the result.
+//
+// The unit of work is a group with its nodes. A group is derived again if something that it rests on has changed
+// (changes.go), and a node on which only ordinary pods have come or gone is just copied. Nodes are in the order of their
+// names, whatever order they came in, so positions hold only until a node comes or goes. Every group is then derived again.
+func Update(last *View, in Inputs, o Options, now time.Time) *View {
 	v := &View{
-		Now: now, Cluster: in.Cluster, Total: Totals{}, TotalAfterDrains: Totals{},
+		Now: now, Cluster: in.Cluster,
 		Shared: in.Shared, Workloads: in.Workloads, Position: in.Position, Live: in.Live, Quotas: in.Quotas, Requests: in.Requests,
-		health: o.Health,
+		options: o, holders: in.Holders, held: in.Held,
 	}
-	if in.Shared.Assignment != nil {
-		for _, assigned := range in.Shared.Assignment.Groups {
-			v.Groups = append(v.Groups, newGroup(assigned, in, o.Group))
-		}
+	u := &update{View: v, deriving: map[*Group]bool{}}
+	var changes simulator.Changes
+	if last != nil {
+		changes = in.Cluster.ChangesSince(last.Cluster)
 	}
-	v.classifyNodes(o)
-	v.indexInstances()
-	v.indexEvacuations()
-	v.indexInterruptions()
-	v.markDue()
-	v.indexReplacements()
-	v.indexProposals()
-	v.indexReservations()
+	fromNothing := last == nil || !v.sharesLayout(last, changes)
+	if fromNothing {
+		u.layOut()
+	} else {
+		u.carryOver(last, changes.Nodes)
+	}
+	if len(u.deriving) > 0 {
+		u.derive()
+		v.sumGroups()
+	}
+	// Every template refers to the DaemonSet pods of the whole cluster.
+	if fromNothing {
+		v.findDaemons(v.daemons)
+	} else if (len(u.groups) > 0 || changes.Pending) && v.daemonsChanged() {
+		return Build(in, o, now)
+	}
+	v.Marked = v.updateIndex(v.Marked, u.changed, v.marked)
+	v.Underused = v.updateIndex(v.Underused, u.changed, v.underused)
 	v.Workloads.BelowMinimum = v.podGroupsBelowMinimum()
-	v.buildTemplates()
-	for _, g := range v.Groups {
-		v.countNodes(g)
-		v.priceGroup(g)
-		g.Unhealthy = v.unhealthy(g, o.Health)
-		g.ScaleUpBlocked = v.whyScaleUpBlocked(g)
-		slow := g.Record.Operation != nil && now.Sub(g.Record.Operation.Started) > slowCall
-		g.Unresponsive = g.Holder == "" || g.Record.ReadError != "" || slow
-	}
-	v.countQuotas()
-	if unready := v.Count(Unready); tooManyUnready(unready, len(v.Nodes), o.Health) {
-		v.Halted = fmt.Sprintf("%d of %d nodes are unready", unready, len(v.Nodes))
-	} else if o.Health.NeedsReadyNode && v.Count(Ready) == 0 {
-		v.Halted = "no node is ready, and --scale-up-from-zero is false"
-	}
+	v.Halted = v.whyHalted()
 	return v
 }
 
-// Count returns how many nodes are in the given state.
-func (v *View) Count(state NodeState) (count int) {
-	for i := range v.Nodes {
-		if v.Nodes[i].State == state {
-			count++
-		}
-	}
-	return count
+// update is a view in the making. It may write only to the groups and nodes that it derives, since the others are the last view's too.
+type update struct {
+	*View
+	// groups and nodes are those to derive. deriving has the same groups, and nil if the nodes of no group are among the nodes.
+	groups   []*Group
+	nodes    []*Node
+	deriving map[*Group]bool
+	// changed has the positions of those nodes, and of the ones that were copied with other pods.
+	changed []int
 }
 
-func newGroup(assigned shard.Group, in Inputs, flags config.Group) *Group {
-	// Without the last known copy of a lost record, its upcoming nodes would be bought again elsewhere.
-	record := cmp.Or(in.Shared.Records[assigned.ID], in.Shared.DeletedRecords[assigned.ID], &ledger.Record{Group: assigned.ID})
-	options := in.Live.Group(assigned.ID, flags, record.Description.Options)
-	return &Group{
-		ID: assigned.ID, Shard: assigned.Shard, Min: min(assigned.Min, maxGroupSize), Max: min(assigned.Max, maxGroupSize),
-		Mode:         in.Live.Mode(assigned),
-		Holder:       in.Holders[assigned.Shard],
-		Held:         in.Held[assigned.Shard],
-		Options:      options,
-		Record:       record,
-		Wanted:       max(0, record.Target+in.Shared.Unstarted(assigned.ID)),
-		AllOrNothing: options.ZeroOrMaxNodeScaling.Value,
-		HalfBuilt:    options.ZeroOrMaxNodeScaling.Value && !record.HalfBuilt.IsZero() && in.Shared.Unstarted(assigned.ID) == 0,
-	}
-}
-
-// classifyNodes gives each node its group and its state.
-func (v *View) classifyNodes(o Options) {
-	groupOf := make(map[string]*Group, len(v.Cluster.Nodes))
-	expectations := map[*Group]expectation{nil: newExpectation(&ledger.Record{}, o.Group)}
-	for _, g := range v.Groups {
-		expectations[g] = newExpectation(g.Record, g.Options)
-		for _, instance := range g.Record.Instances {
-			groupOf[instance] = g
-		}
-		for instance := range g.Record.Deleted {
-			groupOf[instance] = g
+// layOut puts each node in its group, and has all of them derived.
+func (u *update) layOut() {
+	u.daemons, u.ungrouped = simulator.Daemons{}, u.newUngrouped()
+	groupOf := make(map[string]*Group, len(u.Cluster.Nodes))
+	if u.Shared.Assignment != nil {
+		for _, assigned := range u.Shared.Assignment.Groups {
+			g := u.newGroup(assigned)
+			u.Groups = append(u.Groups, g)
+			for _, instance := range g.Record.Instances {
+				groupOf[instance] = g
+			}
+			for instance := range g.Record.Deleted {
+				groupOf[instance] = g
+			}
 		}
 	}
 	delete(groupOf, "")
-	drains := map[string]*ledger.Drain{}
-	for _, drain := range v.Drains().Entries {
-		drains[drain.Node] = &drain
+	for i, info := range u.Cluster.Nodes {
+		g := u.orUngrouped(groupOf[info.ProviderID])
+		g.Nodes = append(g.Nodes, i)
 	}
-
-	v.Nodes = make([]*Node, len(v.Cluster.Nodes))
-	for i, info := range v.Cluster.Nodes {
-		g := groupOf[info.ProviderID]
-		expected := expectations[g]
-		state := expected.stateOf(info, o.Health, v.Now)
-		if state != Ready && v.publishesGPUs(info.Name) {
-			state = expected.withoutGPUs().stateOf(info, o.Health, v.Now)
-		}
-		drain := drains[info.Name]
-		if drain != nil && drain.Instance != info.ProviderID {
-			drain = nil // It was for an earlier node of the same name.
-		}
-		instanceDeleted := g != nil && g.Record.Removes(info.ProviderID)
-		if drain != nil || info.Deleting || HasTaint(info.Taints, DrainTaint) || instanceDeleted {
-			state = Removing
-		} else {
-			v.TotalAfterDrains.addNode(info.Node, expected.gpuLabel)
-		}
-		v.Total.addNode(info.Node, expected.gpuLabel)
-		v.Nodes[i] = &Node{NodeInfo: info, Group: g, State: state, Drain: drain}
-		if g != nil {
-			g.Nodes = append(g.Nodes, i)
-		}
+	u.indexInstances()
+	u.Nodes = make([]*Node, len(u.Cluster.Nodes))
+	for _, g := range u.Groups {
+		u.add(g)
 	}
+	u.add(nil)
 }
 
 func (v *View) indexInstances() {
-	v.byInstance = make(map[string]int, len(v.Nodes))
-	for i := range v.Nodes {
-		node := v.Nodes[i]
-		duplicate := v.NodeOf(node.ProviderID)
-		if duplicate != nil {
-			node.DuplicateProviderID, duplicate.DuplicateProviderID = true, true
+	v.byInstance, v.duplicated = make(map[string]int, len(v.Cluster.Nodes)), map[string]bool{}
+	for i, node := range v.Cluster.Nodes {
+		if node.ProviderID == "" {
+			continue
 		}
-		if node.ProviderID != "" && (duplicate == nil || !node.Created.Before(duplicate.Created)) {
+		other, duplicate := v.byInstance[node.ProviderID]
+		if duplicate {
+			v.duplicated[node.ProviderID] = true
+		}
+		if !duplicate || !node.Created.Before(v.Cluster.Nodes[other].Created) {
 			v.byInstance[node.ProviderID] = i
 		}
 	}
 }
 
-// countNodes compares a group's nodes with its target. A deleted instance's Node may
-// outlive it; counting that as delivered, or a duplicate Node, would hide an upcoming node,
-// which would then be bought again.
-func (v *View) countNodes(g *Group) {
-	g.PerNode = Totals{NodeCount: 1}
-	if g.Template != nil {
-		g.PerNode = g.TotalsOf(g.Template.Node)
+// carryOver starts from the last view, and has its stale groups derived again.
+func (u *update) carryOver(last *View, changedNodes []int) {
+	u.Nodes, u.Groups, u.Marked, u.Underused = last.Nodes, last.Groups, last.Marked, last.Underused
+	u.Total, u.TotalAfterDrains, u.ready, u.unready = last.Total, last.TotalAfterDrains, last.ready, last.unready
+	u.ungrouped, u.daemons, u.byInstance, u.duplicated = last.ungrouped, last.daemons, last.byInstance, last.duplicated
+	stale := u.staleGroups(last, changedNodes)
+	if len(stale)+len(changedNodes) == 0 {
+		return
 	}
-	var registered, starting, removing int
-	for _, i := range g.Nodes {
-		node := v.Nodes[i]
-		if _, deleted := g.Record.Deleted[node.ProviderID]; deleted || node.DuplicateProviderID && v.NodeOf(node.ProviderID) != node {
-			continue
-		}
-		registered++
-		if node.State == Starting || node.State == Unready {
-			v.Total.addHiddenGPUs(g.PerNode, g.TotalsOf(node.Node))
-		}
-		switch node.State {
-		case Starting:
-			if !node.Interrupted() {
-				starting++
-			}
-		case Removing:
-			removing++
-			// An instance that was deleted into a warm pool comes back with the taint of its drain.
-			if g.Record.Upcoming[node.ProviderID].Resumed {
-				starting++
-			}
-		case Ready, Unready:
+	u.Nodes = slices.Clone(last.Nodes)
+	for _, i := range changedNodes {
+		if !stale[last.Nodes[i].Group] {
+			u.Nodes[i] = new(*last.Nodes[i])
+			u.Nodes[i].NodeInfo = u.Cluster.Nodes[i]
+			u.changed = append(u.changed, i)
 		}
 	}
-	if g.Mode != shard.Evacuate && !g.HalfBuilt {
-		g.Upcoming = min(max(0, g.Wanted-g.Record.GivenUp()-(registered-starting)), maxGroupSize)
+	if len(stale) == 0 {
+		return
 	}
-	g.Staying = max(0, min(registered, g.Record.Target)-removing)
-	g.unregistered = max(0, g.Wanted-registered)
-	v.Total.Add(g.PerNode, g.unregistered)
+	u.Groups = slices.Clone(last.Groups)
+	for k, old := range last.Groups {
+		if stale[old] {
+			u.Groups[k] = u.newGroup(u.Shared.Assignment.Groups[k])
+			u.Groups[k].Nodes = old.Nodes
+			u.add(u.Groups[k])
+		}
+	}
+	if stale[nil] {
+		u.ungrouped = u.newUngrouped()
+		u.ungrouped.Nodes = last.ungrouped.Nodes
+		u.add(nil)
+	}
 }
 
-func (v *View) unhealthy(g *Group, health config.Health) bool {
-	unready := 0
-	for _, i := range g.Nodes {
-		if v.Nodes[i].State == Unready {
-			unready++
-		}
+// add makes new nodes for a new group or, given nil, for no group. They are yet to be derived.
+func (u *update) add(g *Group) {
+	u.deriving[g] = true
+	if g != nil {
+		u.groups = append(u.groups, g)
 	}
-	return tooManyUnready(unready, len(g.Nodes), health)
+	for _, i := range u.orUngrouped(g).Nodes {
+		info := u.Cluster.Nodes[i]
+		u.Nodes[i] = &Node{NodeInfo: info, Group: g, DuplicateProviderID: u.duplicated[info.ProviderID]}
+		u.nodes, u.changed = append(u.nodes, u.Nodes[i]), append(u.changed, i)
+	}
 }
 
-func (v *View) whyScaleUpBlocked(g *Group) string {
-	switch record := g.Record; {
-	case !g.Mode.Grows():
-		return "mode is " + string(g.Mode)
-	case v.Shared.Records[g.ID] == nil:
-		return "not read yet"
-	case record.ReadError != "":
-		return "provider cannot be read"
-	case v.Now.Before(record.QuietUntil):
-		return "settling after its record was lost"
-	case record.Backoff.Active(v.Now):
-		return "backed off after " + record.Backoff.Reason
-	case g.AllOrNothing && g.Wanted > 0 && len(v.Drains().InGroup(g.ID)) > 0:
-		return "being removed as a whole"
-	case g.Unhealthy:
-		return "too many of its nodes are unready"
+// derivedNode returns the node with the given name if it is being derived, and otherwise nil.
+func (u *update) derivedNode(name string) *Node {
+	if node := u.Node(name); node != nil && u.deriving[node.Group] {
+		return node
+	}
+	return nil
+}
+
+// derive fills in the new groups and nodes. Each step may read what the earlier ones have set.
+func (u *update) derive() {
+	u.classifyNodes()
+	u.indexEvacuations()
+	u.indexInterruptions()
+	u.markDue()
+	u.indexReplacements()
+	u.indexProposals()
+	u.indexReservations()
+	u.buildTemplates()
+	for _, g := range u.groups {
+		u.summarize(g)
+		u.countNodes(g)
+		u.priceGroup(g)
+		g.Unhealthy = tooManyUnready(g.summary.unready, len(g.Nodes), u.options.Health)
+		g.ScaleUpBlocked = u.whyScaleUpBlocked(g)
+		slow := g.Record.Operation != nil && u.Now.Sub(g.Record.Operation.Started) > slowCall
+		g.Unresponsive = g.Holder == "" || g.Record.ReadError != "" || slow
+	}
+	if u.deriving[nil] {
+		u.summarize(u.ungrouped)
+	}
+	u.countQuotas()
+}
+
+// sumGroups adds up the groups' summaries.
+func (v *View) sumGroups() {
+	v.Total, v.TotalAfterDrains, v.ready, v.unready = Totals{}, Totals{}, 0, 0
+	for _, g := range append(slices.Clip(v.Groups), v.ungrouped) {
+		v.Total.Add(g.summary.total, 1)
+		v.TotalAfterDrains.Add(g.summary.totalAfterDrains, 1)
+		v.ready += g.summary.ready
+		v.unready += g.summary.unready
+	}
+}
+
+func (v *View) whyHalted() string {
+	switch health := v.options.Health; {
+	case tooManyUnready(v.unready, len(v.Nodes), health):
+		return fmt.Sprintf("%d of %d nodes are unready", v.unready, len(v.Nodes))
+	case health.NeedsReadyNode && v.ready == 0:
+		return "no node is ready, and --scale-up-from-zero is false"
 	}
 	return ""
 }

@@ -9,17 +9,17 @@ import (
 )
 
 // markDue tells each node why it should be replaced with a newer one.
-func (v *View) markDue() {
-	for _, g := range v.Groups {
+func (u *update) markDue() {
+	for _, g := range u.groups {
 		for _, i := range g.Nodes {
-			node := v.Nodes[i]
+			node := u.Nodes[i]
 			if requested, _ := node.ReplacementRequested(); requested {
 				node.Due = append(node.Due, ledger.Requested)
 			}
 			if g.Options.ReplaceOutdated.Value && node.Outdated() != "" {
 				node.Due = append(node.Due, ledger.Outdated)
 			}
-			if expires := node.Expires(); !expires.IsZero() && !v.Now.Before(expires) {
+			if expires := node.Expires(); !expires.IsZero() && !u.Now.Before(expires) {
 				node.Due = append(node.Due, ledger.Expired)
 			}
 		}
@@ -53,5 +53,7 @@ func (n *Node) Expires() time.Time {
 // apart, and the pods of the first should not move to the others.
 func (v *View) DueSoon(n *Node) bool {
 	expires := n.Expires()
-	return len(n.Due) > 0 || !expires.IsZero() && expires.Sub(v.Now) < n.Group.Options.NodeLifetime()/10
+	return len(n.Due) > 0 || !expires.IsZero() && expires.Sub(v.Now) < n.Group.dueSoonFor()
 }
+
+func (g *Group) dueSoonFor() time.Duration { return g.Options.NodeLifetime() / 10 }

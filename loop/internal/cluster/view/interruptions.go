@@ -16,11 +16,10 @@ var wellKnownNotices = []string{
 const awsHandlerPrefix = "aws-node-termination-handler/"
 
 // indexInterruptions marks the nodes that have a termination notice. That comes before any other reason to replace them.
-func (v *View) indexInterruptions() {
-	for i := range v.Nodes {
-		node := v.Nodes[i]
+func (u *update) indexInterruptions() {
+	for _, node := range u.nodes {
 		for _, taint := range node.Taints {
-			if v.isNotice(taint.Key, node.Group) {
+			if u.isNotice(taint.Key, node.Group) {
 				node.Notice, node.ReplaceFor = taint.Key, ledger.Interrupted
 				break
 			}
@@ -30,10 +29,10 @@ func (v *View) indexInterruptions() {
 
 func (v *View) isNotice(key string, g *Group) bool {
 	if slices.Contains(wellKnownNotices, key) {
-		return !slices.Contains(v.health.StatusTaints, key)
+		return !slices.Contains(v.options.Health.StatusTaints, key)
 	}
 	// If every new node of the group had a notice, it would be replaced for ever.
-	return slices.Contains(v.health.InterruptionTaints, key) && !g.declaresTaint(key)
+	return slices.Contains(v.options.Health.InterruptionTaints, key) && !g.declaresTaint(key)
 }
 
 // declaresTaint says whether the provider gives each new node of the group a taint. The group may be nil.

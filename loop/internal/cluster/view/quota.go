@@ -9,20 +9,20 @@ import (
 
 // countQuotas makes each limit of a quota one more measure of the view's Total, and of the PerNode of the groups that
 // it selects. Whatever keeps to the cluster's limits then keeps to the quotas. It matches each quota with each node.
-func (v *View) countQuotas() {
-	for _, q := range v.Quotas {
-		for _, g := range v.Groups {
+func (u *update) countQuotas() {
+	for _, q := range u.Quotas {
+		for _, g := range u.groups {
 			if !q.SelectsGroup(g) {
 				continue
 			}
 			for _, limit := range q.Limits {
 				g.quotaLimits = append(g.quotaLimits, limit.Limit)
 				g.PerNode[limit.Measure] = limit.amountOf(g.Template.Node, g)
-				v.Total[limit.Measure] += g.PerNode[limit.Measure] * int64(g.unregistered)
+				g.summary.total[limit.Measure] += g.PerNode[limit.Measure] * int64(g.unregistered)
 			}
 		}
-		for i := range v.Nodes {
-			v.countInQuota(q, v.Nodes[i])
+		for _, node := range u.nodes {
+			u.countInQuota(q, node)
 		}
 	}
 }
@@ -41,7 +41,7 @@ func (v *View) countInQuota(q *Quota, node *Node) {
 		if amount == 0 && incomplete {
 			amount = limit.amountOf(g.Template.Node, g)
 		}
-		v.Total[limit.Measure] += amount
+		v.orUngrouped(g).summary.total[limit.Measure] += amount
 	}
 }
 

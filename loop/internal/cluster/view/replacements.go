@@ -9,39 +9,39 @@ import (
 )
 
 // indexEvacuations tells each group which stored evacuation has it, and marks the nodes that evacuations are to replace.
-func (v *View) indexEvacuations() {
-	evacuations := v.Drains().Evacuations
+func (u *update) indexEvacuations() {
+	evacuations := u.Drains().Evacuations
 	for _, name := range slices.Sorted(maps.Keys(evacuations)) {
 		for _, id := range evacuations[name].Groups {
-			if g := v.Group(id); g != nil && g.Evacuable() {
+			if g := u.Group(id); g != nil && u.deriving[g] && g.Evacuable() {
 				g.Evacuation = name
 			}
 		}
 	}
-	for _, g := range v.Groups {
+	for _, g := range u.groups {
 		if g.Mode == shard.Evacuate {
 			for _, i := range g.Nodes {
-				v.Nodes[i].ReplaceFor = ledger.Evacuated
+				u.Nodes[i].ReplaceFor = ledger.Evacuated
 			}
 		}
 	}
 }
 
 // indexReplacements tells each node which stored replacement has it. One whose reason has lapsed does not count.
-func (v *View) indexReplacements() {
-	stored := v.Drains().Replacements
+func (u *update) indexReplacements() {
+	stored := u.Drains().Replacements
 	for _, shardName := range slices.Sorted(maps.Keys(stored)) {
 		for i, r := range stored[shardName] {
 			if r.Reason == "" {
 				continue // It is corrupt, and would match every node that is not to be replaced.
 			}
 			for _, name := range r.Nodes {
-				if node := v.Node(name); node != nil && node.stillReplaced(r.Reason) {
+				if node := u.derivedNode(name); node != nil && node.stillReplaced(r.Reason) {
 					node.ReplaceFor, node.Replacement = r.Reason, &stored[shardName][i]
 				}
 			}
 			for _, name := range r.Avoided {
-				if node := v.Node(name); node != nil && v.DueSoon(node) {
+				if node := u.derivedNode(name); node != nil && u.DueSoon(node) {
 					node.Avoided = true
 				}
 			}
@@ -61,12 +61,12 @@ func (n *Node) stillReplaced(why ledger.Reason) bool {
 }
 
 // indexProposals tells each node which stored proposal has it. A node that has become empty needs no new room, and is unneeded instead.
-func (v *View) indexProposals() {
-	stored := v.Drains().Proposals
+func (u *update) indexProposals() {
+	stored := u.Drains().Proposals
 	for _, shardName := range slices.Sorted(maps.Keys(stored)) {
 		for i, proposal := range stored[shardName] {
 			for _, proposed := range proposal.Nodes {
-				node := v.Node(proposed.Name)
+				node := u.derivedNode(proposed.Name)
 				if node != nil && node.mayBeConsolidated() && node.State == Ready && !node.OnlyPerNodePods() {
 					node.Proposal = &stored[shardName][i]
 				}
@@ -91,6 +91,13 @@ func (n *Node) ExpectedToGo() bool {
 // SeeksCheaper says whether the group's busy nodes go when that lowers the bill, and not by their utilization.
 func (g *Group) SeeksCheaper() bool {
 	return g.Options.Replaces() && g.Mode.Shrinks() && !g.AllOrNothing
+}
+
+// Consolidatable says whether the node, while it has pods to evict, goes only by a proposal, which looks at the whole bill.
+// One whose price cannot be compared with that of its group's next node is left to ordinary scale-down.
+func (v *View) Consolidatable(n *Node) bool {
+	g := n.Group
+	return g.SeeksCheaper() && n.State == Ready && g.Template != nil && v.NodePrice(n).Relative() == g.Price.Relative()
 }
 
 // EvacuationTainted says whether an evacuation keeps new pods off the group's nodes.

@@ -30,18 +30,18 @@ func (v *View) Reservations() []ledger.Reservation {
 }
 
 // indexReservations marks the nodes that reservations name, and those that they give back.
-func (v *View) indexReservations() {
-	stored := v.Reservations()
+func (u *update) indexReservations() {
+	stored := u.Reservations()
 	for i := range stored {
 		r := &stored[i]
 		for _, name := range r.Nodes {
-			if node := v.Node(name); node != nil && r.KeepsRoom(v.Now) && !node.Interrupted() {
+			if node := u.derivedNode(name); node != nil && r.KeepsRoom(u.Now) && !node.Interrupted() {
 				node.Reserved = true
 			}
 		}
-		if r.GiveBack && v.Now.Before(r.Until) {
-			for _, node := range v.EmptyNodesBoughtFor(r) {
-				v.Nodes[node].GivenBack = true
+		if r.GiveBack && u.Now.Before(r.Until) {
+			for _, node := range u.EmptyNodesBoughtFor(r) {
+				u.Nodes[node].GivenBack = true
 			}
 		}
 	}

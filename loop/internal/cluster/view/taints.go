@@ -19,6 +19,9 @@ const (
 // CordonAnnotation says that a node's cordon is ours to lift.
 const CordonAnnotation = "shardscaler.dev/cordoned"
 
+// MarkedByAnnotation names, by its state namespace, the shardscaler whose taints a node has.
+const MarkedByAnnotation = "shardscaler.dev/marked-by"
+
 // HasTaint says whether one of the taints has the given key.
 func HasTaint(taints []corev1.Taint, key string) bool {
 	return slices.ContainsFunc(taints, func(t corev1.Taint) bool { return t.Key == key })

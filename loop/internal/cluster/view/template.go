@@ -2,6 +2,7 @@ package view
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -11,15 +12,20 @@ import (
 )
 
 // buildTemplates gives each group its Template.
-func (v *View) buildTemplates() {
-	v.daemons = simulator.Daemons{}
-	requested := sync.OnceValue(v.requestedResources)
+func (u *update) buildTemplates() {
+	requested := sync.OnceValue(u.requestedResources)
+	for _, g := range u.groups {
+		u.awaitDevices(g)
+		u.awaitResources(g, requested)
+		g.Template = u.templateOf(g)
+	}
+}
+
+// findDaemons puts a real pod of each DaemonSet into daemons: that of a sample, or else a pending one.
+func (v *View) findDaemons(daemons simulator.Daemons) {
 	for _, g := range v.Groups {
-		v.awaitDevices(g)
-		v.awaitResources(g, requested)
-		g.Template = v.templateOf(g)
 		if g.Template != nil && g.Template.Sample != "" {
-			maps.Copy(v.daemons, g.Template.Daemons)
+			maps.Copy(daemons, g.Template.Daemons)
 		}
 	}
 	if len(v.Cluster.DaemonSets) == 0 {
@@ -27,10 +33,16 @@ func (v *View) buildTemplates() {
 	}
 	for _, pod := range v.Cluster.Pending {
 		set := v.Cluster.DaemonSetOf(pod)
-		if _, seen := v.daemons[set]; set != nil && (pod.Unschedulable || !seen) {
-			v.daemons[set] = simulator.DaemonOf(pod)
+		if _, seen := daemons[set]; set != nil && (pod.Unschedulable || !seen) {
+			daemons[set] = simulator.DaemonOf(pod)
 		}
 	}
+}
+
+func (v *View) daemonsChanged() bool {
+	daemons := simulator.Daemons{}
+	v.findDaemons(daemons)
+	return !reflect.DeepEqual(daemons, v.daemons)
 }
 
 // templateOf prefers a real node to the provider's template, which knows nothing
@@ -57,7 +69,7 @@ func (v *View) templateOf(g *Group) *simulator.NodeTemplate {
 // newTemplate takes over the node, and clears it of what a new one would not share.
 func (v *View) newTemplate(node *simulator.Node) *simulator.NodeTemplate {
 	node.Ready, node.Cordoned, node.Deleting = true, false, false
-	node.Taints = slices.DeleteFunc(slices.Clone(node.Taints), func(t corev1.Taint) bool { return TransientTaint(t.Key, v.health) })
+	node.Taints = slices.DeleteFunc(slices.Clone(node.Taints), func(t corev1.Taint) bool { return TransientTaint(t.Key, v.options.Health) })
 	return &simulator.NodeTemplate{Node: node, Daemons: simulator.Daemons{}, Elsewhere: v.daemons}
 }
 

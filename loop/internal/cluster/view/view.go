@@ -19,6 +19,12 @@ type View struct {
 	Cluster *simulator.Snapshot
 	// Nodes lines up with Cluster.Nodes.
 	Nodes []*Node
+	// Marked has the positions, in order, of the nodes that are being removed, are to be replaced, are due or are expected
+	// to go, and of those that have or should have one of our taints or annotations. At rest it is empty.
+	Marked []int
+	// Underused has those of the groups' nodes that scale-down may find unneeded. Each of the others is kept by its
+	// utilization, or goes only by a proposal.
+	Underused []int
 	// Groups is sorted by ID.
 	Groups []*Group
 	// Total is the cluster's size once every order is filled.
@@ -40,10 +46,17 @@ type View struct {
 	Position  Position
 	Live      *config.Live
 
-	health config.Health
+	options Options
+	holders map[string]string
+	held    map[string]bool
+	// ungrouped holds the positions and the summary of the nodes whose Group is nil.
+	ungrouped      *Group
+	ready, unready int
 	// daemons has a real pod of each DaemonSet for which one was seen.
 	daemons    simulator.Daemons
 	byInstance map[string]int
+	// duplicated has the provider IDs that several Nodes have.
+	duplicated map[string]bool
 	owners     lazyOwners
 }
 
@@ -61,7 +74,8 @@ func (v *View) shallowCopy() *View {
 		Nodes: v.Nodes, Groups: v.Groups, Requests: v.Requests, Reserved: v.Reserved, ReservedUnknownUntil: v.ReservedUnknownUntil,
 		Now: v.Now, Cluster: v.Cluster, Total: v.Total, TotalAfterDrains: v.TotalAfterDrains, Halted: v.Halted,
 		Shared: v.Shared, Workloads: v.Workloads, Position: v.Position, Live: v.Live, Quotas: v.Quotas,
-		health: v.health, daemons: v.daemons, byInstance: v.byInstance,
+		Marked: v.Marked, Underused: v.Underused, options: v.options, holders: v.holders, held: v.held,
+		ungrouped: v.ungrouped, ready: v.ready, unready: v.unready, daemons: v.daemons, byInstance: v.byInstance, duplicated: v.duplicated,
 	}
 }
 
@@ -231,6 +245,8 @@ type Group struct {
 	// Evacuation is the shard whose stored evacuation has the group, if the group
 	// is Evacuable. Just after a re-pin that is not its own.
 	Evacuation string
+
+	summary summary
 }
 
 // Evacuable says whether an evacuation that has the group keeps it. A pause keeps the evacuation taint in place.

@@ -20,7 +20,6 @@ import (
 	"github.com/shardscaler/shardscaler/internal/reconcile"
 	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/internal/wake"
-	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
@@ -173,9 +172,9 @@ func (c *Controller) setTaints(node *corev1.Node, want taintSet, now time.Time) 
 	taint(view.EvacuationTaint, corev1.TaintEffectNoSchedule, want.evacuating)
 	taint(view.UnneededTaint, corev1.TaintEffectPreferNoSchedule, want.unneeded)
 	if want == (taintSet{}) {
-		delete(node.Annotations, observe.MarkedByAnnotation)
+		delete(node.Annotations, view.MarkedByAnnotation)
 	} else {
-		metav1.SetMetaDataAnnotation(&node.ObjectMeta, observe.MarkedByAnnotation, c.Options.Installation)
+		metav1.SetMetaDataAnnotation(&node.ObjectMeta, view.MarkedByAnnotation, c.Options.Installation)
 	}
 
 	switch ours := metav1.HasAnnotation(node.ObjectMeta, view.CordonAnnotation); {

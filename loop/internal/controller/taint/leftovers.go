@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/shardscaler/shardscaler/internal/reconcile"
-	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -25,7 +24,8 @@ func (c *Controller) leftovers(v *view.View) (found []update) {
 	if v.Shared.Assignment == nil || v.Shared.Drains == nil || v.Now.Before(v.Drains().QuietUntil) {
 		return nil
 	}
-	for _, node := range v.Nodes {
+	for _, i := range v.Marked {
+		node := v.Nodes[i]
 		if node.Group != nil || node.Deleting {
 			continue
 		}
@@ -36,7 +36,7 @@ func (c *Controller) leftovers(v *view.View) (found []update) {
 		if view.HasTaint(node.Taints, view.DrainTaint) && !cancelled && !listed(v, node) {
 			continue
 		}
-		owner, annotated := node.Annotations[observe.MarkedByAnnotation]
+		owner, annotated := node.Annotations[view.MarkedByAnnotation]
 		ours := annotated && owner == c.Options.Installation || !annotated && cancelled
 		if ours && !mayBeRemoved(v, node) {
 			found = append(found, update{node: node.Node})

@@ -5,7 +5,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -47,7 +46,7 @@ func (u update) leftoverCordon() bool {
 
 // annotated says whether the node has our annotation just if it should have taints.
 func (u update) annotated() bool {
-	_, has := u.node.Annotations[observe.MarkedByAnnotation]
+	_, has := u.node.Annotations[view.MarkedByAnnotation]
 	return has == (u.want != taintSet{})
 }
 
@@ -57,29 +56,28 @@ func (c *Controller) heldNodeUpdates(v *view.View) []update {
 		return nil
 	}
 	var first, last []update
-	for _, g := range v.Groups {
-		if !g.Held {
+	for _, i := range v.Marked {
+		node := v.Nodes[i]
+		g := node.Group
+		if g == nil || !g.Held {
 			continue
 		}
 		// After a loss of state, any tainted node's deletion may be in flight.
 		unsure := v.Now.Before(v.Drains().QuietUntil) || v.Now.Before(g.Record.QuietUntil)
-		for _, i := range g.Nodes {
-			node := v.Nodes[i].Node
-			draining := v.Nodes[i].Drain != nil
-			soft := c.Options.SoftTaints > 0 && (v.Nodes[i].ExpectedToGo() || draining && hasTolerantPod(v.Nodes[i]))
-			u := update{node, taintSet{draining, v.WantsEvacuationTaint(v.Nodes[i]), soft}}
-			switch has := ourTaints(node.Taints); {
-			case node.Deleting, u.want == has && !u.leftoverCordon() && u.annotated():
-				// There is nothing to write.
-			case has.draining && u.want.draining && u.want.unneeded && !has.unneeded:
-				first = append(first, u)
-			case has.draining && (u.want.draining || unsure), !u.want.draining && g.Record.Removes(node.ProviderID):
-				// A node that is being removed, or may be, stays as it is.
-			case u.onlySoft() && u.want.unneeded:
-				last = append(last, u)
-			default:
-				first = append(first, u)
-			}
+		draining := node.Drain != nil
+		soft := c.Options.SoftTaints > 0 && (node.ExpectedToGo() || draining && hasTolerantPod(node))
+		u := update{node.Node, taintSet{draining, v.WantsEvacuationTaint(node), soft}}
+		switch has := ourTaints(node.Taints); {
+		case node.Deleting, u.want == has && !u.leftoverCordon() && u.annotated():
+			// There is nothing to write.
+		case has.draining && u.want.draining && u.want.unneeded && !has.unneeded:
+			first = append(first, u)
+		case has.draining && (u.want.draining || unsure), !u.want.draining && g.Record.Removes(node.ProviderID):
+			// A node that is being removed, or may be, stays as it is.
+		case u.onlySoft() && u.want.unneeded:
+			last = append(last, u)
+		default:
+			first = append(first, u)
 		}
 	}
 	return append(first, last...)

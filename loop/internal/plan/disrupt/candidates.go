@@ -40,12 +40,27 @@ type candidate struct {
 // busy says whether the node has pods to evict.
 func (c *candidate) busy() bool { return len(c.Moved)+len(c.Dropped) > 0 }
 
-// consolidatable says whether the node goes only by a proposal, which looks at the whole bill.
-// One whose price cannot be compared with that of its group's next node is left to ordinary scale-down.
-func (p *planner) consolidatable(c *candidate) bool {
-	g := c.Group
-	return g.SeeksCheaper() && c.State == view.Ready && c.busy() &&
-		g.Template != nil && p.view.NodePrice(c.Node).Relative() == g.Price.Relative()
+// consolidatable says whether the node goes only by a proposal.
+func (p *planner) consolidatable(c *candidate) bool { return c.busy() && p.view.Consolidatable(c.Node) }
+
+// utilization counts a terminating pod until it is overdue.
+func utilization(cluster *simulator.Snapshot, node *view.Node, now time.Time) (share, threshold float64) {
+	return node.Utilization(cluster, func(pod *simulator.Pod) bool { return drainrule.Overdue(pod, now) })
+}
+
+// nodesToCheck returns the positions of those of a group's nodes that may be candidates, or that need a reason in Kept.
+func (p *planner) nodesToCheck(g *view.Group) []int {
+	if g.Held && !p.options.OnlyUnderused {
+		return g.Nodes
+	}
+	if p.underused == nil {
+		p.underused = map[*view.Group][]int{}
+		for _, i := range p.view.Underused {
+			group := p.view.Nodes[i].Group
+			p.underused[group] = append(p.underused[group], i)
+		}
+	}
+	return p.underused[g]
 }
 
 // candidates returns the nodes to try, best first. Besides those of the held
@@ -84,7 +99,7 @@ func (p *planner) candidates() (all []*candidate) {
 
 // candidatesIn returns a group's candidates. Nodes whose unneeded timer is not running count only with includeUntimed.
 func (p *planner) candidatesIn(g *view.Group, includeUntimed bool) (found []*candidate) {
-	for _, i := range g.Nodes {
+	for _, i := range p.nodesToCheck(g) {
 		node := p.view.Nodes[i]
 		_, timed := g.Record.Timers.Unneeded[node.Name]
 		if node.State == view.Removing || node.ReplaceFor != "" || node.Proposal != nil || !timed && !includeUntimed {

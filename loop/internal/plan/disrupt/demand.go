@@ -18,7 +18,7 @@ import (
 func Demand(v *view.View, o drainrule.Options, limits view.Limits) (all demand.List) {
 	rules := drainrule.Rules{Options: o, Workloads: v.Workloads, Now: v.Now}
 	destinations := newDestinationCheck(v, nil)
-	for i := range v.Nodes {
+	for _, i := range v.Marked {
 		node := v.Nodes[i]
 		if node.Interrupted() {
 			all = append(all, demand.Demand{Source: node.ReplaceFor, ID: node.Name, Pods: podsThatNeedRoom(v, node, o)})

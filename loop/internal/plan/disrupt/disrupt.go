@@ -11,6 +11,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -26,6 +27,8 @@ type Options struct {
 	ScaleUp scaleup.Options
 	// Similar says whether two groups are kept at like sizes. It is nil without balancing.
 	Similar func(a, b *view.Group) bool
+	// OnlyUnderused leaves the nodes that are not Underused out of Kept. A plan then does not visit them, and decides the same.
+	OnlyUnderused bool
 }
 
 // NewOptions picks scale-down's settings out of a replica's.
@@ -130,6 +133,8 @@ type planner struct {
 	neededByPending map[int]bool
 	// upcomingNodes is the nodes that addUpcomingNodes has added to the world.
 	upcomingNodes []int
+	// underused caches the view's Underused by group.
+	underused map[*view.Group][]int
 	// halfBuiltEvictions caches, for each half-built group, how many of its pods each PDB covers.
 	halfBuiltEvictions map[*view.Group]map[*view.PDB]int
 
@@ -139,14 +144,26 @@ type planner struct {
 // Plan decides for the held groups, with destinations anywhere. The view must
 // have reached the watermarks of its drains.
 func Plan(v *view.View, targets []headroom.Target, o Options) Decision {
-	p := newPlanner(v, o)
-	if len(p.decision.Unneeded) == 0 {
+	p := newPlannerWithoutWorld(v, o)
+	if len(p.decision.Unneeded) == 0 || o.OnlyUnderused && p.atRest() {
 		return p.decision
 	}
+	p.buildWorld()
 	p.admit(p.findRemovable(targets))
 	p.startProposal(targets)
 	p.requeueForWindows()
 	return p.decision
+}
+
+// atRest says whether nothing is under way and no held node is a candidate. No stage would then have anything to simulate.
+func (p *planner) atRest() bool {
+	drains := p.view.Drains()
+	if len(p.view.Marked)+len(drains.Entries)+len(drains.Replacements)+len(drains.Evacuations)+len(drains.Proposals) > 0 {
+		return false
+	}
+	return !slices.ContainsFunc(p.view.Groups, func(g *view.Group) bool {
+		return g.Mode == shard.Evacuate || g.Held && len(p.candidatesIn(g, true)) > 0
+	})
 }
 
 // findRemovable runs every stage before admission. It returns the nodes that replacements can drain, and the unneeded
@@ -171,12 +188,23 @@ func (p *planner) findRemovable(targets []headroom.Target) (replaced, unneeded [
 }
 
 func newPlanner(v *view.View, o Options) *planner {
+	p := newPlannerWithoutWorld(v, o)
+	p.buildWorld()
+	return p
+}
+
+// buildWorld takes time linear in the nodes.
+func (p *planner) buildWorld() {
+	p.world = closedWorld(p.view)
+	deleteRemovingNodes(p.world, p.view)
+}
+
+func newPlannerWithoutWorld(v *view.View, o Options) *planner {
 	rules := &drainrule.Rules{Options: o.Rules, Workloads: v.Workloads, Now: v.Now}
 	surges := newSurgeCheck(v, rules)
 	budgets := budget.NewGate(v)
 	p := &planner{
 		view: v, options: o, rules: rules, budgets: budgets, idleBudgets: budgets.WhenIdle(),
-		world:              closedWorld(v),
 		pdbs:               newPDBTracker(rules, surges),
 		surges:             surges,
 		minimums:           newMinimums(v, o.Limits),
@@ -201,7 +229,6 @@ func newPlanner(v *view.View, o Options) *planner {
 			p.decision.Rolls[g.ID] = ledger.Roll{Stop: p.storedStop(g)}
 		}
 	}
-	deleteRemovingNodes(p.world, v)
 	return p
 }
 

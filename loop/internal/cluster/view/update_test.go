@@ -1,0 +1,125 @@
+package view_test
+
+import (
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+)
+
+// eachStep plays seeded histories, and updates the view after every few edits. Each history leaves out some kinds of
+// edit, so that the others are not always hidden by an update from nothing.
+func eachStep(t *testing.T, seeds uint64, check func(h *history, last, updated *view.View)) {
+	for seed := range seeds {
+		h := newHistory(t, seed)
+		edits := append(slices.DeleteFunc(h.edits(), func(func()) bool { return h.IntN(3) == 0 }), h.editPod, h.tick)
+		var last *view.View
+		for step := range 60 {
+			for range 1 + h.IntN(3) {
+				oneOf(h, edits...)()
+			}
+			h.in.Cluster = h.cluster.Snapshot()
+			updated := view.Update(last, h.in, h.options, h.now)
+			check(h, last, updated)
+			if t.Failed() {
+				t.Fatalf("at step %d of seed %d", step, seed)
+			}
+			last = updated
+		}
+	}
+}
+
+func TestAnUpdateEqualsABuild(t *testing.T) {
+	var lastBuilt *view.View
+	var shared, derived int
+	eachStep(t, 60, func(h *history, last, updated *view.View) {
+		built := view.Build(h.in, h.options, h.now)
+		compareViews(t, "the update", updated, built)
+		if last != nil {
+			compareViews(t, "the last view, after the update", last, lastBuilt)
+			for i, g := range updated.Groups {
+				if g == last.Groups[i] {
+					shared++
+				} else {
+					derived++
+				}
+			}
+		}
+		lastBuilt = built
+	})
+	if shared < derived/2 {
+		t.Errorf("only %d groups were carried over, and %d derived again", shared, derived)
+	}
+}
+
+func compareViews(t *testing.T, what string, got, want *view.View) {
+	for i, node := range got.Nodes {
+		if node.Group != nil && node.Group != got.Group(node.Group.ID) {
+			t.Errorf("%s: %s points to another view's group", what, got.Nodes[i].Name)
+		}
+	}
+	if reflect.DeepEqual(got, want) {
+		return
+	}
+	t.Errorf("%s differs from a build:\n got %+v\nwant %+v", what, got, want)
+	for i := range want.Groups {
+		if !reflect.DeepEqual(got.Groups[i], want.Groups[i]) {
+			t.Errorf("group:\n got %+v\nwant %+v", got.Groups[i], want.Groups[i])
+		}
+	}
+}
+
+func TestAPlanOfOnlyTheUnderusedNodesDecidesTheSame(t *testing.T) {
+	options := disrupt.NewOptions(config.Defaults(), scaleup.Options{})
+	var atRest, withUnneeded int
+	eachStep(t, 20, func(_ *history, _, v *view.View) {
+		options.OnlyUnderused = false
+		whole := disrupt.Plan(v, nil, options)
+		options.OnlyUnderused = true
+		brief := disrupt.Plan(v, nil, options)
+		for name, keep := range whole.Kept {
+			if i, _ := v.Cluster.Index(name); slices.Contains(v.Underused, i) && !reflect.DeepEqual(brief.Kept[name], keep) {
+				t.Errorf("%s is kept for %v, want %v", name, brief.Kept[name], keep)
+			}
+		}
+		whole.Kept, brief.Kept = nil, nil
+		if !reflect.DeepEqual(brief, whole) {
+			t.Errorf("got %+v, want %+v", brief, whole)
+		}
+		if len(whole.Unneeded["g0"]) > 0 {
+			withUnneeded++
+		} else if len(v.Marked) == 0 {
+			atRest++
+		}
+	})
+	if atRest < 50 || withUnneeded < 50 {
+		t.Errorf("%d plans were at rest, and %d found unneeded nodes", atRest, withUnneeded)
+	}
+}
+
+func TestAnOrdinaryPodChangesOnlyItsNode(t *testing.T) {
+	h := newHistory(t, 0)
+	h.in.Cluster, h.in.Live = h.cluster.Snapshot(), &config.Live{}
+	last := view.Build(h.in, h.options, h.now)
+
+	h.cluster.SetPod(h.interner.Pod(apiPod("n1-0", "n1", "ReplicaSet", 1)))
+	h.in.Cluster = h.cluster.Snapshot()
+	v := view.Update(last, h.in, h.options, h.now.Add(time.Second))
+
+	if !slices.Equal(v.Groups, last.Groups) {
+		t.Error("a group was derived again")
+	}
+	for i, node := range v.Nodes {
+		if copied := node != last.Nodes[i]; copied != (node.Name == "n1") {
+			t.Errorf("%s: copied is %t", node.Name, copied)
+		}
+	}
+	if len(last.Underused) > 0 || len(v.Underused) != 1 || v.Nodes[v.Underused[0]].Name != "n1" {
+		t.Errorf("the underused nodes were %v and are %v, want none and then n1", last.Underused, v.Underused)
+	}
+}
