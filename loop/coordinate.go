@@ -58,7 +58,7 @@ func (r *Replica) coordinate(ctx context.Context) {
 	tasks.Go(func() { r.planForMetrics(ctx) })
 	tasks.Go(func() { r.standby.While(ctx, r.keepPrices) })
 	tasks.Go(func() { r.output.act(ctx, r.keepImages) })
-	tasks.Go(func() { r.output.act(ctx, r.runReserver) })
+	tasks.Go(func() { r.standby.While(ctx, r.runReserver) })
 	tasks.Go(func() { r.output.act(ctx, r.keepQuotaStatuses) })
 	tasks.Go(func() { r.output.act(ctx, r.keepBufferStatuses) })
 	tasks.Go(func() { r.output.act(ctx, r.controllers.RunLeftoverTaints) })

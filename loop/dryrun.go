@@ -10,20 +10,44 @@ import (
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reserve"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/report/page"
 	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
 var errDryRun = fmt.Errorf("%w: this is a dry run", provider.ErrRefused)
 
 // dryRun is the output that only reports decisions.
-type dryRun struct{ report *report.DryRun }
+type dryRun struct {
+	report *report.DryRun
+	// store is in memory.
+	store *ledger.Store
+}
 
 func (d dryRun) order(ctx context.Context, v *view.View, _ []scaleup.Component, purchases []scaleup.Purchase) error {
 	d.report.WouldBuy(ctx, v.Now, purchases)
 	return nil
+}
+
+// reserve stores the reservations whose room is there, so that the other planners leave it alone.
+// The others would wait for nodes that nobody orders, so their gangs are planned afresh in each pass.
+func (d dryRun) reserve(ctx context.Context, v *view.View, decision reserve.Decision) error {
+	d.report.WouldBuyForGangs(ctx, v.Now, decision.Purchases)
+	var kept reserve.Decision
+	for _, r := range decision.Reservations {
+		if r.Phase != ledger.Provisioning && r.Bought() == 0 {
+			kept.Reservations = append(kept.Reservations, r)
+		}
+	}
+	if !kept.Changes(v) {
+		return nil
+	}
+	return d.store.UpdateOrders(ctx, func(latest *ledger.State, orders *ledger.Orders) error {
+		return kept.Commit(v, nil, latest, orders)
+	})
 }
 
 func (d dryRun) drain(ctx context.Context, v *view.View, decision disrupt.Decision) error {

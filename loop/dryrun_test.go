@@ -51,3 +51,28 @@ func TestADryRunCountsARandomChoiceOnce(t *testing.T) {
 		expect.Equal(t, "the counters", counts, []string{"3"})
 	})
 }
+
+func TestADryRunPlansForGangs(t *testing.T) {
+	withRequests(t, groupsOf(5, 5), func(t *testing.T, c requests) {
+		c.options.DryRun, c.options.Group.ScaleDownUnneededTime.Value = true, 5*time.Second
+		c.start(1)
+		r := c.replicas[0]
+		c.atomic("job", "3 a")
+		c.atomic("large", "6 b")
+		c.demand(1, "a")
+		pass(20 * time.Second)
+		expect.Equal(t, "writes", len(c.takeWrites("", true)), 0)
+		r.wantOnPage(t, "/metrics", `shardscaler_dry_run_nodes{action="buy",node_group="a"} 4`+"\n")
+
+		// The live autoscaler buys. The request's nodes stay empty, and are not taken for unneeded.
+		c.options.DryRun, c.options.ScaleDown.Enabled = false, false
+		c.start(1)
+		pass(50 * time.Second)
+		r.wantOnPage(t, "/", "default/job", "booked", "default/large", "1 of 6 pods would have no room")
+		_, metrics := r.get("/metrics")
+		expect.Equal(t, "its metrics", regexp.MustCompile(`(?m)^shardscaler_dry_run.*`).FindAllString(metrics, -1), []string{
+			`shardscaler_dry_run_decided_nodes_total{action="buy",node_group="a"} 4`,
+			`shardscaler_dry_run_nodes{action="buy",node_group="a"} 0`,
+		})
+	})
+}

@@ -6,6 +6,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/cacompat/standby"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/reserve"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/loop/internal/report/history"
@@ -17,6 +18,8 @@ import (
 type output interface {
 	// order takes the purchases of each scale-up pass, even if there are none.
 	order(ctx context.Context, v *view.View, components []scaleup.Component, purchases []scaleup.Purchase) error
+	// reserve takes the decision of each pass for gangs.
+	reserve(ctx context.Context, v *view.View, decision reserve.Decision) error
 	// drain takes the decision of each scale-down pass.
 	drain(ctx context.Context, v *view.View, decision disrupt.Decision) error
 	// act runs a controller that writes to the cluster even when nothing was decided.
@@ -44,6 +47,20 @@ func (c committer) order(ctx context.Context, v *view.View, components []scaleup
 	if err == nil {
 		c.history.Ordered(purchases)
 		c.report.Ordered(ctx, purchases)
+	}
+	return err
+}
+
+func (c committer) reserve(ctx context.Context, v *view.View, decision reserve.Decision) error {
+	if !decision.Changes(v) {
+		return nil
+	}
+	err := c.store.UpdateOrders(ctx, func(latest *ledger.State, orders *ledger.Orders) error {
+		return decision.Commit(v, c.limits, latest, orders)
+	})
+	if err == nil {
+		c.history.Ordered(decision.Purchases)
+		c.report.Ordered(ctx, decision.Purchases)
 	}
 	return err
 }

@@ -134,7 +134,7 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 	r.views.ring = r.ring
 	r.output = committer{store: r.store, history: r.history, report: r.report, limits: view.NewLimits(o.Limits), standby: r.standby}
 	if o.DryRun {
-		r.output = dryRun{r.report.DryRun()}
+		r.output = dryRun{report: r.report.DryRun(), store: r.store}
 	}
 	return r, nil
 }

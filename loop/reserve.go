@@ -13,7 +13,6 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/provreq"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reserve"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
-	"github.com/shardscaler/shardscaler/loop/internal/report/history"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -28,9 +27,7 @@ const (
 type reserver struct {
 	views    *views
 	settings *settings
-	store    *ledger.Store
-	limits   view.Limits
-	history  *history.Writer
+	output   output
 	report   *report.Reporter
 	passes   *passes
 
@@ -42,13 +39,12 @@ type reserver struct {
 
 func (r *Replica) runReserver(ctx context.Context) {
 	s := &reserver{
-		views: r.views, settings: r.settings, store: r.store, limits: view.NewLimits(r.options.Limits),
-		history: r.history, report: r.report, passes: r.newPasses(report.ScaleUp),
+		views: r.views, settings: r.settings, output: r.output, report: r.report, passes: r.newPasses(report.ScaleUp),
 		statuses: &requeststatus.Writer{Client: r.optional, Report: r.report},
 	}
 	var writing sync.WaitGroup
 	defer writing.Wait()
-	writing.Go(func() { s.statuses.Run(ctx) })
+	writing.Go(func() { r.output.act(ctx, s.statuses.Run) })
 	reconcile.Loop{
 		Reconcile: s.reconcile, Watches: []*wake.Signal{r.views.Changed()},
 		Retry: reconcile.Retry{Report: r.report.Errors("reserve")},
@@ -70,22 +66,15 @@ func (s *reserver) reconcile(ctx context.Context) (requeueAfter time.Duration, e
 // pass plans and commits once, and returns when to do so again even if nothing changes.
 func (s *reserver) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	if !s.passes.mayOrder(v) {
-		return v.Now.Add(time.Second), nil
+		return v.Now.Add(time.Second), s.output.reserve(ctx, v, reserve.Decision{Reservations: v.Reservations()})
 	}
 	began, planner := time.Now(), s.settings.planner()
 	decision := planner.Reserve(v, s.refusals, gangsPerPass)
 	if len(decision.Outcomes) > 0 {
 		s.pause = max(reservePause, 3*time.Since(began)) // Like the other planners, it keeps to a quarter of a core.
 	}
-	if decision.Changes(v) {
-		err := s.store.UpdateOrders(ctx, func(latest *ledger.State, orders *ledger.Orders) error {
-			return decision.Commit(v, s.limits, latest, orders)
-		})
-		if err != nil {
-			return time.Time{}, err
-		}
-		s.history.Ordered(decision.Purchases)
-		s.report.Ordered(ctx, decision.Purchases)
+	if err := s.output.reserve(ctx, v, decision); err != nil {
+		return time.Time{}, err
 	}
 	s.refusals = decision.Refusals
 	s.report.Unserved(ctx, decision.Unserved)

@@ -56,9 +56,6 @@ func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp 
 	if chosen := scaleup.Chosen(v, all, options.Limits); len(chosen) > 0 {
 		return ScaleUp{Decision: scaleup.Decision{Purchases: chosen}, Memory: memory}
 	}
-	if p.Options.DryRun {
-		options.Seed = 0 // It makes the same decision at every pass, and each new draw would count as another purchase.
-	}
 	options.Unrecorded, up.Memory.UnusedNodes = memory.UnusedNodes.Detect(v, wanted, p.Options.Provider.Backoff)
 	up.ShapeBackoffs = options.Unrecorded
 
@@ -128,6 +125,9 @@ func (p Planner) BuysByPrice(v *view.View) bool { return p.scaleUpOptions(v).Buy
 
 func (p Planner) scaleUpOptions(v *view.View) scaleup.Options {
 	options := scaleup.NewOptions(p.Options, p.Expanders, p.Priorities, v.Now)
+	if p.Options.DryRun {
+		options.Seed = 0 // It makes the same decision at every pass, and each new draw would count as another purchase.
+	}
 	options.Replaceable = func(groups []*view.Group) []scaleup.ReplaceableNode {
 		return disrupt.Replaceable(v, groups, p.disruptOptions())
 	}

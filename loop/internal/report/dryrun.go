@@ -50,10 +50,18 @@ type DryRun struct {
 	replaced []string
 
 	mu sync.Mutex
-	// current is keyed by action, then by the node to remove, the group to buy from, or a group's nodes to replace.
-	current map[Action]map[string]Intent
+	// current is keyed by list, then by the node to remove, the group to buy from and any gang, or a group's nodes to replace.
+	current map[intentList]map[string]Intent
 	past    []Intent
 }
+
+// intentList names the intents that one planner sets together.
+type intentList struct {
+	action   Action
+	forGangs bool
+}
+
+var intentLists = []intentList{{action: Buy, forGangs: true}, {action: Buy}, {action: Remove}, {action: Replace}}
 
 // DryRun adds a dry run's metrics to the reporter's. Call it once.
 func (r *Reporter) DryRun() *DryRun {
@@ -62,18 +70,30 @@ func (r *Reporter) DryRun() *DryRun {
 	return &DryRun{
 		nodes:   with.gauges("shardscaler_dry_run_nodes", "Nodes that a dry run would buy, remove or replace now.", labels...),
 		total:   with.counters("shardscaler_dry_run_decided_nodes_total", "Nodes that a dry run would have bought, removed or replaced.", labels...),
-		current: map[Action]map[string]Intent{},
+		current: map[intentList]map[string]Intent{},
 	}
 }
 
-// WouldBuy sets the current purchases.
+// WouldBuy sets the current purchases of scale-up.
 func (d *DryRun) WouldBuy(ctx context.Context, now time.Time, purchases []scaleup.Purchase) {
 	intents := map[string]Intent{}
 	for _, p := range purchases {
-		why := overview.Cause(history.OfPurchase(p))
-		intents[p.Group.ID] = Intent{Since: now, Action: Buy, Group: p.Group.ID, Count: p.Count, Why: why}
+		intents[p.Group.ID] = intentToBuy(now, p)
 	}
-	d.set(ctx, Buy, intents)
+	d.set(ctx, intentList{action: Buy}, intents)
+}
+
+// WouldBuyForGangs sets the current purchases for gangs, of which several may be from one group.
+func (d *DryRun) WouldBuyForGangs(ctx context.Context, now time.Time, purchases []scaleup.Purchase) {
+	intents := map[string]Intent{}
+	for _, p := range purchases {
+		intents[p.Group.ID+" "+string(p.For.Source)+" "+p.For.ID] = intentToBuy(now, p)
+	}
+	d.set(ctx, intentList{action: Buy, forGangs: true}, intents)
+}
+
+func intentToBuy(now time.Time, p scaleup.Purchase) Intent {
+	return Intent{Since: now, Action: Buy, Group: p.Group.ID, Count: p.Count, Why: overview.Cause(history.OfPurchase(p))}
 }
 
 // WouldRemove sets the current removals.
@@ -83,7 +103,7 @@ func (d *DryRun) WouldRemove(ctx context.Context, now time.Time, drains []ledger
 		why := overview.Cause(ledger.Decision{Change: -1, Reason: drain.Reason, Pods: len(drain.Moves), Example: drain.Node})
 		intents[drain.Node] = Intent{Since: now, Action: Remove, Group: drain.Group, Count: 1, Why: why}
 	}
-	d.set(ctx, Remove, intents)
+	d.set(ctx, intentList{action: Remove}, intents)
 }
 
 // WouldReplace sets the replacement that would start now, which may be nil. It has an intent for each group that would lose nodes.
@@ -113,20 +133,20 @@ func (d *DryRun) WouldReplace(ctx context.Context, v *view.View, started *ledger
 			intents[key] = Intent{Since: v.Now, Action: Replace, Group: group, Count: intents[key].Count + 1, Why: why}
 		}
 	}
-	d.set(ctx, Replace, intents)
+	d.set(ctx, intentList{action: Replace}, intents)
 }
 
-func (d *DryRun) set(ctx context.Context, action Action, intents map[string]Intent) {
+func (d *DryRun) set(ctx context.Context, list intentList, intents map[string]Intent) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	before := d.current[action]
-	byGroup := map[string]int{}
+	action, before := list.action, d.current[list]
+	change := map[string]int{}
 	for _, old := range before {
-		byGroup[old.Group] = 0
+		change[old.Group] -= old.Count
 	}
 	for _, key := range slices.Sorted(maps.Keys(intents)) {
 		intent := intents[key]
-		byGroup[intent.Group] += intent.Count
+		change[intent.Group] += intent.Count
 		if more := intent.Count - before[key].Count; more > 0 {
 			klog.FromContext(ctx).Info("Dry run: would "+string(action), "group", intent.Group, "count", intent.Count, "why", intent.Why)
 			d.total.WithLabelValues(string(action), intent.Group).Add(float64(more))
@@ -136,19 +156,19 @@ func (d *DryRun) set(ctx context.Context, action Action, intents map[string]Inte
 			intents[key] = intent
 		}
 	}
-	for group, count := range byGroup {
-		d.nodes.WithLabelValues(string(action), group).Set(float64(count))
+	for group, count := range change {
+		d.nodes.WithLabelValues(string(action), group).Add(float64(count))
 	}
-	d.current[action] = intents
+	d.current[list] = intents
 }
 
 // Intents returns what would be done now, and what would have been lately, newest first.
 func (d *DryRun) Intents() (now, lately []Intent) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, action := range []Action{Buy, Remove, Replace} {
-		for _, key := range slices.Sorted(maps.Keys(d.current[action])) {
-			now = append(now, d.current[action][key])
+	for _, list := range intentLists {
+		for _, key := range slices.Sorted(maps.Keys(d.current[list])) {
+			now = append(now, d.current[list][key])
 		}
 	}
 	lately = slices.Clone(d.past)
