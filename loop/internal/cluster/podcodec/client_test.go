@@ -1,0 +1,151 @@
+package podcodec
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/streaming"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	restwatch "k8s.io/client-go/rest/watch"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// cannedServer gives every request the same answer, which Kubernetes' own encoders have written.
+type cannedServer struct {
+	mediaType string
+	status    int
+	body      []byte
+}
+
+func (s cannedServer) RoundTrip(*http.Request) (*http.Response, error) {
+	return &http.Response{StatusCode: s.status, Header: http.Header{"Content-Type": {s.mediaType}}, Body: io.NopCloser(bytes.NewReader(s.body))}, nil
+}
+
+func (s cannedServer) config() *rest.Config {
+	return &rest.Config{Host: "http://127.0.0.1", Transport: s, QPS: -1, ContentConfig: rest.ContentConfig{ContentType: s.mediaType}}
+}
+
+func (s cannedServer) pods(t testing.TB) *rest.Request {
+	client, err := NewClient(s.config())
+	expect.NoError(t, err)
+	return client.Get().Resource("pods")
+}
+
+func encoders(mediaType string) (runtime.Encoder, *runtime.StreamSerializerInfo) {
+	info, _ := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), mediaType)
+	return scheme.Codecs.WithoutConversion().EncoderForVersion(info.Serializer, corev1.SchemeGroupVersion), info.StreamSerializer
+}
+
+func serveObject(t testing.TB, status int, object runtime.Object) cannedServer {
+	encoder, _ := encoders(runtime.ContentTypeProtobuf)
+	body, err := runtime.Encode(encoder, object)
+	expect.NoError(t, err)
+	return cannedServer{runtime.ContentTypeProtobuf, status, body}
+}
+
+func serveEvents(t testing.TB, mediaType string, events []watch.Event) cannedServer {
+	var body bytes.Buffer
+	objects, stream := encoders(mediaType)
+	encoder := restwatch.NewEncoder(streaming.NewEncoder(stream.NewFrameWriter(&body), stream.Serializer), objects)
+	for _, event := range events {
+		expect.NoError(t, encoder.Encode(&event))
+	}
+	return cannedServer{mediaType, http.StatusOK, body.Bytes()}
+}
+
+func trimmed(pod *corev1.Pod) *corev1.Pod {
+	pod = pod.DeepCopy()
+	Trim(pod)
+	return pod
+}
+
+func TestAListKeepsItsVersionAndItsNextPage(t *testing.T) {
+	page := metav1.ListMeta{ResourceVersion: "7", Continue: "next"}
+	list := &corev1.PodList{ListMeta: page, Items: []corev1.Pod{*runningPod(0, 0), *runningPod(0, 1), *runningPod(1, 2)}}
+	got, err := serveObject(t, http.StatusOK, list).pods(t).Do(t.Context()).Get()
+	expect.NoError(t, err)
+	for i := range list.Items {
+		Trim(&list.Items[i])
+	}
+	if !equality.Semantic.DeepEqual(got, list) {
+		t.Errorf("got %v, want %v", got, list)
+	}
+}
+
+func TestAFailureKeepsItsStatus(t *testing.T) {
+	_, err := serveObject(t, http.StatusGone, &apierrors.NewResourceExpired("too old").ErrStatus).pods(t).Do(t.Context()).Get()
+	if !apierrors.IsResourceExpired(err) {
+		t.Errorf("got %v, want an expired list", err)
+	}
+}
+
+func TestAWatchDeliversEveryKindOfEvent(t *testing.T) {
+	endOfList := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{ResourceVersion: "7", Annotations: map[string]string{metav1.InitialEventsAnnotationKey: "true"}}}
+	large := runningPod(1, 1)
+	large.Spec.Containers[0].Args = []string{string(bytes.Repeat([]byte("x"), 2*readAhead))}
+	events := []watch.Event{
+		{Type: watch.Added, Object: runningPod(0, 0)}, {Type: watch.Bookmark, Object: endOfList}, {Type: watch.Modified, Object: large},
+		{Type: watch.Deleted, Object: runningPod(0, 0)}, {Type: watch.Error, Object: &apierrors.NewResourceExpired("too old").ErrStatus},
+	}
+	for _, mediaType := range []string{runtime.ContentTypeProtobuf, runtime.ContentTypeJSON} {
+		watcher, err := serveEvents(t, mediaType, events).pods(t).Watch(t.Context())
+		expect.NoError(t, err)
+		var all []watch.Event
+		for event := range watcher.ResultChan() {
+			all = append(all, event)
+		}
+		expect.Equal(t, "events", len(all), len(events))
+		for i, got := range all {
+			want := events[i]
+			if pod, isPod := want.Object.(*corev1.Pod); isPod {
+				want.Object = trimmed(pod)
+			}
+			if pod, isPod := got.Object.(*corev1.Pod); isPod && mediaType == runtime.ContentTypeJSON {
+				got.Object = trimmed(pod)
+			}
+			if !equality.Semantic.DeepEqual(got, want) {
+				t.Errorf("%s: got %v, want %v", mediaType, got, want)
+			}
+		}
+	}
+}
+
+// BenchmarkWatch receives and converts pods of 6 kB, 50 to a workload, with this package's client and with client-go's.
+func BenchmarkWatch(b *testing.B) {
+	const pods = 5000
+	var events []watch.Event
+	for n := range pods {
+		events = append(events, watch.Event{Type: watch.Added, Object: runningPod(n/50, n)})
+	}
+	server := serveEvents(b, runtime.ContentTypeProtobuf, events)
+	run := func(name string, request *rest.Request) {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				watcher, err := request.Watch(context.Background())
+				expect.NoError(b, err)
+				interner, converted := simulator.NewInterner(), make([]*simulator.Pod, 0, pods)
+				for event := range watcher.ResultChan() {
+					converted = append(converted, interner.Pod(event.Object.(*corev1.Pod)))
+				}
+				expect.Equal(b, "pods", len(converted), pods)
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*pods), "ns/pod")
+		})
+	}
+	run("podcodec", server.pods(b))
+	run("client-go", kubernetes.NewForConfigOrDie(server.config()).CoreV1().RESTClient().Get().Resource("pods"))
+}
