@@ -14,7 +14,7 @@ RACE ?= $(if $(filter linux0,$(shell go env GOOS)$(shell go env CGO_ENABLED)),,-
 # Tests run in their package's folder, and not every shell expands ~ after an equals sign.
 absolute = $(if $(filter ~/%,$1),$(HOME)/$(patsubst ~/%,%,$1),$(if $(filter-out /%,$(firstword $1)),$(CURDIR)/$1,$1))
 
-.PHONY: build docs-flags test test-unit test-oracle test-e2e test-providers control-plane bench fuzz lint
+.PHONY: build docs-flags test test-unit test-oracle test-e2e test-providers control-plane bench bench-cluster fuzz lint
 .PHONY: image test-chart test-release e2e-kind
 .PHONY: dashboards test-monitoring test-page churn test-upgrade
 .PHONY: simulation test-simulation soak test-safeguards
@@ -147,6 +147,11 @@ control-plane:
 BENCH ?= .
 bench:
 	go test -run '$(if $(filter .,$(BENCH)),.,^$$)' -bench '$(value BENCH)' -timeout 30m ./loop/internal/bench
+
+# AUTOSCALER names another binary to measure. `go run ./e2e/benchmark --help` lists the BENCHFLAGS.
+bench-cluster: $(if $(AUTOSCALER),,build) $(if $(KUBE_BIN),,control-plane)
+	go run ./e2e/benchmark --kube-bin "$(call absolute,$(or $(KUBE_BIN),$(CONTROL_PLANE)))" \
+		--autoscaler "$(call absolute,$(or $(AUTOSCALER),bin/shardscaler))" $(BENCHFLAGS)
 
 # test-unit runs only the seeds. Go fuzzes one target at a time, here each that FUZZ matches.
 FUZZ ?= .

@@ -27,6 +27,7 @@ type ControlPlane struct {
 
 	binaries, dir string
 	features      Features
+	apiOnly       bool
 	processes     []*process.Process
 
 	etcd, apiServer         *process.Process
@@ -42,14 +43,23 @@ type Features struct {
 
 // Start runs the programs found in binaries, with their data and logs in dir, and waits until all work.
 func Start(binaries, dir string, features Features) (*ControlPlane, error) {
-	c := &ControlPlane{Kubeconfig: filepath.Join(dir, "kubeconfig"), binaries: binaries, dir: dir, features: features}
-	if err := c.start(); err != nil {
+	return start(&ControlPlane{binaries: binaries, dir: dir, features: features})
+}
+
+// StartAPIOnly is Start without the scheduler and the controller manager.
+func StartAPIOnly(binaries, dir string) (*ControlPlane, error) {
+	return start(&ControlPlane{binaries: binaries, dir: dir, apiOnly: true})
+}
+
+func start(c *ControlPlane) (*ControlPlane, error) {
+	c.Kubeconfig = filepath.Join(c.dir, "kubeconfig")
+	if err := c.startAll(); err != nil {
 		return nil, errors.Join(err, c.Stop())
 	}
 	return c, nil
 }
 
-func (c *ControlPlane) start() error {
+func (c *ControlPlane) startAll() error {
 	if err := c.configureEtcd(); err != nil {
 		return err
 	}
@@ -63,7 +73,7 @@ func (c *ControlPlane) start() error {
 }
 
 func (c *ControlPlane) startKubernetes() error {
-	if err := c.StartAPIServer(); err != nil {
+	if err := c.StartAPIServer(); err != nil || c.apiOnly {
 		return err
 	}
 	common := []string{"--kubeconfig=" + c.Kubeconfig, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=500"}
@@ -95,6 +105,12 @@ func (c *ControlPlane) startEtcd() error {
 	c.etcd = c.processes[len(c.processes)-1]
 	return nil
 }
+
+// EtcdAddress is the host:port on which etcd serves gRPC and HTTP, without TLS.
+func (c *ControlPlane) EtcdAddress() string { return strings.TrimPrefix(c.etcdURL, "http://") }
+
+// Processes returns the programs that run.
+func (c *ControlPlane) Processes() []*process.Process { return c.processes }
 
 func (c *ControlPlane) etcdData() string {
 	return filepath.Join(c.dir, "etcd")

@@ -12,7 +12,8 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-func (c *ControlPlane) client() (kubernetes.Interface, error) {
+// Client is an administrator's, and has no rate limit.
+func (c *ControlPlane) Client() (kubernetes.Interface, error) {
 	config, err := clientcmd.BuildConfigFromFlags("", c.Kubeconfig)
 	if err != nil {
 		return nil, err
@@ -22,7 +23,7 @@ func (c *ControlPlane) client() (kubernetes.Interface, error) {
 }
 
 func (c *ControlPlane) apiServerIsReady() error {
-	client, err := c.client()
+	client, err := c.Client()
 	if err != nil {
 		return err
 	}
@@ -32,7 +33,7 @@ func (c *ControlPlane) apiServerIsReady() error {
 // awaitSchedulerAndControllers probes both with one pod: it is admitted only once the controller
 // manager has made its service account, and gets a condition only once the scheduler has tried it.
 func (c *ControlPlane) awaitSchedulerAndControllers() error {
-	client, err := c.client()
+	client, err := c.Client()
 	if err != nil {
 		return err
 	}

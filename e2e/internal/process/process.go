@@ -66,6 +66,9 @@ var startWatchdog = sync.OnceValues(func() (watchdog, error) {
 	return watchdog{command.Process.Pid, input}, err
 })
 
+// PID returns the process's ID.
+func (p *Process) PID() int { return p.command.Process.Pid }
+
 // Signal sends a signal, and fails if the process has ended.
 func (p *Process) Signal(signal syscall.Signal) error {
 	return p.command.Process.Signal(signal)
