@@ -18,6 +18,8 @@ type replica struct {
 	inputs   view.Inputs
 	options  config.Options
 	expander scaleup.Expander
+	// last is the view from before any pod was pending.
+	last *view.View
 }
 
 func replicaNames(count int) (names []string) {
@@ -36,7 +38,12 @@ func (c *cluster) replicas(count int) (replicas []replica) {
 		for shard, holder := range holders {
 			in.Held[shard] = holder == name
 		}
-		replicas = append(replicas, replica{in, c.options, c.expander})
+		r := replica{inputs: in, options: c.options, expander: c.expander}
+		r.inputs.Cluster = new(*in.Cluster)
+		r.inputs.Cluster.Pending = nil
+		r.last = r.view()
+		r.inputs = in
+		replicas = append(replicas, r)
 	}
 	return replicas
 }
@@ -44,7 +51,7 @@ func (c *cluster) replicas(count int) (replicas []replica) {
 func (c *cluster) alone() replica { return c.replicas(1)[0] }
 
 func (r replica) view() *view.View {
-	return view.Build(r.inputs, view.Options{Group: r.options.Group, Health: r.options.Health}, now)
+	return view.Update(r.last, r.inputs, view.Options{Group: r.options.Group, Health: r.options.Health}, now)
 }
 
 func (r replica) rules() drainrule.Options {
@@ -65,7 +72,7 @@ func (r replica) scaleUp() scaleup.Decision {
 
 func (r replica) scaleDown() disrupt.Decision {
 	v := r.view()
-	options := disrupt.Options{ScaleDown: r.options.ScaleDown, Rules: r.rules()}
+	options := disrupt.Options{ScaleDown: r.options.ScaleDown, Rules: r.rules(), OnlyUnderused: true}
 	if balance := scaleup.Balance(r.options.ScaleUp.Balance); balance.Enabled {
 		options.Similar = func(a, b *view.Group) bool { return scaleup.Similar(a, b, balance) }
 	}

@@ -6,8 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 )
 
 // lightLoad is a quarter of a node, so that three of four such nodes can go.
@@ -74,18 +74,13 @@ func checkUnneeded(b *testing.B, candidates int, d disrupt.Decision) {
 	b.ReportMetric(float64(got), "unneeded")
 }
 
-// BenchmarkIdle is both passes, each with its own view, over a full cluster with
-// nothing pending. It leaves out the watches and the polling of the provider.
-func BenchmarkIdle(b *testing.B) {
+// BenchmarkViewFromNothing is what a view costs when a node has come or gone, or the configuration has changed.
+func BenchmarkViewFromNothing(b *testing.B) {
 	atEachSize(b, func(b *testing.B, nodes int) {
 		r := fullCluster(b, nodes, deployments(spreadOverZones)).alone()
-		var up scaleup.Decision
-		down := measure(b, func() disrupt.Decision {
-			up = r.scaleUp()
-			return r.scaleDown()
-		})
-		if len(up.Purchases)+len(up.Unserved)+countUnneeded(down) > 0 || len(down.Kept) != nodes {
-			b.Errorf("decided %+v, and kept %d of %d nodes", up, len(down.Kept), nodes)
+		r.last = nil
+		if v := measure(b, r.view); v.Total[view.NodeCount] != int64(nodes) || len(v.Underused)+len(v.Marked) > 0 {
+			b.Errorf("the view has %v, of which %d are underused and %d marked", v.Total, len(v.Underused), len(v.Marked))
 		}
 	})
 }

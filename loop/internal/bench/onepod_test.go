@@ -1,0 +1,219 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	goruntime "runtime"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
+	"github.com/shardscaler/shardscaler/loop"
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/provider"
+	"github.com/shardscaler/shardscaler/provider/sim/memapi"
+)
+
+// BenchmarkOnePodChanges runs a whole replica, which is the coordinator and holds every shard, on the in-memory API. It compares
+// the process's CPU time in a second in which one pod comes or goes with that in a second in which none does. So it counts the API's
+// work, the watch, the snapshot, the views, every loop that wakes, and the reports. The scan interval is an hour, to keep the work that
+// it paces out of both. It leaves out garbage collection, and gives the allocations instead.
+func BenchmarkOnePodChanges(b *testing.B) {
+	for _, nodes := range sizes[:2] {
+		b.Run(fmt.Sprint("nodes=", nodes), func(b *testing.B) {
+			r := startLiveReplica(b, nodes)
+			b.Run("at-rest", func(b *testing.B) { r.measureChanges(b, 0) })
+			for node := range 4 {
+				for n := lightLoad; n < podsOnNode; n++ {
+					expect.NoError(b, r.pods().Delete(b.Context(), podName(node, n), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}))
+				}
+			}
+			b.Run("three-unneeded", func(b *testing.B) { r.measureChanges(b, 3) })
+		})
+	}
+}
+
+// liveReplica is a running replica of a full cluster.
+type liveReplica struct {
+	*loop.Replica
+	client kubernetes.Interface
+	nodes  int
+	// extraPod says whether the pod that comes and goes is there.
+	extraPod bool
+}
+
+func startLiveReplica(tb testing.TB, nodes int) *liveReplica {
+	server := memapi.New()
+	tb.Cleanup(server.Close)
+	api := server.Config()
+	api.ContentType = runtime.ContentTypeProtobuf
+	r := &liveReplica{client: kubernetes.NewForConfigOrDie(api), nodes: nodes}
+	cloud := r.populate(tb)
+
+	o := config.Defaults()
+	o.Election.Name, o.Election.Namespace = "shardscaler-0", o.Namespace
+	o.ScanInterval, o.Election.DiscoveryInterval = time.Hour, time.Hour
+	o.Election.LeaseDuration, o.Election.RenewDeadline, o.Election.RetryPeriod = time.Hour, 40*time.Minute, 20*time.Minute
+	r.Replica = expect.Must(loop.New(api, cloud, o))
+	var running sync.WaitGroup
+	tb.Cleanup(running.Wait)
+	running.Go(func() {
+		if err := r.Run(tb.Context()); err != nil {
+			tb.Error(err)
+		}
+	})
+	for deadline := time.Now().Add(5 * time.Minute); ; time.Sleep(time.Second) {
+		if _, state := r.Status(); len(state.Records) == groupCount {
+			return r
+		}
+		if time.Now().After(deadline) {
+			tb.Fatal("the replica has not read every group")
+		}
+	}
+}
+
+func (r *liveReplica) populate(tb testing.TB) fixedCloud {
+	cloud, groups, ctx := fixedCloud{}, standardGroups(), tb.Context()
+	for _, name := range daemonSets {
+		expect.Must(r.client.AppsV1().DaemonSets(metav1.NamespaceSystem).Create(ctx, apiDaemonSet(name), metav1.CreateOptions{}))
+	}
+	for i := range r.nodes {
+		g := groups[i%len(groups)]
+		node := apiNode(nodeName(i), g.pool, g.zone, g.size)
+		expect.Must(r.client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}))
+		cloud[g.id] = append(cloud[g.id], provider.Instance{ID: node.Spec.ProviderID, State: provider.Running})
+		for _, name := range daemonSets {
+			pod := leanPod(name+"-"+node.Name, node.Name, eachDaemon)
+			pod.OwnerReferences[0].Kind, pod.OwnerReferences[0].Name = "DaemonSet", name
+			expect.Must(r.client.CoreV1().Pods(metav1.NamespaceSystem).Create(ctx, pod, metav1.CreateOptions{}))
+		}
+		for n := range podsOnNode {
+			expect.Must(r.pods().Create(ctx, leanPod(podName(i, n), node.Name, standardPod), metav1.CreateOptions{}))
+		}
+	}
+	return cloud
+}
+
+func (r *liveReplica) pods() typedcorev1.PodInterface {
+	return r.client.CoreV1().Pods(metav1.NamespaceDefault)
+}
+
+func nodeName(i int) string      { return fmt.Sprintf("node-%05d.region-1.internal", i) }
+func podName(node, n int) string { return fmt.Sprint("app-", node, "-", n) }
+
+// leanPod has only what a replica keeps, or the in-memory API would need gigabytes.
+func leanPod(name, node string, request amount) *corev1.Pod {
+	owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "app", UID: "app", Controller: new(true)}
+	main := corev1.Container{Name: "main", Image: "app", Resources: corev1.ResourceRequirements{Requests: request.list()}}
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: name, OwnerReferences: []metav1.OwnerReference{owner}},
+		Spec:       corev1.PodSpec{NodeName: node, Containers: []corev1.Container{main}},
+	}
+}
+
+// changePod adds a small pod to a node, or deletes it again.
+func (r *liveReplica) changePod(tb testing.TB) {
+	if r.extraPod {
+		expect.NoError(tb, r.pods().Delete(tb.Context(), "extra", metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}))
+	} else {
+		expect.Must(r.pods().Create(tb.Context(), leanPod("extra", nodeName(r.nodes/2), amount{10, 10}), metav1.CreateOptions{}))
+	}
+	r.extraPod = !r.extraPod
+}
+
+// measureChanges reports medians. It checks that each change caused a pass of both planners.
+func (r *liveReplica) measureChanges(b *testing.B, wantUnneeded int) {
+	const rounds = 11
+	time.Sleep(3 * time.Second) // For the timers and their taints.
+	goruntime.GC()
+	var busy, idle []usage
+	for b.Loop() {
+		for range rounds {
+			before := r.passes()
+			idle = append(idle, usageInASecond(b, func(testing.TB) {}))
+			busy = append(busy, usageInASecond(b, r.changePod))
+			if after := r.passes(); len(after) < 2 || after[0] <= before[0] || after[1] <= before[1] {
+				b.Fatalf("the planners had made %v passes, and after a change %v", before, after)
+			}
+		}
+	}
+	_, state := r.Status()
+	unneeded := 0
+	for _, record := range state.Records {
+		unneeded += len(record.Timers.Unneeded)
+	}
+	if unneeded != wantUnneeded || len(state.Orders.Groups) > 0 {
+		b.Errorf("%d nodes are unneeded, want %d, and the orders are %v", unneeded, wantUnneeded, state.Orders.Groups)
+	}
+	with, without := median(busy), median(idle)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric((with.cpu-without.cpu).Seconds()*1000, "cpu-ms")
+	b.ReportMetric(float64(with.allocated-without.allocated)/1024, "KiB")
+	b.ReportMetric(without.cpu.Seconds()*1000, "idle-cpu-ms")
+}
+
+var passCount = regexp.MustCompile(`cluster_autoscaler_function_duration_seconds_count\{function="scale(?:Up|Down)"\} (\d+)`)
+
+// passes returns how many each planner has made.
+func (r *liveReplica) passes() (counts []int) {
+	response := httptest.NewRecorder()
+	r.Handler().ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	for _, match := range passCount.FindAllStringSubmatch(response.Body.String(), -1) {
+		counts = append(counts, expect.Must(strconv.Atoi(match[1])))
+	}
+	return counts
+}
+
+type usage struct {
+	cpu       time.Duration
+	allocated int64
+}
+
+// usageInASecond waits out the longest pause of any loop that the action wakes.
+func usageInASecond(tb testing.TB, action func(testing.TB)) usage {
+	var before, after goruntime.MemStats
+	goruntime.ReadMemStats(&before)
+	start := cpuTime(tb)
+	action(tb)
+	time.Sleep(time.Second)
+	cpu := cpuTime(tb) - start
+	goruntime.ReadMemStats(&after)
+	return usage{cpu, int64(after.TotalAlloc - before.TotalAlloc)}
+}
+
+func median(all []usage) usage {
+	return slices.SortedFunc(slices.Values(all), func(a, b usage) int { return cmp.Compare(a.cpu, b.cpu) })[len(all)/2]
+}
+
+// fixedCloud has the instances of each group, and never changes them.
+type fixedCloud map[string][]provider.Instance
+
+func (c fixedCloud) Groups(context.Context) (groups []provider.Group, _ error) {
+	for _, g := range standardGroups() {
+		groups = append(groups, provider.Group{ID: g.id, Max: maxGroupSize})
+	}
+	return groups, nil
+}
+
+func (fixedCloud) Describe(context.Context, string) (provider.Description, error) {
+	return provider.Description{}, nil
+}
+
+func (c fixedCloud) Read(_ context.Context, group string) (provider.GroupState, error) {
+	return provider.GroupState{Target: len(c[group]), Instances: c[group]}, nil
+}
+
+func (fixedCloud) Apply(context.Context, string, provider.Change) error { return provider.ErrRefused }
