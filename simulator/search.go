@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/shardscaler/shardscaler/simulator/internal/bitset"
 )
@@ -71,6 +72,22 @@ func (s *search) updateMinimums(spreads []spreadCheck) {
 func (w *World) FirstFit(pod *Pod) (node int, ok bool) {
 	w.search.reset()
 	return w.firstFit(w.preFilter(pod), pod, &w.search)
+}
+
+// MayFitIfReopened returns a quick test that rules out closed nodes for a pod, and whether it leaves any. The test holds until the next move.
+func (w *World) MayFitIfReopened(pod *Pod) (mayFit func(node int) bool, anyLeft bool) {
+	ps := w.preFilter(pod)
+	nodes := slices.Clone(w.allowed(ps))
+	for block := range nodes {
+		nodes[block] &^= w.open.Word(block) | ps.barredHosts(block)
+		for node := range bitset.Members(block, nodes[block]) {
+			if anyLeft {
+				break
+			}
+			anyLeft = node < len(w.nodes) && w.nodes[node].state == nodeClosed
+		}
+	}
+	return nodes.Has, anyLeft
 }
 
 // FeasibleNodes yields every open node that the pod fits, in order. The World must not change meanwhile.

@@ -13,6 +13,8 @@ const (
 	nodesOfTenant          = 5
 )
 
+var selectorSizes = []int{1000, 4000}
+
 // selectorKind is a rule that each tenant states with a selector of its own. A pod's namespace is its tenant's name.
 type selectorKind struct {
 	name      string
@@ -37,6 +39,11 @@ func avoidHostsOf(pod *corev1.Pod, pods, namespaces *metav1.LabelSelector) {
 	}}
 }
 
+func avoidOtherTenants(pod *corev1.Pod) {
+	anyTenant, notOwn := where(tenantLabel, metav1.LabelSelectorOpExists), where(tenantLabel, metav1.LabelSelectorOpNotIn, pod.Namespace)
+	avoidHostsOf(pod, allOf(anyTenant, notOwn), allOf())
+}
+
 // spreadLoosely counts the selected pods, and never refuses a node.
 func spreadLoosely(pod *corev1.Pod, pods *metav1.LabelSelector) {
 	pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{
@@ -49,9 +56,7 @@ func selectorKinds() []selectorKind {
 	const exists, doesNotExist = metav1.LabelSelectorOpExists, metav1.LabelSelectorOpDoesNotExist
 	return []selectorKind{
 		{"none", anywhere, false},
-		{"other-tenants", func(pod *corev1.Pod) {
-			avoidHostsOf(pod, allOf(where(tenantLabel, exists), where(tenantLabel, notIn, pod.Namespace)), allOf())
-		}, true},
+		{"other-tenants", avoidOtherTenants, true},
 		{"mismatched-keys", func(pod *corev1.Pod) {
 			avoidHostsOf(pod, allOf(where(tierLabel, in, "web"), where(tenantLabel, notIn, pod.Namespace)), allOf())
 		}, true},
@@ -87,12 +92,12 @@ func selectorKinds() []selectorKind {
 }
 
 // tenant makes a namespace, and returns the rule for its pods.
-func (c *cluster) tenant(name string, kind selectorKind) rule {
+func (c *cluster) tenant(name string, constrain rule) rule {
 	c.SetNamespace(name, map[string]string{tenantLabel: name, corev1.LabelMetadataName: name})
 	return func(pod *corev1.Pod) {
 		pod.Namespace = name
 		pod.Labels[tenantLabel], pod.Labels[tierLabel] = name, "web"
-		kind.constrain(pod)
+		constrain(pod)
 	}
 }
 
@@ -100,15 +105,15 @@ func (c *cluster) tenant(name string, kind selectorKind) rule {
 // the nodes should take about four times as long. In scale-up, as many new tenants again each need a node.
 func BenchmarkSelectors(b *testing.B) {
 	for _, kind := range selectorKinds() {
-		for _, nodes := range []int{1000, 4000} {
+		for _, nodes := range selectorSizes {
 			b.Run(fmt.Sprintf("%s/scale-up/nodes=%d", kind.name, nodes), func(b *testing.B) {
 				c := newCluster(b, standardGroups())
 				all := c.addNodes(c.groups, nodes)
 				for i := 0; i < nodes; i += nodesOfTenant {
 					old, added := fmt.Sprint("tenant-", i), fmt.Sprint("new-tenant-", i)
-					c.run(old+"-", deployments(c.tenant(old, kind)), all[i:i+nodesOfTenant], podsOnNode)
+					c.run(old+"-", deployments(c.tenant(old, kind.constrain)), all[i:i+nodesOfTenant], podsOnNode)
 					model := apiPod(added, standardPod)
-					c.tenant(added, kind)(model)
+					c.tenant(added, kind.constrain)(model)
 					c.submit(workload{podsOnNode, func(string, int) *corev1.Pod { return model }}, podsOnNode)
 				}
 				timeScaleUp(b, c)
@@ -119,7 +124,7 @@ func BenchmarkSelectors(b *testing.B) {
 				candidates := 0
 				for i := 0; i < nodes; i += nodesOfTenant {
 					name := fmt.Sprint("tenant-", i)
-					candidates += c.loadLightly(name, all[i:i+nodesOfTenant], c.tenant(name, kind))
+					candidates += c.loadLightly(name, all[i:i+nodesOfTenant], c.tenant(name, kind.constrain))
 				}
 				d := measure(b, c.alone().scaleDown)
 				if !kind.isolates {
@@ -129,5 +134,21 @@ func BenchmarkSelectors(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// BenchmarkLoneTenants has a tenant on each node, so every node is a candidate and no pod can move.
+func BenchmarkLoneTenants(b *testing.B) {
+	for _, nodes := range selectorSizes {
+		b.Run(fmt.Sprint("nodes=", nodes), func(b *testing.B) {
+			c := newCluster(b, standardGroups())
+			for i, node := range c.addNodes(c.groups, nodes) {
+				name := fmt.Sprint("tenant-", i)
+				c.run(name+"-", deployments(c.tenant(name, avoidOtherTenants)), []*corev1.Node{node}, lightLoad)
+			}
+			if d := measure(b, c.alone().scaleDown); countUnneeded(d) > 0 || len(d.Kept) != nodes {
+				b.Errorf("%d nodes are unneeded and %d are kept, want all %d kept", countUnneeded(d), len(d.Kept), nodes)
+			}
+		})
 	}
 }

@@ -175,7 +175,14 @@ func (s *unneededSearch) moveToAnyNodes(c *candidate) (to []int, opened []*candi
 func (s *unneededSearch) reopenFor(pod *simulator.Pod, opened []*candidate) *candidate {
 	requests := pod.Shape.Requests
 	requests.Extended = nil // Devices may provide those.
+	mayFit, anyLeft := s.world.MayFitIfReopened(pod)
+	if !anyLeft {
+		return nil
+	}
 	for _, c := range slices.Backward(s.untried) {
+		if !mayFit(c.index) {
+			continue
+		}
 		if free := s.world.Free(c.index); !free.Covers(&requests) || slices.Contains(opened, c) {
 			continue
 		}

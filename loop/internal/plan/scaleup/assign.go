@@ -1,12 +1,11 @@
 package scaleup
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/shard"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/component"
 )
 
 // fallbackDelay is how long each holder in line leaves a component to those before it.
@@ -81,23 +80,9 @@ func (state FallbackState) KeepDue(before FallbackState, questions []Question) {
 	}
 }
 
-// positionInLine lines up the holders of the groups that may grow, in those groups'
-// hash order. The position is -1 for a replica that holds none of them.
+// positionInLine lines up the holders of the groups that may grow.
 func positionInLine(c Component) (position, length int) {
-	groups := slices.DeleteFunc(slices.Clone(c.Groups), func(g *view.Group) bool {
-		return !g.Mode.Grows() || g.Holder == "" && !g.Held
-	})
-	slices.SortStableFunc(groups, func(a, b *view.Group) int { return cmp.Compare(shard.Rank(a.ID), shard.Rank(b.ID)) })
-	var before []string
-	for _, g := range groups {
-		if g.Held {
-			return len(before), len(before) + 1
-		}
-		if !slices.Contains(before, g.Holder) {
-			before = append(before, g.Holder)
-		}
-	}
-	return -1, len(before)
+	return component.PositionInLine(slices.DeleteFunc(slices.Clone(c.Groups), func(g *view.Group) bool { return !g.Mode.Grows() }))
 }
 
 func summarize(v *view.View, c Component) (summary componentSummary, ordered int64) {

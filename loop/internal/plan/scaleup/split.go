@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/component"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -44,19 +45,14 @@ func Split(v *view.View, d Demand, o Options) (components []Component, unplanned
 
 	links := connect(templates, slices.Concat(pods, headroom), o.Balance)
 	position := map[int]int{}
-	for i, g := range templates.groups {
-		if !links.has(i) {
-			continue
+	for root, groups := range links.Components(templates.groups) {
+		if len(groups) > 0 {
+			position[root] = len(components)
+			components = append(components, Component{Groups: groups, NoGroupFits: noGroupFits})
 		}
-		if links.root(i) == i {
-			position[i] = len(components)
-			components = append(components, Component{NoGroupFits: noGroupFits})
-		}
-		component := &components[position[links.root(i)]]
-		component.Groups = append(component.Groups, g)
 	}
 	componentOf := func(class simulator.Class) *Component {
-		return &components[position[links.root(templates.fits(class.Pods[0])[0])]]
+		return &components[position[links.Root(templates.fits(class.Pods[0])[0])]]
 	}
 	for _, class := range pods {
 		componentOf(class).Pods = append(componentOf(class).Pods, class.Pods...)
@@ -85,17 +81,17 @@ func withoutDaemons(pods []*simulator.Pod) []*simulator.Pod {
 	})
 }
 
-func connect(templates *templateIndex, classes []simulator.Class, b Balance) unionFind {
-	links := unionFind(slices.Repeat([]int{unlinked}, len(templates.groups)))
+func connect(templates *templateIndex, classes []simulator.Class, b Balance) component.Links {
+	links := component.NewLinks(len(templates.groups))
 	groupOfTerm := map[int]int{}
 	for _, class := range classes {
 		fits := templates.fits(class.Pods[0])
 		for _, i := range fits {
-			links.join(fits[0], i)
+			links.Join(fits[0], i)
 		}
 		for _, term := range class.Terms {
 			if other, ok := groupOfTerm[term]; ok {
-				links.join(fits[0], other)
+				links.Join(fits[0], other)
 			}
 			groupOfTerm[term] = fits[0]
 		}
@@ -106,40 +102,18 @@ func connect(templates *templateIndex, classes []simulator.Class, b Balance) uni
 	return links
 }
 
-func joinSimilar(links unionFind, groups []*view.Group, b Balance) {
+func joinSimilar(links component.Links, groups []*view.Group, b Balance) {
 	byLabels := map[string][]int{}
 	for i, g := range groups {
-		if !links.has(i) {
+		if !links.Has(i) {
 			continue
 		}
 		labels := b.comparedLabels(g)
 		for _, other := range byLabels[labels] {
-			if links.root(i) != links.root(other) && b.similarSize(g, groups[other]) {
-				links.join(i, other)
+			if links.Root(i) != links.Root(other) && b.similarSize(g, groups[other]) {
+				links.Join(i, other)
 			}
 		}
 		byLabels[labels] = append(byLabels[labels], i)
 	}
-}
-
-// unionFind is a disjoint-set forest with path splitting: each entry is its member's parent, or unlinked.
-// A set's root is its lowest member, so Split meets it before the others, whatever the order of the joins.
-type unionFind []int
-
-const unlinked = -1
-
-func (f unionFind) has(i int) bool { return f[i] != unlinked }
-
-func (f unionFind) root(i int) int {
-	for f.has(i) && f[i] != i {
-		parent := f[i]
-		f[i] = f[parent]
-		i = parent
-	}
-	return i
-}
-
-func (f unionFind) join(a, b int) {
-	a, b = f.root(a), f.root(b)
-	f[a], f[b] = min(a, b), min(a, b)
 }
