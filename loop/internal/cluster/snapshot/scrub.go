@@ -33,8 +33,7 @@ func scrub(object Object) {
 	scrubAnnotations(object)
 	switch o := object.(type) {
 	case *corev1.Pod:
-		scrubPodSpec(&o.Spec)
-		scrubPodStatus(&o.Status)
+		scrubPod(o)
 	case *corev1.Node:
 		o.Status = corev1.NodeStatus{
 			Capacity: o.Status.Capacity, Allocatable: o.Status.Allocatable, Conditions: o.Status.Conditions, DeclaredFeatures: o.Status.DeclaredFeatures,
