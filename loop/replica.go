@@ -24,6 +24,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/cacompat/status"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/podcodec"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/controller"
 	"github.com/shardscaler/shardscaler/loop/internal/expander"
@@ -111,9 +112,13 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 		r.expander = &expander.Asker{Choose: server.Choose, Failed: r.report.ExpanderFailed}
 	}
 
+	pods, err := podcodec.NewClient(api)
+	if err != nil {
+		return nil, err
+	}
 	interner := simulator.NewInterner()
 	r.store = ledger.NewStore(client.CoreV1().ConfigMaps(o.Election.Namespace))
-	r.observer = observe.New(client, interner, r.store, observe.NewOptions(o))
+	r.observer = observe.New(client, pods, interner, r.store, observe.NewOptions(o))
 	r.observer.WatchOptional(r.optional)
 	if o.DryRun {
 		// The watch still feeds the store above, so that a live shardscaler's state stays out of this one.

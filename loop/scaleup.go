@@ -2,33 +2,22 @@ package loop
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/shardscaler/shardscaler/internal/reconcile"
 	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/internal/wake"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/expander"
 	"github.com/shardscaler/shardscaler/loop/internal/plan"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/shard/ledger"
-	"github.com/shardscaler/shardscaler/simulator"
 )
 
-const (
-	// These bound the pause that ends a burst, and how many such are waited for.
-	shortestPause, longestPause = 30 * time.Millisecond, 200 * time.Millisecond
-	pausesInWindow              = 15
-	// A mix is cheap only if it is bought for a whole burst, so buying by price waits longer.
-	firstPricedPause, laterPricedPause = 500 * time.Millisecond, time.Second
-	pricedPausesInWindow               = 10
-	// backlogPausesInWindow replaces that while the scheduler has pods that it has yet to try. Those are part of the burst.
-	backlogPausesInWindow = 20
-	// scaleUpPause is the least time between passes that new demand did not cause.
-	scaleUpPause = 200 * time.Millisecond
-)
+// scaleUpPause is the least time between passes that new demand did not cause.
+const scaleUpPause = 200 * time.Millisecond
 
 // scaleUp is the loop that orders nodes.
 type scaleUp struct {
@@ -36,6 +25,7 @@ type scaleUp struct {
 	settings *settings
 	// demanded fires when a pod becomes pending.
 	demanded *wake.Signal
+	arrivals func() observe.Arrivals
 	limits   view.Limits
 	report   *report.Reporter
 	output   output
@@ -49,12 +39,14 @@ type scaleUp struct {
 	// newDemand closes when a pod has become pending since the last pass began, and lastPass is how long that took.
 	newDemand <-chan struct{}
 	lastPass  time.Duration
+	// planned is the count of arrivals when it began.
+	planned observe.Arrivals
 }
 
 func (r *Replica) newScaleUp() *scaleUp {
 	return &scaleUp{
-		views: r.views, settings: r.settings, demanded: &r.observer.Demanded, limits: view.NewLimits(r.options.Limits),
-		report: r.report, output: r.output, passes: r.newPasses(report.ScaleUp), expander: r.expander,
+		views: r.views, settings: r.settings, demanded: &r.observer.Demanded, arrivals: r.observer.Arrivals,
+		limits: view.NewLimits(r.options.Limits), report: r.report, output: r.output, passes: r.newPasses(report.ScaleUp), expander: r.expander,
 	}
 }
 
@@ -74,6 +66,7 @@ func (s *scaleUp) reconcile(ctx context.Context) (requeueAfter time.Duration, er
 		return 0, ctx.Err()
 	}
 	s.newDemand = s.demanded.Next()
+	s.planned = s.arrivals()
 	v := s.views.Latest()
 	next, err := recovery.Get(func() (time.Time, error) { return s.pass(ctx, v) })
 	if s.passes.finish(ctx, v, err) {
@@ -84,29 +77,6 @@ func (s *scaleUp) reconcile(ctx context.Context) (requeueAfter time.Duration, er
 	s.byPrice = s.settings.planner().BuysByPrice(v)
 	wake.Wait(ctx, s.newDemand, s.passes.pauseAfter(v, scaleUpPause))
 	return s.passes.sleepUntil(next), nil
-}
-
-// batch waits until no pod has become pending for a moment, or for some seconds at most: the first pod of a
-// thousand is a poor guide to which nodes to buy. The moment is longer when passes are slow,
-// since every batch costs a pass, and a provider call for each group.
-func (s *scaleUp) batch(ctx context.Context) {
-	pause := min(max(s.lastPass, shortestPause), longestPause)
-	laterPause, pauses := pause, pausesInWindow
-	if s.byPrice {
-		pause, laterPause, pauses = firstPricedPause, laterPricedPause, pricedPausesInWindow
-	}
-	for waited := 0; wake.Fired(s.newDemand); waited++ {
-		if waited >= pauses && (!s.byPrice || waited >= backlogPausesInWindow || !s.schedulerHasBacklog()) {
-			return
-		}
-		s.newDemand = s.demanded.Next()
-		wake.Sleep(ctx, pause)
-		pause = laterPause
-	}
-}
-
-func (s *scaleUp) schedulerHasBacklog() bool {
-	return slices.ContainsFunc(s.views.Recent().Cluster.Pending, func(pod *simulator.Pod) bool { return !pod.Unschedulable })
 }
 
 // pass plans and commits once, and returns when to do so again even if nothing changes.

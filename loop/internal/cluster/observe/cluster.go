@@ -75,7 +75,7 @@ func allNamespaces(client cache.Getter, resource string) Source {
 
 func (o *Observer) podWatch() watcher {
 	unfinished := metav1.ListOptions{FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}
-	source := NewSource(o.client.CoreV1().RESTClient(), "pods", corev1.NamespaceAll, unfinished)
+	source := NewSource(o.podClient, "pods", corev1.NamespaceAll, unfinished)
 	return newWatch(o, source, handlers[*corev1.Pod, *simulator.Pod]{
 		convert: o.convertPod,
 		standIn: func(pod *corev1.Pod) *simulator.Pod { return StandInPod(o.interner, pod) },
@@ -88,7 +88,7 @@ func (o *Observer) podWatch() watcher {
 				o.workloads.noteMember(pod)
 			}
 			if changed && pod.Unschedulable {
-				o.Demanded.Fire()
+				o.noteArrival()
 			}
 			return changed
 		},

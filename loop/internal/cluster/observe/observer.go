@@ -11,6 +11,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
 
 	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/config"
@@ -36,16 +37,18 @@ type Observer struct {
 	// Unreadable, if set before Run, is told of each object whose conversion panics.
 	Unreadable func(error)
 
-	client   kubernetes.Interface
-	interner *simulator.Interner
-	options  Options
-	watches  []watcher
+	client    kubernetes.Interface
+	podClient cache.Getter
+	interner  *simulator.Interner
+	options   Options
+	watches   []watcher
 	// deployments is the one watch that is not among those.
 	deployments onDemand
 
 	mu        sync.Mutex
 	cluster   *simulator.Cluster
 	position  view.Position
+	arrivals  Arrivals
 	workloads workloads
 	quotas    table[*view.Quota]
 	requests  table[*view.Request]
@@ -73,15 +76,15 @@ type watcher interface {
 	load(objects []Object) (others []Object)
 }
 
-// New prepares the watches. Those on the shared state feed the store.
-func New(client kubernetes.Interface, interner *simulator.Interner, store *ledger.Store, options Options) *Observer {
-	o := newClusterObserver(client, interner, options)
+// New prepares the watches. Those on the shared state feed the store. The client for pods is from podcodec.
+func New(client kubernetes.Interface, pods cache.Getter, interner *simulator.Interner, store *ledger.Store, options Options) *Observer {
+	o := newClusterObserver(client, pods, interner, options)
 	o.watches = append(o.watches, o.stateWatch(store, options.StateNamespace))
 	return o
 }
 
-func newClusterObserver(client kubernetes.Interface, interner *simulator.Interner, options Options) *Observer {
-	o := &Observer{client: client, interner: interner, options: options, cluster: simulator.NewCluster()}
+func newClusterObserver(client kubernetes.Interface, pods cache.Getter, interner *simulator.Interner, options Options) *Observer {
+	o := &Observer{client: client, podClient: pods, interner: interner, options: options, cluster: simulator.NewCluster()}
 	cluster := []watcher{o.podWatch(), o.nodeWatch(), o.daemonSetWatch(), o.namespaceWatch()}
 	o.watches = slices.Concat(cluster, o.workloadWatches(), o.claimWatches())
 	return o
@@ -152,7 +155,7 @@ func NewOptions(o config.Options) Options {
 
 // Sources returns all that a replica watches, but for ConfigMaps and the optional APIs.
 func Sources(client kubernetes.Interface) (all []Source) {
-	for _, w := range newClusterObserver(client, simulator.NewInterner(), Options{}).watches {
+	for _, w := range newClusterObserver(client, client.CoreV1().RESTClient(), simulator.NewInterner(), Options{}).watches {
 		all = append(all, w.asSource())
 	}
 	return all
@@ -160,7 +163,7 @@ func Sources(client kubernetes.Interface) (all []Source) {
 
 // Load fills the inputs as watches would that had listed these objects. It returns those of other types.
 func Load(in *view.Inputs, objects []Object, interner *simulator.Interner, options Options) (others []Object) {
-	o := newClusterObserver(kubernetes.New(nil), interner, options)
+	o := newClusterObserver(kubernetes.New(nil), nil, interner, options)
 	o.WatchOptional(nil)
 	for _, w := range o.watches {
 		objects = w.load(objects)

@@ -19,6 +19,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes"
@@ -27,6 +28,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/internal/wake"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/podcodec"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/provider/sim/memapi"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -62,9 +64,11 @@ func inRig(t *testing.T, test func(t *testing.T, r *rig)) {
 		r.log = ktesting.NewLogger(ktesting.NopTL{}, ktesting.NewConfig(ktesting.BufferLogs(true), ktesting.Verbosity(0)))
 		t.Cleanup(func() { r.running.Wait(); server.Close() })
 		config := server.Config()
+		config.ContentType = runtime.ContentTypeProtobuf
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return gate{r, next} })
 		r.store = ledger.NewStore(nil)
-		r.Observer = New(kubernetes.NewForConfigOrDie(config), simulator.NewInterner(), r.store, Options{StateNamespace: "state", ExpendableBelow: -10})
+		pods := expect.Must(podcodec.NewClient(config))
+		r.Observer = New(kubernetes.NewForConfigOrDie(config), pods, simulator.NewInterner(), r.store, Options{StateNamespace: "state", ExpendableBelow: -10})
 		test(t, r)
 	})
 }

@@ -1,0 +1,78 @@
+package loop
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/shardscaler/shardscaler/internal/wake"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
+	"github.com/shardscaler/shardscaler/loop/internal/plan"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+const (
+	// These bound the pause that ends a burst, and how many such are waited for.
+	shortestPause, longestPause = 30 * time.Millisecond, 200 * time.Millisecond
+	pausesInWindow              = 15
+	// A mix is cheap only if it is bought for a whole burst, so buying by price waits longer.
+	firstPricedPause, laterPricedPause = 500 * time.Millisecond, time.Second
+	pricedPausesInWindow               = 10
+	// backlogPausesInWindow replaces that while the scheduler has pods that it has yet to try. Those are part of the burst.
+	backlogPausesInWindow = 20
+
+	// A burst of largeBurst pods ends with a pause of largeBurstPause, or of a twentieth of its length if that is more.
+	largeBurst             = 200
+	largeBurstPause        = 100 * time.Millisecond
+	largeBurstPauseDivisor = 20
+	// Each of its pods adds windowPerPod to the time for which it may be waited for.
+	windowPerPod, longestWindow = time.Millisecond, 10 * time.Second
+)
+
+// batch waits until no pod has become pending for a moment, or for some seconds at most: the first pod of a
+// thousand is a poor guide to which nodes to buy. The moment is longer when passes are slow,
+// since every batch costs a pass, and a provider call for each group.
+func (s *scaleUp) batch(ctx context.Context) {
+	if !wake.Fired(s.newDemand) {
+		return
+	}
+	began := time.Now()
+	s.awaitPause(ctx)
+	for {
+		left := time.Until(largeBurstEnd(began, s.arrivals().Since(s.planned)))
+		if left <= 0 || !wake.Sleep(ctx, left) {
+			return
+		}
+	}
+}
+
+func (s *scaleUp) awaitPause(ctx context.Context) {
+	pause := min(max(s.lastPass, shortestPause), longestPause)
+	laterPause, pauses := pause, pausesInWindow
+	if s.byPrice {
+		pause, laterPause, pauses = firstPricedPause, laterPricedPause, pricedPausesInWindow
+	}
+	for waited := 0; wake.Fired(s.newDemand); waited++ {
+		if waited >= pauses && (!s.byPrice || waited >= backlogPausesInWindow || !s.schedulerHasBacklog()) {
+			return
+		}
+		s.newDemand = s.demanded.Next()
+		wake.Sleep(ctx, pause)
+		pause = laterPause
+	}
+}
+
+func (s *scaleUp) schedulerHasBacklog() bool {
+	return slices.ContainsFunc(s.views.Recent().Cluster.Pending, func(pod *simulator.Pod) bool { return !pod.Unschedulable })
+}
+
+// largeBurstEnd is when to plan if no more pods arrive. Pods that come at a thousand a second keep the API server busy, and
+// reach many groups. To buy for each part of them would multiply the writes and provider calls, and so delay the rest.
+func largeBurstEnd(began time.Time, burst observe.Arrivals) time.Time {
+	if burst.Pods < largeBurst {
+		return began
+	}
+	pause := max(largeBurstPause, burst.Last.Sub(began)/largeBurstPauseDivisor)
+	window := min(time.Duration(burst.Pods)*windowPerPod, longestWindow)
+	return plan.Earliest(burst.Last.Add(pause), began.Add(window))
+}

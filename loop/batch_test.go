@@ -1,0 +1,45 @@
+package loop
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
+	"github.com/shardscaler/shardscaler/internal/wake"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
+)
+
+func TestHowLongABurstIsWaitedFor(t *testing.T) {
+	const ms = time.Millisecond
+	for name, c := range map[string]struct {
+		pods, times int
+		every, want time.Duration
+	}{
+		"one pod":                        {pods: 1, times: 1, every: ms, want: 30 * ms},
+		"a trickle that goes on":         {pods: 1, times: 1000, every: 7 * ms, want: 450 * ms},
+		"a large burst with short gaps":  {pods: 400, times: 10, every: 70 * ms, want: 730 * ms},
+		"a long one":                     {pods: 400, times: 51, every: 80 * ms, want: 4200 * ms},
+		"one that never ends":            {pods: 400, times: 1000, every: 70 * ms, want: 10 * time.Second},
+		"one that is slower than 1000/s": {pods: 200, times: 1000, every: 700 * ms, want: 100 * ms},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				began, demanded := time.Now(), &wake.Signal{}
+				s := &scaleUp{demanded: demanded, newDemand: demanded.Next(), planned: observe.Arrivals{Pods: 5000}}
+				s.arrivals = func() observe.Arrivals {
+					steps := min(int(time.Since(began)/c.every), c.times-1)
+					return observe.Arrivals{Pods: 5000 + (steps+1)*c.pods, Last: began.Add(time.Duration(steps) * c.every)}
+				}
+				demanded.Fire()
+				go func() {
+					for i := 1; i < c.times && wake.Sleep(t.Context(), c.every); i++ {
+						demanded.Fire()
+					}
+				}()
+				s.batch(t.Context())
+				expect.Equal(t, "waited", time.Since(began), c.want)
+			})
+		})
+	}
+}
