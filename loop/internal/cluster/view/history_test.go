@@ -75,6 +75,11 @@ func newHistory(t *testing.T, seed uint64) *history {
 	return h
 }
 
+func (h *history) update(last *view.View) *view.View {
+	h.in.Cluster = h.cluster.Snapshot()
+	return view.Update(last, h.in, h.options, h.now)
+}
+
 func oneOf[T any](h *history, choices ...T) T { return choices[h.IntN(len(choices))] }
 
 func (h *history) rarely() bool  { return h.IntN(6) == 0 }

@@ -6,10 +6,15 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // eachStep plays seeded histories, and updates the view after every few edits. Each history leaves out some kinds of
@@ -23,8 +28,7 @@ func eachStep(t *testing.T, seeds uint64, check func(h *history, last, updated *
 			for range 1 + h.IntN(3) {
 				oneOf(h, edits...)()
 			}
-			h.in.Cluster = h.cluster.Snapshot()
-			updated := view.Update(last, h.in, h.options, h.now)
+			updated := h.update(last)
 			check(h, last, updated)
 			if t.Failed() {
 				t.Fatalf("at step %d of seed %d", step, seed)
@@ -54,6 +58,57 @@ func TestAnUpdateEqualsABuild(t *testing.T) {
 	})
 	if shared < derived/2 {
 		t.Errorf("only %d groups were carried over, and %d derived again", shared, derived)
+	}
+}
+
+// These need more things to coincide than a short random history brings about.
+func TestAnUpdateEqualsABuildInRareCases(t *testing.T) {
+	configure := func(h *history, option string) {
+		h.in.Live = expect.Must(config.Parse([]byte("groups: [{match: g0, " + option + "}]")))
+	}
+	for name, c := range map[string]struct{ before, change func(*history) }{
+		"a pod shows that a node's GPU works": {
+			func(h *history) {
+				h.in.Shared.Records["g0"].Description.GPULabel = "accelerator"
+				node := h.apiNode("n0")
+				node.Labels["accelerator"] = "t4"
+				h.cluster.SetNode(simulator.NewNode(node))
+			},
+			func(h *history) {
+				pod := apiPod("n0-1", "n0", "ReplicaSet", 1)
+				pod.Spec.Containers[0].Resources.Requests[gpu] = resource.MustParse("1")
+				h.cluster.SetPod(h.interner.Pod(pod))
+			},
+		},
+		"a proposed node becomes empty": {
+			func(h *history) {
+				configure(h, "consolidation: replace")
+				h.in.Shared.Drains.Proposals = map[string][]ledger.Proposal{"g0": {{Nodes: []ledger.ProposedNode{{Name: "n0"}}}}}
+			},
+			func(h *history) { h.cluster.DeletePod("team", "n0-0") },
+		},
+		"an avoided node enters the last tenth of its life": {
+			func(h *history) {
+				configure(h, "maxNodeAge: 1h")
+				h.in.Shared.Drains.Replacements = map[string][]ledger.Replacement{"g0": {{Reason: ledger.Expired, Avoided: []string{"n0"}}}}
+			},
+			func(h *history) { h.now = h.now.Add(35 * time.Minute) },
+		},
+		"a lost record comes back and is lost again": {
+			func(h *history) {
+				delete(h.in.Shared.Records, "g0")
+				h.in.Shared.DeletedRecords = map[string]*ledger.Record{"g0": {Target: 1}}
+			},
+			func(h *history) { h.editShared().DeletedRecords = map[string]*ledger.Record{"g0": {Target: 2}} },
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHistory(t, 0)
+			c.before(h)
+			last := h.update(nil)
+			c.change(h)
+			compareViews(t, "the update", h.update(last), h.update(nil))
+		})
 	}
 }
 
@@ -104,12 +159,12 @@ func TestAPlanOfOnlyTheUnderusedNodesDecidesTheSame(t *testing.T) {
 
 func TestAnOrdinaryPodChangesOnlyItsNode(t *testing.T) {
 	h := newHistory(t, 0)
-	h.in.Cluster, h.in.Live = h.cluster.Snapshot(), &config.Live{}
-	last := view.Build(h.in, h.options, h.now)
+	h.in.Live = &config.Live{}
+	last := h.update(nil)
 
 	h.cluster.SetPod(h.interner.Pod(apiPod("n1-0", "n1", "ReplicaSet", 1)))
-	h.in.Cluster = h.cluster.Snapshot()
-	v := view.Update(last, h.in, h.options, h.now.Add(time.Second))
+	h.now = h.now.Add(time.Second)
+	v := h.update(last)
 
 	if !slices.Equal(v.Groups, last.Groups) {
 		t.Error("a group was derived again")
