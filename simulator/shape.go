@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/nodedeclaredfeatures"
 	"k8s.io/component-helpers/nodedeclaredfeatures/features"
-	"k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
 
 	"github.com/shardscaler/shardscaler/simulator/internal/intern"
@@ -88,17 +87,6 @@ func (s *Shape) variant(id intern.Key, unknown string) *Shape {
 	v.id = s.id + string(id)
 	v.Unknown = cmp.Or(s.Unknown, unknown)
 	return v
-}
-
-func requests(pod *corev1.Pod) Resources {
-	resizable := pod.Spec.NodeName != ""
-	r := NewResources(resource.PodRequests(pod, resource.PodResourcesOptions{
-		UseStatusResources: resizable,
-		InPlacePodLevelResourcesVerticalScalingEnabled: resizable,
-		UseDRANodeAllocatableResourceClaimStatus:       true,
-	}))
-	r.Pods = 1
-	return r
 }
 
 func appendResources(k intern.Key, r Resources) intern.Key {
