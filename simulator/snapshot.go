@@ -16,6 +16,8 @@ type NodeInfo struct {
 	Used, Preemptible Resources
 	// HasConsumers means that one of the pods consumes a ProvisioningRequest, which saves looking at those of other nodes.
 	HasConsumers bool
+	// HasSurged means that one of them is Surged.
+	HasSurged bool
 
 	// noAntiAffinity means that none of the pods has anti-affinity.
 	noAntiAffinity bool
@@ -59,6 +61,7 @@ func newNodeInfo(node *Node, pods []*Pod) *NodeInfo {
 			h.Terminating = append(h.Terminating, pod)
 		}
 		h.HasConsumers = h.HasConsumers || pod.Traits != nil && pod.Traits.Consumes != ""
+		h.HasSurged = h.HasSurged || pod.Traits != nil && pod.Traits.Surged
 		h.noAntiAffinity = h.noAntiAffinity && len(pod.Shape.antiAffinity) == 0
 	}
 	return h

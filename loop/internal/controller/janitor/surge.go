@@ -47,6 +47,9 @@ func (c *Controller) UndoLeftoverSurges(ctx context.Context) error {
 func leftoverSurges(v *view.View) (all []ledger.Surge) {
 	for i := range v.Nodes {
 		node := v.Nodes[i]
+		if !node.HasSurged {
+			continue
+		}
 		if node.Group == nil && view.HasTaint(node.Taints, view.DrainTaint) {
 			continue // Another installation may be draining it. If we were, it is about to lose the taint.
 		}
