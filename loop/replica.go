@@ -112,7 +112,7 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 		r.expander = &expander.Asker{Choose: server.Choose, Failed: r.report.ExpanderFailed}
 	}
 
-	pods, err := podcodec.NewClient(api)
+	pods, err := podcodec.NewSource(api)
 	if err != nil {
 		return nil, err
 	}

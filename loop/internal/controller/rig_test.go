@@ -96,7 +96,7 @@ func inRig(t *testing.T, size int, test func(t *testing.T, r *rig), faults ...si
 			Interner: simulator.NewInterner(), Report: report.New(r.events, "state"),
 			Options: o, Planner: func() plan.Planner { return plan.Planner{Options: o} },
 		}
-		r.observer = observe.New(r.api, expect.Must(podcodec.NewClient(server.Config())), r.Interner, r.Store, observe.Options{StateNamespace: "state"})
+		r.observer = observe.New(r.api, expect.Must(podcodec.NewSource(server.Config())), r.Interner, r.Store, observe.Options{StateNamespace: "state"})
 		r.running.Go(func() { r.observer.Run(t.Context()) })
 		r.Store.Changed.OnFire(t.Context(), r.observer.Changed.Fire)
 		expect.NoError(t, r.observer.Sync(t.Context()))

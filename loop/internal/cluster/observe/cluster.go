@@ -75,7 +75,7 @@ func allNamespaces(client cache.Getter, resource string) Source {
 
 func (o *Observer) podWatch() watcher {
 	unfinished := metav1.ListOptions{FieldSelector: "status.phase!=Succeeded,status.phase!=Failed"}
-	source := NewSource(o.podClient, "pods", corev1.NamespaceAll, unfinished)
+	source := Source{"pods", o.pods}.narrowed(unfinished)
 	return newWatch(o, source, handlers[*corev1.Pod, *simulator.Pod]{
 		convert: o.convertPod,
 		standIn: func(pod *corev1.Pod) *simulator.Pod { return StandInPod(o.interner, pod) },

@@ -16,6 +16,7 @@ import (
 	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/podcodec"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -37,11 +38,11 @@ type Observer struct {
 	// Unreadable, if set before Run, is told of each object whose conversion panics.
 	Unreadable func(error)
 
-	client    kubernetes.Interface
-	podClient cache.Getter
-	interner  *simulator.Interner
-	options   Options
-	watches   []watcher
+	client   kubernetes.Interface
+	pods     cache.ListerWatcherWithContext
+	interner *simulator.Interner
+	options  Options
+	watches  []watcher
 	// deployments is the one watch that is not among those.
 	deployments onDemand
 
@@ -76,15 +77,15 @@ type watcher interface {
 	load(objects []Object) (others []Object)
 }
 
-// New prepares the watches. Those on the shared state feed the store. The client for pods is from podcodec.
-func New(client kubernetes.Interface, pods cache.Getter, interner *simulator.Interner, store *ledger.Store, options Options) *Observer {
+// New prepares the watches. Those on the shared state feed the store.
+func New(client kubernetes.Interface, pods *podcodec.Source, interner *simulator.Interner, store *ledger.Store, options Options) *Observer {
 	o := newClusterObserver(client, pods, interner, options)
 	o.watches = append(o.watches, o.stateWatch(store, options.StateNamespace))
 	return o
 }
 
-func newClusterObserver(client kubernetes.Interface, pods cache.Getter, interner *simulator.Interner, options Options) *Observer {
-	o := &Observer{client: client, podClient: pods, interner: interner, options: options, cluster: simulator.NewCluster()}
+func newClusterObserver(client kubernetes.Interface, pods cache.ListerWatcherWithContext, interner *simulator.Interner, options Options) *Observer {
+	o := &Observer{client: client, pods: pods, interner: interner, options: options, cluster: simulator.NewCluster()}
 	cluster := []watcher{o.podWatch(), o.nodeWatch(), o.daemonSetWatch(), o.namespaceWatch()}
 	o.watches = slices.Concat(cluster, o.workloadWatches(), o.claimWatches())
 	return o
@@ -155,7 +156,8 @@ func NewOptions(o config.Options) Options {
 
 // Sources returns all that a replica watches, but for ConfigMaps and the optional APIs.
 func Sources(client kubernetes.Interface) (all []Source) {
-	for _, w := range newClusterObserver(client, client.CoreV1().RESTClient(), simulator.NewInterner(), Options{}).watches {
+	pods := allNamespaces(client.CoreV1().RESTClient(), "pods")
+	for _, w := range newClusterObserver(client, pods, simulator.NewInterner(), Options{}).watches {
 		all = append(all, w.asSource())
 	}
 	return all

@@ -67,7 +67,7 @@ func inRig(t *testing.T, test func(t *testing.T, r *rig)) {
 		config.ContentType = runtime.ContentTypeProtobuf
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return gate{r, next} })
 		r.store = ledger.NewStore(nil)
-		pods := expect.Must(podcodec.NewClient(config))
+		pods := expect.Must(podcodec.NewSource(config))
 		r.Observer = New(kubernetes.NewForConfigOrDie(config), pods, simulator.NewInterner(), r.store, Options{StateNamespace: "state", ExpendableBelow: -10})
 		test(t, r)
 	})

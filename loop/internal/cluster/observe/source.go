@@ -26,10 +26,23 @@ type Source struct {
 
 // NewSource has the objects that match the options' selectors.
 func NewSource(client cache.Getter, resource, namespace string, selected metav1.ListOptions) Source {
-	narrow := func(o *metav1.ListOptions) {
+	all := cache.NewFilteredListWatchFromClient(client, resource, namespace, func(*metav1.ListOptions) {})
+	return Source{resource, all}.narrowed(selected)
+}
+
+func (s Source) narrowed(selected metav1.ListOptions) Source {
+	narrow := func(o metav1.ListOptions) metav1.ListOptions {
 		o.LabelSelector, o.FieldSelector = selected.LabelSelector, selected.FieldSelector
+		return o
 	}
-	return Source{resource, cache.NewFilteredListWatchFromClient(client, resource, namespace, narrow)}
+	return Source{s.Resource, &cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
+			return s.ListWithContext(ctx, narrow(o))
+		},
+		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
+			return s.WatchWithContext(ctx, narrow(o))
+		},
+	}}
 }
 
 // StateSource has the ConfigMaps of the shared state.

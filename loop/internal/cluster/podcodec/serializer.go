@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/client-go/rest"
 )
 
 // readAhead is how much of a watch is read at once. After nearly every read, HTTP/2 writes to the server to ask for more.
@@ -29,33 +28,27 @@ var (
 	rawNumber         = numberOf[runtime.RawExtension]("Raw")
 )
 
-// NewClient returns a client for lists and watches of pods. Over protobuf, these have only the fields that Trim keeps.
-// They share slices and maps, and must not be changed.
-func NewClient(api *rest.Config) (*rest.RESTClient, error) {
-	api = rest.CopyConfig(api)
-	api.APIPath, api.GroupVersion, api.NegotiatedSerializer = "/api", &corev1.SchemeGroupVersion, newCodecs()
-	return rest.RESTClientFor(api)
-}
-
 // codecs are client-go's, with other decoders for protobuf.
 type codecs struct {
 	runtime.NegotiatedSerializer
 	mediaTypes []runtime.SerializerInfo
 }
 
-func newCodecs() codecs {
+func newCodecs() (codecs, *objectSerializer) {
+	objects := &objectSerializer{}
 	standard := scheme.Codecs.WithoutConversion()
 	mediaTypes := slices.Clone(standard.SupportedMediaTypes())
 	for i, info := range mediaTypes {
 		if info.MediaType == runtime.ContentTypeProtobuf {
 			stream := info.StreamSerializer
-			mediaTypes[i].Serializer = &objectSerializer{Serializer: info.Serializer}
+			objects.Serializer = info.Serializer
+			mediaTypes[i].Serializer = objects
 			mediaTypes[i].StreamSerializer = &runtime.StreamSerializerInfo{
 				Serializer: eventSerializer{stream.Serializer}, Framer: bufferedFramer{stream.Framer},
 			}
 		}
 	}
-	return codecs{standard, mediaTypes}
+	return codecs{standard, mediaTypes}, objects
 }
 
 func (c codecs) SupportedMediaTypes() []runtime.SerializerInfo { return c.mediaTypes }

@@ -2,7 +2,6 @@ package podcodec
 
 import (
 	"bytes"
-	"context"
 	"io"
 	"net/http"
 	"testing"
@@ -18,10 +17,13 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	restwatch "k8s.io/client-go/rest/watch"
+	"k8s.io/client-go/tools/cache"
 
 	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/simulator"
 )
+
+var mediaTypes = []string{runtime.ContentTypeProtobuf, runtime.ContentTypeJSON}
 
 // cannedServer gives every request the same answer, which Kubernetes' own encoders have written.
 type cannedServer struct {
@@ -38,22 +40,18 @@ func (s cannedServer) config() *rest.Config {
 	return &rest.Config{Host: "http://127.0.0.1", Transport: s, QPS: -1, ContentConfig: rest.ContentConfig{ContentType: s.mediaType}}
 }
 
-func (s cannedServer) pods(t testing.TB) *rest.Request {
-	client, err := NewClient(s.config())
-	expect.NoError(t, err)
-	return client.Get().Resource("pods")
-}
+func (s cannedServer) pods() *Source { return expect.Must(NewSource(s.config())) }
 
 func encoders(mediaType string) (runtime.Encoder, *runtime.StreamSerializerInfo) {
 	info, _ := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), mediaType)
 	return scheme.Codecs.WithoutConversion().EncoderForVersion(info.Serializer, corev1.SchemeGroupVersion), info.StreamSerializer
 }
 
-func serveObject(t testing.TB, status int, object runtime.Object) cannedServer {
-	encoder, _ := encoders(runtime.ContentTypeProtobuf)
+func serveObject(t testing.TB, mediaType string, status int, object runtime.Object) cannedServer {
+	encoder, _ := encoders(mediaType)
 	body, err := runtime.Encode(encoder, object)
 	expect.NoError(t, err)
-	return cannedServer{runtime.ContentTypeProtobuf, status, body}
+	return cannedServer{mediaType, status, body}
 }
 
 func serveEvents(t testing.TB, mediaType string, events []watch.Event) cannedServer {
@@ -75,20 +73,32 @@ func trimmed(pod *corev1.Pod) *corev1.Pod {
 func TestAListKeepsItsVersionAndItsNextPage(t *testing.T) {
 	page := metav1.ListMeta{ResourceVersion: "7", Continue: "next"}
 	list := &corev1.PodList{ListMeta: page, Items: []corev1.Pod{*runningPod(0, 0), *runningPod(0, 1), *runningPod(1, 2)}}
-	got, err := serveObject(t, http.StatusOK, list).pods(t).Do(t.Context()).Get()
-	expect.NoError(t, err)
-	for i := range list.Items {
-		Trim(&list.Items[i])
-	}
-	if !equality.Semantic.DeepEqual(got, list) {
-		t.Errorf("got %v, want %v", got, list)
+	for _, mediaType := range mediaTypes {
+		source := serveObject(t, mediaType, http.StatusOK, list).pods()
+		got := expect.Must(source.ListWithContext(t.Context(), metav1.ListOptions{})).(*corev1.PodList)
+		// The next page is read into the same buffer.
+		other := &corev1.PodList{Items: []corev1.Pod{*runningPod(7, 7)}}
+		expect.Must(serveObject(t, mediaType, http.StatusOK, other).pods().ListWithContext(t.Context(), metav1.ListOptions{}))
+		expect.Equal(t, "page", got.ListMeta, page)
+		expect.Equal(t, "pods", len(got.Items), len(list.Items))
+		for i := range got.Items {
+			pod, want := &got.Items[i], trimmed(&list.Items[i])
+			if mediaType == runtime.ContentTypeJSON {
+				pod = trimmed(pod)
+			}
+			if !equality.Semantic.DeepEqual(pod, want) {
+				t.Errorf("%s: got %v, want %v", mediaType, pod, want)
+			}
+		}
 	}
 }
 
 func TestAFailureKeepsItsStatus(t *testing.T) {
-	_, err := serveObject(t, http.StatusGone, &apierrors.NewResourceExpired("too old").ErrStatus).pods(t).Do(t.Context()).Get()
-	if !apierrors.IsResourceExpired(err) {
-		t.Errorf("got %v, want an expired list", err)
+	for _, mediaType := range mediaTypes {
+		source := serveObject(t, mediaType, http.StatusGone, &apierrors.NewResourceExpired("too old").ErrStatus).pods()
+		if _, err := source.ListWithContext(t.Context(), metav1.ListOptions{}); !apierrors.IsResourceExpired(err) {
+			t.Errorf("%s: got %v, want an expired list", mediaType, err)
+		}
 	}
 }
 
@@ -100,8 +110,8 @@ func TestAWatchDeliversEveryKindOfEvent(t *testing.T) {
 		{Type: watch.Added, Object: runningPod(0, 0)}, {Type: watch.Bookmark, Object: endOfList}, {Type: watch.Modified, Object: large},
 		{Type: watch.Deleted, Object: runningPod(0, 0)}, {Type: watch.Error, Object: &apierrors.NewResourceExpired("too old").ErrStatus},
 	}
-	for _, mediaType := range []string{runtime.ContentTypeProtobuf, runtime.ContentTypeJSON} {
-		watcher, err := serveEvents(t, mediaType, events).pods(t).Watch(t.Context())
+	for _, mediaType := range mediaTypes {
+		watcher, err := serveEvents(t, mediaType, events).pods().WatchWithContext(t.Context(), metav1.ListOptions{})
 		expect.NoError(t, err)
 		var all []watch.Event
 		for event := range watcher.ResultChan() {
@@ -131,11 +141,11 @@ func BenchmarkWatch(b *testing.B) {
 		events = append(events, watch.Event{Type: watch.Added, Object: runningPod(n/50, n)})
 	}
 	server := serveEvents(b, runtime.ContentTypeProtobuf, events)
-	run := func(name string, request *rest.Request) {
+	run := func(name string, start cache.WatchFuncWithContext) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				watcher, err := request.Watch(context.Background())
+				watcher, err := start(b.Context(), metav1.ListOptions{})
 				expect.NoError(b, err)
 				interner, converted := simulator.NewInterner(), make([]*simulator.Pod, 0, pods)
 				for event := range watcher.ResultChan() {
@@ -146,6 +156,6 @@ func BenchmarkWatch(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*pods), "ns/pod")
 		})
 	}
-	run("podcodec", server.pods(b))
-	run("client-go", kubernetes.NewForConfigOrDie(server.config()).CoreV1().RESTClient().Get().Resource("pods"))
+	run("podcodec", server.pods().WatchWithContext)
+	run("client-go", kubernetes.NewForConfigOrDie(server.config()).CoreV1().Pods("").Watch)
 }

@@ -1,0 +1,62 @@
+package podcodec
+
+import (
+	"bytes"
+	"context"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+)
+
+// Source lists and watches the pods of all namespaces. Over protobuf, they have only the fields that Trim keeps.
+// They share slices and maps, and must not be changed.
+type Source struct {
+	client  *rest.RESTClient
+	objects *objectSerializer
+}
+
+// NewSource makes no request.
+func NewSource(api *rest.Config) (*Source, error) {
+	codecs, objects := newCodecs()
+	api = rest.CopyConfig(api)
+	api.APIPath, api.GroupVersion, api.NegotiatedSerializer = "/api", &corev1.SchemeGroupVersion, codecs
+	client, err := rest.RESTClientFor(api)
+	return &Source{client, objects}, err
+}
+
+func (s *Source) request(options metav1.ListOptions) *rest.Request {
+	return s.client.Get().Resource("pods").VersionedParams(&options, metav1.ParameterCodec)
+}
+
+// WatchWithContext starts a watch, or a streamed list.
+func (s *Source) WatchWithContext(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	options.Watch = true
+	return s.request(options).Watch(ctx)
+}
+
+// pageBuffers saves allocating megabytes for each page, which would keep the garbage collector busy.
+var pageBuffers = sync.Pool{New: func() any { return &bytes.Buffer{} }}
+
+// ListWithContext returns one page.
+func (s *Source) ListWithContext(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	body, err := s.request(options).Stream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Close()
+	page := pageBuffers.Get().(*bytes.Buffer)
+	defer pageBuffers.Put(page)
+	page.Reset()
+	if _, err := page.ReadFrom(body); err != nil {
+		return nil, err
+	}
+	if !bytes.HasPrefix(page.Bytes(), objectPrefix) {
+		return runtime.Decode(scheme.Codecs.UniversalDeserializer(), page.Bytes())
+	}
+	return runtime.Decode(s.objects, page.Bytes())
+}
