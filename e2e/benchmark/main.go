@@ -10,6 +10,7 @@ import (
 	"log"
 	"maps"
 	"os"
+	"os/exec"
 	"os/signal"
 	"slices"
 	"strings"
@@ -20,11 +21,12 @@ import (
 )
 
 type options struct {
-	kubeBinaries, binary, flags string
-	scenarios                   []string
-	replicas                    []int
-	runs                        int
-	limit, steadyFor            time.Duration
+	kubeBinaries string
+	// autoscalers are command lines.
+	autoscalers, scenarios []string
+	replicas               []int
+	runs                   int
+	limit, steadyFor       time.Duration
 }
 
 func main() {
@@ -44,8 +46,7 @@ func parseOptions() (options, error) {
 	var o options
 	known := slices.Sorted(maps.Keys(scenarios))
 	pflag.StringVar(&o.kubeBinaries, "kube-bin", "", "The folder with etcd and kube-apiserver.")
-	pflag.StringVar(&o.binary, "autoscaler", "", "The binary to measure.")
-	pflag.StringVar(&o.flags, "flags", "", "More flags for it, separated by spaces.")
+	pflag.StringArrayVar(&o.autoscalers, "autoscaler", nil, "A binary to measure, and its own flags after spaces. Repeat it to compare several.")
 	pflag.StringSliceVar(&o.scenarios, "scenarios", known, "The scenarios to run.")
 	pflag.IntSliceVar(&o.replicas, "replicas", []int{1, 3, 5}, "The numbers of replicas to compare.")
 	pflag.IntVar(&o.runs, "runs", 3, "How often to measure each.")
@@ -61,13 +62,18 @@ func parseOptions() (options, error) {
 	switch {
 	case pflag.NArg() > 0:
 		return o, fmt.Errorf("unexpected argument %q", pflag.Arg(0))
-	case o.kubeBinaries == "" || o.binary == "":
+	case o.kubeBinaries == "" || len(o.autoscalers) == 0:
 		return o, errors.New("--kube-bin and --autoscaler are required")
 	case o.runs < 1 || len(o.replicas) == 0 || slices.Min(o.replicas) < 1 || o.limit <= 0 || o.steadyFor <= 0:
 		return o, errors.New("--runs, --replicas, --limit and --steady-for must be positive")
 	}
-	_, err := os.Stat(o.binary)
-	return o, err
+	for _, command := range o.autoscalers {
+		binary, _, _ := strings.Cut(command, " ")
+		if _, err := exec.LookPath(binary); err != nil {
+			return o, fmt.Errorf("--autoscaler: %w", err)
+		}
+	}
+	return o, nil
 }
 
 func benchmark(ctx context.Context) error {
@@ -102,8 +108,11 @@ func compare(ctx context.Context, s scenario, dir string, o options) (rows []row
 	defer func() { err = errors.Join(err, c.stop()) }()
 
 	rows = []row{{program: informer{}}}
-	for _, replicas := range o.replicas {
-		rows = append(rows, row{program: autoscaler{binary: o.binary, flags: strings.Fields(o.flags), replicas: replicas}})
+	for _, command := range o.autoscalers {
+		words := strings.Fields(command)
+		for _, replicas := range o.replicas {
+			rows = append(rows, row{program: autoscaler{binary: words[0], flags: words[1:], replicas: replicas}})
+		}
 	}
 	for range o.runs {
 		for i := range rows {
@@ -111,7 +120,7 @@ func compare(ctx context.Context, s scenario, dir string, o options) (rows []row
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", rows[i].program, err)
 			}
-			log.Printf("%s: %+v", rows[i].program, m)
+			log.Printf("%s: %.1f s, %.1f CPU s, %d nodes bought", rows[i].program, m.seconds, m.cpu, m.bought)
 			rows[i].runs = append(rows[i].runs, m)
 		}
 	}
