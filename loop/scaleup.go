@@ -16,8 +16,12 @@ import (
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
-// scaleUpPause is the least time between passes that new demand did not cause.
-const scaleUpPause = 200 * time.Millisecond
+const (
+	// scaleUpPause is the least time between passes that new demand did not cause.
+	scaleUpPause = 200 * time.Millisecond
+	// While only nodes and bound pods change, the time between passes is churnPauseFactor times what one takes, up to longestChurnPause.
+	churnPauseFactor, longestChurnPause = 500, time.Second
+)
 
 // scaleUp is the loop that orders nodes.
 type scaleUp struct {
@@ -67,6 +71,11 @@ func (s *scaleUp) reconcile(ctx context.Context) (requeueAfter time.Duration, er
 	}
 	s.newDemand = s.demanded.Next()
 	s.planned = s.arrivals()
+	stateChanged := s.passes.store.Changed.Next()
+	var answered <-chan struct{}
+	if s.expander != nil {
+		answered = s.expander.Answered.Next()
+	}
 	v := s.views.Latest()
 	next, err := recovery.Get(func() (time.Time, error) { return s.pass(ctx, v) })
 	if s.passes.finish(ctx, v, err) {
@@ -76,6 +85,15 @@ func (s *scaleUp) reconcile(ctx context.Context) (requeueAfter time.Duration, er
 	s.lastPass = time.Since(v.Now)
 	s.byPrice = s.settings.planner().BuysByPrice(v)
 	wake.Wait(ctx, s.newDemand, s.passes.pauseAfter(v, scaleUpPause))
+	// In a large cluster some pod is always coming or going, and that seldom changes what to buy.
+	churnPause := min(churnPauseFactor*s.lastPass, longestChurnPause)
+	select {
+	case <-ctx.Done():
+	case <-s.newDemand:
+	case <-stateChanged:
+	case <-answered:
+	case <-time.After(time.Until(plan.Earliest(next, v.Now.Add(churnPause)))):
+	}
 	return s.passes.sleepUntil(next), nil
 }
 
