@@ -21,11 +21,14 @@ const (
 	// backlogPausesInWindow replaces that while the scheduler has pods that it has yet to try. Those are part of the burst.
 	backlogPausesInWindow = 20
 
-	// A burst of largeBurst pods ends with a pause of largeBurstPause, or of a twentieth of its length if that is more.
-	largeBurst             = 200
-	largeBurstPause        = 100 * time.Millisecond
-	largeBurstPauseDivisor = 20
-	// Each of its pods adds windowPerPod to the time for which it may be waited for.
+	// A burst is large from largeBurst pods on. It ends with the longest of these pauses: shortestLargePause,
+	// the time in which podsPerPause of its pods came, and its length divided by lengthPerPause.
+	largeBurst                   = 200
+	shortestLargePause           = 100 * time.Millisecond
+	podsPerPause, lengthPerPause = 800, 20
+	// Pods that follow those of the last pass within sameBurst are part of their burst.
+	sameBurst = time.Second
+	// Each pod adds windowPerPod to the time for which a large burst may be waited for.
 	windowPerPod, longestWindow = time.Millisecond, 10 * time.Second
 )
 
@@ -39,7 +42,7 @@ func (s *scaleUp) batch(ctx context.Context) {
 	began := time.Now()
 	s.awaitPause(ctx)
 	for {
-		left := time.Until(largeBurstEnd(began, s.arrivals().Since(s.planned)))
+		left := time.Until(largeBurstEnd(began, s.planned, s.arrivals()))
 		if left <= 0 || !wake.Sleep(ctx, left) {
 			return
 		}
@@ -68,11 +71,15 @@ func (s *scaleUp) schedulerHasBacklog() bool {
 
 // largeBurstEnd is when to plan if no more pods arrive. Pods that come at a thousand a second keep the API server busy, and
 // reach many groups. To buy for each part of them would multiply the writes and provider calls, and so delay the rest.
-func largeBurstEnd(began time.Time, burst observe.Arrivals) time.Time {
-	if burst.Pods < largeBurst {
+func largeBurstEnd(began time.Time, planned, latest observe.Arrivals) time.Time {
+	pods := time.Duration(latest.Pods - planned.Pods)
+	if pods < largeBurst {
 		return began
 	}
-	pause := max(largeBurstPause, burst.Last.Sub(began)/largeBurstPauseDivisor)
-	window := min(time.Duration(burst.Pods)*windowPerPod, longestWindow)
-	return plan.Earliest(burst.Last.Add(pause), began.Add(window))
+	length := latest.Last.Sub(began)
+	if began.Sub(planned.Last) < sameBurst {
+		length = latest.Last.Sub(planned.Last) // The last pass took a gap for the end. Counting the gap lengthens the pause.
+	}
+	pause := max(shortestLargePause, length*podsPerPause/pods, length/lengthPerPause)
+	return plan.Earliest(latest.Last.Add(pause), began.Add(min(pods*windowPerPod, longestWindow)))
 }

@@ -15,10 +15,14 @@ func TestHowLongABurstIsWaitedFor(t *testing.T) {
 	for name, c := range map[string]struct {
 		pods, times int
 		every, want time.Duration
+		// gap, if set, is the time since the pods of the last pass.
+		gap time.Duration
 	}{
 		"one pod":                        {pods: 1, times: 1, every: ms, want: 30 * ms},
 		"a trickle that goes on":         {pods: 1, times: 1000, every: 7 * ms, want: 450 * ms},
-		"a large burst with short gaps":  {pods: 400, times: 10, every: 70 * ms, want: 730 * ms},
+		"a large burst with short gaps":  {pods: 400, times: 10, every: 70 * ms, want: 756 * ms},
+		"one with long gaps":             {pods: 400, times: 10, every: 250 * ms, want: 100 * ms},
+		"the rest of that one":           {pods: 400, times: 10, every: 250 * ms, gap: 250 * ms, want: 2750 * ms},
 		"a long one":                     {pods: 400, times: 51, every: 80 * ms, want: 4200 * ms},
 		"one that never ends":            {pods: 400, times: 1000, every: 70 * ms, want: 10 * time.Second},
 		"one that is slower than 1000/s": {pods: 200, times: 1000, every: 700 * ms, want: 100 * ms},
@@ -27,6 +31,9 @@ func TestHowLongABurstIsWaitedFor(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				began, demanded := time.Now(), &wake.Signal{}
 				s := &scaleUp{demanded: demanded, newDemand: demanded.Next(), planned: observe.Arrivals{Pods: 5000}}
+				if c.gap > 0 {
+					s.planned.Last = began.Add(-c.gap)
+				}
 				s.arrivals = func() observe.Arrivals {
 					steps := min(int(time.Since(began)/c.every), c.times-1)
 					return observe.Arrivals{Pods: 5000 + (steps+1)*c.pods, Last: began.Add(time.Duration(steps) * c.every)}

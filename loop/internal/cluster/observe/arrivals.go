@@ -8,9 +8,6 @@ type Arrivals struct {
 	Last time.Time
 }
 
-// Since leaves out the pods of an earlier count.
-func (a Arrivals) Since(earlier Arrivals) Arrivals { return Arrivals{a.Pods - earlier.Pods, a.Last} }
-
 // Arrivals returns the count since the start.
 func (o *Observer) Arrivals() Arrivals {
 	o.mu.Lock()
