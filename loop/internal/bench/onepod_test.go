@@ -14,9 +14,11 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
@@ -51,6 +53,8 @@ type liveReplica struct {
 	*loop.Replica
 	client kubernetes.Interface
 	nodes  int
+	// owner is the ReplicaSet of every pod but the DaemonSets'.
+	owner types.UID
 	// extraPod says whether the pod that comes and goes is there.
 	extraPod bool
 }
@@ -90,18 +94,20 @@ func (r *liveReplica) populate(tb testing.TB) fixedCloud {
 	for _, name := range daemonSets {
 		expect.Must(r.client.AppsV1().DaemonSets(metav1.NamespaceSystem).Create(ctx, apiDaemonSet(name), metav1.CreateOptions{}))
 	}
+	app := &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Name: "app"}}
+	r.owner = expect.Must(r.client.AppsV1().ReplicaSets(metav1.NamespaceDefault).Create(ctx, app, metav1.CreateOptions{})).UID
 	for i := range r.nodes {
 		g := groups[i%len(groups)]
 		node := apiNode(nodeName(i), g.pool, g.zone, g.size)
 		expect.Must(r.client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}))
 		cloud[g.id] = append(cloud[g.id], provider.Instance{ID: node.Spec.ProviderID, State: provider.Running})
 		for _, name := range daemonSets {
-			pod := leanPod(name+"-"+node.Name, node.Name, eachDaemon)
+			pod := r.leanPod(name+"-"+node.Name, node.Name, eachDaemon)
 			pod.OwnerReferences[0].Kind, pod.OwnerReferences[0].Name = "DaemonSet", name
 			expect.Must(r.client.CoreV1().Pods(metav1.NamespaceSystem).Create(ctx, pod, metav1.CreateOptions{}))
 		}
 		for n := range podsOnNode {
-			expect.Must(r.pods().Create(ctx, leanPod(podName(i, n), node.Name, standardPod), metav1.CreateOptions{}))
+			expect.Must(r.pods().Create(ctx, r.leanPod(podName(i, n), node.Name, standardPod), metav1.CreateOptions{}))
 		}
 	}
 	return cloud
@@ -115,8 +121,8 @@ func nodeName(i int) string      { return fmt.Sprintf("node-%05d.region-1.intern
 func podName(node, n int) string { return fmt.Sprint("app-", node, "-", n) }
 
 // leanPod has only what a replica keeps, or the in-memory API would need gigabytes.
-func leanPod(name, node string, request amount) *corev1.Pod {
-	owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "app", UID: "app", Controller: new(true)}
+func (r *liveReplica) leanPod(name, node string, request amount) *corev1.Pod {
+	owner := metav1.OwnerReference{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "app", UID: r.owner, Controller: new(true)}
 	main := corev1.Container{Name: "main", Image: "app", Resources: corev1.ResourceRequirements{Requests: request.list()}}
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name, OwnerReferences: []metav1.OwnerReference{owner}},
@@ -129,7 +135,7 @@ func (r *liveReplica) changePod(tb testing.TB) {
 	if r.extraPod {
 		expect.NoError(tb, r.pods().Delete(tb.Context(), "extra", metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}))
 	} else {
-		expect.Must(r.pods().Create(tb.Context(), leanPod("extra", nodeName(r.nodes/2), amount{10, 10}), metav1.CreateOptions{}))
+		expect.Must(r.pods().Create(tb.Context(), r.leanPod("extra", nodeName(r.nodes/2), amount{10, 10}), metav1.CreateOptions{}))
 	}
 	r.extraPod = !r.extraPod
 }
