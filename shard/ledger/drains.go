@@ -109,6 +109,9 @@ const (
 	Interrupted Reason = "interrupted"
 )
 
+// RemovalReasons lists those above.
+var RemovalReasons = []Reason{Empty, Underutilized, Unready, Evacuated, Cheaper, HalfBuilt, Expired, Outdated, Requested, Interrupted}
+
 // Waiter is a shard's place in the queue for slots.
 type Waiter struct {
 	Since time.Time `json:"since"`

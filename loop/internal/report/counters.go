@@ -39,8 +39,8 @@ func newScalingMetrics(with factory) scalingMetrics {
 		surges:         newSurgeCounter(with),
 	}
 	m.up.WithLabelValues("", "", "")
-	for _, reason := range []string{string(ProviderError), string(TimedOut), string(OutOfStock)} {
-		m.failed.WithLabelValues(reason, "", "", "")
+	for _, kind := range purchaseFailures {
+		m.failed.WithLabelValues(string(kind), "", "", "")
 	}
 	for _, reason := range []ledger.Reason{ledger.Empty, ledger.Underutilized, ledger.Unready} {
 		m.down.WithLabelValues(string(reason), "", "", "")
@@ -56,21 +56,21 @@ func newScalingMetrics(with factory) scalingMetrics {
 
 func (r *Reporter) countNotice(v *view.View, g *view.Group, n Notice) {
 	count := float64(n.Count)
-	switch n.Kind {
-	case Requested:
+	switch {
+	case n.Kind == Requested:
 		// The API server's clock may be ahead of ours.
 		waited := max(time.Since(n.Demanded), 0)
 		r.shards.ifHeld(g.Shard, func() { r.shards.reaction.WithLabelValues(g.Shard).Observe(waited.Seconds()) })
-	case Grown:
+	case n.Kind == Grown:
 		h := hardwareOf(v, g)
 		r.scaling.up.WithLabelValues(h.resource, h.gpu, h.drivers).Add(count)
 		if h.gpu != "" {
 			r.scaling.gpuUp.WithLabelValues(h.resource, h.gpu).Add(count)
 		}
 		r.shards.ifHeld(g.Shard, func() { r.shards.added.WithLabelValues(g.Shard).Add(count) })
-	case TakenBack:
+	case n.Kind == TakenBack:
 		r.scaling.takenBack.Add(count)
-	case OutOfStock, ProviderError, TimedOut:
+	case n.FailedPurchase():
 		h := hardwareOf(v, g)
 		r.scaling.failed.WithLabelValues(string(n.Kind), h.resource, h.gpu, h.drivers).Inc()
 		r.shards.ifHeld(g.Shard, func() { r.shards.failed.WithLabelValues(g.Shard, string(n.Kind)).Inc() })

@@ -31,8 +31,10 @@ func newReplacementMetrics(with factory) replacementMetrics {
 		savings:   with.counters("shardscaler_hourly_savings_total", "What the replacements that have ended took off the hourly bill.", pricesLabel),
 	}
 	// A rate misses the first step of a series that does not begin at zero.
-	for _, why := range []ledger.Reason{ledger.Cheaper, ledger.Underutilized} {
-		m.started.WithLabelValues(string(why))
+	for _, why := range ledger.RemovalReasons {
+		if why.Consolidates() {
+			m.started.WithLabelValues(string(why))
+		}
 	}
 	for _, why := range []reason.Reason{reason.RoomFailed, reason.RoomTaken, reason.NodesStay, reason.Stalled, reason.OverBudget} {
 		m.abandoned.WithLabelValues(why.Code)

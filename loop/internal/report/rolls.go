@@ -16,7 +16,7 @@ import (
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
-var rollReasons = []ledger.Reason{ledger.Expired, ledger.Outdated, ledger.Requested}
+var rollReasons = slices.DeleteFunc(slices.Clone(ledger.RemovalReasons), func(why ledger.Reason) bool { return !why.Rolls() })
 
 // rollMetrics count the replacements of due nodes. Those that succeed are among the removed nodes, with their reason.
 type rollMetrics struct{ started, abandoned *prometheus.CounterVec }

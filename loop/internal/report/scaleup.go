@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -42,6 +43,11 @@ const (
 	ProviderError NoticeKind = "cloudProviderError"
 	TimedOut      NoticeKind = ledger.TimedOut
 )
+
+var purchaseFailures = []NoticeKind{OutOfStock, ProviderError, TimedOut}
+
+// FailedPurchase says whether nodes that were asked for will not come.
+func (n Notice) FailedPurchase() bool { return slices.Contains(purchaseFailures, n.Kind) }
 
 // noticeEvents has the event on the status ConfigMap for each kind of notice that gets one.
 var noticeEvents = map[NoticeKind]struct{ eventType, reason, text string }{

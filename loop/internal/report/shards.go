@@ -43,11 +43,10 @@ func (r *Reporter) Hold(shard string) (release func()) {
 	// A rate misses the first step of a series that does not begin at zero.
 	m.added.WithLabelValues(shard)
 	m.reaction.WithLabelValues(shard)
-	for _, kind := range []NoticeKind{OutOfStock, ProviderError, TimedOut} {
+	for _, kind := range purchaseFailures {
 		m.failed.WithLabelValues(shard, string(kind))
 	}
-	reasons := []ledger.Reason{ledger.Empty, ledger.Underutilized, ledger.Unready, ledger.Evacuated, ledger.Cheaper, ledger.HalfBuilt}
-	for _, reason := range append(reasons, rollReasons...) {
+	for _, reason := range ledger.RemovalReasons {
 		m.removed.WithLabelValues(shard, string(reason))
 	}
 	return func() { m.release(shard) }
