@@ -121,7 +121,7 @@ func TestStatusAndExplainAnswerForAllReplicasWithReadRightsAlone(t *testing.T) {
 	s.until(o.sees("__complete explain group g", "^green :4"), o.sees("__complete explain pod gi", "^giant-"), o.sees("__complete explain node sim", idle))
 
 	s.configure("shards: {blue: {mode: evacuate}}", "groups: [{match: 'bl*', scaleDownUtilizationThreshold: 0.3}]")
-	s.until(o.sees("status", `FENCED TIME LEFT blue \S+ 1 1 1`, "blue is blocked at "+held))
+	s.until(o.sees("status", `FENCED TIME LEFT STATE blue \S+ 1 1 1`, "blue is blocked at "+held))
 	s.until(o.sees("explain group blue", "mode evacuate shardscaler-config shards.blue", `0.3 shardscaler-config groups\[0\]`,
 		"scaleDownUnneededTime 1h0m0s flag", "scaleDownUnreadyTime 20m0s default", `removed blue 1 \S+ `+idle+", evacuated"))
 

@@ -30,7 +30,9 @@ func (r *Replica) work() coordinator.Work {
 	return coordinator.Work{
 		Shard: func(ctx context.Context, name string) {
 			defer r.report.Hold(name)()
-			r.standby.While(ctx, func(ctx context.Context) { r.controllers.RunShard(ctx, name) })
+			r.standby.Alternate(ctx,
+				func(ctx context.Context) { r.controllers.RunShard(ctx, name) },
+				func(ctx context.Context) { r.controllers.ReadShard(ctx, name) })
 		},
 		Coordinate:   r.coordinate,
 		Discover:     r.contact.discover,
@@ -56,7 +58,7 @@ func (r *Replica) coordinate(ctx context.Context) {
 	defer tasks.Wait()
 	tasks.Go(func() { r.keepStatus(ctx) })
 	tasks.Go(func() { r.planForMetrics(ctx) })
-	tasks.Go(func() { r.standby.While(ctx, r.keepPrices) })
+	tasks.Go(func() { r.keepPrices(ctx) })
 	tasks.Go(func() { r.output.act(ctx, r.keepImages) })
 	tasks.Go(func() { r.standby.While(ctx, r.runReserver) })
 	tasks.Go(func() { r.output.act(ctx, r.keepQuotaStatuses) })
@@ -96,6 +98,9 @@ func (r *Replica) warnOfCluster(ctx context.Context) {
 	}
 	if err := r.observer.DeploymentsError(); err != nil {
 		r.report.Warn(ctx, "SurgeUnavailable", fmt.Errorf("pods that need a surge keep their nodes (with the chart, set rbac.surge): %w", err))
+	}
+	if refusal, found := v.Shared.Refusal(v.Now); found {
+		r.report.Warn(ctx, "StateNotWritten", errors.New(refusal.String()))
 	}
 	if v.Halted != "" {
 		r.report.Warn(ctx, "ClusterUnhealthy", errors.New("scaling is halted: "+v.Halted))

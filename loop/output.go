@@ -45,7 +45,7 @@ func (c committer) order(ctx context.Context, v *view.View, components []scaleup
 		return scaleup.Commit(v, components, purchases, c.limits, latest, orders)
 	})
 	if err == nil {
-		c.history.Ordered(purchases)
+		c.history.Ordered(v, purchases)
 		c.report.Ordered(ctx, purchases)
 	}
 	return err
@@ -59,7 +59,7 @@ func (c committer) reserve(ctx context.Context, v *view.View, decision reserve.D
 		return decision.Commit(v, c.limits, latest, orders)
 	})
 	if err == nil {
-		c.history.Ordered(decision.Purchases)
+		c.history.Ordered(v, decision.Purchases)
 		c.report.Ordered(ctx, decision.Purchases)
 	}
 	return err

@@ -35,7 +35,7 @@ func (r *Replica) newPasses(planner report.Planner) *passes {
 // mayPlan holds a planner back on standby, and afterwards until the groups have been read.
 // It also waits for the coordinator to end the stored standby, since only then do the other holders read theirs.
 func (p *passes) mayPlan(v *view.View) bool {
-	if p.standby() || standbyOf(v.Shared).Reason != "" {
+	if p.standby() || v.Shared.StandingBy() {
 		p.warmup = warmup{}
 		return false
 	}

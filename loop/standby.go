@@ -58,7 +58,7 @@ func (r *Replica) shareVerdict(ctx context.Context) error {
 func (r *Replica) outdateRecords(ctx context.Context, seen *ledger.State) error {
 	var errs []error
 	for id, record := range seen.Records {
-		if record.UnreadInStandby && len(record.Timers.Unneeded) == 0 && seen.Unstarted(id) == 0 {
+		if record.ReadError != "" && len(record.Timers.Unneeded) == 0 && seen.Unstarted(id) == 0 {
 			continue
 		}
 		err := r.store.UpdateRecord(ctx, id, func(state *ledger.State, record *ledger.Record) error {

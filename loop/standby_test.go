@@ -14,6 +14,7 @@ import (
 	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/report/printout"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/sim"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -69,7 +70,6 @@ func TestNothingIsDoneBesideClusterAutoscaler(t *testing.T) {
 				c.demand(2)
 				pass(2 * time.Minute)
 				c.wantBought(0)
-				expect.Equal(t, "groups that were read", len(c.state().Records), 0)
 
 				reason := "Cluster Autoscaler ca-0 holds Lease " + where + "/cluster-autoscaler"
 				expect.Equal(t, "the stored reason", c.state().Standby.Reason, reason)
@@ -134,13 +134,52 @@ func afterTheRivalBought(t *testing.T, replicas int, test func(t *testing.T, c *
 func TestWhatClusterAutoscalerBoughtMeanwhileIsNotBoughtAgain(t *testing.T) {
 	afterTheRivalBought(t, 3, func(t *testing.T, c *cluster, stopRival func()) {
 		pass(time.Minute)
-		expect.Equal(t, "the provider was read", c.state().Records["a"].Target != 0, false)
+		expect.Equal(t, "the size that was read", c.state().Records["a"].Target, 2)
+		expect.Equal(t, "the planners must read again", c.state().Records["a"].UnreadInStandby, true)
 		stopRival()
 		pass(lapse + 15*time.Second)
 		c.wantBought(2)
 		c.demand(1)
 		pass(5 * time.Second)
 		c.wantBought(3)
+	})
+}
+
+func TestAPurchaseAfterTheLastReadOnStandbyIsNotBoughtAgain(t *testing.T) {
+	slow := group("b", 0)
+	slow.BootTime.Duration = 10 * time.Minute
+	inCluster(t, []sim.GroupConfig{group("a", 0), slow}, func(t *testing.T, c *cluster) {
+		c.options.ScanInterval = time.Hour
+		stop := c.runRival(namespace)
+		c.start(2)
+		c.demand(2)
+		expect.NoError(t, c.cloud.Apply(t.Context(), "b", provider.Change{To: 2, Version: expect.Must(c.cloud.Read(t.Context(), "b")).Version}))
+		stop()
+		pass(20 * time.Second)
+		expect.Equal(t, "the size that was read on standby", c.state().Records["b"].Target, 0)
+		pass(lapse)
+		expect.Equal(t, "the size that was read afterwards", c.state().Records["b"].Target, 2)
+		c.wantBought(2)
+	})
+}
+
+func TestAFreshStandbyShowsWhatItWouldDo(t *testing.T) {
+	inCluster(t, []sim.GroupConfig{group("a", 0), group("idle", 1)}, func(t *testing.T, c *cluster) {
+		c.runRival(namespace)
+		c.start(2)
+		c.addPending("web", 2, "a", nil)
+		pass(time.Minute)
+		e := c.explainer()
+		wantIn(t, printout.Plan(e.Plan(), printout.Style{}), "once the standby ends", "Would buy 2 nodes, remove 1 and keep 0")
+		expect.Equal(t, "outcome", expect.Must(e.Pod("default", "web-0")).Outcome.Reason, "nextOrder")
+		for _, g := range e.Status().Groups {
+			expect.Equal(t, "notes", g.Notes, nil)
+		}
+		expect.Equal(t, "size", c.stats("a").Size, 0)
+
+		c.takeWrites("", true)
+		pass(2 * time.Minute)
+		expect.Equal(t, "writes of records that have not changed", c.takeWrites("shardscaler-group", true), []string{})
 	})
 }
 
@@ -164,6 +203,7 @@ func TestADrainStopsAndTaintsStayWhenClusterAutoscalerComesBack(t *testing.T) {
 		theirs.Spec.Taints = []corev1.Taint{{Key: view.DrainTaint, Effect: corev1.TaintEffectNoSchedule}}
 		expect.Must(c.api.CoreV1().Nodes().Update(t.Context(), &theirs, metav1.UpdateOptions{}))
 		c.takeWrites("", true)
+		wantIn(t, c.explainer().Status().InFlight[0].Message, "stopped by the standby")
 		pass(3 * time.Minute)
 		acts := slices.DeleteFunc(c.takeWrites("", true), func(write string) bool {
 			return !strings.Contains(write, "/nodes/") && !strings.Contains(write, "/pods/")

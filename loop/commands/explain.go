@@ -14,11 +14,15 @@ import (
 func newExplain() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "explain",
-		Short: "Say why a pod or a request waits or a node stays, or how a group is set up",
+		Short: "Say why pods or a request wait or a node stays, or how a group is set up",
 		Args:  cobra.ArbitraryArgs,
 	}
 	command.RunE = explainByPath
 	flags := explainFlags{newTarget(command), newOutput(command, asJSON, asYAML, asWide), newInput(command)}
+	command.AddCommand(pendingCommand(flags))
+	for _, names := range workloadNames {
+		command.AddCommand(workloadCommand(flags, names))
+	}
 	command.AddCommand(
 		explainCommand(flags, topic[explain.Pod]{
 			names: []string{"pod", "pods", "po"}, short: "Show the order that serves a pending pod, or each group's reason for refusing it",
@@ -49,6 +53,46 @@ func newExplain() *cobra.Command {
 	return command
 }
 
+// workloadNames has the kinds of workload, each with kubectl's short names for it.
+var workloadNames = [][]string{
+	{"Deployment", "deploy"}, {"StatefulSet", "sts"}, {"DaemonSet", "ds"}, {"ReplicaSet", "rs"},
+	{"ReplicationController", "rc"}, {"Job"}, {"CronJob", "cj"},
+}
+
+func workloadCommand(flags explainFlags, names []string) *cobra.Command {
+	kind, lower := names[0], strings.ToLower(names[0])
+	return explainCommand(flags, topic[explain.Workload]{
+		names: append([]string{lower, lower + "s"}, names[1:]...),
+		short: "Show a " + kind + "'s pending pods by cause, and the nodes that its pods keep",
+		scope: snapshot.Whole, format: printout.Workload,
+		ask: func(e *explain.Explainer, namespace, name string) (explain.Workload, error) {
+			namespace, name = qualified(namespace, name)
+			return e.Workload(kind, namespace, name)
+		},
+	})
+}
+
+// pendingCommand overlooks the context's namespace, since pods of all namespaces compete for the same nodes.
+func pendingCommand(flags explainFlags) *cobra.Command {
+	command := &cobra.Command{
+		Use: "pending", Short: "List the pending pods by cause, of all namespaces unless -n names one",
+		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	all := command.Flags().BoolP("all-namespaces", "A", false, "List those of all namespaces even with -n")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		explainer, _, err := flags.input.openExplainer(command, flags.target, snapshot.Whole)
+		if err != nil {
+			return err
+		}
+		namespace := flags.target.overrides.Context.Namespace
+		if *all {
+			namespace = ""
+		}
+		return show(command.OutOrStdout(), flags.output, explainer.PendingPods(namespace), printout.PendingPods)
+	}
+	return command
+}
+
 // qualified takes a name as the answers write it, with its namespace.
 func qualified(namespace, name string) (string, string) {
 	if before, after, found := strings.Cut(name, "/"); found {
@@ -57,16 +101,20 @@ func qualified(namespace, name string) (string, string) {
 	return namespace, name
 }
 
-// explainByPath takes pod/NAME, as kubectl get -o name prints it.
+// explainByPath takes pod/NAME or deployment.apps/NAME, as kubectl get -o name prints it.
 func explainByPath(command *cobra.Command, args []string) error {
 	if len(args) == 1 {
 		kind, name, _ := strings.Cut(args[0], "/")
+		kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
 		if found, _, err := command.Find([]string{kind}); err == nil && found != command && name != "" {
+			if err := found.ValidateArgs([]string{name}); err != nil {
+				return err
+			}
 			found.SetContext(command.Context())
 			return found.RunE(found, []string{name})
 		}
 	}
-	return fmt.Errorf("usage: %s pod|request|node|group NAME", command.CommandPath())
+	return fmt.Errorf("usage: %[1]s pod|deployment|statefulset|job|request|node|group NAME, or %[1]s pending", command.CommandPath())
 }
 
 type explainFlags struct {

@@ -38,7 +38,7 @@ func newStatus() *cobra.Command {
 		if *watch {
 			return c.Follow(command.Context(), watchInterval, display.show)
 		}
-		s, err := c.Take(command.Context(), snapshot.Outline)
+		s, err := c.Take(command.Context(), snapshot.Overview)
 		if err != nil {
 			return err
 		}

@@ -30,13 +30,14 @@ func statusOf(t *testing.T, s *snapshot.Snapshot, style printout.Style) string {
 
 func TestStatusShowsEveryPart(t *testing.T) {
 	expect(t, statusOf(t, fixture(t), printout.Style{}),
-		"Nodes: 5 ready, 0 starting, 0 unready, 1 leaving. Pending pods: 4.",
+		"Nodes: 5 ready, 1 starting, 0 unready, 1 leaving. Pending pods: 4.",
 		"scaler-0 coordinator 1 scaler-1 member 2",
 		"blue evacuate 1 scaler-1",
 		"general hash.01 both 0 10 4 3 1 1",
 		"backed off for 4m after outOfStock",
+		"shop/spare 1 1 now",
 		"boot general 1 60s", "drain old 1 10s tainting",
-		"blue 5m 2 2 1 0 true", "blue is blocked at old-2",
+		"blue 5m 2 2 1 0 true - running", "blue is blocked at old-2",
 		"ordered general 1 60s for 1 pending pod",
 	)
 }

@@ -36,6 +36,8 @@ type State struct {
 	DeletedWatermarks Watermarks
 	// Unreadable says, by ConfigMap name, why an object cannot be used.
 	Unreadable map[string]error
+	// OwnRefusal is the last that this process has met.
+	OwnRefusal Refusal
 }
 
 // Settings keeps the last valid live configuration, for a replica that starts
@@ -52,6 +54,8 @@ type Setup struct {
 	DiscoveryError string `json:"discoveryError,omitempty"`
 	// APIProblems names the custom resources and the permissions for them that are missing.
 	APIProblems []string `json:"apiProblems,omitempty"`
+	// Refusal is the last that any replica has met, and is written by that one.
+	Refusal Refusal `json:"refusal,omitzero"`
 }
 
 // forgetRemovedGroups drops the vanished records of groups that are gone too, or every
@@ -92,6 +96,25 @@ func (s *State) MayHaveOperation(group string) bool {
 		return true
 	}
 	return s.Drains != nil && len(s.Drains.InGroup(group)) > 0
+}
+
+// StandingBy says whether the coordinator has stored a reason for standby.
+func (s *State) StandingBy() bool { return s.Standby != nil && s.Standby.Reason != "" }
+
+// WithRecordsTrusted returns the state for a preview on standby: every group counts as being as it was last read.
+func (s *State) WithRecordsTrusted() *State {
+	if !s.StandingBy() {
+		return s
+	}
+	trusted := new(*s)
+	trusted.Records = maps.Clone(s.Records)
+	for group, record := range s.Records {
+		if record.UnreadInStandby {
+			trusted.Records[group] = new(*record)
+			trusted.Records[group].SetReadResult("", false)
+		}
+	}
+	return trusted
 }
 
 // Standby is what the coordinator has seen of Cluster Autoscaler. It is missing if there never was one.

@@ -202,6 +202,7 @@ func applyChange[T any](state *State, name string, current *corev1.ConfigMap,
 }
 
 func (s *Store) write(ctx context.Context, current, next *corev1.ConfigMap) (err error) {
+	name := next.Name
 	switch {
 	case current == nil:
 		next, err = s.configMaps.Create(ctx, next, metav1.CreateOptions{})
@@ -215,6 +216,7 @@ func (s *Store) write(ctx context.Context, current, next *corev1.ConfigMap) (err
 	if err == nil {
 		s.OnUpdate(next)
 	}
+	s.trackRefusal(ctx, name, err)
 	return err
 }
 

@@ -67,7 +67,7 @@ func (m *Manager) Drain(entry ledger.Drain) *drain.Controller {
 // Janitor returns a new janitor.
 func (m *Manager) Janitor() *janitor.Controller {
 	return &janitor.Controller{
-		Client: m.Client, Store: m.Store, Views: m.Views, Report: m.Report,
+		Client: m.Client, Store: m.Store, Views: m.Views, Report: m.Report, History: m.History,
 		Options: janitor.Options{SettleTime: m.Options.Provider.SettleTime, CallTimeout: m.Options.Provider.CallTimeout},
 	}
 }

@@ -18,12 +18,27 @@ import (
 
 // RunShard reconciles the shard's groups and their drains until ctx ends. It then waits for them to stop, for HandoverGrace at most.
 func (m *Manager) RunShard(ctx context.Context, shard string) {
+	m.runUntilStopped(ctx, m.nodeGroups(shard).Run, m.drains(shard).Run)
+}
+
+// ReadShard keeps the records of the shard's groups up to date until ctx ends, and acts on nothing. It is for replicas on standby.
+func (m *Manager) ReadShard(ctx context.Context, shard string) {
+	groups := m.nodeGroups(shard)
+	groups.New = func(id string) reconcile.Reconciler {
+		return reconcile.Reconciler{Reconcile: m.NodeGroup(id).ReconcileOnStandby, LogValues: []any{"group", id}}
+	}
+	m.runUntilStopped(ctx, groups.Run)
+}
+
+// runUntilStopped does not let a provider that hangs hold up whoever ends ctx.
+func (m *Manager) runUntilStopped(ctx context.Context, controllers ...func(context.Context)) {
 	stopped := make(chan struct{})
 	m.shards.Go(func() {
 		defer close(stopped)
 		var running sync.WaitGroup
-		running.Go(func() { m.nodeGroups(shard).Run(ctx) })
-		running.Go(func() { m.drains(shard).Run(ctx) })
+		for _, run := range controllers {
+			running.Go(func() { run(ctx) })
+		}
 		running.Wait()
 	})
 	<-ctx.Done()

@@ -13,6 +13,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reserve"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -92,6 +93,8 @@ func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp 
 		}
 		return nil
 	})
+	nameRules(up.Unserved, all)
+	nameRules(up.Unassigned, all)
 	return up
 }
 
@@ -111,6 +114,7 @@ func (p Planner) ExplainScaleUp(v *view.View, about *simulator.Pod) scaleup.Expl
 		explanation.Purchases = p.complete(v, explanation.Purchases, all)
 	}
 	explanation.Purchases = append(chosen, explanation.Purchases...)
+	nameRules(explanation.Unserved, all)
 	return explanation
 }
 
@@ -143,10 +147,20 @@ func (p Planner) complete(v *view.View, purchases []scaleup.Purchase, all demand
 }
 
 func attributed(purchases []scaleup.Purchase, all demand.List) []scaleup.Purchase {
-	for i := range purchases {
-		purchases[i].For = all.Behind(purchases[i].Pods)
+	for i, p := range purchases {
+		if len(p.Pods) == 0 && len(p.Headroom) > 0 {
+			purchases[i].For = demand.Demand{Source: ledger.Headroom, ID: all.RulesOf(p.Headroom)}
+		} else {
+			purchases[i].For = all.Behind(p.Pods)
+		}
 	}
 	return purchases
+}
+
+func nameRules(unserved []scaleup.Unserved, all demand.List) {
+	for i := range unserved {
+		unserved[i].Rules = all.RulesOf(unserved[i].Headroom)
+	}
 }
 
 // skipPanicking is recovery.Get for work on independent parts. After a panic it works again, without

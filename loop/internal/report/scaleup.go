@@ -95,8 +95,8 @@ func (r *Reporter) Ordered(ctx context.Context, purchases []scaleup.Purchase) {
 // Unserved reports demand for which nothing can be bought.
 func (r *Reporter) Unserved(ctx context.Context, classes []scaleup.Unserved) {
 	for _, class := range classes {
-		if class.Headroom > 0 {
-			r.Warn(ctx, "HeadroomShort", fmt.Errorf("headroom cannot be bought: %s", class.Reason))
+		if len(class.Headroom) > 0 {
+			r.Warn(ctx, "HeadroomShort", fmt.Errorf("headroom cannot be bought for %s: %s", class.Rules, class.Reason))
 		} else if r.notReportedLately(class.Reason) {
 			klog.FromContext(ctx).Info("No node can be bought", "pods", len(class.Pods),
 				"example", klog.KRef(class.Pods[0].Namespace(), class.Pods[0].Name), "reason", class.Reason)

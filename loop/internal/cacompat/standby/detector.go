@@ -134,11 +134,20 @@ func (d *Detector) Active() bool { return d.Verdict().Reason != "" }
 
 // While runs work whenever the replica may act, until ctx ends. Work must run until its context ends.
 func (d *Detector) While(ctx context.Context, work func(context.Context)) {
-	for d.Changed.Until(ctx, func() bool { return !d.Active() }) {
-		acting, stop := context.WithCancel(ctx)
+	d.Alternate(ctx, work, func(context.Context) {})
+}
+
+// Alternate is While with other work for the time on standby. The two never overlap.
+func (d *Detector) Alternate(ctx context.Context, acting, standingBy func(context.Context)) {
+	for ctx.Err() == nil {
+		standby, work := d.Active(), acting
+		if standby {
+			work = standingBy
+		}
+		phase, stop := context.WithCancel(ctx)
 		var working sync.WaitGroup
-		working.Go(func() { work(acting) })
-		d.Changed.Until(ctx, d.Active)
+		working.Go(func() { work(phase) })
+		d.Changed.Until(ctx, func() bool { return d.Active() != standby })
 		stop()
 		working.Wait()
 	}

@@ -30,8 +30,10 @@ type Scope int
 const (
 	// Stored is the ConfigMaps and Leases.
 	Stored Scope = iota
-	// Outline adds what an overview needs, which is no bound pod.
+	// Outline adds the nodes and the pending pods.
 	Outline
+	// Overview adds the CapacityBuffers, and if there is any headroom to measure, the bound pods.
+	Overview
 	Whole
 )
 
@@ -47,7 +49,6 @@ type Cluster struct {
 func (c Cluster) Take(ctx context.Context, scope Scope) (*Snapshot, error) {
 	taken, err := c.take(ctx, scope)
 	if err == nil && scope == Whole {
-		taken.takeBuffers(ctx, c.API)
 		err = taken.listDeployments(ctx, c.Client)
 	}
 	return taken.Snapshot, cmp.Or(err, ctx.Err())
@@ -56,7 +57,8 @@ func (c Cluster) Take(ctx context.Context, scope Scope) (*Snapshot, error) {
 // capture is a snapshot, and where each of its lists ended.
 type capture struct {
 	*Snapshot
-	lists []listed
+	lists        []listed
+	hasBoundPods bool
 }
 
 type listed struct {
@@ -84,16 +86,14 @@ func (c Cluster) take(ctx context.Context, scope Scope) (*capture, error) {
 	for _, name := range []string{config.LiveName, scaleup.PrioritiesName} {
 		sources = append(sources, observe.ConfigMapSource(c.Client, found.Options.Namespace, name))
 	}
-	for _, s := range observe.Sources(c.Client) {
-		if scope == Whole || scope == Outline && slices.Contains([]string{"nodes", "resourceslices"}, s.Resource) {
-			sources = append(sources, s)
-		}
-	}
-	if scope == Outline {
-		unbound := metav1.ListOptions{FieldSelector: "spec.nodeName="}
-		sources = append(sources, observe.NewSource(c.Client.CoreV1().RESTClient(), "pods", "", unbound))
-	}
 	if err := taken.list(ctx, sources...); err != nil || scope == Stored {
+		return taken, err
+	}
+	if scope >= Overview {
+		taken.takeBuffers(ctx, c.API)
+	}
+	taken.hasBoundPods = scope == Whole || scope == Overview && taken.hasHeadroom()
+	if err := taken.list(ctx, c.sources(scope, taken.hasBoundPods)...); err != nil {
 		return taken, err
 	}
 	client, err := optional.NewClient(c.API)
@@ -101,6 +101,35 @@ func (c Cluster) take(ctx context.Context, scope Scope) (*capture, error) {
 		taken.listOptional(ctx, client, found.Options, scope)
 	}
 	return taken, err
+}
+
+// sources returns the built-in resources of a scope.
+func (c Cluster) sources(scope Scope, boundPods bool) []observe.Source {
+	all := observe.Sources(c.Client)
+	if scope == Whole {
+		return all
+	}
+	var pods metav1.ListOptions
+	if !boundPods {
+		pods.FieldSelector = "spec.nodeName="
+	}
+	all = slices.DeleteFunc(all, func(s observe.Source) bool { return s.Resource != "nodes" && s.Resource != "resourceslices" })
+	return append(all, observe.NewSource(c.Client.CoreV1().RESTClient(), "pods", "", pods))
+}
+
+// hasHeadroom is also true of an invalid live configuration, since the last valid one may have some.
+func (s *Snapshot) hasHeadroom() bool {
+	return len(s.Buffers) > 0 || slices.ContainsFunc(All[*corev1.ConfigMap](s), func(c *corev1.ConfigMap) bool {
+		if c.Name != config.LiveName {
+			return false
+		}
+		text, err := observe.Entry(c, config.LiveKey)
+		if err != nil {
+			return true
+		}
+		live, err := config.Parse([]byte(text))
+		return err != nil || len(live.Headroom) > 0
+	})
 }
 
 // findStateNamespace returns the namespace of the shared state, or nothing. It goes on past places where it may not look.

@@ -12,11 +12,11 @@ import (
 	"github.com/shardscaler/shardscaler/internal/wake"
 )
 
-// Follow shows the Outline at once and then at each interval, until ctx ends or a request fails.
-// Watches keep it current. When one ends, all start again from new lists.
+// Follow shows the Overview at once and then at each interval, until ctx ends or a request fails.
+// Watches keep it current. When one ends, or headroom is first configured, all start again from new lists.
 func (c Cluster) Follow(ctx context.Context, interval time.Duration, show func(*Snapshot) error) error {
 	for {
-		taken, err := c.take(ctx, Outline)
+		taken, err := c.take(ctx, Overview)
 		if err == nil {
 			err = taken.follow(ctx, interval, show)
 		}
@@ -60,6 +60,10 @@ func (taken *capture) follow(ctx context.Context, interval time.Duration, show f
 	}
 	for {
 		mu.Lock()
+		if !taken.hasBoundPods && taken.hasHeadroom() {
+			mu.Unlock()
+			return nil
+		}
 		err := show(taken.Snapshot)
 		mu.Unlock()
 		if err != nil || !wake.Sleep(ctx, interval) {

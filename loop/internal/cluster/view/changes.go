@@ -18,7 +18,7 @@ import (
 func (v *View) sharesLayout(last *View, cluster simulator.Changes) bool {
 	if cluster.Shifted || cluster.DaemonSets || cluster.ResourceSlices ||
 		v.Now.Round(0).Before(last.Now) || // By the wall clock, which can be set back.
-		v.Shared.Assignment != last.Shared.Assignment || v.Shared.Prices != last.Shared.Prices ||
+		v.Shared.Assignment != last.Shared.Assignment || v.Shared.Prices != last.Shared.Prices || v.refusalCause() != last.refusalCause() ||
 		v.Live != last.Live || !slices.Equal(v.Quotas, last.Quotas) || !reflect.DeepEqual(&v.options, &last.options) ||
 		!maps.Equal(v.holders, last.holders) || !maps.Equal(v.held, last.held) {
 		return false

@@ -147,6 +147,8 @@ func (v *View) whyScaleUpBlocked(g *Group) string {
 	switch record := g.Record; {
 	case !g.Mode.Grows():
 		return "mode is " + string(g.Mode)
+	case v.Shared.Records[g.ID] == nil && v.refusalCause() != "":
+		return "its record cannot be stored: " + v.refusalCause()
 	case v.Shared.Records[g.ID] == nil:
 		return "not read yet"
 	case record.ReadError != "":
@@ -159,6 +161,14 @@ func (v *View) whyScaleUpBlocked(g *Group) string {
 		return "being removed as a whole"
 	case g.Unhealthy:
 		return "too many of its nodes are unready"
+	}
+	return ""
+}
+
+// refusalCause says why the API server refuses to store shared state, if it does.
+func (v *View) refusalCause() string {
+	if refusal, found := v.Shared.Refusal(v.Now); found {
+		return refusal.Cause
 	}
 	return ""
 }

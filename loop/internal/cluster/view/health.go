@@ -63,7 +63,7 @@ func tooManyUnready(unready, all int, health config.Health) bool {
 
 // ProviderFault says how the provider fails the whole cluster, if it does. One bad group among good ones is not that.
 func (v *View) ProviderFault() string {
-	if standby := v.Shared.Standby; standby != nil && standby.Reason != "" {
+	if v.Shared.StandingBy() {
 		return ""
 	}
 	if v.NoGroupReadable() {

@@ -14,6 +14,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
+	"github.com/shardscaler/shardscaler/loop/internal/report/history"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -37,6 +38,7 @@ type Controller struct {
 	Store   *ledger.Store
 	Views   access.Views
 	Report  *report.Reporter
+	History *history.Writer
 	Options Options
 
 	// orphaned says since when each record has been without its group.
@@ -103,7 +105,9 @@ func (c *Controller) cancelOverdueOrders(ctx context.Context, v *view.View) erro
 			return nil
 		})
 		if err == nil {
-			c.Report.OrderCancelled(ctx, g.ID, v.Shared.Unstarted(g.ID))
+			count := v.Shared.Unstarted(g.ID)
+			c.Report.OrderCancelled(ctx, g.ID, count)
+			c.History.Failed(g.ID, count, ledger.NotStarted, "no holder started the order within "+OrderTimeout.String())
 		}
 		errs = append(errs, unlessOutdated(err))
 	}

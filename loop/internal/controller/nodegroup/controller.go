@@ -98,10 +98,24 @@ func (c *Controller) HandOver(ctx context.Context) {
 	}
 }
 
+// ReconcileOnStandby stores what the provider says of the group, so that the commands can show what the replicas would do.
+// It changes nothing at the provider, and leaves the record marked as unread, since Cluster Autoscaler may resize the group at any time.
+func (c *Controller) ReconcileOnStandby(ctx context.Context) (requeueAfter time.Duration, err error) {
+	before := c.Store.State()
+	obs, err := c.observe(ctx, before, observed{standby: true})
+	if err != nil {
+		return 0, err
+	}
+	if _, err := c.storeRecord(ctx, obs, epoch(before.Records[c.ID])); err != nil {
+		return 0, err
+	}
+	return untilNextPeriod(time.Now(), max(c.Options.ScanInterval, standbyPause), 1), nil
+}
+
 // reconcile reports whether the next one should follow at once.
 func (c *Controller) reconcile(ctx context.Context, handingOver bool) (again bool, err error) {
 	before := c.Store.State()
-	obs, err := c.observe(ctx, before, handingOver)
+	obs, err := c.observe(ctx, before, observed{handingOver: handingOver})
 	if err != nil {
 		return false, err
 	}
@@ -112,6 +126,11 @@ func (c *Controller) reconcile(ctx context.Context, handingOver bool) (again boo
 		return false, err
 	}
 	c.Report.Group(ctx, obs.view, obs.group, u.notices)
+	for _, notice := range u.notices {
+		if notice.FailedPurchase() {
+			c.History.Failed(c.ID, notice.Count, ledger.Reason(notice.Kind), notice.Message)
+		}
+	}
 	if u.call != nil {
 		again = c.call(ctx, u.call, u.retry)
 	}

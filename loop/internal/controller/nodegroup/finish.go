@@ -138,7 +138,7 @@ func (u *recordUpdate) fail(op *ledger.Operation, err error) {
 		if errors.Is(err, provider.ErrOutOfStock) {
 			kind = report.OutOfStock
 		}
-		u.backOff(report.Notice{Kind: kind, Message: err.Error(), OfCall: true})
+		u.backOff(report.Notice{Kind: kind, Count: op.To - op.From, Message: err.Error(), OfCall: true})
 	case takesBack(op):
 		kind := report.TakeBackFailed
 		if len(op.Delete) == 0 {

@@ -71,7 +71,7 @@ func (u *recordUpdate) await(instance provider.Instance, wait ledger.Wait, never
 			if failure.OutOfStock {
 				kind = report.OutOfStock
 			}
-			u.backOff(report.Notice{Kind: kind, Message: failure.Code + ": " + failure.Message})
+			u.backOff(report.Notice{Kind: kind, Count: 1, Message: failure.Code + ": " + failure.Message})
 		}
 		set(&u.record.Upcoming, instance.ID, wait)
 	case wait.Resumed && node.State != view.Ready && u.now.Sub(wait.Since) < u.group.Options.MaxNodeStartupTime.Value:
@@ -80,7 +80,7 @@ func (u *recordUpdate) await(instance provider.Instance, wait ledger.Wait, never
 		set(&u.record.Upcoming, instance.ID, ledger.Wait{Since: wait.Since})
 	case node.State == view.Unready && watched:
 		message := fmt.Sprintf("node %s did not become usable within %s", node.Name, u.group.Options.MaxNodeStartupTime.Value)
-		u.backOff(report.Notice{Kind: report.TimedOut, Message: message})
+		u.backOff(report.Notice{Kind: report.TimedOut, Count: 1, Message: message})
 	}
 }
 
@@ -119,11 +119,11 @@ func (u *recordUpdate) timeOut() {
 		if overdue(wait) && u.view.NodeOf(id) == nil {
 			wait.GivenUp = true
 			r.Upcoming[id] = wait
-			u.backOff(report.Notice{Kind: report.TimedOut, Message: message})
+			u.backOff(report.Notice{Kind: report.TimedOut, Count: 1, Message: message})
 		}
 	}
 	if overdue(r.Unfulfilled) && r.Missing() > 0 {
 		r.Unfulfilled.GivenUp = true
-		u.backOff(report.Notice{Kind: report.TimedOut, Message: message})
+		u.backOff(report.Notice{Kind: report.TimedOut, Count: r.Missing(), Message: message})
 	}
 }

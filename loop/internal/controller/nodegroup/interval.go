@@ -13,6 +13,8 @@ const (
 	// A shared rate limit slows reads by no more than maxSlowdown, and to no less than one in maxPeriod.
 	maxSlowdown = 6
 	maxPeriod   = time.Minute
+	// standbyPause leaves most of a provider's rate limit to Cluster Autoscaler.
+	standbyPause = 30 * time.Second
 )
 
 // pause is the time until the next read.

@@ -44,11 +44,13 @@ type observed struct {
 	nodeless map[string]bool
 	// handingOver forbids a new call, because the shard is being handed over.
 	handingOver bool
+	// standby allows nothing but to take in the provider's answers.
+	standby bool
 }
 
-// observe does the reads of one reconcile. A provider that cannot be read is an observation, not an error.
-func (c *Controller) observe(stop context.Context, state *ledger.State, handingOver bool) (observed, error) {
-	obs := observed{calls: c.calls, handingOver: handingOver}
+// observe adds the reads of one reconcile to obs. A provider that cannot be read is an observation, not an error.
+func (c *Controller) observe(stop context.Context, state *ledger.State, obs observed) (observed, error) {
+	obs.calls = c.calls
 	record := state.Records[c.ID]
 	// An order does not wait behind a description, unless the record needs its first.
 	if record == nil || time.Since(c.describedAt) >= describeEvery && record.Operation == nil && state.Unstarted(c.ID) == 0 {
@@ -86,7 +88,7 @@ func (c *Controller) observe(stop context.Context, state *ledger.State, handingO
 	if obs.group == nil {
 		return obs, ledger.ErrOutdated
 	}
-	if obs.groupState != nil && record != nil && !handingOver && c.slotOpens(record.Operation) {
+	if obs.groupState != nil && record != nil && !obs.handingOver && !obs.standby && c.slotOpens(record.Operation) {
 		// Without these checks nothing is deleted, but growth goes on.
 		err := errors.Join(c.checkEmptied(ctx, &obs, record, deletingDrains(state, c.ID)), c.checkGivenUp(ctx, &obs, record))
 		if err != nil && stop.Err() == nil {

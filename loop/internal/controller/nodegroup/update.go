@@ -71,16 +71,15 @@ func updateRecord(obs observed, state *ledger.State, record *ledger.Record, opti
 	if u.mayLag() {
 		u.groupState = nil
 	}
-	u.finishOperation()
-	if u.groupState != nil {
-		record.ScaleDownBlocked = truncate(u.groupState.ScaleDownBlocked)
-		record.Rollout = truncate(u.groupState.Rollout)
-		if record.Operation == nil {
-			u.adoptTarget()
+	if obs.standby {
+		u.adoptGroupState()
+		if record.ReadError == "" {
+			record.MarkUnreadInStandby()
 		}
-		u.trackInstances()
-		u.trackOutdated()
+		return u
 	}
+	u.finishOperation()
+	u.adoptGroupState()
 	u.timeOut()
 	u.trackHalfBuilt()
 	u.forgetCancelledDeletions()
@@ -120,6 +119,20 @@ func (u *recordUpdate) create(state *ledger.State) {
 	}
 }
 
+// adoptGroupState takes in the read, if there is one to go by.
+func (u *recordUpdate) adoptGroupState() {
+	if u.groupState == nil {
+		return
+	}
+	u.record.ScaleDownBlocked = truncate(u.groupState.ScaleDownBlocked)
+	u.record.Rollout = truncate(u.groupState.Rollout)
+	if u.record.Operation == nil {
+		u.adoptTarget()
+	}
+	u.trackInstances()
+	u.trackOutdated()
+}
+
 // adoptTarget takes the provider's word, and so a resize by a person.
 func (u *recordUpdate) adoptTarget() {
 	r := u.record
@@ -135,8 +148,9 @@ func (u *recordUpdate) adoptTarget() {
 
 // backOff reports one failure for each cause, however many instances share it.
 func (u *recordUpdate) backOff(failure report.Notice) {
-	for _, notice := range u.notices {
+	for i, notice := range u.notices {
 		if notice.Kind == failure.Kind {
+			u.notices[i].Count += failure.Count
 			return
 		}
 	}

@@ -5,6 +5,7 @@ package demand
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -49,4 +50,15 @@ func (l List) Behind(pods []*simulator.Pod) (found Demand) {
 		}
 	}
 	return found
+}
+
+// RulesOf names the headroom rules that some virtual pods of the list stand for.
+func (l List) RulesOf(pods []*simulator.Pod) string {
+	var rules []string
+	for _, d := range l {
+		if d.Source == ledger.Headroom && slices.Contains(pods, d.Pods[0]) {
+			rules = append(rules, d.ID)
+		}
+	}
+	return strings.Join(rules, ", ")
 }

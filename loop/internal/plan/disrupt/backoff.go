@@ -2,6 +2,7 @@ package disrupt
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -115,12 +116,13 @@ func CheckHeadroom(v *view.View, drain ledger.Drain, targets []headroom.Target, 
 			p.world.CloseNode(i) // It may be the one that was bought back.
 		}
 	}
-	_, pods := headroom.Demand(targets).Pods()
+	all := headroom.Demand(targets)
+	_, pods := all.Pods()
 	wanted := keptHeadroom{pods: pods, leaving: p.proposedNodes()}
-	short := len(wanted.unplaced(p.world))
+	short := wanted.unplaced(p.world)
 	p.world.AddNode(g.Template)
-	if short > 0 && len(wanted.unplaced(p.world)) < short {
-		return errHeadroomTaken
+	if len(short) > 0 && len(wanted.unplaced(p.world)) < len(short) {
+		return fmt.Errorf("%w: %s", errHeadroomTaken, all.RulesOf(short))
 	}
 	return nil
 }

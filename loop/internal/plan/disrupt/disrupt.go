@@ -80,6 +80,8 @@ type Keep struct {
 	Reason reason.Reason
 	// Blocker is the pod at fault, if there is one.
 	Blocker *drainrule.Blocker
+	// Detail, if there is one, follows the reason's message.
+	Detail string
 	// Until is when a back-off ends, or a budget's window.
 	Until time.Time
 }
@@ -95,6 +97,9 @@ func (k Keep) sameAs(other Keep) bool {
 func (k Keep) String() string {
 	if k.Blocker != nil {
 		return k.Blocker.Error()
+	}
+	if k.Detail != "" {
+		return k.Reason.Because(k.Detail).Message
 	}
 	return k.Reason.Message
 }

@@ -98,7 +98,7 @@ func (c *cluster) shrink(targets []Target) (removed []int) {
 		w.CloseNode(i)
 		var used []int
 		hooks := simulator.PackHooks{Placed: func(_ *simulator.Pod, node int) { used = append(used, node) }}
-		if !check.Allows(i, node.Pods) || len(w.Pack(w.Classify(node.Pods), hooks)) > 0 {
+		if check.NeededBy(i, node.Pods) != nil || len(w.Pack(w.Classify(node.Pods), hooks)) > 0 {
 			w.Rollback(checkpoint)
 			continue
 		}

@@ -77,11 +77,11 @@ func minResources(a, b simulator.Resources) simulator.Resources {
 	}
 }
 
-// Allows says whether the targets would fit as well as before, once the node
-// is gone and its pods have been scheduled wherever they can.
-func (c *RemovalCheck) Allows(node int, moving []*simulator.Pod) bool {
+// NeededBy returns nil if the targets would fit as well as before, once the node is gone and its pods
+// have been scheduled wherever they can. Otherwise it names rules that would lose room.
+func (c *RemovalCheck) NeededBy(node int, moving []*simulator.Pod) (rules []string) {
 	if len(c.counts) == 0 || c.exempt[node] {
-		return true
+		return nil
 	}
 	after := make([]slotTotals, len(c.counts))
 	for i, s := range c.counts {
@@ -89,10 +89,18 @@ func (c *RemovalCheck) Allows(node int, moving []*simulator.Pod) bool {
 		after[i].moving = c.addMoving(i, s.moving, moving, node)
 		harmless := s.byNode[node] == 0 && s.worstCaseLoss(after[i].moving, after[i]) == s.worstCaseLoss(s.moving, after[i])
 		if !harmless && s.guaranteed(after[i]) < s.wanted {
-			return false
+			return s.rules
 		}
 	}
-	return c.overlap.allows(node, after)
+	if c.overlap.allows(node, after) {
+		return nil
+	}
+	for _, s := range c.counts {
+		if len(s.overlapping) > 0 {
+			rules = append(rules, s.rules...)
+		}
+	}
+	return rules
 }
 
 // Commit records that the node will go, and that its pods will move.
@@ -136,4 +144,9 @@ func (c *RemovalCheck) destinationsOf(pod *simulator.Pod) [][]int {
 	}
 	c.destinations[pod.Shape] = nodes
 	return nodes
+}
+
+// Allows says whether no rule needs the node.
+func (c *RemovalCheck) Allows(node int, moving []*simulator.Pod) bool {
+	return c.NeededBy(node, moving) == nil
 }

@@ -89,7 +89,7 @@ func TestRemovalCheckReadsTheWorld(t *testing.T) {
 			check := NewRemovalCheck(w, c.view(), []Target{{Pod: core, Count: count}}, underWay)
 			w.CloseNode(2)
 			checkpoint := w.Checkpoint()
-			if check.Allows(2, nil) != want || w.Checkpoint() != checkpoint {
+			if (check.NeededBy(2, nil) == nil) != want || w.Checkpoint() != checkpoint {
 				t.Errorf("%s: for %d pods, want %v and an unchanged world", name, count, want)
 			}
 		}
@@ -120,7 +120,7 @@ func BenchmarkRemovalCheck(b *testing.B) {
 				for node := range 2000 {
 					checkpoint := w.Checkpoint()
 					w.CloseNode(node)
-					if check.Allows(node, c.nodes[node].Pods) {
+					if check.NeededBy(node, c.nodes[node].Pods) == nil {
 						check.Commit(node, c.nodes[node].Pods)
 						removed++
 					} else {
@@ -173,10 +173,10 @@ func TestExpendablePodsTakeTheRoomOfHeadroomPodsThatNeverPreempt(t *testing.T) {
 		c.nodes[filled].Preemptible = filler.Shape.Preemptible
 		v := c.view()
 		check := NewRemovalCheck(simulator.NewWorld(v.Cluster), v, []Target{{Pod: headroomPod, Count: 1}}, nil)
-		if got := check.Allows(empty, nil); got != want {
+		if got := check.NeededBy(empty, nil) == nil; got != want {
 			t.Errorf("%s: may the empty node go? %t", policy, got)
 		}
-		if got := check.Allows(filled, []*simulator.Pod{filler}); got != want {
+		if got := check.NeededBy(filled, []*simulator.Pod{filler}) == nil; got != want {
 			t.Errorf("%s: may the expendable pod move to the empty node? %t", policy, got)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 // A slot is room on a node for one such pod.
 type slotCount struct {
 	pod        *simulator.Pod
+	rules      []string
 	wanted     int
 	onePerNode bool
 	// requests ends with the "pods" resource.
@@ -65,6 +66,7 @@ func newSlotCounts(targets []Target, w, planned *simulator.World) []*slotCount {
 	for _, t := range targets {
 		if i := slices.IndexFunc(counts, func(s *slotCount) bool { return s.pod.Shape == t.Pod.Shape }); i >= 0 {
 			counts[i].wanted += t.Count
+			counts[i].rules = append(counts[i].rules, t.Rule)
 			continue
 		}
 		s := newSlotCount(t, w, planned)
@@ -84,6 +86,7 @@ func newSlotCounts(targets []Target, w, planned *simulator.World) []*slotCount {
 func newSlotCount(t Target, w, planned *simulator.World) *slotCount {
 	s := &slotCount{
 		pod:        t.Pod,
+		rules:      []string{t.Rule},
 		wanted:     t.Count,
 		onePerNode: w.Classify([]*simulator.Pod{t.Pod})[0].OnePerNode,
 		byNode:     make([]int, w.NodeCount()),

@@ -84,9 +84,8 @@ type futureNode struct {
 	group *view.Group
 	// ordinal counts the group's earlier future nodes. The upcoming ones come first.
 	ordinal int
-	// pods and headroom are what the plan puts on it.
-	pods     []*simulator.Pod
-	headroom int
+	// pods and headroom are what the plan puts on it. The copies of a headroom pod are listed once.
+	pods, headroom []*simulator.Pod
 }
 
 func (n *futureNode) bought() bool { return n.ordinal >= n.group.Upcoming }

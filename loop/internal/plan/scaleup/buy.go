@@ -176,13 +176,13 @@ func (p *planner) whyUnserved(pod *simulator.Pod, obstacles []Obstacle) string {
 	if len(fits) == 0 {
 		return p.templates.whyNoGroupFits(pod)
 	}
-	var why causes
+	var why Causes
 	for _, i := range fits {
 		obstacle := obstacles[i]
 		if obstacle == (Obstacle{}) {
 			obstacle = p.whyNotBought(pod, p.groups[i])
 		}
-		why.add(p.groups[i].Group, obstacle)
+		why.Add(p.groups[i].ID, obstacle)
 	}
 	return "no node group can grow for the pod: " + why.String()
 }

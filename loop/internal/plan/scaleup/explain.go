@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -51,7 +50,7 @@ func Explain(v *view.View, d Demand, o Options, about *simulator.Pod) Explanatio
 	}
 	for _, u := range unplanned {
 		u.Pods = slices.DeleteFunc(u.Pods, func(pod *simulator.Pod) bool { return e.Placements[pod] != Placement{} })
-		if len(u.Pods)+u.Headroom > 0 {
+		if len(u.Pods)+len(u.Headroom) > 0 {
 			e.Unserved = append(e.Unserved, u)
 		}
 	}
@@ -73,7 +72,7 @@ func (e *Explanation) addTrial(v *view.View, o Options) {
 			e.Unserved[i].Pods = u.Pods[1:]
 		}
 	}
-	e.Unserved = slices.DeleteFunc(e.Unserved, func(u Unserved) bool { return len(u.Pods)+u.Headroom == 0 })
+	e.Unserved = slices.DeleteFunc(e.Unserved, func(u Unserved) bool { return len(u.Pods)+len(u.Headroom) == 0 })
 }
 
 func (p *planner) verdicts(all *templateIndex, pod *simulator.Pod, unserved bool) []Verdict {
@@ -81,7 +80,7 @@ func (p *planner) verdicts(all *templateIndex, pod *simulator.Pod, unserved bool
 	for k, g := range p.allGroups {
 		i := slices.Index(all.groups, g)
 		if i < 0 {
-			verdicts[k].Reason = reason.NoTemplate
+			verdicts[k].Obstacle = WhyNoTemplate(g)
 			continue
 		}
 		planned := &plannedGroup{Group: g}

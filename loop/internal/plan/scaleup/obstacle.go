@@ -12,33 +12,34 @@ import (
 // An event's message is cut at 1 KiB, and nobody reads that far.
 const maxCauses = 5
 
-// causes gathers why each of many groups is of no use into one short line.
-type causes []cause
+// Causes gathers why each of many groups or nodes is of no use into one short line.
+type Causes []cause
 
 type cause struct {
 	Obstacle
-	firstGroup  string
-	otherGroups int
+	first  string
+	others int
 }
 
-func (c *causes) add(g *view.Group, obstacle Obstacle) {
+// Add takes the name of a group or a node.
+func (c *Causes) Add(name string, obstacle Obstacle) {
 	if i := slices.IndexFunc(*c, func(known cause) bool { return known.Obstacle == obstacle }); i >= 0 {
-		(*c)[i].otherGroups++
+		(*c)[i].others++
 		return
 	}
-	*c = append(*c, cause{Obstacle: obstacle, firstGroup: g.ID})
+	*c = append(*c, cause{Obstacle: obstacle, first: name})
 }
 
-func (c *causes) String() string {
+func (c *Causes) String() string {
 	var parts []string
 	for i, cause := range *c {
 		if i == maxCauses {
 			parts = append(parts, fmt.Sprintf("and %d more", len(*c)-i))
 			break
 		}
-		subject := cause.firstGroup
-		if cause.otherGroups > 0 {
-			subject += fmt.Sprintf(" (and %d more)", cause.otherGroups)
+		subject := cause.first
+		if cause.others > 0 {
+			subject += fmt.Sprintf(" (and %d more)", cause.others)
 		}
 		parts = append(parts, subject+" "+strings.Join(strings.Fields(cause.String()), " "))
 	}
@@ -53,3 +54,11 @@ type Obstacle struct {
 }
 
 func (o Obstacle) String() string { return strings.TrimSpace(o.Reason.Message + " " + o.Detail) }
+
+// WhyNoTemplate is for a group without one. If the group has not been read, or cannot be, that is the cause to mend.
+func WhyNoTemplate(g *view.Group) Obstacle {
+	if g.ScaleUpBlocked != "" && g.Mode.Grows() {
+		return Obstacle{Reason: reason.ScaleUpBlocked, Detail: g.ScaleUpBlocked}
+	}
+	return Obstacle{Reason: reason.NoTemplate}
+}

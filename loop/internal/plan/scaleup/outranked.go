@@ -83,7 +83,7 @@ func FromPriority(components []Component, priority int64) (kept []Component) {
 func prioritiesOf(purchases []Purchase) (lowest, highest int64) {
 	lowest, highest = math.MaxInt32, belowAllPods
 	for _, p := range purchases {
-		if len(p.Pods) == 0 || p.Headroom > 0 {
+		if len(p.Pods) == 0 || len(p.Headroom) > 0 {
 			lowest = belowAllPods
 		}
 		for _, pod := range p.Pods {

@@ -151,11 +151,11 @@ func newPlannerOf(v *view.View, groups []*view.Group, o Options) *planner {
 }
 
 func (p *planner) decide(sim simulation) Decision {
-	served, headroom := map[string][]*simulator.Pod{}, map[string]int{}
+	served, headroom := map[string][]*simulator.Pod{}, map[string][]*simulator.Pod{}
 	for i := range sim.nodes {
 		if node := &sim.nodes[i]; node.bought() {
 			served[node.group.ID] = append(served[node.group.ID], node.pods...)
-			headroom[node.group.ID] += node.headroom
+			headroom[node.group.ID] = append(headroom[node.group.ID], node.headroom...)
 		}
 	}
 	var d Decision

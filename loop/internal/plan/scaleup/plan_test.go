@@ -192,7 +192,7 @@ func TestDecisionListsOnlyRealPods(t *testing.T) {
 	if got := d.Purchases[0].Pods; !slices.Equal(got, f.demand.Pods[4:]) {
 		t.Errorf("the purchase is for %d pods, want the two that the upcoming node leaves", len(got))
 	}
-	if len(d.Unserved) != 1 || d.Unserved[0].Headroom != 3 || d.Unserved[0].Pods != nil {
+	if len(d.Unserved) != 1 || len(d.Unserved[0].Headroom) != 3 || d.Unserved[0].Pods != nil {
 		t.Errorf("unserved = %+v, want three headroom pods, not listed", d.Unserved)
 	}
 }

@@ -65,7 +65,7 @@ func emptyNodes(f *fixture, d Decision) int {
 	for _, purchase := range d.Purchases {
 		p.groups[slices.Index(p.templates.groups, purchase.Group)].bought = purchase.Count
 	}
-	return len(slices.DeleteFunc(p.simulate().nodes, func(a futureNode) bool { return !a.bought() || len(a.pods)+a.headroom > 0 }))
+	return len(slices.DeleteFunc(p.simulate().nodes, func(a futureNode) bool { return !a.bought() || len(a.pods)+len(a.headroom) > 0 }))
 }
 
 // In these, greedy packing once bought nodes that then stayed empty.

@@ -91,10 +91,9 @@ type Decision struct {
 type Purchase struct {
 	Group *view.Group
 	Count int
-	// Pods are those planned onto the new nodes, and Headroom counts the headroom pods there.
-	Pods     []*simulator.Pod
-	Headroom int
-	// For is the demand behind the Pods. The caller fills it in, since scale-up does not know the sources.
+	// Pods are those planned onto the new nodes. Headroom has each of the headroom pods there at least once.
+	Pods, Headroom []*simulator.Pod
+	// For is the demand behind the Pods, or without any, behind the Headroom. The caller fills it in, since scale-up does not know the sources.
 	For demand.Demand
 	// Unlike has the first groups that only labels keep from being balanced against this one.
 	Unlike []Unlike
@@ -103,15 +102,16 @@ type Purchase struct {
 // Unserved is a class of pods for which nothing can be bought.
 type Unserved struct {
 	Pods []*simulator.Pod
-	// Headroom counts headroom pods, which are never listed in Pods.
-	Headroom int
+	// Headroom has the headroom pods, which are never listed in Pods. Rules names their rules, and the caller fills it in.
+	Headroom []*simulator.Pod
+	Rules    string
 	// Reason is one line, fit for an event.
 	Reason string
 }
 
 func unserved(class simulator.Class, headroom bool, reason string) Unserved {
 	if headroom {
-		return Unserved{Headroom: len(class.Pods), Reason: reason}
+		return Unserved{Headroom: class.Pods, Reason: reason}
 	}
 	return Unserved{Pods: class.Pods, Reason: reason}
 }

@@ -34,9 +34,9 @@ func (p *planner) simulate() simulation {
 	}
 	placeHeadroom := func() {
 		defer p.world.Rollback(p.world.Checkpoint())
-		sim.unplacedHeadroom = p.place(p.headroom, func(_ *simulator.Pod, node int) {
-			if node >= first {
-				sim.nodes[node-first].headroom++
+		sim.unplacedHeadroom = p.place(p.headroom, func(pod *simulator.Pod, node int) {
+			if node >= first && !slices.Contains(sim.nodes[node-first].headroom, pod) {
+				sim.nodes[node-first].headroom = append(sim.nodes[node-first].headroom, pod)
 			}
 		})
 	}
@@ -157,7 +157,7 @@ func (p *planner) trim(sim simulation, floor []int) simulation {
 		empty := map[string]int{}
 		for i := range sim.nodes {
 			node := &sim.nodes[i]
-			if node.bought() && len(node.pods)+node.headroom == 0 && node.ordinal >= node.group.Upcoming+floor[p.byGroup[node.group].position] {
+			if node.bought() && len(node.pods)+len(node.headroom) == 0 && node.ordinal >= node.group.Upcoming+floor[p.byGroup[node.group].position] {
 				empty[node.group.ID]++
 			}
 		}

@@ -59,12 +59,12 @@ func (t *templateIndex) whyNoGroupFits(pod *simulator.Pod) string {
 	if len(t.groups)+len(t.withoutTemplate) == 0 {
 		return "there are no node groups"
 	}
-	var why causes
+	var why Causes
 	for i, g := range t.groups {
-		why.add(g, t.whyNotFitting(pod, i))
+		why.Add(g.ID, t.whyNotFitting(pod, i))
 	}
 	for _, g := range t.withoutTemplate {
-		why.add(g, Obstacle{Reason: reason.NoTemplate})
+		why.Add(g.ID, WhyNoTemplate(g))
 	}
 	return "no node group fits: " + why.String()
 }

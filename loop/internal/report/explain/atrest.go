@@ -130,9 +130,10 @@ func (e *Explainer) PlanUntilRest(ctx context.Context, maxSteps int) (PlanUntilR
 	for _, c := range result.Changes {
 		answer.Changes = append(answer.Changes, changeOf(c))
 	}
+	causes := newNoRoomCauses(result.View)
 	for _, node := range result.View.Nodes {
 		if _, kept := result.Last.Kept[node.Name]; kept {
-			answer.Keep = append(answer.Keep, Kept{node.Name, node.Group.ID, e.blockerAtEnd(result, node)})
+			answer.Keep = append(answer.Keep, Kept{node.Name, node.Group.ID, causes.addTo(e.blockerAtEnd(result, node), node)})
 		}
 	}
 	last := Plan{Unserved: []Shortage{}}

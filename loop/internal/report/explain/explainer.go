@@ -11,6 +11,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/snapshot"
@@ -34,6 +35,8 @@ type Explainer struct {
 	planner plan.Planner
 	// problems are faults of the settings, and notes what the input lacks.
 	problems, notes []string
+	// controllers has, by UID, those of the ReplicaSets and the Jobs.
+	controllers map[types.UID]controller
 	// hasDeviceClaims means that the cluster has ResourceClaims.
 	hasDeviceClaims bool
 }
@@ -81,7 +84,11 @@ func (e *Explainer) load(s *snapshot.Snapshot) error {
 		}
 	}
 	e.hasDeviceClaims = len(snapshot.All[*resourcev1.ResourceClaim](s)) > 0
-	e.in.Shared = e.State
+	e.controllers = controllersOf(s)
+	e.in.Shared = e.State.WithRecordsTrusted()
+	if e.State.StandingBy() {
+		e.notes = append(e.notes, "this is what the replicas would do once the standby ends, by their last read of each group")
+	}
 	e.in.Held = map[string]bool{}
 	for _, g := range e.assignment().Groups {
 		e.in.Held[g.Shard] = true
@@ -115,7 +122,12 @@ func (e *Explainer) preface(v *view.View) Preface {
 }
 
 // Status is the overview.
-func (e *Explainer) Status() overview.Overview { return e.overview(e.view()) }
+func (e *Explainer) Status() overview.Overview {
+	v := e.view()
+	o := e.overview(v)
+	o.Headroom = overview.HeadroomOf(v, e.planner.MeasureHeadroom(v))
+	return o
+}
 
 func (e *Explainer) overview(v *view.View) overview.Overview {
 	o := overview.Build(v, e.ring.Members, e.ring.Coordinator)

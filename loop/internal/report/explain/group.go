@@ -21,6 +21,7 @@ type Group struct {
 	Options   []Option            `json:"options"`
 	InFlight  []overview.Flight   `json:"inFlight,omitempty"`
 	Decisions []overview.Decision `json:"decisions,omitempty"`
+	Failures  []overview.Decision `json:"failures,omitempty"`
 }
 
 // NextNode is what a purchase is expected to bring.
@@ -57,6 +58,7 @@ func (e *Explainer) Group(id string) (Group, error) {
 	answer := Group{Preface: e.preface(v), Group: all.Groups[i]}
 	answer.Options = append(e.assignmentOptions(g, e.assignment().Groups[i]), options(g.Options)...)
 	answer.InFlight, answer.Decisions = changesOf(id, all)
+	answer.Failures = ofGroup(id, all.Failures)
 	if t := g.Template; t != nil {
 		answer.NextNode = &NextNode{
 			Sample: t.Sample, Allocatable: amounts(t.Node.Allocatable), Labels: t.Node.Labels,
@@ -93,8 +95,11 @@ func noSuchGroup(id string, known []string) error {
 }
 
 func changesOf(group string, o overview.Overview) ([]overview.Flight, []overview.Decision) {
-	return slices.DeleteFunc(o.InFlight, func(f overview.Flight) bool { return f.Group != group }),
-		slices.DeleteFunc(o.Decisions, func(d overview.Decision) bool { return d.Group != group })
+	return slices.DeleteFunc(o.InFlight, func(f overview.Flight) bool { return f.Group != group }), ofGroup(group, o.Decisions)
+}
+
+func ofGroup(group string, decisions []overview.Decision) []overview.Decision {
+	return slices.DeleteFunc(decisions, func(d overview.Decision) bool { return d.Group != group })
 }
 
 func (e *Explainer) assignmentOptions(g *view.Group, assigned shard.Group) []Option {

@@ -103,8 +103,9 @@ func (e Explainer) Node(name string) (Node, error) {
 	if node.ReplaceFor == "" && !verdict.Reason.Rolls() && !node.Group.Options.Replaces() {
 		answer.Utilization = &Utilization{verdict.Utilization, verdict.Threshold}
 	}
+	causes := newNoRoomCauses(v)
 	for _, keep := range verdict.Keeps {
-		answer.Blockers = append(answer.Blockers, e.blocker(v, node.Group, keep))
+		answer.Blockers = append(answer.Blockers, causes.addTo(e.blocker(v, node.Group, keep), node))
 	}
 	var earliest time.Time
 	answer.Waits, earliest = waits(verdict)
@@ -118,10 +119,14 @@ func (e Explainer) Node(name string) (Node, error) {
 }
 
 func removalMessage(o overview.Overview, node string) string {
-	if i := slices.IndexFunc(o.InFlight, func(f overview.Flight) bool { return f.Node == node }); i >= 0 {
-		return "it is being removed; " + o.InFlight[i].Message
+	i := slices.IndexFunc(o.InFlight, func(f overview.Flight) bool { return f.Node == node })
+	switch {
+	case i < 0:
+		return "it is being deleted, or has the taint " + view.DrainTaint
+	case o.InFlight[i].Stopped:
+		return "its removal is " + o.InFlight[i].Message
 	}
-	return "it is being deleted, or has the taint " + view.DrainTaint
+	return "it is being removed; " + o.InFlight[i].Message
 }
 
 func causeOf(p disrupt.NodeVerdict) string {

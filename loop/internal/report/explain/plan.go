@@ -61,8 +61,9 @@ type Purchase struct {
 // Shortage is pods that are alike, and for which nothing can be bought.
 type Shortage struct {
 	Pods int `json:"pods"`
-	// Example is empty for headroom.
+	// Example is empty for headroom, which has its Rules instead.
 	Example string `json:"example,omitempty"`
+	Rules   string `json:"rules,omitempty"`
 	Message string `json:"message"`
 }
 
@@ -95,11 +96,12 @@ func (e Explainer) Plan() Plan {
 	plan.Quotas, plan.Gangs = overview.Quotas(before), gangs
 	plan.addPurchases(forGangs.Purchases)
 	down := e.planner.ExplainScaleDown(v, "")
+	causes := newNoRoomCauses(v)
 	for _, node := range v.Nodes {
 		if node.Group == nil {
 			plan.Unmanaged++
 		} else if keep, kept := down.Kept[node.Name]; kept {
-			plan.Keep = append(plan.Keep, Kept{node.Name, node.Group.ID, e.blocker(v, node.Group, keep)})
+			plan.Keep = append(plan.Keep, Kept{node.Name, node.Group.ID, causes.addTo(e.blocker(v, node.Group, keep), node)})
 		} else if verdict, goes := down.Verdicts[node.Name]; goes {
 			removal := Removal{Node: node.Name, Group: node.Group.ID, Cause: verdict.Reason, Message: causeOf(verdict)}
 			removal.Surges = surgesOf(verdict)
@@ -147,7 +149,7 @@ func (e *Explainer) planPurchases(before, v *view.View, forGangs reserve.Decisio
 	e.addMembers(&up, before, v, forGangs.Outcomes)
 	plan.addPurchases(up.Purchases)
 	for _, u := range up.Unserved {
-		shortage := Shortage{Pods: len(u.Pods) + u.Headroom, Message: u.Reason}
+		shortage := Shortage{Pods: len(u.Pods) + len(u.Headroom), Rules: u.Rules, Message: u.Reason}
 		for _, pod := range slices.Backward(u.Pods) {
 			shortage.Example = nameOf(pod)
 			if pod.Node == "" {

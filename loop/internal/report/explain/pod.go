@@ -52,14 +52,9 @@ func (e *Explainer) Pod(namespace, name string) (Pod, error) {
 	}
 	answer := Pod{Preface: e.preface(v), Namespace: namespace, Name: name, Node: pod.Node, Requests: amounts(pod.Shape.Requests)}
 	delete(answer.Requests, "pods")
-	switch {
-	case pod.Node != "":
-		answer.Outcome = finding(scheduled, "it is on node "+pod.Node)
-	case pod.Traits.Owner.Kind == "DaemonSet":
-		answer.Outcome = finding(daemon, "nothing is bought: the pod belongs to a DaemonSet, and so to one node")
-	case drainrule.NewOptions(e.Options).Expendable(pod):
-		answer.Outcome = finding(expendable, "nothing is bought: the pod's priority is below --expendable-pods-priority-cutoff")
-	default:
+	if found, known := e.outcomeWithoutPlan(pod); known {
+		answer.Outcome = found
+	} else {
 		e.explainPending(v, pod, &answer)
 	}
 	return answer, nil
@@ -79,43 +74,78 @@ func findPod(v *view.View, namespace, name string) *simulator.Pod {
 }
 
 func (e *Explainer) explainPending(v *view.View, pod *simulator.Pod, answer *Pod) {
-	explanation := e.planner.ExplainScaleUp(v, pod)
-	placement := explanation.Placements[pod]
+	outcomes := e.planOutcomes(v, pod)
+	placement := outcomes.Placements[pod]
 	for i, g := range v.Groups {
-		answer.Groups = append(answer.Groups, Verdict{g.ID, verdict(v, g, pod, explanation.Verdicts[i], g == placement.Group)})
+		answer.Groups = append(answer.Groups, Verdict{g.ID, verdict(v, g, pod, outcomes.Verdicts[i], g == placement.Group)})
 	}
-	answer.Node = placement.Node
+	answer.Outcome, answer.Node = outcomes.of(pod), placement.Node
 	if placement.Group != nil {
 		answer.Group = placement.Group.ID
 	}
-	if outcome, isMember := e.memberOutcome(v, pod); isMember {
-		answer.Outcome = outcome
+	if answer.Outcome.Reason != upcoming.Code {
 		return
 	}
-	switch why, due := demand.WhyIgnored(pod, e.Options.Demand, e.now); {
-	case why != reason.None:
-		answer.Outcome = finding(why, "nothing is bought: the pod "+why.Message)
-		answer.Outcome.Until = due.UTC()
-		if why == reason.ConsumesRequest {
-			answer.Outcome.Message += ": " + pod.Namespace() + "/" + pod.Traits.Consumes
-		}
-	case placement.Node != "":
-		answer.Outcome = finding(fitsNode, "nothing is bought: the pod fits node "+placement.Node+", and waits for the scheduler")
-	case placement.Bought:
-		i := slices.IndexFunc(explanation.Purchases, func(p scaleup.Purchase) bool { return p.Group == placement.Group })
-		nodes := overview.Count(explanation.Purchases[i].Count, "node")
-		answer.Outcome = finding(nextOrder, fmt.Sprintf("the next order serves it: %s from group %s", nodes, answer.Group))
-	case placement.Group != nil:
-		answer.Outcome = finding(upcoming, "a node that is on its way in group "+answer.Group+" serves it")
-		flights, decisions := changesOf(answer.Group, e.overview(v))
-		answer.InFlight = slices.DeleteFunc(flights, func(f overview.Flight) bool { return f.Kind == overview.Drain })
-		if i := slices.IndexFunc(decisions, func(d overview.Decision) bool { return d.Cause == ledger.PendingPods }); i >= 0 {
-			answer.Order = &decisions[i]
-		}
-	default:
-		answer.Outcome = Finding{Reason: Unserved, Message: "nothing can be bought for it"}
-		if len(v.Groups) == 0 {
-			answer.Outcome.Message += ": there are no node groups"
-		}
+	flights, decisions := changesOf(answer.Group, e.overview(v))
+	answer.InFlight = slices.DeleteFunc(flights, func(f overview.Flight) bool { return f.Kind == overview.Drain })
+	if i := slices.IndexFunc(decisions, func(d overview.Decision) bool { return d.Cause == ledger.PendingPods }); i >= 0 {
+		answer.Order = &decisions[i]
 	}
+}
+
+// outcomeWithoutPlan is known for a pod that scale-up never looks at.
+func (e *Explainer) outcomeWithoutPlan(pod *simulator.Pod) (found Finding, known bool) {
+	switch {
+	case pod.Node != "":
+		return finding(scheduled, "it is on node "+pod.Node), true
+	case pod.Traits.Owner.Kind == "DaemonSet":
+		return finding(daemon, "nothing is bought: the pod belongs to a DaemonSet, and so to one node"), true
+	case drainrule.NewOptions(e.Options).Expendable(pod):
+		return finding(expendable, "nothing is bought: the pod's priority is below --expendable-pods-priority-cutoff"), true
+	}
+	return Finding{}, false
+}
+
+// outcomes says what one plan does for any pod.
+type outcomes struct {
+	scaleup.Explanation
+	explainer *Explainer
+	hasGroups bool
+	// members has the pods that are planned for as a part of their PodGroup.
+	members map[*simulator.Pod]Finding
+}
+
+// planOutcomes also has the groups' verdicts on the pod asked about, unless that is nil.
+func (e *Explainer) planOutcomes(v *view.View, about *simulator.Pod) outcomes {
+	return outcomes{Explanation: e.planner.ExplainScaleUp(v, about), explainer: e, hasGroups: len(v.Groups) > 0, members: e.memberOutcomes(v)}
+}
+
+func (o outcomes) of(pod *simulator.Pod) Finding {
+	if found, known := o.explainer.outcomeWithoutPlan(pod); known {
+		return found
+	}
+	if found, isMember := o.members[pod]; isMember {
+		return found
+	}
+	placement := o.Placements[pod]
+	switch why, due := demand.WhyIgnored(pod, o.explainer.Options.Demand, o.explainer.now); {
+	case why != reason.None:
+		found := finding(why, "nothing is bought: the pod "+why.Message)
+		found.Until = due.UTC()
+		if why == reason.ConsumesRequest {
+			found.Message += ": " + pod.Namespace() + "/" + pod.Traits.Consumes
+		}
+		return found
+	case placement.Node != "":
+		return finding(fitsNode, "nothing is bought: the pod fits node "+placement.Node+", and waits for the scheduler")
+	case placement.Bought:
+		i := slices.IndexFunc(o.Purchases, func(p scaleup.Purchase) bool { return p.Group == placement.Group })
+		nodes := overview.Count(o.Purchases[i].Count, "node")
+		return finding(nextOrder, fmt.Sprintf("the next order serves it: %s from group %s", nodes, placement.Group.ID))
+	case placement.Group != nil:
+		return finding(upcoming, "a node that is on its way in group "+placement.Group.ID+" serves it")
+	case !o.hasGroups:
+		return Finding{Reason: Unserved, Message: "nothing can be bought for it: there are no node groups"}
+	}
+	return Finding{Reason: Unserved, Message: "nothing can be bought for it"}
 }

@@ -32,15 +32,24 @@ func withRefusals(gangs []overview.Gang, podGroups []demand.Gang, outcomes map[t
 	return gangs
 }
 
-// memberOutcome reports false unless the pod is planned for as a part of its PodGroup.
-func (e Explainer) memberOutcome(v *view.View, pod *simulator.Pod) (outcome Finding, isMember bool) {
+// memberOutcomes has the pods that are planned for as a part of their PodGroup.
+func (e Explainer) memberOutcomes(v *view.View) map[*simulator.Pod]Finding {
 	podGroups := podgroup.Gangs(v, e.Options.Demand)
-	i := slices.IndexFunc(podGroups, func(g demand.Gang) bool { return slices.Contains(g.Members, pod) })
-	if i < 0 {
-		return Finding{}, false
+	if len(podGroups) == 0 {
+		return nil
 	}
-	own := podGroups[i]
 	gangs, decision := e.reserve()
+	all := map[*simulator.Pod]Finding{}
+	for _, own := range podGroups {
+		found := outcomeOfPodGroup(own, gangs, decision)
+		for _, pod := range own.Members {
+			all[pod] = found
+		}
+	}
+	return all
+}
+
+func outcomeOfPodGroup(own demand.Gang, gangs []overview.Gang, decision reserve.Decision) Finding {
 	found := overview.Gang{State: overview.NoRoom, Message: "it has not had its turn"}
 	if i := slices.IndexFunc(gangs, func(g overview.Gang) bool { return g.UID == own.UID }); i >= 0 {
 		found = gangs[i]
@@ -53,11 +62,11 @@ func (e Explainer) memberOutcome(v *view.View, pod *simulator.Pod) (outcome Find
 	}
 	switch {
 	case nodes > 0:
-		return finding(nextOrder, fmt.Sprintf("the next order serves its PodGroup %s: %s", own.Name, overview.Count(nodes, "node"))), true
+		return finding(nextOrder, fmt.Sprintf("the next order serves its PodGroup %s: %s", own.Name, overview.Count(nodes, "node")))
 	case found.State == overview.NoRoom || found.State == overview.GivingBack:
-		return Finding{Reason: Unserved, Message: fmt.Sprintf("nothing is bought for its PodGroup %s: %s", own.Name, found.Message)}, true
+		return Finding{Reason: Unserved, Message: fmt.Sprintf("nothing is bought for its PodGroup %s: %s", own.Name, found.Message)}
 	}
-	return finding(gangHasRoom, fmt.Sprintf("its PodGroup %s has room: %s", own.Name, found.Message)), true
+	return finding(gangHasRoom, fmt.Sprintf("its PodGroup %s has room: %s", own.Name, found.Message))
 }
 
 // addMembers adds the members of PodGroups to an explanation that has left them out. The view includes the gangs' purchases, and before does not.

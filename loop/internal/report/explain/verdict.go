@@ -2,7 +2,6 @@ package explain
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -51,22 +50,33 @@ func verdict(v *view.View, g *view.Group, pod *simulator.Pod, from scaleup.Verdi
 // details says what a new node would have that the pod cannot take.
 func details(g *view.Group, pod *simulator.Pod, from scaleup.Verdict) string {
 	var parts []string
-	if from.Reason == reason.OfRefusal(simulator.RefusedResources) {
-		wanted := pod.Shape.Requests
-		for _, name := range slices.Sorted(maps.Keys(amounts(wanted))) {
-			if free := max(0, from.Free.Get(name)); free < wanted.Get(name) {
-				parts = append(parts, fmt.Sprintf("%s %s free, %s requested", name, amount(name, free), amount(name, wanted.Get(name))))
-			}
+	switch from.Reason {
+	case reason.OfRefusal(simulator.RefusedResources):
+		for _, name := range lacking(pod, from.Free) {
+			free, wanted := max(0, from.Free.Get(name)), pod.Shape.Requests.Get(name)
+			parts = append(parts, fmt.Sprintf("%s %s free, %s requested", name, amount(name, free), amount(name, wanted)))
 		}
-	}
-	if from.Reason == reason.OfRefusal(simulator.RefusedTaint) {
-		for _, taint := range g.Template.Node.Taints {
-			if taint.Effect != corev1.TaintEffectPreferNoSchedule && !tolerates(pod, g.Template.Node, taint) {
-				parts = append(parts, taint.ToString())
-			}
-		}
+	case reason.OfRefusal(simulator.RefusedTaint):
+		parts = untolerated(pod, g.Template.Node)
 	}
 	return strings.TrimSuffix(": "+strings.Join(parts, "; "), ": ")
+}
+
+// lacking returns, sorted, the resources of which the pod asks for more than is free.
+func lacking(pod *simulator.Pod, free simulator.Resources) []corev1.ResourceName {
+	wanted := pod.Shape.Requests
+	names := slices.DeleteFunc(wanted.Names(), func(name corev1.ResourceName) bool { return max(0, free.Get(name)) >= wanted.Get(name) })
+	slices.Sort(names)
+	return names
+}
+
+func untolerated(pod *simulator.Pod, node *simulator.Node) (taints []string) {
+	for _, taint := range node.Taints {
+		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !tolerates(pod, node, taint) {
+			taints = append(taints, taint.ToString())
+		}
+	}
+	return taints
 }
 
 func tolerates(pod *simulator.Pod, node *simulator.Node, taint corev1.Taint) bool {

@@ -1,7 +1,8 @@
-// Package history writes purchases and removals down for people, apart from the loops that make them.
+// Package history writes purchases, their failures and removals down for people, apart from the loops that make them.
 package history
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -9,8 +10,10 @@ import (
 
 	"github.com/shardscaler/shardscaler/internal/reconcile"
 	"github.com/shardscaler/shardscaler/internal/wake"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard/ledger"
+	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // batchTime is the least time between writes. It also bounds the last one.
@@ -28,15 +31,41 @@ type Writer struct {
 }
 
 // Ordered notes purchases that were committed.
-func (w *Writer) Ordered(purchases []scaleup.Purchase) {
+func (w *Writer) Ordered(v *view.View, purchases []scaleup.Purchase) {
 	decisions := make([]ledger.Decision, len(purchases))
 	for i, p := range purchases {
 		decisions[i] = OfPurchase(p)
+		decisions[i].FallbackFrom = fallbackFrom(v, p)
 	}
 	w.add(decisions)
 }
 
-// OfPurchase finds a purchase's cause. Real pods count before headroom.
+// fallbackFrom returns the backed-off group that failed last while a pod of the purchase, which it suits, was already there.
+func fallbackFrom(v *view.View, p scaleup.Purchase) (group string) {
+	var last time.Time
+	for _, g := range v.Groups {
+		backoff := g.Record.Backoff
+		failed := backoff.Until.Add(-backoff.Length.Duration)
+		if !backoff.Active(v.Now) || failed.Before(last) || g.Template == nil {
+			continue
+		}
+		waited := func(pod *simulator.Pod) bool {
+			node := g.Template.Node
+			return !pod.Created.After(failed) && node.Allocatable.Covers(&pod.Shape.Requests) && simulator.MatchesNodeRules(pod, node)
+		}
+		if slices.ContainsFunc(p.Pods, waited) || slices.ContainsFunc(p.Headroom, waited) {
+			group, last = g.ID, failed
+		}
+	}
+	return group
+}
+
+// Failed notes ordered nodes that will not come.
+func (w *Writer) Failed(group string, count int, why ledger.Reason, message string) {
+	w.add([]ledger.Decision{{Group: group, Change: count, Reason: why, Failure: cmp.Or(message, "no cause was given")}})
+}
+
+// OfPurchase finds a purchase's cause.
 func OfPurchase(p scaleup.Purchase) ledger.Decision {
 	d := ledger.Decision{Group: p.Group.ID, Change: p.Count, Reason: p.For.Source, Pods: len(p.For.Pods)}
 	switch {
@@ -44,8 +73,6 @@ func OfPurchase(p scaleup.Purchase) ledger.Decision {
 		d.Example = p.For.Pods[0].Namespace() + "/" + p.For.Pods[0].Name
 	case p.For.ID != "":
 		d.Example = p.For.ID
-	case p.Headroom > 0:
-		d.Reason = ledger.Headroom
 	case p.Group.AllOrNothing && p.Group.Wanted > 0:
 		d.Reason = ledger.HalfBuilt
 	default:
@@ -104,8 +131,8 @@ func (w *Writer) Run(ctx context.Context, failed func(context.Context, error)) {
 
 func (w *Writer) write(ctx context.Context) error {
 	w.mu.Lock()
-	decisions := w.unwritten.Decisions
-	w.unwritten.Decisions = nil
+	decisions := slices.Concat(w.unwritten.Decisions, w.unwritten.Failures)
+	w.unwritten = ledger.History{}
 	w.mu.Unlock()
 	if len(decisions) == 0 {
 		return nil

@@ -24,13 +24,37 @@ func TestTheCauseOfAPurchase(t *testing.T) {
 	pending, leaving := &simulator.Pod{Name: "new", Shape: shape}, &simulator.Pod{Name: "old", Node: "n1", Shape: shape}
 	for want, p := range map[ledger.Decision]scaleup.Purchase{
 		{Reason: ledger.MinimumSize}:                               {},
-		{Reason: ledger.Headroom}:                                  {Headroom: 2},
-		{Reason: ledger.Evacuated, Pods: 2, Example: "shop/old"}:   {Headroom: 2, For: demand.Demand{Source: ledger.Evacuated, Pods: []*simulator.Pod{leaving, leaving}}},
+		{Reason: ledger.Headroom, Example: "web"}:                  {For: demand.Demand{Source: ledger.Headroom, ID: "web"}},
+		{Reason: ledger.Evacuated, Pods: 2, Example: "shop/old"}:   {For: demand.Demand{Source: ledger.Evacuated, Pods: []*simulator.Pod{leaving, leaving}}},
 		{Reason: ledger.PendingPods, Pods: 2, Example: "shop/new"}: {For: demand.Demand{Source: ledger.PendingPods, Pods: []*simulator.Pod{pending, pending}}},
 	} {
 		p.Group = &view.Group{}
 		if got := OfPurchase(p); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+}
+
+func TestAnOrderFallsBackOnlyForPodsThatWaitedForTheFailedGroup(t *testing.T) {
+	failed := time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)
+	spot := &view.Group{
+		ID: "spot", Template: &simulator.NodeTemplate{Node: &simulator.Node{Allocatable: simulator.Resources{MilliCPU: 4000}}},
+		Record: &ledger.Record{Backoff: ledger.Backoff{}.Fail(ledger.BackoffPolicy{Initial: 5 * time.Minute}, failed, "outOfStock", "")},
+	}
+	for name, test := range map[string]struct {
+		created, ordered time.Duration
+		milliCPU         int64
+		want             string
+	}{
+		"it waited":            {-time.Minute, time.Second, 1000, "spot"},
+		"it came later":        {time.Second, time.Minute, 1000, ""},
+		"it is too large":      {-time.Minute, time.Second, 8000, ""},
+		"the back-off is over": {-time.Minute, time.Hour, 1000, ""},
+	} {
+		pod := &simulator.Pod{Created: failed.Add(test.created), Shape: &simulator.Shape{Requests: simulator.Resources{MilliCPU: test.milliCPU}}}
+		v := &view.View{Now: failed.Add(test.ordered), Groups: []*view.Group{spot}}
+		if got := fallbackFrom(v, scaleup.Purchase{Pods: []*simulator.Pod{pod}}); got != test.want {
+			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}
 }

@@ -59,15 +59,17 @@ func (b Budget) ReasonsText() string {
 }
 
 // AppliesText says when it applies.
-func (b Budget) AppliesText() string {
+func (b Budget) AppliesText() string { return appliesText(b.Active, b.NextChange) }
+
+func appliesText(active bool, nextChange time.Time) string {
 	const layout = "Mon 2006-01-02 15:04 MST"
 	switch {
-	case b.NextChange.IsZero() && b.Active:
+	case nextChange.IsZero() && active:
 		return "now"
-	case b.NextChange.IsZero():
+	case nextChange.IsZero():
 		return "not now"
-	case b.Active:
-		return "until " + b.NextChange.UTC().Format(layout)
+	case active:
+		return "until " + nextChange.UTC().Format(layout)
 	}
-	return "from " + b.NextChange.UTC().Format(layout)
+	return "from " + nextChange.UTC().Format(layout)
 }

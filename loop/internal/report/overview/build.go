@@ -9,9 +9,9 @@ import (
 	"github.com/shardscaler/shardscaler/shard"
 )
 
-// Build takes the living members, sorted, and the one of them that coordinates, if any.
+// Build takes the living members, sorted, and the one of them that coordinates, if any. It leaves out the Headroom, which is dear.
 func Build(v *view.View, members []string, coordinator string) Overview {
-	o := Overview{Time: v.Now.UTC(), Shards: shards(v), InFlight: inFlight(v), Decisions: decisions(v)}
+	o := Overview{Time: v.Now.UTC(), Standby: v.Shared.StandingBy(), Shards: shards(v), InFlight: inFlight(v), Evacuations: evacuations(v)}
 	o.Problems = append(RingProblems(members, coordinator), Problems(v)...)
 	for i := range v.Nodes {
 		o.Nodes.add(v.Nodes[i].State)
@@ -30,8 +30,11 @@ func Build(v *view.View, members []string, coordinator string) Overview {
 		}
 		o.Replicas = append(o.Replicas, replica)
 	}
+	o.Upcoming = o.Nodes.Starting
 	for _, g := range v.Groups {
-		o.Groups = append(o.Groups, group(v, g))
+		shown := group(v, g)
+		o.Groups = append(o.Groups, shown)
+		o.Upcoming += max(0, shown.Upcoming-shown.Nodes.Starting)
 	}
 	o.Rolls = Rolls(v)
 	o.Quotas = Quotas(v)
@@ -39,13 +42,11 @@ func Build(v *view.View, members []string, coordinator string) Overview {
 	o.addBills(v)
 	o.Budgets = Budgets(v)
 	o.Replacements, o.Proposals = Replacements(v, v.Drains().Replacements)
-	evacuations := v.Drains().Evacuations
-	for _, name := range slices.Sorted(maps.Keys(evacuations)) {
-		e := evacuations[name]
-		o.Evacuations = append(o.Evacuations, Evacuation{
-			Shard: name, Groups: e.Groups, Started: e.Started, Tainted: e.Tainted,
-			Wave: v.Drains().Wave(name).Nodes, Progress: e.Progress,
-		})
+	if history := v.Shared.History; history != nil {
+		o.Decisions, o.Failures = newestFirst(history.Decisions), newestFirst(history.Failures)
+	}
+	if o.Standby {
+		o.markStopped()
 	}
 	return o
 }
@@ -63,8 +64,11 @@ func RingProblems(members []string, coordinator string) []string {
 
 // Problems says what stands in the way of all scaling, or concerns no one group.
 func Problems(v *view.View) (all []string) {
-	if standby := v.Shared.Standby; standby != nil && standby.Reason != "" {
-		all = append(all, "the replicas stand by: "+standby.Reason)
+	if v.Shared.StandingBy() {
+		all = append(all, "the replicas stand by: "+v.Shared.Standby.Reason)
+	}
+	if refusal, found := v.Shared.Refusal(v.Now); found {
+		all = append(all, refusal.String())
 	}
 	if v.Halted != "" {
 		all = append(all, "scaling is halted: "+v.Halted)
@@ -121,9 +125,9 @@ func group(v *view.View, g *view.Group) Group {
 		shown.Backoff = &Backoff{Until: b.Until, Reason: b.Reason, Message: b.Message}
 	}
 	switch {
-	case record.ReadError != "":
+	case record.ProviderError() != "":
 		shown.Notes = append(shown.Notes, "the provider cannot be read: "+record.ReadError)
-	case g.ScaleUpBlocked != "" && g.Mode.Grows() && shown.Backoff == nil:
+	case g.ScaleUpBlocked != "" && g.Mode.Grows() && shown.Backoff == nil && !record.UnreadInStandby:
 		shown.Notes = append(shown.Notes, "takes no orders: "+g.ScaleUpBlocked)
 	case g.Template == nil && g.Mode.Grows():
 		shown.Notes = append(shown.Notes, "has no template yet")

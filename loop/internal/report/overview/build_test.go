@@ -56,7 +56,7 @@ func TestABusyCluster(t *testing.T) {
 		}},
 	}
 	want := Overview{
-		Time: now, Nodes: Nodes{Ready: 2, Leaving: 1},
+		Time: now, Nodes: Nodes{Ready: 2, Leaving: 1}, Upcoming: 7,
 		Replicas: []Replica{{Name: "r0", Coordinator: true, Shards: []string{"green"}}},
 		Shards:   []Shard{{Name: "blue", Assignee: "r1", Mode: shard.Evacuate, Groups: 1}, {Name: "green", Holder: "r0", Assignee: "r0", Mode: shard.Both, Groups: 2}},
 		Groups: []Group{
@@ -70,7 +70,7 @@ func TestABusyCluster(t *testing.T) {
 			{Kind: Boot, Group: "new", Count: 4, Since: ago(30), Message: "bought, and not usable yet"},
 			{Kind: Drain, Group: "old", Count: 1, Since: ago(5), Node: "n1", Phase: ledger.Evicting, Message: "evicting: n1, evacuated, with 3 pods to move"},
 		},
-		Evacuations: []Evacuation{{Shard: "blue", Groups: []string{"old"}, Tainted: true, Progress: ledger.Progress{Done: 1, Left: 2}}},
+		Evacuations: []Evacuation{{Shard: "blue", State: Running, Groups: []string{"old"}, Tainted: true, Progress: ledger.Progress{Done: 1, Left: 2}}},
 		Decisions: []Decision{
 			{Time: ago(1), Group: "new", Action: Ordered, Count: 1, Cause: ledger.PendingPods, Message: "for 1 pending pod, such as shop/web"},
 			{Time: ago(9), Group: "old", Action: Removed, Count: 2, Cause: ledger.Empty, Message: "n0 and 1 more, empty"},

@@ -3,9 +3,13 @@ package overview
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -42,18 +46,48 @@ func inFlight(v *view.View) (all []Flight) {
 	return all
 }
 
-func decisions(v *view.View) (all []Decision) {
-	if v.Shared.History == nil {
-		return nil
-	}
-	for _, d := range slices.Backward(v.Shared.History.Decisions) {
-		shown := Decision{Time: d.Time, Replica: d.Replica, Group: d.Group, Action: Ordered, Count: d.Change, Cause: d.Reason, Message: Cause(d)}
-		if d.Change < 0 {
-			shown.Action, shown.Count = Removed, -d.Change
+// evacuations returns the stored ones.
+func evacuations(v *view.View) (all []Evacuation) {
+	stored := v.Drains().Evacuations
+	for _, name := range slices.Sorted(maps.Keys(stored)) {
+		e := stored[name]
+		shown := Evacuation{
+			Shard: name, State: evacuationState(v, e), Groups: e.Groups, Started: e.Started, Tainted: e.Tainted,
+			Wave: v.Drains().Wave(name).Nodes, Progress: e.Progress,
+		}
+		if shown.State != Running {
+			shown.Forecast = time.Time{}
 		}
 		all = append(all, shown)
 	}
 	return all
+}
+
+func evacuationState(v *view.View, e ledger.Evacuation) EvacuationState {
+	unpaused := func(id string) bool { return v.Group(id) != nil && v.Group(id).Mode != shard.Paused }
+	switch {
+	case e.Progress.Left == 0:
+		return Finished
+	case v.Shared.StandingBy():
+		return Stopped
+	case !slices.ContainsFunc(e.Groups, unpaused):
+		return Paused
+	}
+	return Running
+}
+
+// markStopped is for a standby, during which nothing but the nodes that are bought moves on.
+func (o *Overview) markStopped() {
+	for i, f := range o.InFlight {
+		if f.Kind != Boot {
+			o.InFlight[i].Stopped = true
+			o.InFlight[i].Message = "stopped by the standby; " + f.Message
+		}
+	}
+	for i := range o.Replacements {
+		o.Replacements[i].Stopped = true
+	}
+	o.Proposals = nil // Their timers do not run.
 }
 
 // Cause says why nodes were ordered or removed.
@@ -76,7 +110,7 @@ func Cause(d ledger.Decision) string {
 	case d.Reason == ledger.PodGroup:
 		return "for PodGroup " + d.Example
 	case d.Reason == ledger.Headroom:
-		return "for headroom"
+		return strings.TrimSuffix("for headroom: "+d.Example, ": ")
 	case d.Reason == ledger.HalfBuilt:
 		return "to complete a group that is only ever at zero or at its maximum"
 	case d.Reason == ledger.MinimumSize:

@@ -12,10 +12,14 @@ import (
 // Overview has its lists sorted by name, unless they say otherwise.
 type Overview struct {
 	Time time.Time `json:"time"`
+	// Standby means that the replicas do not act, because a Cluster Autoscaler may be running.
+	Standby bool `json:"standby,omitempty"`
 	// Problems concern the whole cluster.
 	Problems []string `json:"problems,omitempty"`
 	// Nodes counts those outside any group too.
 	Nodes Nodes `json:"nodes"`
+	// Upcoming counts the nodes that are not usable yet: those that are Starting, and those that are ordered and have no Node.
+	Upcoming int `json:"upcoming"`
 	// PendingPods counts those for which the scheduler has found no node.
 	PendingPods int `json:"pendingPods"`
 	// Bill is that of all groups. It is nil if there are no prices and no group has consolidation: replace.
@@ -35,8 +39,11 @@ type Overview struct {
 	Proposals    []Replacement `json:"proposals,omitempty"`
 	// Budgets is in the order of the configuration.
 	Budgets []Budget `json:"disruptionBudgets,omitempty"`
-	// Decisions has the newest first.
+	// Headroom is in that order too, and has the CapacityBuffers last.
+	Headroom []Headroom `json:"headroom,omitempty"`
+	// Decisions and Failures have the newest first.
 	Decisions []Decision `json:"decisions,omitempty"`
+	Failures  []Decision `json:"failures,omitempty"`
 }
 
 // Nodes counts registered nodes by their state.
@@ -112,6 +119,8 @@ type Flight struct {
 	Node    string       `json:"node,omitempty"`
 	Phase   ledger.Phase `json:"phase,omitempty"`
 	Message string       `json:"message"`
+	// Stopped means that nobody works on it, because the replicas stand by.
+	Stopped bool `json:"stopped,omitempty"`
 }
 
 // FlightKind is a kind of Flight.
@@ -129,15 +138,30 @@ const (
 
 // Evacuation is how far the emptying of a shard has come.
 type Evacuation struct {
-	Shard   string    `json:"shard"`
-	Groups  []string  `json:"groups"`
-	Started time.Time `json:"started"`
-	Tainted bool      `json:"fenced"`
-	Wave    []string  `json:"wave,omitempty"`
+	Shard   string          `json:"shard"`
+	State   EvacuationState `json:"state"`
+	Groups  []string        `json:"groups"`
+	Started time.Time       `json:"started"`
+	Tainted bool            `json:"fenced"`
+	Wave    []string        `json:"wave,omitempty"`
 	ledger.Progress
 }
 
-// Decision is a recent purchase or removal.
+// EvacuationState says whether an evacuation goes on.
+type EvacuationState string
+
+// An evacuation is paused by its groups' mode, and stopped by a standby.
+const (
+	Running  EvacuationState = "running"
+	Paused   EvacuationState = "paused"
+	Stopped  EvacuationState = "stopped"
+	Finished EvacuationState = "finished"
+)
+
+// Finished says whether no node is left. The evacuation is listed for as long as its groups keep their mode.
+func (e Evacuation) Finished() bool { return e.State == Finished }
+
+// Decision is a recent purchase or removal, or the failure of a purchase.
 type Decision struct {
 	Time    time.Time     `json:"time"`
 	Replica string        `json:"replica"`
@@ -145,6 +169,8 @@ type Decision struct {
 	Action  Action        `json:"action"`
 	Count   int           `json:"count"`
 	Cause   ledger.Reason `json:"cause"`
+	// FallbackFrom is a group that suits an order's pods too, and that failed while they waited.
+	FallbackFrom string `json:"fallbackFrom,omitempty"`
 	// Message describes the cause.
 	Message string `json:"message"`
 }
@@ -156,4 +182,5 @@ type Action string
 const (
 	Ordered Action = "ordered"
 	Removed Action = "removed"
+	Failed  Action = "failed"
 )

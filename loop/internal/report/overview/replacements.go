@@ -27,6 +27,8 @@ type Replacement struct {
 	Relative bool    `json:"relative"`
 	// NotBefore is when the unneeded time of a proposal's nodes ends. It is zero once that has passed.
 	NotBefore time.Time `json:"notBefore,omitzero"`
+	// Stopped means that nobody works on it, because the replicas stand by.
+	Stopped bool `json:"stopped,omitempty"`
 }
 
 // Purchase is the nodes that a Replacement buys from one group.
@@ -113,6 +115,14 @@ func newReplacement(stage Stage, r ledger.Replacement) Replacement {
 		shown.Buy = append(shown.Buy, Purchase{Group: p.Group, Count: p.Count})
 	}
 	return shown
+}
+
+// StageText gives the stage, and says if it has stopped there.
+func (r Replacement) StageText() string {
+	if r.Stopped {
+		return string(r.Stage) + " (stopped)"
+	}
+	return string(r.Stage)
 }
 
 // NodesText names the first node, and counts the others.

@@ -117,7 +117,7 @@ func Group(a explain.Group, style Style) string {
 	}
 	doc.table(options)
 	doc.changesInFlight(a.InFlight)
-	doc.decisions(a.Decisions)
+	doc.history(a.Decisions, a.Failures)
 	return doc.String()
 }
 

@@ -52,7 +52,7 @@ func Plan(p explain.Plan, style Style) string {
 func (doc *document) shortages(unserved []explain.Shortage) {
 	t := newTable("UNSERVED", "PODS", "WHY")
 	for _, u := range unserved {
-		t.row(alarm, cmp.Or(u.Example, "headroom"), number(u.Pods), u.Message)
+		t.row(alarm, cmp.Or(u.Example, "headroom: "+u.Rules), number(u.Pods), u.Message)
 	}
 	doc.table(t)
 }

@@ -18,6 +18,7 @@ const none = "<none>"
 // Status formats the overview.
 func Status(o overview.Overview, style Style) string {
 	doc := newDocument(style, explain.Preface{Time: o.Time, Problems: o.Problems})
+	o.Nodes.Starting = o.Upcoming // To a reader, a node starts when it is bought.
 	doc.line(plain, "Nodes: %s. Pending pods: %d.", nodes(o.Nodes), o.PendingPods)
 	if o.Bill != nil {
 		doc.line(plain, "Bill: %s.", o.Bill.Text())
@@ -33,6 +34,7 @@ func Status(o overview.Overview, style Style) string {
 	doc.table(replicas)
 	doc.shards(o.Shards)
 	doc.groups(o.Groups, o.Bill != nil)
+	doc.headroom(o.Headroom)
 	doc.quotas(o.Quotas)
 	doc.gangs(o.Gangs)
 	doc.budgets(o.Budgets)
@@ -40,10 +42,7 @@ func Status(o overview.Overview, style Style) string {
 	doc.evacuations(o.Evacuations)
 	doc.rolls(o.Rolls)
 	doc.replacementStages(o.Replacements, o.Proposals)
-	if !style.Wide {
-		o.Decisions = o.Decisions[:min(len(o.Decisions), shownDecisions)]
-	}
-	doc.decisions(o.Decisions)
+	doc.history(o.Decisions, o.Failures)
 	return doc.String()
 }
 
@@ -118,19 +117,23 @@ func (doc *document) changesInFlight(changesInFlight []overview.Flight) {
 }
 
 func (doc *document) evacuations(evacuations []overview.Evacuation) {
-	t := newTable("EVACUATION", "AGE", "DONE", "LEFT", "BLOCKED", "WAVE", "FENCED", "TIME LEFT")
+	t := newTable("EVACUATION", "AGE", "DONE", "LEFT", "BLOCKED", "WAVE", "FENCED", "TIME LEFT", "STATE")
 	for _, e := range evacuations {
 		forecast := "-"
 		if !e.Forecast.IsZero() {
 			forecast = doc.left(e.Forecast)
 		}
-		t.row(plain, e.Shard, doc.age(e.Started), number(e.Done), number(e.Left), number(e.Blocked), number(len(e.Wave)), fmt.Sprint(e.Tainted), forecast)
+		t.row(plain, e.Shard, doc.age(e.Started), number(e.Done), number(e.Left), number(e.Blocked), number(len(e.Wave)),
+			fmt.Sprint(e.Tainted), forecast, string(e.State))
 	}
 	doc.table(t)
 	for _, e := range evacuations {
 		for _, blocker := range e.Blockers {
 			doc.line(warning, "  %s is blocked at %s", e.Shard, blocker)
 		}
+	}
+	if slices.ContainsFunc(evacuations, func(e overview.Evacuation) bool { return len(e.Blockers) > 0 }) {
+		doc.line(plain, "  explain node NAME has the causes and remedies")
 	}
 }
 
@@ -158,7 +161,7 @@ func (doc *document) replacementStages(started, proposed []overview.Replacement)
 	}
 	t := newTable("REPLACEMENT", "NODES", "WITH", "SAVING")
 	for _, r := range slices.Concat(started, proposed[:len(proposed)-hidden]) {
-		stage, nodes := string(r.Stage), r.NodesText()
+		stage, nodes := r.StageText(), r.NodesText()
 		if !r.NotBefore.IsZero() {
 			stage += " (" + doc.left(r.NotBefore) + " left)"
 		}
@@ -173,10 +176,18 @@ func (doc *document) replacementStages(started, proposed []overview.Replacement)
 	}
 }
 
-func (doc *document) decisions(decisions []overview.Decision) {
+func (doc *document) history(decisions, failures []overview.Decision) {
+	shown, _ := overview.History(decisions, failures)
+	if !doc.Wide {
+		shown = shown[:min(len(shown), shownDecisions)]
+	}
 	t := newTable(doc.wide([]string{"DECISION", "GROUP", "NODES", "AGE", "CAUSE"}, "REPLICA")...)
-	for _, d := range decisions {
-		t.row(plain, doc.wide([]string{string(d.Action), d.Group, number(d.Count), doc.age(d.Time), d.Message}, d.Replica)...)
+	for _, d := range shown {
+		code := plain
+		if d.Action == overview.Failed {
+			code = warning
+		}
+		t.row(code, doc.wide([]string{string(d.Action), d.Group, number(d.Count), doc.age(d.Time), d.Message}, d.Replica)...)
 	}
 	doc.table(t)
 }
