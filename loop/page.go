@@ -16,8 +16,10 @@ func (r *Replica) pageContent() page.Content {
 	}
 	v, ownership := r.views.Recent(), r.ring.Ownership()
 	content.Overview = overview.Build(v, ownership.Members, ownership.Coordinator)
+	content.Headroom = overview.HeadroomOf(v, r.settings.planner().MeasureHeadroom(v))
+	content.Gone = ownership.Gone
 	if err := r.health.fit(time.Now()); err != nil {
-		content.Problems = append(content.Problems, "this replica may be out of date: "+err.Error())
+		content.Stale = err.Error()
 	}
 	for _, problem := range r.settings.planner().PriceProblems(v) {
 		content.Problems = append(content.Problems, problem.Message)

@@ -32,6 +32,18 @@ func TestEveryReplicasPageShowsTheWholeCluster(t *testing.T) {
 
 		c.replicas[0].disconnect()
 		pass(time.Minute)
-		c.replicas[0].wantOnPage(t, "/", "this replica may be out of date")
+		c.replicas[0].wantOnPage(t, "/", "What follows may be out of date")
+	})
+}
+
+func TestThePageAnnouncesAReplicasDeathForAWhile(t *testing.T) {
+	inCluster(t, twoEmptyGroups, func(t *testing.T, c *cluster) {
+		c.start(2)
+		c.replicas[1].wantOnPage(t, "/", "Healthy.", "2 replicas running")
+		c.replicas[0].crash()
+		pass(30 * time.Second)
+		c.replicas[1].wantOnPage(t, "/", "Needs attention: replica-0 gone.", "1 replica running")
+		pass(16 * time.Minute)
+		c.replicas[1].wantOnPage(t, "/", "Healthy.", "1 replica running")
 	})
 }

@@ -3,90 +3,180 @@
 package page
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
-	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
+	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
 )
 
-// site serves one version of the page to each request, and the last from then on. Nil stands for an outage.
-func site(t *testing.T, versions ...*Content) string {
-	var requests atomic.Int64
+const phone, desktop = 390, 1280
+
+// visit is a tab, and the replica that it shows.
+type visit struct {
+	*tab
+	// content is nil during an outage, in which a proxy answers.
+	content atomic.Pointer[Content]
+}
+
+func open(t *testing.T, content Content, width int, fragment string) *visit {
+	t.Helper()
+	v := &visit{}
+	v.content.Store(&content)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path != "/" {
 			t.Errorf("the page asked for %s", r.URL)
 		}
-		if content := versions[min(int(requests.Add(1)), len(versions))-1]; content == nil {
-			http.Error(w, "no endpoints", http.StatusServiceUnavailable)
+		if content := v.content.Load(); content == nil {
+			fmt.Fprint(w, "<p>Please log in")
 		} else {
 			Handler(func() Content { return *content }).ServeHTTP(w, r)
 		}
 	}))
 	t.Cleanup(server.Close)
-	return server.URL
+	v.tab = newTab(t, server.URL+"/"+fragment, width)
+	return v
 }
 
-// browse returns the document as it stands after seven seconds of the browser's virtual time.
-// With SCREENSHOTS=folder it also leaves a picture there.
-func browse(t *testing.T, url string) string {
-	t.Helper()
-	args := []string{
-		"--headless", "--disable-gpu", "--no-first-run", "--user-data-dir=" + t.TempDir(), "--window-size=1280,900",
-		"--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync",
-		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-		"--virtual-time-budget=7000", "--dump-dom", "--enable-logging=stderr",
-	}
-	if os.Geteuid() == 0 {
-		args = append(args, "--no-sandbox") // Chromium will not start as root otherwise.
-	}
-	if folder := os.Getenv("SCREENSHOTS"); folder != "" {
-		args = append(args, "--screenshot="+filepath.Join(folder, t.Name()+".png"))
-	}
-	var log strings.Builder
-	chromium := exec.CommandContext(t.Context(), "chromium", append(args, url)...)
-	chromium.Stderr = &log
-	document, err := chromium.Output()
-	if err != nil {
-		t.Fatalf("this test needs chromium on PATH: %v\n%s", err, &log)
-	}
-	for line := range strings.Lines(log.String()) {
-		if strings.Contains(line, ":CONSOLE") {
-			t.Errorf("the page complains: %s", line)
-		}
-	}
-	return string(document)
+// update does not wait for the page's timer.
+func (v *visit) update(content *Content) {
+	v.content.Store(content)
+	v.run("refresh()")
 }
 
-const noticeHidden = `role="alert" hidden="">`
+// text returns what a reader sees of an element, with single spaces.
+func (v *visit) text(selector string) string {
+	v.t.Helper()
+	return strings.Join(strings.Fields(v.run(fmt.Sprintf("document.querySelector(%q).innerText", selector))), " ")
+}
 
-func TestThePageUpdatesItselfAfterAnOutage(t *testing.T) {
-	later := fleet()
+// cutOff lists the texts that reach past the window or are clipped. Only the groups' columns may need scrolling sideways.
+const cutOff = `[...document.querySelectorAll("p, li, h2, dd, .list td, .list, .name, .note")].filter((e) =>
+	e.checkVisibility() && (e.getBoundingClientRect().right > innerWidth || e.scrollWidth > e.clientWidth + 1)).map((e) => e.innerText)`
+
+func TestEveryStateIsShownWholeOnAPhoneAndOnADesktop(t *testing.T) {
+	v := open(t, Content{}, desktop, "")
+	for _, state := range states() {
+		t.Run(state.name, func(t *testing.T) {
+			v.t = t
+			v.update(&state.content)
+			for _, width := range []int{desktop, phone} {
+				v.resize(width)
+				wantInOrder(t, v.text("body"), state.want...)
+				expect.Equal(t, "cut off", v.run(cutOff), "[]")
+				expect.Equal(t, "the page scrolls sideways", v.run("document.documentElement.scrollWidth > innerWidth"), "false")
+				v.photograph(fmt.Sprint(state.name, "-", width))
+			}
+			v.run(`document.getElementById("groups").scrollIntoView({block: "start"}), scrollBy(0, -400)`)
+			v.photograph(state.name + "-groups")
+			v.run("scrollTo(0, 0)")
+		})
+	}
+	v.t = t
+}
+
+func TestThePageUpdatesItself(t *testing.T) {
+	v, later := open(t, fleet(), desktop, ""), fleet()
 	later.Problems, later.Groups[7].Notes = []string{"no coordinator is elected"}, []string{"may not shrink: a rollout"}
-	wantInOrder(t, browse(t, site(t, new(fleet()), nil, &later)), noticeHidden, "no coordinator is elected", ">group-007<", "a rollout", ">group-150<")
+	v.content.Store(&later)
+	v.await(`document.getElementById("problems") !== null`)
+	wantInOrder(t, v.text("body"), "no coordinator is elected", "group-007", "a rollout", "group-150")
 }
 
-func TestThePageSaysWhenItIsOutOfDate(t *testing.T) {
-	wantInOrder(t, browse(t, site(t, new(fleet()), nil)), `role="alert">This replica does not answer`, ">group-199<")
+func TestTheWarningOfStaleFactsStaysInSight(t *testing.T) {
+	v, cutOffReplica := open(t, fleet(), phone, ""), fleet()
+	cutOffReplica.Stale = "the watch on pods fails"
+	v.run("scrollTo(0, 3000)")
+	for want, content := range map[string]*Content{"This replica does not answer": nil, "the watch on pods fails": &cutOffReplica} {
+		v.update(content)
+		wantInOrder(t, v.run("document.elementFromPoint(100, 20).innerText"), want)
+		expect.Equal(t, "it speaks of health", strings.Contains(v.text("#banner"), "running"), false)
+		v.update(new(fleet()))
+		expect.Equal(t, "it still warns", strings.Contains(v.text("#banner"), "out of date"), false)
+	}
+	expect.Equal(t, "it is still scrolled", v.run("scrollY > 2000"), "true")
 }
 
-func TestTheFilterOutlastsAnUpdate(t *testing.T) {
-	later := fleet()
+func TestSurvivorsKeepTheirColours(t *testing.T) {
+	const colour = `getComputedStyle(document.querySelector('li[data-key="shardscaler-2"] b'), "::before").backgroundColor`
+	v, later := open(t, fleet(), desktop, ""), fleet()
+	before := v.run(colour)
+	later.Replicas = slices.Delete(later.Replicas, 1, 2)
+	v.update(&later)
+	expect.Equal(t, "colour", v.run(colour), before)
+}
+
+func TestTheKeyboardScrollsTheGroups(t *testing.T) {
+	v := open(t, fleet(), phone, "")
+	v.run("filter.focus()")
+	v.press("Tab", 9)
+	v.update(new(priced()))
+	v.press("ArrowRight", 39)
+	v.await(`document.querySelector("#groups .sideways").scrollLeft > 0`)
+}
+
+func TestTheFilterFollowsTheAddressAndOutlastsAnUpdate(t *testing.T) {
+	const shown = `document.querySelectorAll("[data-words]:not([hidden])").length`
+	v, later := open(t, fleet(), desktop, "#filter=Group-19+both"), fleet()
 	later.Groups[0].ID = "group-19-new"
-	document := browse(t, site(t, new(fleet()), &later)+"/#filter=Group-19+both")
-	if hidden := strings.Count(document, `both" hidden="">`); hidden != 189 {
-		t.Errorf("%d rows are hidden, want all but group-190 to group-199 and the new one", hidden)
+	v.update(&later)
+	expect.Equal(t, "group-190 to group-199, and the new one", v.run(shown), "11")
+	expect.Equal(t, "count", v.text("#matches"), "11 of 200 match.")
+
+	v.run("filter.focus()")
+	for _, letter := range []string{"x", "y"} {
+		v.call("Input.insertText", params{"text": letter}, nil)
+	}
+	expect.Equal(t, "count", v.text("#matches"), "No group matches the filter.")
+	expect.Equal(t, "the address has the letters", v.run(`location.hash.includes("xy")`), "true")
+	v.run("history.back()")
+	v.await(`filter.value === "Group-19 both" && ` + shown + " === 11")
+	v.run(`location.hash = "filter=group-007"`)
+	v.await(`filter.value === "group-007" && ` + shown + " === 1")
+	v.run(`location.hash = ""`)
+	v.await(shown + " === 200")
+	expect.Equal(t, "count", v.text("#matches"), "")
+}
+
+func TestSelectedTextOutlastsUpdates(t *testing.T) {
+	content := fleet()
+	content.Decisions = []overview.Decision{{Time: now, Group: "group-001", Action: overview.Ordered, Message: "for shop/web-1"}}
+	v := open(t, content, desktop, "")
+	for selector, want := range map[string]string{"#decisions tr:last-child .rest": "for shop/web-1", `[data-key="group-120"] .name`: "group-120"} {
+		v.run(fmt.Sprintf("getSelection().selectAllChildren(document.querySelector(%q))", selector))
+		// The ages change, a decision comes on top, and the group moves up and down.
+		for _, notes := range [][]string{{"has no template yet"}, nil} {
+			later := content
+			later.Time = later.Time.Add(time.Minute)
+			later.Decisions = append([]overview.Decision{{Time: later.Time, Message: "newer"}}, later.Decisions...)
+			later.Groups = slices.Clone(later.Groups)
+			later.Groups[120].Notes = notes
+			content = later
+			v.update(&later)
+			expect.Equal(t, "selection", v.run("getSelection().toString()"), want)
+			expect.Equal(t, "the group is first", strings.Contains(v.text("#groups tbody"), "group-120"), notes != nil)
+			wantInOrder(t, v.text("#decisions tr"), "0s", "newer")
+		}
 	}
 }
 
 func TestNoNameRuns(t *testing.T) {
-	document := browse(t, site(t, new(hostileContent())))
-	wantInOrder(t, document, "<title>shardscaler</title>", noticeHidden, "&lt;img src=/x")
+	v := open(t, hostileContent(), desktop, "")
+	v.update(new(fleet()))
+	v.update(new(hostileContent()))
+	expect.Equal(t, "title", v.run("document.title"), "shardscaler")
+	expect.Equal(t, "images", v.run("document.images.length"), "0")
+	wantInOrder(t, v.text("body"), "<img src=/x")
 }
 
 func TestPricesThatComeLaterGetTheirColumn(t *testing.T) {
-	wantInOrder(t, browse(t, site(t, new(fleet()), new(priced()))), ">386.10<", "n1 and 1 more", ">Bill</th>", ">3.90 (relative)")
+	v := open(t, fleet(), desktop, "")
+	v.update(new(priced()))
+	wantInOrder(t, v.text("body"), "386.10", "n1 and 1 more", "Leaving Bill", "3.90 (relative)")
 }

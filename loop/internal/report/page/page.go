@@ -43,6 +43,10 @@ type Content struct {
 	overview.Overview
 	// Replica is the one that serves the page.
 	Replica string
+	// Stale says why that replica's knowledge may be out of date. It is empty if there is no reason.
+	Stale string
+	// Gone says when the replicas that have lately left were missed.
+	Gone map[string]time.Time
 	// DryRun is nil for a replica that acts.
 	DryRun *DryRun
 }
@@ -56,7 +60,7 @@ func Handler(content func() Content) http.Handler {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("Cache-Control", "no-store")
-		if err := layout.Execute(w, templateData{content(), style, script}); err != nil && r.Context().Err() == nil {
+		if err := layout.Execute(w, newTemplateData(content())); err != nil && r.Context().Err() == nil {
 			klog.FromContext(r.Context()).Error(err, "Cannot write the status page")
 		}
 	})
@@ -67,18 +71,26 @@ type templateData struct {
 	Content
 	Style  template.CSS
 	Script template.JS
+	// History is the decisions and the failures. OlderHistory means that more are stored.
+	History      []overview.Decision
+	OlderHistory bool
+	colours      map[string]int
 }
 
-// colours is how many the style sheet has for replicas.
-const colours = 8
+func newTemplateData(c Content) templateData {
+	d := templateData{Content: c, Style: style, Script: script, colours: coloursOf(c)}
+	d.History, d.OlderHistory = overview.History(c.Decisions, c.Failures)
+	return d
+}
 
-// Colour returns a replica's class.
-func (d templateData) Colour(replica string) string {
-	i := slices.IndexFunc(d.Replicas, func(r overview.Replica) bool { return r.Name == replica })
-	if i < 0 {
-		return "unheld"
-	}
-	return fmt.Sprint("replica-", i%colours)
+// Count puts a number before a noun.
+func (templateData) Count(n int, noun string) string { return overview.Count(n, noun) }
+
+// NothingInFlight says whether that part of the page is empty.
+func (d templateData) NothingInFlight() bool {
+	return len(d.InFlight)+len(d.Replacements)+len(d.Proposals) == 0 &&
+		!slices.ContainsFunc(d.Evacuations, func(e overview.Evacuation) bool { return !e.Finished() }) &&
+		!slices.ContainsFunc(d.Rolls, func(r overview.Roll) bool { return len(r.Due) > 0 })
 }
 
 // Distance formats how far a moment is from the page's, in either direction.
@@ -96,7 +108,7 @@ func (templateData) Amount(price float64) string { return overview.Amount(price)
 func (d templateData) GroupsByUrgency() []overview.Group {
 	rank := func(g overview.Group) int {
 		switch {
-		case g.Backoff != nil || len(g.Notes) > 0 || g.Holder == "" || g.Nodes.Unready > 0:
+		case g.Holder == "" || len(d.Troubles(g)) > 0:
 			return 0
 		case g.Upcoming+g.Nodes.Leaving > 0:
 			return 1

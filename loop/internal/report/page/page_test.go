@@ -21,7 +21,7 @@ const hostile = `"'></title></td><img src=/x onerror="document.title='taken'">`
 
 // hostileContent has that text in every place that takes any.
 func hostileContent() Content {
-	return Content{Replica: hostile, Overview: overview.Overview{
+	return Content{Replica: hostile, Stale: hostile, Gone: map[string]time.Time{hostile: now}, Overview: overview.Overview{
 		Time: now, Problems: []string{hostile},
 		Replacements: []overview.Replacement{{Stage: hostile, Nodes: []string{hostile}, Buy: []overview.Purchase{{Group: hostile}}}},
 		Proposals:    []overview.Replacement{{Nodes: []string{hostile}, Buy: []overview.Purchase{{Group: hostile}}}},
@@ -33,6 +33,7 @@ func hostileContent() Content {
 		Budgets:     []overview.Budget{{Name: hostile, Reasons: []ledger.Reason{hostile}}},
 		Gangs:       []overview.Gang{{Source: hostile, Name: hostile, State: hostile, Message: hostile}},
 		Quotas:      []overview.Quota{{Name: hostile, Groups: []string{hostile}, Limits: []overview.QuotaLimit{{Resource: hostile, Note: hostile}}}},
+		Headroom:    []overview.Headroom{{Rule: hostile}},
 		InFlight:    []overview.Flight{{Kind: hostile, Group: hostile, Message: hostile}},
 		Evacuations: []overview.Evacuation{{Shard: hostile, Progress: ledger.Progress{Blocked: 1, Blockers: []string{hostile}, Forecast: now}}},
 		Decisions:   []overview.Decision{{Replica: hostile, Group: hostile, Action: hostile, Message: hostile}},
@@ -116,7 +117,7 @@ func TestTheBillAndTheSavings(t *testing.T) {
 	wantInOrder(t, render(t, priced()), "hourly bill, and 39 unpriced", ">386.10<",
 		"Replacing", "n1 and 1 more", "3 nodes of group-099", "0.20 an hour (40%)", "draining",
 		"Proposing", "n3", "room on other nodes", "6.00 (relative, 100%)", "in 7m or later",
-		">Bill<", ">group-001<", ">0.10\n", ">group-199<", ">3.90 (relative)")
+		">Bill<", ">group-001<", ">0.10<", ">group-199<", ">3.90 (relative)")
 	if text := strings.ToLower(render(t, fleet())); strings.Contains(text, "bill") {
 		t.Errorf("a fleet without prices has a bill:\n%s", text)
 	}
@@ -129,7 +130,7 @@ func TestGangsAndQuotas(t *testing.T) {
 		{Name: "ml/large", State: overview.NoRoom, Message: "3 of 8 pods would have no room"},
 	}
 	c.Quotas = []overview.Quota{{Name: "red", Limits: []overview.QuotaLimit{{Resource: "cpu", Used: "20", Max: "22", Note: "has no room"}}}}
-	wantInOrder(t, render(t, c), "ml/train<td>provisioning", "for 58m at most", `ml/large<td class="bad">noRoom`, "3 of 8 pods",
+	wantInOrder(t, render(t, c), "ml/train</div><td>provisioning", "for 58m at most", `ml/large</div><td class="bad">noRoom`, "3 of 8 pods",
 		">red<", "cpu", "20 of 22", "has no room")
 }
 

@@ -34,9 +34,10 @@ func (d templateData) Ring() (arcs []arc) {
 	return arcs
 }
 
+// shorten keeps both ends, since names often differ only in the last letters.
 func shorten(name string) string {
 	if letters := []rune(name); len(letters) > longestLabel {
-		return string(letters[:longestLabel-1]) + "…"
+		return string(letters[:longestLabel/2]) + "…" + string(letters[len(letters)-longestLabel/2:])
 	}
 	return name
 }
