@@ -142,9 +142,8 @@ func TestAPlanOfOnlyTheUnderusedNodesDecidesTheSame(t *testing.T) {
 				t.Errorf("%s is kept for %v, want %v", name, brief.Kept[name], keep)
 			}
 		}
-		whole.Kept, brief.Kept = nil, nil
-		if !reflect.DeepEqual(brief, whole) {
-			t.Errorf("got %+v, want %+v", brief, whole)
+		if got, want := afterDecision(t, v, brief), afterDecision(t, v, whole); !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, want %+v", got, want)
 		}
 		if len(whole.Unneeded["g0"]) > 0 {
 			withUnneeded++
@@ -155,6 +154,28 @@ func TestAPlanOfOnlyTheUnderusedNodesDecidesTheSame(t *testing.T) {
 	if atRest < 50 || withUnneeded < 50 {
 		t.Errorf("%d plans were at rest, and %d found unneeded nodes", atRest, withUnneeded)
 	}
+}
+
+// outcome is what a replica stores of a decision, and when it plans again.
+type outcome struct {
+	drains *ledger.Drains
+	timers map[string]time.Time
+	next   time.Time
+}
+
+func afterDecision(t *testing.T, v *view.View, d disrupt.Decision) outcome {
+	o := outcome{drains: deepCopy(t, v.Drains()), timers: map[string]time.Time{}, next: d.Next}
+	d.Apply(v, o.drains)
+	for _, g := range v.Groups {
+		timers, decided := d.Unneeded[g.ID]
+		if !decided {
+			timers = g.Record.Timers.Unneeded
+		}
+		for node, since := range timers {
+			o.timers[g.ID+"/"+node] = since
+		}
+	}
+	return o
 }
 
 func TestAnOrdinaryPodChangesOnlyItsNode(t *testing.T) {

@@ -46,7 +46,7 @@ func NewOptions(o config.Options, scaleUp scaleup.Options) Options {
 	return options
 }
 
-// Decision is what the holder of some groups should write down.
+// Decision is what the holder of some groups should write down. One that OnlyUnderused finds at rest has no entries but in Kept.
 type Decision struct {
 	// Unneeded has the timers of every held group.
 	Unneeded map[string]map[string]time.Time
@@ -149,25 +149,26 @@ type planner struct {
 // Plan decides for the held groups, with destinations anywhere. The view must
 // have reached the watermarks of its drains.
 func Plan(v *view.View, targets []headroom.Target, o Options) Decision {
-	p := newPlannerWithoutWorld(v, o)
-	if len(p.decision.Unneeded) == 0 || o.OnlyUnderused && p.atRest() {
+	p := newIdlePlanner(v, o)
+	if !slices.ContainsFunc(v.Groups, func(g *view.Group) bool { return g.Held }) || o.OnlyUnderused && p.atRest() {
 		return p.decision
 	}
-	p.buildWorld()
+	p.start()
 	p.admit(p.findRemovable(targets))
 	p.startProposal(targets)
 	p.requeueForWindows()
 	return p.decision
 }
 
-// atRest says whether nothing is under way and no held node is a candidate. No stage would then have anything to simulate.
+// atRest says whether nothing is stored or under way, and no held node is a candidate. There is then nothing to simulate or to write.
 func (p *planner) atRest() bool {
 	drains := p.view.Drains()
-	if len(p.view.Marked)+len(drains.Entries)+len(drains.Replacements)+len(drains.Evacuations)+len(drains.Proposals) > 0 {
+	stored := len(drains.Entries) + len(drains.Replacements) + len(drains.Evacuations) + len(drains.Proposals) + len(drains.Rolls) + len(drains.Waiting)
+	if stored+len(p.view.Marked) > 0 {
 		return false
 	}
 	return !slices.ContainsFunc(p.view.Groups, func(g *view.Group) bool {
-		return g.Mode == shard.Evacuate || g.Held && len(p.candidatesIn(g, true)) > 0
+		return g.Mode == shard.Evacuate || len(g.Record.Timers.Unneeded) > 0 || g.Held && len(p.candidatesIn(g, true)) > 0
 	})
 }
 
@@ -193,30 +194,23 @@ func (p *planner) findRemovable(targets []headroom.Target) (replaced, unneeded [
 }
 
 func newPlanner(v *view.View, o Options) *planner {
-	p := newPlannerWithoutWorld(v, o)
-	p.buildWorld()
+	p := newIdlePlanner(v, o)
+	p.start()
 	return p
 }
 
-// buildWorld takes time linear in the nodes.
-func (p *planner) buildWorld() {
-	p.world = closedWorld(p.view)
-	deleteRemovingNodes(p.world, p.view)
-}
-
-func newPlannerWithoutWorld(v *view.View, o Options) *planner {
+// newIdlePlanner returns one that can check candidates, and nothing else until its start.
+func newIdlePlanner(v *view.View, o Options) *planner {
 	rules := &drainrule.Rules{Options: o.Rules, Workloads: v.Workloads, Now: v.Now}
 	surges := newSurgeCheck(v, rules)
 	budgets := budget.NewGate(v)
-	p := &planner{
+	return &planner{
 		view: v, options: o, rules: rules, budgets: budgets, idleBudgets: budgets.WhenIdle(),
 		pdbs:               newPDBTracker(rules, surges),
 		surges:             surges,
 		minimums:           newMinimums(v, o.Limits),
 		risk:               &riskCheck{view: v, rules: rules, bands: o.Bands},
 		reservedRoom:       newReservedRoom(v),
-		isDestination:      make([]bool, len(v.Nodes)),
-		keptForDrain:       make([]bool, len(v.Nodes)),
 		halfBuiltEvictions: map[*view.Group]map[*view.PDB]int{},
 		decision: Decision{
 			Unneeded: map[string]map[string]time.Time{}, Kept: map[string]Keep{}, Delayed: map[string]*budget.Refusal{},
@@ -225,6 +219,14 @@ func newPlannerWithoutWorld(v *view.View, o Options) *planner {
 			Rolls:        map[string]ledger.Roll{}, Due: map[string]NodeVerdict{},
 		},
 	}
+}
+
+// start makes the world, and the decision's entries for the held groups. It takes time linear in the nodes.
+func (p *planner) start() {
+	v := p.view
+	p.world = closedWorld(v)
+	deleteRemovingNodes(p.world, v)
+	p.isDestination, p.keptForDrain = make([]bool, len(v.Nodes)), make([]bool, len(v.Nodes))
 	for _, g := range v.Groups {
 		if g.Held {
 			p.decision.Unneeded[g.ID] = map[string]time.Time{}
@@ -234,7 +236,6 @@ func newPlannerWithoutWorld(v *view.View, o Options) *planner {
 			p.decision.Rolls[g.ID] = ledger.Roll{Stop: p.storedStop(g)}
 		}
 	}
-	return p
 }
 
 // requeueIfAhead says whether a time is still ahead, and if so asks for another plan by then.
