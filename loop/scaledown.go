@@ -11,6 +11,7 @@ import (
 	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -32,6 +33,8 @@ type scaleDown struct {
 	output     output
 	passes     *passes
 	watermarks *watermarkWait
+	// standInAt is when a pass next sets the timers of all held groups, in case the lead of their component does not.
+	standInAt time.Time
 }
 
 func (r *Replica) newScaleDown() *scaleDown {
@@ -69,6 +72,10 @@ func (s *scaleDown) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	}
 	planner := s.settings.planner()
 	planner.OnlyUnderused = !report.LogsKept(ctx)
+	planner.LeaveToLeads = v.Now.Before(s.standInAt)
+	if !planner.LeaveToLeads {
+		s.standInAt = v.Now.Add(s.passes.scanInterval)
+	}
 	decision := planner.ScaleDown(v).Decision
 	s.report.Planned(report.ScaleDown, time.Since(v.Now))
 	s.report.AtFloor(v, decision.Kept, s.limits)
@@ -81,7 +88,7 @@ func (s *scaleDown) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	if err := s.output.drain(ctx, v, decision); err != nil {
 		return v.Now.Add(time.Second), err
 	}
-	return decision.Next, nil
+	return plan.Earliest(decision.Next, s.standInAt), nil
 }
 
 // saveTimers stores each change at once, so that not even a crash loses or revives a timer.

@@ -27,6 +27,7 @@ type World struct {
 	topologies        memo[string, *topology]
 	nodeClassesByKeys memo[string, *nodeClasses]
 	filters           memo[filterKey, *nodeFilter]
+	reaches           memo[*Shape, *nodeFilter]
 	spreadScopes      memo[spreadScopeKey, *spreadScope]
 	selectorIndex     *selectorIndex
 	search            search

@@ -19,8 +19,10 @@ type Drains struct {
 	// Cancelled has the drains that ended early and are not undone yet, in the phase that they had reached.
 	// A node has one at most. No planner reads them.
 	Cancelled []Drain `json:"cancelled,omitempty"`
-	// Admitted counts all entries ever made, and all updates that added a node to a replacement. A plan holds while it stands still.
+	// Admitted counts all entries ever made, and all updates that added a node to a replacement.
 	Admitted int64 `json:"admitted"`
+	// Components says where those were.
+	Components ComponentCounters `json:"components,omitzero"`
 	// Watermarks is how fresh a planner's caches must be to make up for the retired entries.
 	Watermarks Watermarks `json:"watermarks,omitzero"`
 	// Waiting holds, by name, the shards that have a node to remove and no slot.

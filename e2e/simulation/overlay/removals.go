@@ -77,6 +77,10 @@ var removals = map[string][]edit{
 	"budget-race": {
 		{"loop/internal/plan/disrupt/commit.go", "if (len(d.Admit) > 0 || replacesMore) &&", "if len(d.Admit) > 0 &&"},
 	},
+	// An admission moves only the counters of its own nodes' groups.
+	"component-reach": {
+		{"loop/internal/plan/disrupt/linker.go", "if other != noGroup {", "if false {"},
+	},
 	// A drain goes on although a window has opened before its first eviction.
 	"budget-window": {
 		{"loop/internal/controller/drain/budget.go", "if v.Drains().Find(drain) == nil {", "if true {"},

@@ -72,10 +72,8 @@ func (r replica) scaleUp() scaleup.Decision {
 
 func (r replica) scaleDown() disrupt.Decision {
 	v := r.view()
-	options := disrupt.Options{ScaleDown: r.options.ScaleDown, Rules: r.rules(), OnlyUnderused: true}
-	if balance := scaleup.Balance(r.options.ScaleUp.Balance); balance.Enabled {
-		options.Similar = func(a, b *view.Group) bool { return scaleup.Similar(a, b, balance) }
-	}
+	options := disrupt.Options{ScaleDown: r.options.ScaleDown, Rules: r.rules(), OnlyUnderused: true, LeaveToLeads: true}
+	options.ScaleUp.Balance = scaleup.Balance(r.options.ScaleUp.Balance)
 	pending, _ := demand.Pending(v, r.options.Demand)
 	return disrupt.Plan(v, headroom.Targets(v, nil, pending.Pods), options)
 }

@@ -22,6 +22,15 @@ func Of(drain ledger.Drain) Disruption {
 	return Disruption{Node: drain.Node, Group: drain.Group, Reason: drain.Reason}
 }
 
+// OfReplaced returns the disruption that a replacement's node is.
+func OfReplaced(v *view.View, name string, why ledger.Reason) Disruption {
+	d := Disruption{Node: name, Group: anyGroup, Reason: why}
+	if node := v.Node(name); node != nil && node.Group != nil {
+		d.Group = node.Group.ID
+	}
+	return d
+}
+
 // inFlight returns each node of the stored drains and replacements once, from its purchase until its Node is gone.
 // For those that have begun, it is too late to keep the node. Of the others, the drains come first, oldest first.
 func inFlight(v *view.View) (begun, others []Disruption) {
@@ -48,12 +57,12 @@ func inFlight(v *view.View) (begun, others []Disruption) {
 	for _, shard := range slices.Sorted(maps.Keys(drains.Replacements)) {
 		for _, r := range drains.Replacements[shard] {
 			for _, name := range r.Nodes {
-				switch node := v.Node(name); {
+				switch d := OfReplaced(v, name, r.Reason); {
 				case listed[name]:
-				case node == nil || node.Group == nil:
-					unknown = append(unknown, Disruption{Node: name, Group: anyGroup, Reason: r.Reason})
+				case d.Group == anyGroup:
+					unknown = append(unknown, d)
 				default:
-					others = append(others, Disruption{Node: name, Group: node.Group.ID, Reason: r.Reason})
+					others = append(others, d)
 				}
 				listed[name] = true
 			}

@@ -1,8 +1,8 @@
 // Package budget holds disruptions to the disruption budgets of the live configuration. It is pure.
 //
 // Nothing is stored for a budget. What is in use is counted from the stored drains and replacements, and whoever
-// adds to those moves Drains.Admitted with the same conditional update. So every replica counts the same, and of two that
-// plan to take the last of a budget, one plans again. docs/guide/quiet-hours.md describes the behaviour.
+// adds to those moves Drains.Admitted with the same conditional update. Whoever then finds it moved counts again, so of two
+// replicas that plan to take the last of a budget, one plans again. docs/guide/quiet-hours.md describes the behaviour.
 package budget
 
 import (

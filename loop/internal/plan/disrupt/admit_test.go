@@ -194,8 +194,12 @@ func TestOnlyOneOfTwoRacingPlansIsAdmitted(t *testing.T) {
 	c := newCluster(t)
 	c.add("a", 4)
 	c.add("b", 4)
-	c.holders["b"], c.flags.ScaleDownUnneededTime.Value = "other", 0
-	for _, v := range []*view.View{c.view("me"), c.view("other")} {
+	c.flags.ScaleDownUnneededTime.Value = 0
+	// Each takes the other for dead, or they would agree on one node.
+	c.holders = map[string]string{"a": "me", "b": ""}
+	first := c.view("me")
+	c.holders = map[string]string{"a": "", "b": "other"}
+	for _, v := range []*view.View{first, c.view("other")} {
 		d, admitted := c.commit(v)
 		expect(t, "planned", len(d.Admit), 1)
 		expect(t, "admitted", admitted, v.Group("a").Held)

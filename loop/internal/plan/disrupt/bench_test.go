@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard"
 )
 
@@ -63,7 +62,7 @@ func BenchmarkPlan(b *testing.B) {
 		// The cluster has 26,000 cores free, and each removal costs 10, so 1,900 leave the 7,000.
 		{"with headroom", 200, false, func(c *cluster) { c.configure("headroom: [{name: h, pod: {cpu: 100m}, count: 70000}]") }, 1900, 10},
 		{"half held, balancing", 200, true, func(c *cluster) {
-			c.options.Similar = func(a, b *view.Group) bool { return scaleup.Similar(a, b, scaleup.Balance{Enabled: true}) }
+			c.options.ScaleUp.Balance.Enabled = true
 			for pair := range slices.Chunk(c.shared.Assignment.Groups, 2) {
 				c.holders[pair[0].Shard] = "other"
 			}

@@ -2,7 +2,6 @@ package disrupt
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
@@ -53,6 +52,10 @@ func (p *planner) nodesToCheck(g *view.Group) []int {
 	if g.Held && !p.options.OnlyUnderused {
 		return g.Nodes
 	}
+	return p.underusedIn(g)
+}
+
+func (p *planner) underusedIn(g *view.Group) []int {
 	if p.underused == nil {
 		p.underused = map[*view.Group][]int{}
 		for _, i := range p.view.Underused {
@@ -63,46 +66,20 @@ func (p *planner) nodesToCheck(g *view.Group) []int {
 	return p.underused[g]
 }
 
-// candidates returns the nodes to try, best first. Besides those of the held
-// groups it has those that other holders already count on losing, and those of
-// groups that are dearer than ours or balanced against them: every replica then picks the same ones.
+// candidates returns the nodes to try, best first. Every replica that tries a component's picks the same ones.
 func (p *planner) candidates() (all []*candidate) {
-	// representatives has one of each set of similar groups in which we have candidates.
-	var representatives []*view.Group
-	balanced := func(g *view.Group) bool {
-		return slices.ContainsFunc(representatives, func(other *view.Group) bool { return p.options.Similar(g, other) })
-	}
-	for _, g := range p.view.Groups {
-		if g.Held {
-			found := p.candidatesIn(g, true)
-			all = append(all, found...)
-			if p.options.Similar != nil && len(found) > 0 && !balanced(g) {
-				representatives = append(representatives, g)
-			}
-		}
-	}
-	cheapest := math.Inf(1)
-	for _, c := range all {
-		if c.busy() && !c.price.Relative() {
-			cheapest = min(cheapest, c.price.Hourly())
-		}
-	}
-	for _, g := range p.view.Groups {
-		if len(all) > 0 && !g.Held && !g.Unresponsive && g.Staying > g.Min {
-			all = append(all, p.candidatesIn(g, g.Price.Hourly() > cheapest || balanced(g))...)
-		}
+	for _, g := range p.groups {
+		all = append(all, p.candidatesIn(g)...)
 	}
 	slices.SortFunc(all, betterCandidate)
 	p.minimums.zones.alternate(all)
 	return all
 }
 
-// candidatesIn returns a group's candidates. Nodes whose unneeded timer is not running count only with includeUntimed.
-func (p *planner) candidatesIn(g *view.Group, includeUntimed bool) (found []*candidate) {
+func (p *planner) candidatesIn(g *view.Group) (found []*candidate) {
 	for _, i := range p.nodesToCheck(g) {
 		node := p.view.Nodes[i]
-		_, timed := g.Record.Timers.Unneeded[node.Name]
-		if node.State == view.Removing || node.ReplaceFor != "" || node.Proposal != nil || !timed && !includeUntimed {
+		if node.State == view.Removing || node.ReplaceFor != "" || node.Proposal != nil {
 			continue
 		}
 		switch c, keep := p.evaluate(i); {
@@ -115,7 +92,7 @@ func (p *planner) candidatesIn(g *view.Group, includeUntimed bool) (found []*can
 			found = append(found, c)
 		}
 	}
-	if p.options.Similar != nil {
+	if p.options.ScaleUp.Balance.Enabled {
 		slices.SortFunc(found, betterCandidate)
 		for k, c := range found {
 			c.rank = g.Staying - k
@@ -233,9 +210,9 @@ func (p *planner) checkCandidate(c *candidate, more func(Keep) bool) {
 	}
 }
 
-// recordKept puts into the decision why a node stays, if its group is held.
+// recordKept puts into the decision why a node stays, if the plan decides for its group.
 func (p *planner) recordKept(c *candidate, keep Keep) {
-	if c.Group.Held {
+	if c.Group.Held || p.decision.Unneeded[c.Group.ID] != nil {
 		p.decision.Kept[c.Name] = keep
 	}
 }

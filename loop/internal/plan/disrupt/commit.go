@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/budget"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
-// Apply writes a decision into the latest drains. It admits nothing, and says
-// so, if another planner has admitted a drain or added to a replacement since the view: this plan
-// neither simulated that nor counted it against the budgets. Nor does it replace what another holder has made of its shards.
+// Apply writes a decision into the latest drains. It admits nothing, and says so, if what another planner has admitted
+// since the view makes it outdated. Nor does it replace what another holder has made of its shards.
 // A drain that has moved on to another phase since the view is not among the cancelled.
 func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger.Drain, admitted bool) {
 	for _, drain := range d.Cancel {
@@ -21,8 +21,8 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger
 		}
 	}
 	seen := v.Drains()
-	replacesMore := d.replacesMore(seen)
-	if (len(d.Admit) > 0 || replacesMore) && (drains.Admitted != seen.Admitted || !drains.QuietUntil.Equal(seen.QuietUntil)) {
+	replacesMore := len(d.newlyReplaced(v, seen)) > 0
+	if (len(d.Admit) > 0 || replacesMore) && d.outdated(v, drains) {
 		return cancelled, false
 	}
 	for shard := range d.Evacuations {
@@ -40,6 +40,7 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger
 	for _, group := range slices.Sorted(maps.Keys(d.Rolls)) {
 		drains.SetRoll(group, d.Rolls[group])
 	}
+	before := drains.Admitted
 	for _, drain := range d.Admit {
 		drains.Admit(drain)
 	}
@@ -53,6 +54,7 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger
 			drains.SetProposals(shard, proposals)
 		}
 	}
+	drains.CountInComponent(before, d.Basis.Component)
 	for _, a := range d.Abandoned {
 		if a.InVain {
 			a.backOffNodes(drains, v.Now)
@@ -64,17 +66,33 @@ func (d Decision) Apply(v *view.View, drains *ledger.Drains) (cancelled []ledger
 	return cancelled, true
 }
 
-// replacesMore says whether the decision puts a node into a replacement, or gives it another reason.
-func (d Decision) replacesMore(stored *ledger.Drains) bool {
+// disruptions returns the nodes that the decision starts to drain or to replace.
+func (d Decision) disruptions(v *view.View, stored *ledger.Drains) []budget.Disruption {
+	all := d.newlyReplaced(v, stored)
+	for _, drain := range d.Admit {
+		all = append(all, budget.Of(drain))
+	}
+	return all
+}
+
+// newlyReplaced returns the nodes that the decision puts into a replacement, or gives another reason.
+func (d Decision) newlyReplaced(v *view.View, stored *ledger.Drains) (added []budget.Disruption) {
 	reasons := map[string]ledger.Reason{}
 	for _, r := range slices.Concat(slices.Collect(maps.Values(stored.Replacements))...) {
 		for _, node := range r.Nodes {
 			reasons[node] = r.Reason
 		}
 	}
-	return slices.ContainsFunc(slices.Concat(slices.Collect(maps.Values(d.Replacements))...), func(r ledger.Replacement) bool {
-		return slices.ContainsFunc(r.Nodes, func(node string) bool { return reasons[node] != r.Reason })
-	})
+	for _, shard := range slices.Sorted(maps.Keys(d.Replacements)) {
+		for _, r := range d.Replacements[shard] {
+			for _, node := range r.Nodes {
+				if reasons[node] != r.Reason {
+					added = append(added, budget.OfReplaced(v, node, r.Reason))
+				}
+			}
+		}
+	}
+	return added
 }
 
 // StoreReplacements writes the held shards' replacements, and what their sources remember.

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
@@ -106,16 +108,21 @@ func (p *planner) mayStartReplacement() bool {
 	}) {
 		return false
 	}
+	return replacementsLeaveRoom(p.view, p.options.ScaleDown)
+}
+
+// replacementsLeaveRoom says whether the stored replacements have all been ordered, and have fewer nodes than may go at once.
+func replacementsLeaveRoom(v *view.View, o config.ScaleDown) bool {
 	leaving := 0
-	for _, replacements := range p.view.Drains().Replacements {
-		if slices.ContainsFunc(replacements, func(r ledger.Replacement) bool { return r.AwaitsOrder(orders) }) {
+	for _, replacements := range v.Drains().Replacements {
+		if slices.ContainsFunc(replacements, func(r ledger.Replacement) bool { return r.AwaitsOrder(v.Shared.Orders) }) {
 			return false
 		}
 		for _, r := range replacements {
 			leaving += len(r.Nodes)
 		}
 	}
-	return leaving < p.options.MaxRemovals
+	return leaving < o.MaxRemovals
 }
 
 // pendingPodsWouldTake says whether the new nodes would go to pods that are waiting now, as while a workload grows.

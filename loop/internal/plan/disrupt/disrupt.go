@@ -25,38 +25,36 @@ type Options struct {
 	Bands []config.Band
 	// ScaleUp is how replacements choose their new nodes.
 	ScaleUp scaleup.Options
-	// Similar says whether two groups are kept at like sizes. It is nil without balancing.
-	Similar func(a, b *view.Group) bool
 	// OnlyUnderused leaves the nodes that are not Underused out of Kept. A plan then does not visit them, and decides the same.
 	OnlyUnderused bool
+	// LeaveToLeads leaves the timers of a held group to the lead of its component, if that is another replica.
+	LeaveToLeads bool
 }
 
 // NewOptions picks scale-down's settings out of a replica's.
 func NewOptions(o config.Options, scaleUp scaleup.Options) Options {
-	options := Options{
+	return Options{
 		ScaleDown: o.ScaleDown,
 		Rules:     drainrule.NewOptions(o),
 		Limits:    view.NewLimits(o.Limits),
 		Bands:     o.Eviction.Bands,
 		ScaleUp:   scaleUp,
 	}
-	if balance := scaleUp.Balance; balance.Enabled {
-		options.Similar = func(a, b *view.Group) bool { return scaleup.Similar(a, b, balance) }
-	}
-	return options
 }
 
 // Decision is what the holder of some groups should write down. One that OnlyUnderused finds at rest has no entries but in Kept.
 type Decision struct {
-	// Unneeded has the timers of every held group.
+	// Unneeded has the timers of every group whose timers this replica is to set.
 	Unneeded map[string]map[string]time.Time
-	// Kept says why each of the other nodes of the held groups stays.
+	// Kept says why each of the other nodes of those groups stays.
 	Kept map[string]Keep
 	// Delayed has the nodes that would be drained or replaced now, but for a disruption budget.
 	Delayed map[string]*budget.Refusal
 
 	// Admit and Cancel are drains to start and to cancel.
 	Admit, Cancel []ledger.Drain
+	// Basis is what the drains to start rest on, and the nodes that are added to Replacements.
+	Basis Basis
 	// These have an entry for every held shard, nil where it has none.
 	Replacements map[string][]ledger.Replacement
 	Waiting      map[string]*ledger.Waiter
@@ -110,6 +108,8 @@ type planner struct {
 	options Options
 	rules   *drainrule.Rules
 	world   *simulator.World
+	// groups are those whose candidates are tried, and timed those whose timers are set.
+	groups, timed []*view.Group
 
 	pdbs     pdbTracker
 	surges   surgeCheck
@@ -146,10 +146,11 @@ type planner struct {
 	decision Decision
 }
 
-// Plan decides for the held groups, with destinations anywhere. The view must
+// Plan decides for the held groups and the components that it leads, with destinations anywhere. The view must
 // have reached the watermarks of its drains.
 func Plan(v *view.View, targets []headroom.Target, o Options) Decision {
 	p := newIdlePlanner(v, o)
+	p.divide(targets)
 	if !slices.ContainsFunc(v.Groups, func(g *view.Group) bool { return g.Held }) || o.OnlyUnderused && p.atRest() {
 		return p.decision
 	}
@@ -157,10 +158,11 @@ func Plan(v *view.View, targets []headroom.Target, o Options) Decision {
 	p.admit(p.findRemovable(targets))
 	p.startProposal(targets)
 	p.requeueForWindows()
+	p.decision.Basis = p.findBasis(targets)
 	return p.decision
 }
 
-// atRest says whether nothing is stored or under way, and no held node is a candidate. There is then nothing to simulate or to write.
+// atRest says whether nothing is stored or under way, and there is no candidate to try. There is then nothing to simulate or to write.
 func (p *planner) atRest() bool {
 	drains := p.view.Drains()
 	stored := len(drains.Entries) + len(drains.Replacements) + len(drains.Evacuations) + len(drains.Proposals) + len(drains.Rolls) + len(drains.Waiting)
@@ -168,8 +170,8 @@ func (p *planner) atRest() bool {
 		return false
 	}
 	return !slices.ContainsFunc(p.view.Groups, func(g *view.Group) bool {
-		return g.Mode == shard.Evacuate || len(g.Record.Timers.Unneeded) > 0 || g.Held && len(p.candidatesIn(g, true)) > 0
-	})
+		return g.Mode == shard.Evacuate || len(g.Record.Timers.Unneeded) > 0
+	}) && !slices.ContainsFunc(p.groups, func(g *view.Group) bool { return len(p.candidatesIn(g)) > 0 })
 }
 
 // findRemovable runs every stage before admission. It returns the nodes that replacements can drain, and the unneeded
@@ -221,15 +223,17 @@ func newIdlePlanner(v *view.View, o Options) *planner {
 	}
 }
 
-// start makes the world, and the decision's entries for the held groups. It takes time linear in the nodes.
+// start makes the world, and the decision's entries. It takes time linear in the nodes.
 func (p *planner) start() {
 	v := p.view
 	p.world = closedWorld(v)
 	deleteRemovingNodes(p.world, v)
 	p.isDestination, p.keptForDrain = make([]bool, len(v.Nodes)), make([]bool, len(v.Nodes))
+	for _, g := range p.timed {
+		p.decision.Unneeded[g.ID] = map[string]time.Time{}
+	}
 	for _, g := range v.Groups {
 		if g.Held {
-			p.decision.Unneeded[g.ID] = map[string]time.Time{}
 			p.decision.Waiting[g.Shard] = nil
 			p.decision.Replacements[g.Shard] = nil
 			p.decision.Evacuations[g.Shard] = nil

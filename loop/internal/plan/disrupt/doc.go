@@ -4,7 +4,8 @@
 //
 // # One plan
 //
-// [Plan] runs these stages on one simulator.World. Each sees the pods that the earlier ones have placed.
+// [Plan] first finds the components whose candidates are this replica's to try (divide.go, linker.go).
+// It then runs these stages on one simulator.World. Each sees the pods that the earlier ones have placed.
 //
 //  1. simulateDrains (running.go) places the pods of every stored drain, and cancels our drains that cannot finish.
 //  2. candidates (candidates.go) lists the nodes that pass the checks which need no simulation, best first.
@@ -19,10 +20,11 @@
 //     allows (slots.go).
 //  7. startProposal (consolidation_start.go) makes a consolidation of a stored proposal whose waits are over.
 //
-// [Decision.Apply] (commit.go) then writes the result into the stored drains. [Explain] (explain.go) runs the same
+// [Decision.Apply] (commit.go) then writes the result into the stored drains, unless
+// what another replica has admitted meanwhile conflicts with it (conflicts.go). [Explain] (explain.go) runs the same
 // stages and keeps the reasons. [Demand] (demand.go) tells scale-up what the stored replacements need.
 //
-// The stages share these rules: utilization.go, minimums.go (group and cluster sizes), zones.go (groups whose provider
+// The stages share these rules: minimums.go (group and cluster sizes), zones.go (groups whose provider
 // keeps zones even), pdbs.go (PodDisruptionBudgets), budgets.go (disruption budgets), batch.go (groups that go whole),
 // move.go (placing a node's pods), destinations.go (whether a pod could run elsewhere at all) and risk.go (whether the
 // scheduler could strand a pod).
@@ -41,7 +43,7 @@
 //
 // # Terms
 //
-// A group is held if this replica holds its shard's Lease; a plan decides only for held groups. A node is busy if it
+// A group is held if this replica holds its shard's Lease; a plan starts drains only in held groups. A node is busy if it
 // has pods to evict. A closed node keeps its pods in the World but takes no more. A pod is assured if it is certain to
 // find a node wherever the scheduler puts the other moving pods (simulator.World.Assured). A consolidation is
 // a replacement that is made to lower the bill. A node is due if it is expired, outdated or requested, and a group's

@@ -35,7 +35,9 @@ type NodeVerdict struct {
 
 // Explain is Plan that tells why. For the node asked about, if any, it finds every Keep and not just the first.
 func Explain(v *view.View, targets []headroom.Target, o Options, about string) Explanation {
-	p := newPlanner(v, o)
+	p := newIdlePlanner(v, o)
+	p.divide(targets)
+	p.start()
 	replaced, unneeded := p.findRemovable(targets)
 	removable := slices.Concat(replaced, unneeded)
 	var waiting, proposed []*candidate
@@ -69,6 +71,7 @@ func Explain(v *view.View, targets []headroom.Target, o Options, about string) E
 	}
 	p.admit(replaced, unneeded)
 	p.startProposal(targets)
+	p.decision.Basis = p.findBasis(targets)
 	for _, c := range proposed {
 		verdicts[c.Name] = c.verdict(nil, p.waitsOfProposed(c, proposed, lastDelete))
 	}

@@ -97,7 +97,7 @@ func (m *model) drain(drain ledger.Drain) {
 
 // buy runs scale-up on a view, as a replica that plans every component would.
 func (m *model) buy(v *view.View) {
-	options := scaleup.Options{Balance: scaleup.Balance{Enabled: m.options.Similar != nil}}
+	options := scaleup.Options{Balance: m.options.ScaleUp.Balance}
 	options.Expanders, _ = scaleup.ParseExpanders("least-waste")
 	pods := slices.DeleteFunc(slices.Clone(v.Cluster.Pending), func(pod *simulator.Pod) bool { return !pod.Unschedulable })
 	demand := scaleup.NewDemand(headroom.Demand(targetsOf(v)))

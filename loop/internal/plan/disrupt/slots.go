@@ -120,6 +120,19 @@ func (s *slots) take(shard string, c *candidate) {
 	}
 }
 
+// takeAll says whether drains that were planned with fewer slots taken can all start still. It leaves it to a new plan to
+// share the slots with other holders' shards that wait.
+func (s *slots) takeAll(drains []ledger.Drain) bool {
+	for _, drain := range drains {
+		s.storedSize += entrySize(len(drain.Moves))
+		s.removals.free--
+		if drain.Busy {
+			s.drains.free--
+		}
+	}
+	return len(drains) == 0 || len(s.queue) == 0 && s.storedSize <= maxMoves && s.removals.free >= 0 && s.drains.free >= 0
+}
+
 // longestWaitingFirst returns the queue, longest waiter first.
 func (s *slots) longestWaitingFirst() []string {
 	return slices.SortedFunc(maps.Keys(s.queue), s.compare)

@@ -40,8 +40,8 @@ func (p *planner) findUnneeded(candidates []*candidate, targets []headroom.Targe
 			continue
 		}
 		c.since = cmp.Or(c.since, p.view.Now)
-		if c.Group.Held {
-			p.decision.Unneeded[c.Group.ID][c.Name] = c.since
+		if timers := p.decision.Unneeded[c.Group.ID]; timers != nil {
+			timers[c.Name] = c.since
 		}
 	}
 	return unneeded

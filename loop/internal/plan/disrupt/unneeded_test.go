@@ -1,6 +1,7 @@
 package disrupt
 
 import (
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -18,7 +19,7 @@ import (
 
 func unready(n *simulator.Node) { n.Ready = false }
 
-func balancing(c *cluster) { c.options.Similar = func(_, _ *view.Group) bool { return true } }
+func balancing(c *cluster) { c.options.ScaleUp.Balance.Enabled = true }
 
 func wholeOnly(c *cluster, group string) {
 	c.record(group).Description.Options.ZeroOrMaxNodeScaling = new(true)
@@ -185,6 +186,7 @@ func TestHoldersOfSimilarGroupsPickTheSameNodes(t *testing.T) {
 	var got []string
 	for _, v := range []*view.View{c.view("me"), c.view("other")} {
 		d, _ := c.commit(v)
+		maps.DeleteFunc(d.Unneeded, func(group string, _ map[string]time.Time) bool { return !v.Group(group).Held })
 		got = append(got, timed(d))
 	}
 	expect(t, "timers", got, []string{"a-2 a-3", "b-1"})

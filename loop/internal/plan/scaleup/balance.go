@@ -34,28 +34,6 @@ var incidentalLabels = []string{
 	"topology.cinder.csi.openstack.org/zone", "topology.manila.csi.openstack.org/zone",
 }
 
-// Similar says whether two groups are balanced against each other. None are while balancing is off.
-func Similar(a, b *view.Group, balance Balance) bool {
-	return balance.Enabled && a.Template != nil && b.Template != nil &&
-		(a == b || balance.alike(a.Template.Node.Labels, b.Template.Node.Labels)) && balance.similarSize(a, b)
-}
-
-// alike agrees with comparedLabels, and is quicker for one pair.
-func (b Balance) alike(x, y map[string]string) bool {
-	differs := func(name string) bool { return labelDiffers(x, y, name) }
-	if len(b.OnlyLabels) > 0 {
-		return !slices.ContainsFunc(b.OnlyLabels, differs)
-	}
-	for _, labels := range []map[string]string{x, y} {
-		for name := range labels {
-			if differs(name) && !b.ignores(name) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
 // comparedLabels is equal for groups whose labels are alike.
 func (b Balance) comparedLabels(g *view.Group) string {
 	labels := g.Template.Node.Labels

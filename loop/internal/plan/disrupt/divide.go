@@ -1,0 +1,70 @@
+package disrupt
+
+import (
+	"slices"
+
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/component"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// divide chooses the groups whose candidates the plan tries, and those whose timers it sets.
+//
+// The candidates of a component compete for the same room, so they are tried together, by its lead: the first holder in its line.
+// The lead sets the timers of all its groups. Another holder tries them too once it has a node to admit, and once in a scan interval
+// sets its own groups' timers, in case the lead does not.
+//
+// The division only saves work. Admission simulates all that is under way in the cluster, and has a Basis of its own.
+func (p *planner) divide(targets []headroom.Target) {
+	lastDelete := p.lastDelete()
+	hasNodeToAdmit := func(g *view.Group) bool {
+		return g.Held && slices.ContainsFunc(p.nodesToCheck(g), func(i int) bool {
+			c := p.newCandidate(i)
+			return !c.since.IsZero() && c.State != view.Removing && p.waitsAreOver(c, lastDelete)
+		})
+	}
+	// Its nodes may never go, so they must not keep other holders' from being unneeded.
+	stuck := func(g *view.Group) bool { return g.Unresponsive && len(p.underusedIn(g)) > 0 }
+	for _, groups := range p.components(targets) {
+		position, _ := component.PositionInLine(groups)
+		hasLead := !slices.ContainsFunc(groups, stuck)
+		leads, standsIn := hasLead && position == 0, !hasLead || !p.options.LeaveToLeads
+		if position < 0 || !leads && !standsIn && !slices.ContainsFunc(groups, hasNodeToAdmit) {
+			continue
+		}
+		for _, g := range groups {
+			if g.Held || !g.Unresponsive {
+				p.groups = append(p.groups, g)
+			}
+			if leads || standsIn && g.Held {
+				p.timed = append(p.timed, g)
+			}
+		}
+	}
+}
+
+// components links each group with those that the pods of its underused nodes could reach, and the groups that share headroom.
+// As in scale-up, a group's template stands for its nodes. The cost is a visit to each of those pods.
+func (p *planner) components(targets []headroom.Target) [][]*view.Group {
+	v := p.view
+	holdsAll := !slices.ContainsFunc(v.Groups, func(g *view.Group) bool { return !g.Held })
+	if holdsAll || len(v.Underused) == 0 || hasFloor(p.options.Limits) {
+		return [][]*view.Group{v.Groups}
+	}
+	empty := v.Cluster.WithoutNodes()
+	empty.DaemonSets = nil // Room plays no part.
+	world := simulator.NewWorld(empty)
+	withTemplate := slices.DeleteFunc(slices.Clone(v.Groups), func(g *view.Group) bool { return g.Template == nil })
+	for _, g := range withTemplate {
+		world.AddNode(g.Template)
+	}
+	l := newLinker(v, world, withTemplate)
+	for _, i := range v.Underused {
+		l.linkNode(v.Nodes[i])
+	}
+	for _, target := range targets {
+		l.link(world.Reach(target.Pod))
+	}
+	return l.Components(v.Groups)
+}

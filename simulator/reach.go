@@ -1,0 +1,66 @@
+package simulator
+
+import (
+	"iter"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shardscaler/shardscaler/simulator/internal/bitset"
+)
+
+// Reach is the nodes that matter to a pod: those that it could move to, and those whose pods decide where it may.
+// A pod's move and another's cannot affect each other, unless their own nodes and their reaches have a node in common.
+// Pods with the same rules get equal values.
+type Reach struct {
+	world  *World
+	filter *nodeFilter
+}
+
+// Reach looks only at the pod's rules, and not at free room. It may have more nodes than need be.
+func (w *World) Reach(pod *Pod) Reach {
+	if pod.Traits.Member != nil || drawsOnSharedPool(pod) {
+		return Reach{w, w.anyNode()}
+	}
+	return Reach{w, w.reaches.get(pod.Shape, func() *nodeFilter { return w.reachOfShape(pod.Shape) })}
+}
+
+func (w *World) reachOfShape(shape *Shape) *nodeFilter {
+	beyondHosts := func(t podTerm) bool { return t.topologyKey != corev1.LabelHostname }
+	ignoresAffinity := func(s spread) bool { return !s.honorsAffinity }
+	byDevices := func(name corev1.ResourceName) bool { return w.deviceClassFor(name) != nil }
+	if shape.HasPodAffinity() || slices.ContainsFunc(shape.antiAffinity, beyondHosts) ||
+		slices.ContainsFunc(shape.spreads, ignoresAffinity) || slices.ContainsFunc(shape.Requests.Names(), byDevices) {
+		return w.anyNode()
+	}
+	if len(shape.spreads) > 0 { // It counts the pods on nodes that it does not tolerate too.
+		return w.filter(&shape.rules, filterOptions{affinity: true})
+	}
+	return w.filter(&shape.rules, allFilterOptions)
+}
+
+func (w *World) anyNode() *nodeFilter { return w.filter(&nodeRules{}, filterOptions{}) }
+
+// drawsOnSharedPool says whether a pod may yet need storage or devices, which nodes of any kind can share.
+// A bound pod takes its volumes along, unless they are made anew for each pod.
+func drawsOnSharedPool(pod *Pod) bool {
+	for r := range pod.Labels.eachRef() {
+		if pod.Node == "" || r.use == recreatesVolumeClaim || r.key(pod.Namespace()).use == usesDeviceClaim {
+			return true
+		}
+	}
+	return false
+}
+
+// Nodes yields the nodes in order, closed ones included.
+func (r Reach) Nodes() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for block, word := range r.filter.allowed(r.world) {
+			for node := range bitset.Members(block, word) {
+				if node >= len(r.world.nodes) || !yield(node) {
+					return
+				}
+			}
+		}
+	}
+}
