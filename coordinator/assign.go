@@ -63,6 +63,7 @@ func (in *assignmentInputs) problems() problems {
 // assign keeps the published assignment in line with its inputs until ctx ends.
 func (r *Replica) assign(ctx context.Context, discovered *discovery) {
 	var reported problems
+	defer func() { problems{}.report(reported, r.work.Problem) }()
 	reconcile.Loop{
 		Watches: []*wake.Signal{&discovered.changed, r.assignments.Changed(), &r.OwnershipChanged, r.work.RulesChanged},
 		Reconcile: func(ctx context.Context) (time.Duration, error) {

@@ -60,7 +60,7 @@ func TestBadGroupsAreReportedOncePerChange(t *testing.T) {
 			c.listing.set(listing{groups: found})
 			time.Sleep(nextDiscovery)
 		}
-		if diff := cmp.Diff([]string{"a", "c", "a", "c"}, c.problems.now()); diff != "" {
+		if diff := cmp.Diff([]string{"a", "c", "a is mended", "c is mended", "a", "c"}, c.problems.now()); diff != "" {
 			t.Error(diff)
 		}
 		want := []shard.Group{{ID: "a", Shard: "blue", Pin: "blue", Max: 5}, {ID: "b", Shard: "green", Pin: "green", Max: 7}}

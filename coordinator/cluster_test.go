@@ -147,7 +147,10 @@ func (c *cluster) start(o Options) *process {
 			}
 			return c.listing.now().groups, c.listing.now().err
 		},
-		Problem: func(group string, _ error) {
+		Problem: func(group string, err error) {
+			if err == nil {
+				group += " is mended"
+			}
 			c.problems.update(func(before []string) ([]string, bool) { return append(before, group), true })
 		},
 	})

@@ -71,11 +71,16 @@ func (d *discovery) listing() listing {
 // problems are the faults last reported, by group.
 type problems map[string]error
 
-// report passes on those that are new or different since before.
+// report passes on those that are new, different or gone since before.
 func (p problems) report(before problems, to func(group string, err error)) {
 	for _, group := range slices.Sorted(maps.Keys(p)) {
 		if old := before[group]; old == nil || old.Error() != p[group].Error() {
 			to(group, p[group])
+		}
+	}
+	for _, group := range slices.Sorted(maps.Keys(before)) {
+		if p[group] == nil {
+			to(group, nil)
 		}
 	}
 }

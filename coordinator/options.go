@@ -80,6 +80,6 @@ type Work struct {
 	// holds nothing and stays out of the ring.
 	Healthy func() error
 	// Problem hears of a fault in a discovered group, or under group "" of a
-	// failed listing, when it appears or changes.
+	// failed listing, when it appears or changes. It gets nil when the fault or the term as coordinator ends.
 	Problem func(group string, err error)
 }

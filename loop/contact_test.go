@@ -217,6 +217,7 @@ func TestThePriceExpanderWithoutPricesIsTold(t *testing.T) {
 				_, page := c.replicas[0].get("/")
 				expect.Equal(t, "the page has a problem", strings.Contains(page, "--expander=price"), test.want != "")
 				if test.want != "" {
+					pass(checked)
 					c.wantEvent("PricesMissing", test.want)
 				}
 			})

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -41,9 +40,10 @@ func (r *Replica) work() coordinator.Work {
 		Healthy:      func() error { return r.health.fit(time.Now()) },
 		Problem: func(group string, err error) {
 			if group != "" {
-				err = fmt.Errorf("group %s: %w", group, err)
+				r.checker.setDiscoveryFault(group, err)
+			} else if err != nil {
+				r.report.Warn(context.Background(), "DiscoveryFailed", err)
 			}
-			r.report.Warn(context.Background(), "DiscoveryFailed", err)
 		},
 	}
 }
@@ -59,6 +59,7 @@ func (r *Replica) coordinate(ctx context.Context) {
 	tasks.Go(func() { r.keepStatus(ctx) })
 	tasks.Go(func() { r.planForMetrics(ctx) })
 	tasks.Go(func() { r.keepPrices(ctx) })
+	tasks.Go(func() { r.checkSettings(ctx) })
 	tasks.Go(func() { r.output.act(ctx, r.keepImages) })
 	tasks.Go(func() { r.standby.While(ctx, r.runReserver) })
 	tasks.Go(func() { r.output.act(ctx, r.keepQuotaStatuses) })
@@ -73,8 +74,8 @@ func (r *Replica) coordinate(ctx context.Context) {
 	}, r.report.Warnings("StateNotWritten"), &r.settings.changed).Run(ctx)
 }
 
-// publishSetup stores the options, so that the commands plan as the replicas do, why discovery fails, and which APIs cannot be used.
-// The previous coordinator's error is kept until discovery has an outcome.
+// publishSetup stores the options, so that the commands plan as the replicas do, why discovery fails, which APIs cannot be used,
+// and the findings about settings. The previous coordinator's error and findings are kept until this one has its own.
 func (r *Replica) publishSetup(ctx context.Context) error {
 	options := r.options
 	options.Election.Name = "" // Or each new coordinator would write.
@@ -83,6 +84,9 @@ func (r *Replica) publishSetup(ctx context.Context) error {
 			setup.DiscoveryError = text
 		}
 		setup.APIProblems = r.optional.Problems()
+		if last := r.checker.last.Load(); last != nil {
+			setup.Findings = last.findings
+		}
 		setup.Options, err = json.Marshal(options)
 		return err
 	})
@@ -92,12 +96,6 @@ func (r *Replica) warnOfCluster(ctx context.Context) {
 	v := r.views.Recent()
 	for _, err := range v.Shared.Unreadable {
 		r.report.Warn(ctx, "StateUnreadable", err)
-	}
-	for _, problem := range r.optional.Problems() {
-		r.report.Warn(ctx, "APIUnavailable", errors.New(problem))
-	}
-	if err := r.observer.DeploymentsError(); err != nil {
-		r.report.Warn(ctx, "SurgeUnavailable", fmt.Errorf("pods that need a surge keep their nodes (with the chart, set rbac.surge): %w", err))
 	}
 	if refusal, found := v.Shared.Refusal(v.Now); found {
 		r.report.Warn(ctx, "StateNotWritten", errors.New(refusal.String()))

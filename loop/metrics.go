@@ -16,7 +16,7 @@ const metricsPlanPauseFactor = 50
 func (r *Replica) gauges() report.Gauges {
 	gauges := report.Gauges{
 		Members: len(r.ring.Ownership().Members), Coordinator: r.views.coordinating.Load(), Standby: r.standby.Active(),
-		ConfigValid: r.settings.current().valid, Heartbeats: r.health.lastHeartbeats(),
+		ConfigValid: r.settings.current().liveErr == nil, Heartbeats: r.health.lastHeartbeats(),
 		Limits: r.options.Limits, Delays: r.options.ScaleDown, PerGroup: r.options.PerGroupMetrics,
 	}
 	if gauges.Heartbeats == nil {
@@ -31,6 +31,9 @@ func (r *Replica) gauges() report.Gauges {
 		gauges.Headroom = down.Headroom
 		gauges.Kept = down.Kept
 		gauges.Delayed = down.Delayed
+	}
+	if last := r.checker.last.Load(); last != nil {
+		gauges.Problems = last.all
 	}
 	gauges.LowerBound = r.lowerBound.Load()
 	return gauges

@@ -79,7 +79,7 @@ func (c committer) drain(ctx context.Context, v *view.View, decision disrupt.Dec
 		return ledger.ErrOutdated
 	}
 	c.report.Admitted(ctx, decision.Admit)
-	c.report.Budgets(ctx, v, decision.Delayed)
+	c.report.Budgets(ctx, decision.Delayed)
 	c.report.Consolidations(ctx, v, decision)
 	c.report.Rolls(ctx, v, decision)
 	for shard, evacuation := range decision.Evacuations {

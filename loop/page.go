@@ -5,6 +5,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
 	"github.com/shardscaler/shardscaler/loop/internal/report/page"
+	"github.com/shardscaler/shardscaler/loop/internal/report/problems"
 )
 
 // pageContent comes from what the replica holds anyway, so readers cause no request.
@@ -21,11 +22,6 @@ func (r *Replica) pageContent() page.Content {
 	if err := r.health.fit(time.Now()); err != nil {
 		content.Stale = err.Error()
 	}
-	for _, problem := range r.settings.planner().PriceProblems(v) {
-		content.Problems = append(content.Problems, problem.Message)
-	}
-	if !r.settings.current().valid {
-		content.Problems = append(content.Problems, "the live configuration has an invalid edit, so the last valid one is in force")
-	}
+	content.Problems = append(content.Problems, problems.Messages(problems.Find(v, r.settingsToCheck(v)))...)
 	return content
 }

@@ -3,7 +3,6 @@ package loop
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"github.com/shardscaler/shardscaler/internal/reconcile"
 	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/loop/internal/plan"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/pricespec"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -28,7 +26,7 @@ const (
 	unusedPriceRetry = 12 * time.Hour
 )
 
-// priceKeeper refreshes the provider's prices and reports what is wrong with any prices. It runs in the coordinator.
+// priceKeeper refreshes the provider's prices. It runs in the coordinator.
 type priceKeeper struct {
 	*Replica
 
@@ -37,8 +35,6 @@ type priceKeeper struct {
 	groups []string
 	// retry is zero unless that failed.
 	retry time.Duration
-	// reported has the problems that have had their event.
-	reported []plan.PriceProblem
 }
 
 func (r *Replica) keepPrices(ctx context.Context) {
@@ -51,7 +47,6 @@ func (k *priceKeeper) reconcile(ctx context.Context) error {
 	if k.pricer != nil && k.due(v, planner.UsesPrices(v)) {
 		return k.refresh(ctx, v.GroupIDs())
 	}
-	k.reportNew(ctx, planner.PriceProblems(v))
 	return nil
 }
 
@@ -115,14 +110,4 @@ func (k *priceKeeper) fetch(ctx context.Context, groups []string) (map[string]pr
 		}
 	}
 	return good, err
-}
-
-// reportNew raises one event for each problem, since status shows it for as long as it lasts.
-func (k *priceKeeper) reportNew(ctx context.Context, problems []plan.PriceProblem) {
-	for _, problem := range problems {
-		if !slices.Contains(k.reported, problem) {
-			k.report.Warn(ctx, problem.Reason, errors.New(problem.Message))
-		}
-	}
-	k.reported = problems
 }

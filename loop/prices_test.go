@@ -110,7 +110,7 @@ func TestTheLastGoodPricesOutliveFailuresAndRestarts(t *testing.T) {
 		pass(5 * time.Second)
 		expect.Equal(t, "the cheaper group", c.stats("b").Size, 1)
 		c.wantEvent("PricesUnavailable", "not allowed")
-		expect.Equal(t, "events", c.priceEvents(), map[string]int32{"PricesUnavailable": 1})
+		expect.Equal(t, "events, five minutes apart", c.priceEvents(), map[string]int32{"PricesUnavailable": 2})
 
 		list.set(math.NaN(), 3, nil)
 		pass(8 * time.Minute)
@@ -144,13 +144,14 @@ func TestNobodyIsToldOfPricesThatTheyDoNotUse(t *testing.T) {
 		expect.Equal(t, "calls", list.callCount(), 1)
 		expect.Equal(t, "events", c.priceEvents(), map[string]int32{})
 
+		sent := c.recordEvents()
 		c.setLive(`{groups: [{match: "*", consolidation: replace}], prices: {m6i.lrage: 1}}`)
 		expect.Equal(t, "calls once they are used", list.callCount(), 2)
 		_, page := c.replicas[0].get("/")
 		for _, problem := range []string{"not allowed", "consolidation: replace goes by cores, memory and GPUs"} {
 			expect.Equal(t, "the page says "+problem, strings.Contains(page, problem), true)
 		}
-		c.wantEvent("PricesUnmatched", "m6i.lrage")
+		expect.Equal(t, "an event for the typo", sent("PricesUnmatched", "m6i.lrage"), true)
 	})
 }
 

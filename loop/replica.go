@@ -74,6 +74,7 @@ type Replica struct {
 	standby     *standby.Detector
 
 	statusWriter *status.Writer
+	checker      checker
 	// clusterScaleDown and lowerBound are the latest that were computed for the metrics. Only the coordinator has them.
 	clusterScaleDown atomic.Pointer[plan.ScaleDown]
 	lowerBound       atomic.Pointer[report.LowerBound]
@@ -126,6 +127,7 @@ func New(api *rest.Config, cloud provider.Provider, o config.Options) (*Replica,
 	}
 	r.history = &history.Writer{Store: r.store, Replica: o.Election.Name}
 	r.settings = newSettings(o, expanders, interner, r.report)
+	r.checker.discoveryFaults = map[string]error{}
 	r.health = newHealth(o.Liveness, o.ScanInterval, r.observer.Healthy)
 	r.views = newViews(r)
 	r.controllers = &controller.Manager{

@@ -19,6 +19,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom/buffers"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
+	"github.com/shardscaler/shardscaler/loop/internal/report/problems"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
@@ -44,8 +45,10 @@ type values struct {
 	// live is the last valid configuration, and text its source: nil if there has been none.
 	live *config.Live
 	text *string
-	// valid is false while the ConfigMap holds something else.
-	valid bool
+	// pause is the value of config.PauseAnnotation, which is part of live.
+	pause string
+	// liveErr and prioritiesErr are set while those ConfigMaps are invalid.
+	liveErr, prioritiesErr error
 
 	rules, buffers []headroom.Rule
 	// polledBuffers has all that the last poll found, for their status.
@@ -58,7 +61,7 @@ type values struct {
 func newSettings(o config.Options, expanders []scaleup.Expander, interner *simulator.Interner, reporter *report.Reporter) *settings {
 	return &settings{
 		options: o, expanders: expanders, interner: interner, report: reporter,
-		values: values{live: &config.Live{}, valid: true},
+		values: values{live: &config.Live{}},
 	}
 }
 
@@ -86,17 +89,26 @@ func (s *settings) edit(change func(*values)) {
 func (s *settings) follow(ctx context.Context, observer *observe.Observer) {
 	namespace := s.options.Namespace
 	observer.Follow(namespace, config.LiveName, func(configMap *corev1.ConfigMap) {
+		s.setPause(config.PauseOf(configMap))
 		text, err := observe.Entry(configMap, config.LiveKey)
 		if err == nil {
 			err = s.adopt(ctx, text)
 		}
-		s.edit(func(v *values) { v.valid = err == nil })
+		s.edit(func(v *values) { v.liveErr = err })
 		if err != nil {
 			s.report.Problem(ctx, s.reference(configMap), "ConfigInvalid", fmt.Errorf("keeping the last valid configuration: %w", err))
 		}
 	})
 	if slices.Contains(s.expanders, scaleup.Priority) {
-		observer.Follow(namespace, scaleup.PrioritiesName, func(configMap *corev1.ConfigMap) { s.takePriorities(ctx, configMap) })
+		observer.Follow(namespace, config.PrioritiesName, func(configMap *corev1.ConfigMap) { s.takePriorities(ctx, configMap) })
+	}
+}
+
+// setPause works even while the text beside the annotation is invalid.
+func (s *settings) setPause(annotation string) {
+	if annotation != s.current().pause {
+		s.edit(func(v *values) { v.pause, v.live = annotation, v.live.WithPause(annotation) })
+		s.changed.Fire()
 	}
 }
 
@@ -109,7 +121,7 @@ func (s *settings) adopt(ctx context.Context, text string) error {
 		return err
 	}
 	rules := headroom.FromConfig(live, s.interner)
-	s.edit(func(v *values) { v.live, v.text, v.rules = live, &text, rules })
+	s.edit(func(v *values) { v.live, v.text, v.rules = live.WithPause(v.pause), &text, rules })
 	s.changed.Fire()
 	klog.FromContext(ctx).V(1).Info("Applied the live configuration", "bytes", len(text))
 	return nil
@@ -124,8 +136,9 @@ func (s *settings) takePriorities(ctx context.Context, configMap *corev1.ConfigM
 		priorities, err = scaleup.ParsePriorities(text)
 		from = s.reference(configMap)
 	}
+	s.edit(func(v *values) { v.prioritiesErr = err })
 	if err != nil {
-		s.report.Problem(ctx, s.reference(configMap), "PriorityConfigMapInvalid", err)
+		s.report.Problem(ctx, s.reference(configMap), problems.PrioritiesInvalid, err)
 		return
 	}
 	s.edit(func(v *values) { v.priorities, v.prioritiesFrom = priorities, from })

@@ -11,7 +11,7 @@ replicaCount: null
 shardCount: 16
 
 # The live configuration, as in docs/reference/configuration.md. A change restarts nothing.
-# While it is empty, the ConfigMap shardscaler-config is yours to manage.
+# While it is empty, the ConfigMap shardscaler-config in the release's namespace is yours to manage.
 config: {}
 #   shards:
 #     blue: {mode: down-only}
@@ -25,6 +25,7 @@ config: {}
 #   - {name: users, nodeSelector: {pool: user}, pod: {cpu: 1, memory: 1Gi}, freePercent: 20}
 
 # For the priority expander, and live too: each priority has a list of regular expressions.
+# Name it in extraArgs too. A ConfigMap in Cluster Autoscaler's namespace is not read.
 expanderPriorities: {}
 
 # For the gRPC expander. Name it in extraArgs too, as in expander: grpc,least-waste.
@@ -39,7 +40,7 @@ statusPage:
   # kubectl port-forward. True serves it to whoever reaches the metrics port.
   expose: false
 
-# More flags, without their dashes. A list repeats the flag, and so do name_1 and name_2.
+# More flags of flags.yaml, without their dashes. A list repeats the flag, and so do name_1 and name_2.
 extraArgs: {}
 #   expander: priority,least-waste
 #   startup-taint: [example.com/booting, example.com/driver]

@@ -18,9 +18,10 @@ func newRoot(plugin bool) *cobra.Command {
 	root.Flags().Bool("version", false, "Print the version") // Left to cobra, it would take -v too.
 	root.SetVersionTemplate("shardscaler {{.Version}}\n")
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		return fmt.Errorf("%w: try %s --help", err, command.CommandPath())
+		return fmt.Errorf("%w: try %s --help", flags.WithSuggestion(err, command.Flags()), command.CommandPath())
 	})
 	root.AddCommand(commands.New(flags.Overrides)...)
+	root.AddCommand(commands.NewValidate(flags.Check))
 	root.AddCommand(&cobra.Command{
 		Use: "demo", Short: "Watch three replicas scale a simulated cluster", DisableFlagParsing: true,
 		RunE: func(command *cobra.Command, args []string) error {

@@ -47,7 +47,8 @@ func TestAReplicasFlagsChangeAPlan(t *testing.T) {
 		examples + " --expander=cheapest":     `unknown expander "cheapest"`,
 		examples + " --max-nodes-total=many":  `invalid argument "many"`,
 		examples + " --max-nodes-total=-1":    "must not be negative",
-		examples + " --scale-down-treshold=1": "unknown flag: --scale-down-treshold: try shardscaler plan --help",
+		examples + " --scale-down-treshold=1": "treshold (did you mean --scale-down-utilization-threshold?): try shardscaler plan --help",
+		examples + " --force-ds":              "Problem: --force-ds has no effect",
 	} {
 		var out strings.Builder
 		if err := runAs(t.Context(), "shardscaler", strings.Fields(args), nil, &out); err != nil {

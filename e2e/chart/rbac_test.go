@@ -63,7 +63,8 @@ func TestWhatEveryReleaseMayWrite(t *testing.T) {
 		"scaling: leases.coordination.k8s.io create,delete,update",
 	})
 	for line := range grants(t, all, anyVerb) {
-		secret := strings.Contains(line, "secrets") || strings.HasPrefix(line, "anywhere: configmaps") || strings.Contains(line, ": *.")
+		const settings = "anywhere: configmaps=cluster-autoscaler-priority-expander=shardscaler-config list"
+		secret := strings.Contains(line, "secrets") || strings.HasPrefix(line, "anywhere: configmaps") && line != settings || strings.Contains(line, ": *.")
 		othersLeases := strings.HasPrefix(line, "anywhere: leases") && line != "anywhere: leases.coordination.k8s.io=cluster-autoscaler get,list"
 		if secret || othersLeases || strings.HasPrefix(line, "kube-system") {
 			t.Errorf("granted %s", line)

@@ -3,6 +3,7 @@
 package chart
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -91,6 +92,9 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		"other than kube-system":           {aws, "--namespace=kube-system"},
 		"remove extraArgs.state-namespace": {aws, "--set=extraArgs.state_namespace=kube-system"},
 		"remove extraArgs.leader-elect":    {aws, "--set=extraArgs.leader-elect=false"},
+		"extraArgs.expnder is no flag of shardscaler; extraArgs.scheduler-config-file is not supported": {
+			aws, "--set=extraArgs.expnder=priority,extraArgs.scheduler_config_file=a.yaml",
+		},
 		"give extraArgs.dry-run a value":   {aws, "--set=extraArgs.dry-run=null"},
 		"clusterAutoscalerNamespace":       {aws, "--set=clusterAutoscalerNamespace=null"},
 		"set serviceAccount.name":          {aws, "--set=serviceAccount.create=false"},
@@ -99,6 +103,23 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 	} {
 		if _, err := template(values...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("with %q: got error %v, want one with %q", values, err, want)
+		}
+	}
+}
+
+func TestValidateChecksWhatTheChartRenders(t *testing.T) {
+	for want, values := range map[string]string{
+		"valid: flags":                        "extraArgs.scheduler-config-file=",
+		"valid: named shards 0":               "provider=none",
+		`for "--max-nodes-total"`:             "extraArgs.max-nodes-total=many",
+		"ranks all groups alike":              "extraArgs.expander=priority",
+		"--expander does not name priority":   "expanderPriorities.10={a}",
+		"the shard bleu (did you mean blue?)": "config.shards.bleu.mode=evacuate,config.groups[0].match=a,config.groups[0].shard=blue",
+	} {
+		command := exec.Command(harness.Binary(t), "validate", "-")
+		command.Stdin = bytes.NewReader(expect.Must(template(valuesOf("aws"), "--set="+values)))
+		if output, _ := command.CombinedOutput(); !strings.Contains(string(output), want) {
+			t.Errorf("with %s: got %q, want %q", values, output, want)
 		}
 	}
 }

@@ -6,8 +6,6 @@ package commands
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,9 +17,9 @@ import (
 // ReplicaFlags adds a replica's flags to a command's, and returns a function that applies the ones given to some options.
 type ReplicaFlags func(*pflag.FlagSet) func(config.Options) (config.Options, error)
 
-// New returns the commands.
+// New returns the commands that read a cluster.
 func New(replicaFlags ReplicaFlags) []*cobra.Command {
-	return []*cobra.Command{newStatus(), newExplain(), newSnapshot(), newPlan(replicaFlags), newCost(replicaFlags), newValidate()}
+	return []*cobra.Command{newStatus(), newExplain(), newSnapshot(), newPlan(replicaFlags), newCost(replicaFlags)}
 }
 
 func oneArgument(command *cobra.Command, args []string) error {
@@ -29,35 +27,4 @@ func oneArgument(command *cobra.Command, args []string) error {
 		return errors.New("usage: " + strings.TrimSuffix(command.UseLine(), " [flags]"))
 	}
 	return nil
-}
-
-func newValidate() *cobra.Command {
-	return &cobra.Command{
-		Use:   "validate FILE",
-		Short: "Check a live configuration; - is standard input",
-		Args:  oneArgument,
-		RunE: func(command *cobra.Command, args []string) error {
-			live, err := new(input).readLive(command, args[0])
-			if err == nil {
-				_, err = fmt.Fprintf(command.OutOrStdout(), "valid: named shards %d, group rules %d, headroom rules %d, disruption budgets %d\n",
-					len(live.Shards), len(live.Groups), len(live.Headroom), len(live.Budgets))
-			}
-			return err
-		},
-	}
-}
-
-func (in *input) readLive(command *cobra.Command, path string) (live *config.Live, err error) {
-	err = in.open(command, path, func(name string, from io.Reader) error {
-		// One byte past the limit is enough for the parser to refuse.
-		text, err := io.ReadAll(io.LimitReader(from, config.MaxFileSize+1))
-		if err != nil {
-			return err
-		}
-		if live, err = config.ParseFile(text); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-		return nil
-	})
-	return live, err
 }

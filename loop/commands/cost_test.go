@@ -111,9 +111,9 @@ func TestCostNamesWhatHoldsTheMoney(t *testing.T) {
 }
 
 func TestAPriceForNoGroupIsReported(t *testing.T) {
-	const rules = "groups: [{match: 'che*', hourlyPrice: 1}, {match: 'spto-*', hourlyPrice: 1}, {match: later, minSaving: 20%}]"
+	const rules = "groups: [{match: 'che*', hourlyPrice: 1}, {match: 'spto-*', hourlyPrice: 1}]"
 	check.Equal(t, "problems", answer[explain.Cost](t, "cost", dearNode("", ""), twoPools, rules).Problems,
-		[]string{"hourlyPrice is set in rules that match no node group: groups[1] (spto-*)"})
+		[]string{"the rule groups[1] (spto-*) does nothing, because it matches no node group: a glob must match a whole ID, such as cheap"})
 }
 
 // In this cluster, the dearest nodes can go only if their pods may use a small node that is itself worth replacing.

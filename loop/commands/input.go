@@ -3,12 +3,14 @@ package commands
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/snapshot"
 	"github.com/shardscaler/shardscaler/loop/internal/report/explain"
 )
@@ -78,4 +80,27 @@ func (in *input) openExplainer(command *cobra.Command, t *target, scope snapshot
 	}
 	e, err := t.open(s)
 	return e, namespace, err
+}
+
+// readFile passes on the text of a live configuration or a manifest, and names the file in an error.
+func (in *input) readFile(command *cobra.Command, path string, use func(text []byte) error) error {
+	return in.open(command, path, func(name string, from io.Reader) error {
+		// One byte past the limit is enough for the parser to refuse.
+		text, err := io.ReadAll(io.LimitReader(from, config.MaxFileSize+1))
+		if err != nil {
+			return err
+		}
+		if err := use(text); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
+	})
+}
+
+func (in *input) readLive(command *cobra.Command, path string) (live *config.Live, err error) {
+	err = in.readFile(command, path, func(text []byte) (err error) {
+		live, err = config.ParseFile(text)
+		return err
+	})
+	return live, err
 }

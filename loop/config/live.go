@@ -3,6 +3,10 @@ package config
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"unicode"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard"
@@ -14,6 +18,16 @@ const (
 	LiveKey  = "config.yaml"
 )
 
+// PrioritiesName is the ConfigMap of the priority expander.
+const PrioritiesName = "cluster-autoscaler-priority-expander"
+
+// PauseAnnotation, on the live configuration's ConfigMap, pauses shards whatever the text says. The tool that manages the
+// text does not own the annotation, so it neither conflicts with a pause nor ends it.
+const PauseAnnotation = "shardscaler.dev/pause"
+
+// AllShards stands for every shard in Live.Paused.
+const AllShards = "*"
+
 // Live is the configuration that is applied without a restart. The zero value
 // changes nothing; any other comes from Parse, and is never changed.
 type Live struct {
@@ -24,6 +38,8 @@ type Live struct {
 	Budgets  []Budget
 	// Prices has the hourly price of a node by its instance type.
 	Prices map[string]float64
+	// Paused has the shards that PauseAnnotation names.
+	Paused []string
 }
 
 // Shard configures a named shard.
@@ -41,6 +57,8 @@ type GroupRule struct {
 	match glob
 	// label names the rule by its position and its glob, and source adds where it is from.
 	label, source string
+	// keys are those that it sets, sorted.
+	keys []string
 }
 
 // Rules returns what the coordinator needs to place groups and shards.
@@ -65,22 +83,49 @@ func (l *Live) Group(id string, flags Group, provided provider.Options) Group {
 	return settings
 }
 
-// UnmatchedRules names the rules that have options of some kind, and match none of the groups.
-func (l *Live) UnmatchedRules(ids []string, ofKind func(provider.Options) bool) (labels []string) {
-	for i := range l.Groups {
-		rule := &l.Groups[i]
-		if ofKind(rule.Options) && !slices.ContainsFunc(ids, func(id string) bool { return rule.match.matches(flatten(id)) }) {
-			labels = append(labels, rule.label)
-		}
+// PauseOf returns the PauseAnnotation of a ConfigMap that may be nil.
+func PauseOf(configMap *corev1.ConfigMap) string {
+	if configMap == nil {
+		return ""
 	}
-	return labels
+	return configMap.Annotations[PauseAnnotation]
 }
 
-// Mode returns a group's effective mode. It goes by this configuration's own pins:
-// the assignment lags an edit, and its shard's mode may have gone with that edit.
-func (l *Live) Mode(g shard.Group) shard.Mode {
-	return g.Mode.Within(l.Shards[cmp.Or(l.pin(g.ID), g.Pin, g.Shard)].Mode)
+// WithPause returns the configuration with a value of PauseAnnotation: the names of shards, or true for all.
+func (l *Live) WithPause(annotation string) *Live {
+	paused := strings.FieldsFunc(strings.ToLower(annotation), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	switch {
+	case slices.Equal(paused, []string{"true"}):
+		paused = []string{AllShards}
+	case slices.Equal(paused, []string{"false"}):
+		paused = nil
+	}
+	if slices.Equal(paused, l.Paused) {
+		return l
+	}
+	edited := *l
+	edited.Paused = paused
+	return &edited
 }
+
+// Pauses says whether PauseAnnotation pauses a shard.
+func (l *Live) Pauses(name string) bool {
+	return slices.Contains(l.Paused, name) || slices.Contains(l.Paused, AllShards)
+}
+
+// ShardMode is empty for a shard that is given none.
+func (l *Live) ShardMode(name string) shard.Mode {
+	if l.Pauses(name) {
+		return shard.Paused
+	}
+	return l.Shards[name].Mode
+}
+
+// ShardOf goes by this configuration's own pins: the assignment lags an edit, and its shard's mode may have gone with that edit.
+func (l *Live) ShardOf(g shard.Group) string { return cmp.Or(l.pin(g.ID), g.Pin, g.Shard) }
+
+// Mode returns a group's effective mode.
+func (l *Live) Mode(g shard.Group) shard.Mode { return g.Mode.Within(l.ShardMode(l.ShardOf(g))) }
 
 func (l *Live) pin(id string) (pin string) {
 	name := flatten(id)

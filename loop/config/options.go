@@ -28,6 +28,8 @@ type Options struct {
 	PerGroupMetrics bool `json:"PerGroupMetrics"`
 	// DryRun makes a lone replica that writes nothing, and reports what it would do.
 	DryRun bool `json:"DryRun"`
+	// IgnoredFlags has a message for each flag that was given and has no effect.
+	IgnoredFlags []string `json:"IgnoredFlags,omitempty"`
 
 	Group     Group     `json:"Group"`
 	Limits    Limits    `json:"Limits"`

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -24,6 +25,9 @@ const (
 	maxPrices     = 5000
 	maxOrdinal    = 9999
 )
+
+// ErrNoConfigMap is ParseFile's error for a manifest without the live configuration.
+var ErrNoConfigMap = errors.New("the manifest has no ConfigMap named " + LiveName)
 
 // Parse reads the text of config.yaml, as YAML or JSON. An error is one line
 // that names the first fault and its place.
@@ -81,21 +85,25 @@ func ParseFile(text []byte) (*Live, error) {
 
 func isManifest(root value) bool { return root.get("kind").text() != "" }
 
-// findConfigMap takes a lone ConfigMap under any name, since tools such as Kustomize rename it later.
+// findConfigMap takes a lone ConfigMap under any name but that of the priorities, since tools such as Kustomize rename it later.
 func findConfigMap(roots []value) (value, error) {
 	var found []value
 	for _, root := range roots {
-		if root.get("kind").text() == "ConfigMap" && (len(roots) == 1 || root.get("metadata").get("name").text() == LiveName) {
+		name := root.get("metadata").get("name").text()
+		if root.get("kind").text() == "ConfigMap" && (name == LiveName || len(roots) == 1 && name != PrioritiesName) {
 			found = append(found, root)
 		}
 		if root.err != nil {
 			return value{}, root.err
 		}
 	}
-	if len(found) != 1 {
-		return value{}, errors.New("the manifest must have exactly one ConfigMap named " + LiveName)
+	switch len(found) {
+	case 0:
+		return value{}, ErrNoConfigMap
+	case 1:
+		return found[0], nil
 	}
-	return found[0], nil
+	return value{}, errors.New("the manifest has more than one ConfigMap named " + LiveName)
 }
 
 // get returns a mapping's value, which is empty if the key is missing.
@@ -170,7 +178,7 @@ func readGroupRule(rule value) GroupRule {
 	period := func(to **metav1.Duration) func(value) {
 		return func(v value) { *to = &metav1.Duration{Duration: v.duration()} }
 	}
-	rule.fields(keys{
+	given := rule.fields(keys{
 		"match": func(v value) {
 			r.match, r.label = readGlob(v), fmt.Sprintf("%s (%s)", rule.path, v.text())
 			r.source = LiveName + " " + r.label
@@ -196,6 +204,8 @@ func readGroupRule(rule value) GroupRule {
 		"surge":                            boolean(&r.Surge),
 		"hourlyPrice":                      func(v value) { r.HourlyPrice = new(v.price()) },
 	}, "match")
+	delete(given, "match")
+	r.keys = slices.Sorted(maps.Keys(given))
 	return r
 }
 

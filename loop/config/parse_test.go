@@ -117,6 +117,7 @@ func mergeBomb() string {
 func TestFaults(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{"shards: {}\nheadrom:\n- name: a", `line 2: headrom: unknown key; the nearest known one is "headroom"`},
+		{group("mode: paused"), "groups[0].mode: unknown key; the known ones here are consolidation, hourlyPrice,"},
 		{group("ignoreDaemonsets: true"), `groups[0].ignoreDaemonsets: unknown key; the nearest known one is "ignoreDaemonSetsUtilization"`},
 		{group("scale-down-unneeded-time: 1m"), `"scaleDownUnneededTime"`},
 		{group("scaleDownGPUUtilizationThreshold: 1"), `"scaleDownGpuUtilizationThreshold"`},
@@ -205,8 +206,8 @@ func TestParseFile(t *testing.T) {
 		manifest(LiveName, "config.yml", ""):                 "no config.yaml",
 		manifest(LiveName, LiveKey, "\nshard: {}"):           "line 2: shard: unknown key",
 		"kind: ConfigMap\ndata: {config.yaml: {shards: {}}}": "config.yaml: |",
-		"kind: Secret":                     "exactly one ConfigMap",
-		ours + "---\n" + ours:              "exactly one ConfigMap",
+		"kind: Secret":                     "no ConfigMap named",
+		ours + "---\n" + ours:              "more than one ConfigMap",
 		strings.Repeat("#", MaxFileSize+1): "1 MiB",
 	} {
 		if _, err := ParseFile([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {

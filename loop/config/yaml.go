@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +12,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/shardscaler/shardscaler/internal/suggest"
 )
 
 // Aliases can make a small text enormous or endless, so the limits apply to what they expand to.
@@ -215,31 +216,9 @@ func (v value) unknown(key string, known []string) {
 			at.node = pair[0]
 		}
 	}
-	if v.err == nil {
-		at.failf("unknown key; the nearest known one is %q", nearest(key, known))
+	if meant := suggest.Nearest(key, known); meant != "" {
+		at.failf("unknown key; the nearest known one is %q", meant)
+	} else {
+		at.failf("unknown key; the known ones here are %s", strings.Join(known, ", "))
 	}
-}
-
-// nearest returns the first of the known words that has the most in common with word, whatever the case.
-func nearest(word string, known []string) string {
-	likeness := func(other string) float64 {
-		return float64(commonLetters(strings.ToLower(word), strings.ToLower(other))) / float64(len(word)+len(other))
-	}
-	return slices.MaxFunc(known, func(a, b string) int { return cmp.Compare(likeness(a), likeness(b)) })
-}
-
-// commonLetters is the length of the longest common subsequence. Unlike an edit
-// distance, it does not favour short keys when part of a long one was left out.
-func commonLetters(a, b string) int {
-	row := make([]int, len(b)+1)
-	for i := range len(a) {
-		diagonal := 0
-		for j := range len(b) {
-			if a[i] == b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], max(diagonal, row[j], row[j+1])
-		}
-	}
-	return row[len(b)]
 }

@@ -52,7 +52,7 @@ func (c *cloud) Describe(ctx context.Context, name string) (provider.Description
 	if err := ctx.Err(); err != nil {
 		return d, err
 	}
-	d.Warning = errors.Join(badOptions, badResources, leftOut, c.findOutdated(ctx, g))
+	d.Warning = errors.Join(badOptions, badResources, unknownTemplateTags(g.tags), leftOut, c.findOutdated(ctx, g))
 	return d, nil
 }
 
@@ -110,6 +110,18 @@ func bareNode(g *group, m machine, region string) *corev1.Node {
 		capacity[gpuResource] = *resource.NewQuantity(m.gpus, resource.DecimalSI)
 	}
 	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: g.name, Labels: labels}, Status: corev1.NodeStatus{Capacity: capacity}}
+}
+
+// unknownTemplateTags reports those such as node-template/labels/..., which nothing reads.
+func unknownTemplateTags(all map[string]string) (ignored error) {
+	read := []string{labelTags, taintTags, resourceTags, optionTags}
+	for rest := range withPrefix(all, templateTags) {
+		key := templateTags + rest
+		if !slices.ContainsFunc(read, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
+			ignored = errors.Join(ignored, fmt.Errorf("%s is not read: want label/, taint/, resources/ or autoscaling-options/ after node-template/", key))
+		}
+	}
+	return ignored
 }
 
 func applyTaintTags(node *corev1.Node, all map[string]string) (ignored error) {

@@ -34,6 +34,7 @@ func (p *clusterAPI) Describe(ctx context.Context, id string) (provider.Descript
 		Devices:       t.devices(),
 		AttachLimits:  t.attachLimits(),
 	}
+	t.rejectUnread()
 	if least, _, _ := p.bounds(g); d.Template == nil && least == 0 {
 		t.faults = append(t.faults, errors.New("a new node's CPU and memory are unknown, so it can grow from zero only once it has had a node: set "+
 			capacityPrefix+"cpu and "+capacityPrefix+"memory"), unread)

@@ -38,6 +38,20 @@ func (t *template) reject(name, text, problem string) {
 	t.faults = append(t.faults, fmt.Errorf("%s%s has %q: %s", capacityPrefix, name, text, problem))
 }
 
+// rejectUnread reports the annotations that have no effect, whatever their values.
+func (t *template) rejectUnread() {
+	read := []string{"cpu", "memory", "ephemeral-disk", "maxPods", "gpu-type", "gpu-count", "dra-driver", "csi-driver", "labels", "taints"}
+	for _, key := range slices.Sorted(maps.Keys(t.group.Annotations)) {
+		if name, ours := strings.CutPrefix(key, capacityPrefix); ours && !slices.Contains(read, name) {
+			t.faults = append(t.faults, fmt.Errorf("%s is not read: want one of %s", key, strings.Join(read, ", ")))
+		}
+	}
+	count := t.annotation("gpu-count")
+	if count != "" && count != "0" && t.annotation("gpu-type") == "" && t.annotation("dra-driver") == "" {
+		t.reject("gpu-count", count, "it needs gpu-type or dra-driver")
+	}
+}
+
 // node is nil unless CPU and memory are known.
 func (t *template) node(architecture string) *corev1.Node {
 	node := &corev1.Node{}

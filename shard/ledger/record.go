@@ -84,6 +84,8 @@ type Description struct {
 	DeclaredResources corev1.ResourceList `json:"declaredResources,omitempty"`
 	// ExpectedLabels are those of the provider's own template that an up-to-date node has with no other value.
 	ExpectedLabels map[string]string `json:"expectedLabels,omitempty"`
+	// Warning names the group's settings that the provider had to leave out.
+	Warning string `json:"warning,omitempty"`
 
 	// Sample is the last good sample among the nodes that were made since TemplateChanged.
 	Sample          *Sample   `json:"sample,omitempty"`

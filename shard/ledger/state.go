@@ -55,7 +55,24 @@ type Setup struct {
 	// APIProblems names the custom resources and the permissions for them that are missing.
 	APIProblems []string `json:"apiProblems,omitempty"`
 	// Refusal is the last that any replica has met, and is written by that one.
-	Refusal Refusal `json:"refusal,omitzero"`
+	Refusal  Refusal  `json:"refusal,omitzero"`
+	Findings Findings `json:"findings,omitzero"`
+}
+
+// Findings is what the coordinator has found out about the settings, and others could not or only at great cost.
+type Findings struct {
+	// ConfigMaps has, by name, the namespaces with a live configuration or with priorities.
+	ConfigMaps map[string][]string `json:"configMaps,omitempty"`
+	Problems   []Problem           `json:"problems,omitempty"`
+}
+
+// IsZero leaves empty findings out of the JSON however they were made, so that a new coordinator need not write.
+func (f Findings) IsZero() bool { return len(f.ConfigMaps)+len(f.Problems) == 0 }
+
+// Problem is a setting that does not do what it says. Reason is that of its event.
+type Problem struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
 }
 
 // forgetRemovedGroups drops the vanished records of groups that are gone too, or every
@@ -65,6 +82,14 @@ func (s *State) forgetRemovedGroups() {
 		return s.Assignment != nil && last.Operation == nil &&
 			!slices.ContainsFunc(s.Assignment.Groups, func(g shard.Group) bool { return g.ID == id })
 	})
+}
+
+// Findings returns the coordinator's, which are none while the Setup is missing.
+func (s *State) Findings() Findings {
+	if s.Setup == nil {
+		return Findings{}
+	}
+	return s.Setup.Findings
 }
 
 // Unstarted returns how many nodes are ordered for a group but not yet

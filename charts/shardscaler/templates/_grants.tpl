@@ -40,6 +40,11 @@ grants:
     resources: [leases]
     resourceNames: [{{ get (include "shardscaler.extraArgs" . | fromJson) "leader-elect-resource-name" | default "cluster-autoscaler" | quote }}]
     verbs: [get, list]
+  # Only to report settings that are in the wrong namespace.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-priority-expander, shardscaler-config]
+    verbs: [list]
 
   # Deleting a Node is the only way to keep off a replacement that tolerates every taint.
   - {apiGroups: [""], resources: [nodes], verbs: [update, delete]}

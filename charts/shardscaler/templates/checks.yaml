@@ -14,3 +14,17 @@
 {{- if not (or .Values.serviceAccount.create .Values.serviceAccount.name) }}
   {{- fail "set serviceAccount.name, since serviceAccount.create is false" }}
 {{- end }}
+{{- $flags := .Files.Get "flags.yaml" | fromYaml }}
+{{- $faults := list }}
+{{- range $flag, $values := include "shardscaler.extraArgs" . | fromJson }}
+  {{- $kind := get $flags (regexReplaceAll "-[0-9]+$" $flag "") }}
+  {{- if and (kindIs "slice" $values) (empty $values) }}
+  {{- else if not $kind }}
+    {{- $faults = append $faults (printf "extraArgs.%s is no flag of shardscaler" $flag) }}
+  {{- else if and (eq $kind "refused") $values }}
+    {{- $faults = append $faults (printf "extraArgs.%s is not supported, and is not safe to ignore" $flag) }}
+  {{- end }}
+{{- end }}
+{{- with $faults }}
+  {{- fail (print (join "; " .) ": see docs/reference/flags.md") }}
+{{- end }}

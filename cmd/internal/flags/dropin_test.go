@@ -122,7 +122,7 @@ func TestDropInFlagsReachTheirSettings(t *testing.T) {
 
 func TestTheGRPCExpandersFlagsNeedItInTheChain(t *testing.T) {
 	server := []string{"--grpc-expander-url=expander:7000", "--grpc-expander-cert=ca.crt"}
-	if got := mustParse(t, server...).Logging.Warnings; len(got) != 1 || !strings.Contains(got[0], "--expander does not name grpc") {
+	if got := mustParse(t, server...).Logging.Warnings; len(got) != 2 || !strings.Contains(got[0], "--grpc-expander-url has no effect without grpc in --expander") {
 		t.Errorf("got warnings %q", got)
 	}
 	got := mustParse(t, append(server, "--expander=priority,grpc")...)

@@ -3,7 +3,6 @@ package flags
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -43,23 +42,26 @@ type API struct {
 // Parse reads the autoscaler's arguments. It returns pflag.ErrHelp when asked for Usage.
 func Parse(args []string) (*Settings, error) { return parseOver(config.Defaults(), args) }
 
+// Check is Parse for the arguments of a replica that is not started here.
+func Check(args []string) (config.Options, error) {
+	s, err := Parse(args)
+	if err != nil {
+		return config.Options{}, err
+	}
+	return s.Options, nil
+}
+
 func parseOver(base config.Options, args []string) (*Settings, error) {
 	s := &Settings{Options: base}
 	set := s.define()
 	if err := parseAll(set, args); err != nil {
 		return nil, err
 	}
-	if set.NArg() > 0 {
-		return nil, fmt.Errorf("unexpected argument %q: a true-or-false flag takes its value after =", set.Arg(0))
-	}
-	warnings, refusal := judgeUnhonoured(set)
-	if err := cmp.Or(refusal, checkSigns(set), s.chooseBands(set), s.Logging.finish(set)); err != nil {
+	if err := cmp.Or(checkSigns(set), s.chooseBands(set), s.Logging.finish(set)); err != nil {
 		return nil, err
 	}
-	if s.ScaleUp.GRPC != (config.GRPCExpander{}) && !strings.Contains(s.ScaleUp.Expanders, "grpc") {
-		warnings = append(warnings, "--grpc-expander-url and --grpc-expander-cert have no effect, since --expander does not name grpc.")
-	}
-	s.Logging.Warnings = warnings
+	s.Logging.Warnings = s.ineffectiveFlags(set)
+	s.IgnoredFlags = s.Logging.Warnings
 
 	host, _ := os.Hostname()
 	s.Election.Name = cmp.Or(os.Getenv("POD_NAME"), host)

@@ -49,7 +49,6 @@ func TestFlagsReachTheirSettings(t *testing.T) {
 		"--expendable-pods-priority-cutoff=-100":   func(o *config.Options) { o.ExpendableBelow = -100 },
 		"--max-graceful-termination-sec=45":        func(o *config.Options) { o.Eviction.Bands = []config.Band{{MaxGrace: 45 * time.Second}} },
 		"--max-node-group-backoff-duration=2m":     func(o *config.Options) { o.Provider.Backoff.Max = 2 * time.Minute },
-		"--unremovable-node-recheck-timeout=1s":    func(*config.Options) {},
 		"--stderrthreshold=info --logtostderr -v0": func(*config.Options) {},
 		"--drain-priority-config=1000:20,-5:300": func(o *config.Options) {
 			o.Eviction.Bands = []config.Band{{Priority: -5, MaxGrace: 5 * time.Minute}, {Priority: 1000, MaxGrace: 20 * time.Second}}

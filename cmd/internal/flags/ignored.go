@@ -24,19 +24,14 @@ func honoured(f *pflag.Flag) bool {
 // atDefault compares values as their type prints them, so 10m is 600s.
 func atDefault(f *pflag.Flag) bool { return f.Value.String() == f.DefValue }
 
-// judgeUnhonoured returns a warning for each ignored flag that is given, or the first refusal.
-func judgeUnhonoured(set *pflag.FlagSet) (warnings []string, err error) {
+// refusals has a message for each refused flag that is given.
+func refusals(set *pflag.FlagSet) (all []string) {
 	set.Visit(func(f *pflag.Flag) {
-		if atDefault(f) || err != nil {
-			return
-		}
-		if why, found := strings.CutPrefix(f.Usage, ignoredHelp); found {
-			warnings = append(warnings, fmt.Sprintf("--%s has no effect on shardscaler.%s", f.Name, why))
-		} else if why, found := strings.CutPrefix(f.Usage, refusedHelp); found {
-			err = fmt.Errorf("--%s is not supported, and is not safe to ignore.%s", f.Name, why)
+		if why, found := strings.CutPrefix(f.Usage, refusedHelp); found && !atDefault(f) {
+			all = append(all, fmt.Sprintf("--%s is not supported, and is not safe to ignore.%s", f.Name, why))
 		}
 	})
-	return warnings, err
+	return all
 }
 
 // defineRefused has the flags without which a limit would be crossed, or room that is needed removed.

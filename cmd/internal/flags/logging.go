@@ -15,7 +15,7 @@ import (
 
 // Logging is what is left to do about logs once klog has taken its own flags.
 type Logging struct {
-	// Warnings has one for each flag that is ignored.
+	// Warnings has one for each flag that has no effect.
 	Warnings   []string
 	format     string
 	verbosity  int

@@ -17,26 +17,48 @@ import (
 
 const (
 	pagePath   = "../../../docs/reference/flags.md"
+	chartPath  = "../../../charts/shardscaler/flags.yaml"
 	pageMarker = "<!-- The rest is written by make docs-flags. -->\n"
 )
 
-var update = flag.Bool("update", false, "rewrite the tables of docs/reference/flags.md")
+var update = flag.Bool("update", false, "rewrite the tables of docs/reference/flags.md, and the chart's list")
 
 func TestTheFlagsPageIsCurrent(t *testing.T) {
-	stored, err := os.ReadFile(pagePath)
+	keepCurrent(t, pagePath, func(page string) string {
+		introduction, _, _ := strings.Cut(page, pageMarker)
+		return introduction + pageMarker + tables(readArgs(t, theirFlags))
+	})
+	keepCurrent(t, chartPath, func(string) string { return chartList() })
+}
+
+func keepCurrent(t *testing.T, path string, rewrite func(stored string) string) {
+	t.Helper()
+	stored, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	page := strings.ReplaceAll(string(stored), "\r\n", "\n")
-	introduction, _, _ := strings.Cut(page, pageMarker)
-	switch want := introduction + pageMarker + tables(readArgs(t, theirFlags)); {
+	text := strings.ReplaceAll(string(stored), "\r\n", "\n")
+	switch want := rewrite(text); {
 	case *update:
-		if err := os.WriteFile(pagePath, []byte(want), 0o644); err != nil {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
 		}
-	case page != want:
-		t.Error("docs/reference/flags.md is stale: run make docs-flags")
+	case text != want:
+		t.Errorf("%s is stale: run make docs-flags", path)
 	}
+}
+
+func chartList() string {
+	var lines []string
+	for _, f := range allFlags() {
+		kind := "accepted"
+		if strings.HasPrefix(f.Usage, refusedHelp) {
+			kind = "refused"
+		}
+		lines = append(lines, f.Name+": "+kind+"\n")
+	}
+	slices.Sort(lines)
+	return "# The flags that extraArgs is checked against. This file is written by make docs-flags.\n" + strings.Join(lines, "")
 }
 
 func allFlags() (all []*pflag.Flag) {

@@ -3,9 +3,12 @@ package flags
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/shardscaler/shardscaler/internal/suggest"
 )
 
 // renamed maps names that Cluster Autoscaler has retired, but deployments still pass.
@@ -22,19 +25,77 @@ func defineRenamed(set *pflag.FlagSet) {
 	}
 }
 
-// parseAll lets a flag win over its old name in either order, and takes the
+// parseAll names all flags that are unknown, refused or malformed in one error, since each
+// try may be a rollout. It lets a flag win over its old name in either order, and takes the
 // defaults that some flags print but would reject or misread.
 func parseAll(set *pflag.FlagSet, args []string) error {
-	return set.ParseAll(args, func(f *pflag.Flag, value string) error {
+	known := names(set)
+	defineUnknown(set, args)
+	var faults []string
+	err := set.ParseAll(args, func(f *pflag.Flag, value string) error {
 		repeatable := f.Value.Type() == "stringArray" || f.Name == "gpu-total"
 		switch {
+		case f.Usage == unknownHelp:
+			faults = append(faults, "unknown flag: --"+f.Name+hint(f.Name, known))
 		case repeatable && value == "", f.Name == "log-backtrace-at" && value == ":0":
 		case !repeatable && set.Changed(renamed[f.Name]):
 		default:
-			return set.Set(f.Name, value)
+			if err := set.Set(f.Name, value); err != nil {
+				faults = append(faults, err.Error())
+			}
 		}
 		return nil
 	})
+	if errors.Is(err, pflag.ErrHelp) {
+		return err
+	}
+	if err != nil {
+		faults = append(faults, err.Error())
+	}
+	// After an unknown flag, a stray argument is probably its value.
+	if set.NArg() > 0 && len(faults) == 0 {
+		faults = append(faults, fmt.Sprintf("unexpected argument %q: a true-or-false flag takes its value after =", set.Arg(0)))
+	}
+	faults = append(faults, refusals(set)...)
+	if len(faults) > 0 {
+		return errors.New(strings.Join(faults, "; "))
+	}
+	return nil
+}
+
+// unknownHelp marks the flags of defineUnknown.
+const unknownHelp = "Unknown."
+
+// defineUnknown adds a flag for each unknown name in args, because pflag stops at the first that it lacks.
+func defineUnknown(set *pflag.FlagSet, args []string) {
+	for _, arg := range args {
+		name, _, _ := strings.Cut(arg, "=")
+		name, isFlag := strings.CutPrefix(name, "--")
+		if isFlag && name != "" && name != "help" && set.Lookup(name) == nil {
+			set.Bool(name, false, unknownHelp)
+		}
+	}
+}
+
+func names(set *pflag.FlagSet) (all []string) {
+	set.VisitAll(func(f *pflag.Flag) { all = append(all, f.Name) })
+	slices.Sort(all)
+	return all
+}
+
+func hint(name string, known []string) string {
+	if meant := suggest.Nearest(name, known); meant != "" {
+		return " (did you mean --" + meant + "?)"
+	}
+	return ""
+}
+
+// WithSuggestion adds the nearest flag of a command to its error about an unknown one.
+func WithSuggestion(err error, set *pflag.FlagSet) error {
+	if unknown, is := errors.AsType[*pflag.NotExistError](err); is {
+		return fmt.Errorf("%w%s", err, hint(unknown.GetSpecifiedName(), names(set)))
+	}
+	return err
 }
 
 // checkSigns refuses negative counts and durations, none of which means anything.

@@ -2,7 +2,6 @@ package report
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,17 +10,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 
-	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/budget"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
 )
 
-// Budgets reports the disruption budgets that match no group, and those that nodes wait for.
+// Budgets reports the disruption budgets that nodes wait for.
 // A freeze can keep thousands of nodes for days, so each budget gets one event in repeatAfter, and so do a few of its nodes.
-func (r *Reporter) Budgets(ctx context.Context, v *view.View, delayed map[string]*budget.Refusal) {
-	for _, problem := range overview.BudgetProblems(v) {
-		r.Warn(ctx, "BudgetUnmatched", errors.New(problem))
-	}
+func (r *Reporter) Budgets(ctx context.Context, delayed map[string]*budget.Refusal) {
 	const reason = "DisruptionDelayed"
 	for name, nodes := range nodesByBudget(delayed) {
 		if !r.notReportedLately(reason + name) {

@@ -18,11 +18,10 @@ func TestBudgetsInEventsAndMetrics(t *testing.T) {
 - {name: typo, nodes: 0, match: deer}`)))
 	delayed := map[string]*budget.Refusal{"n3": budget.NewGate(v).Check(budget.Disruption{Node: "n3", Group: "dear", Reason: ledger.Empty})}
 
-	r.Budgets(t.Context(), v, delayed)
-	r.Budgets(t.Context(), v, delayed)
+	r.Budgets(t.Context(), delayed)
+	r.Budgets(t.Context(), delayed)
 	const why = "the disruption budget night has 2 of 2 in use, and applies until 1970-01-01T01:00:00Z"
 	r.wantEvents(
-		`Warning BudgetUnmatched the disruption budget typo limits nothing, because no node group matches "deer"`,
 		"Normal DisruptionDelayed 1 node cannot go yet, such as n3: "+why,
 		"Normal DisruptionDelayed the node cannot go yet: "+why,
 	)

@@ -39,6 +39,8 @@ type Gauges struct {
 	Kept map[string]disrupt.Keep
 	// Delayed has the nodes that wait for a disruption budget, in all shards.
 	Delayed map[string]*budget.Refusal
+	// Problems are those of the settings.
+	Problems []ledger.Problem
 	// LowerBound is nil until it has been computed.
 	LowerBound *LowerBound
 }
@@ -80,6 +82,17 @@ func (s Gauges) collect(out chan<- prometheus.Metric) {
 		s.collectBill(emitFloat)
 		s.collectBudgets(emit)
 		s.collectGangs(emit)
+		s.collectProblems(emit)
+	}
+}
+
+func (s Gauges) collectProblems(emit gauge) {
+	counts := map[string]int64{}
+	for _, p := range s.Problems {
+		counts[p.Reason]++
+	}
+	for reason, count := range counts {
+		emit("shardscaler_setting_problems", "Settings that do not do what they say, by the reason of their event.", count, "reason", reason)
 	}
 }
 

@@ -12,68 +12,88 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/shardscaler/shardscaler/internal/suggest"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/pricespec"
 )
 
 // Options reads the keys that begin with prefix. The rest of a key names an option, in any case and
 // with or without hyphens, so every provider takes every key. An empty value means the default.
-// The error lists malformed values, which are left out as Cluster Autoscaler leaves them out.
+// The error lists misspelt keys, and malformed values, which are left out as Cluster Autoscaler leaves them out.
 func Options(tags map[string]string, prefix string) (provider.Options, error) {
 	var (
 		o       provider.Options
 		ignored []error
 	)
+	setters := settersOf(&o)
+	names := slices.Sorted(maps.Keys(setters))
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		name, ours := strings.CutPrefix(key, prefix)
-		value := strings.TrimSpace(tags[key])
-		if !ours || value == "" {
+		name, hasPrefix := strings.CutPrefix(key, prefix)
+		set, value := setters[strings.ToLower(strings.ReplaceAll(name, "-", ""))], strings.TrimSpace(tags[key])
+		if value == "" {
 			continue
 		}
-		if err := set(&o, strings.ToLower(strings.ReplaceAll(name, "-", "")), value); err != nil {
-			ignored = append(ignored, fmt.Errorf("%s is %q: %w", key, value, err))
+		if hasPrefix && set != nil {
+			if err := set(value); err != nil {
+				ignored = append(ignored, fmt.Errorf("%s is %q: %w", key, value, err))
+			}
+		} else if meant := meantKey(key, prefix, names); meant != "" {
+			ignored = append(ignored, fmt.Errorf("%s is not read (did you mean %s?)", key, meant))
 		}
 	}
 	return o, errors.Join(ignored...)
 }
 
-// set passes over unknown names, since other programs use the same prefixes.
-func set(o *provider.Options, name, value string) error {
-	switch name {
-	case "ignoredaemonsetsutilization":
-		return setBool(&o.IgnoreDaemonSetsUtilization, value)
-	case "ignoremirrorpodsutilization":
-		return setBool(&o.IgnoreMirrorPodsUtilization, value)
-	case "zeroormaxnodescaling":
-		return setBool(&o.ZeroOrMaxNodeScaling, value)
-	case "scaledownutilizationthreshold":
-		return setShare(&o.ScaleDownUtilizationThreshold, value, maxThreshold)
-	case "scaledowngpuutilizationthreshold":
-		return setShare(&o.ScaleDownGPUUtilizationThreshold, value, maxThreshold)
-	case "scaledownunneededtime":
-		return setDuration(&o.ScaleDownUnneededTime, value)
-	case "scaledownunreadytime":
-		return setDuration(&o.ScaleDownUnreadyTime, value)
-	case "scaledowndelayafteradd":
-		return setDuration(&o.ScaleDownDelayAfterAdd, value)
-	case "maxnodeprovisiontime":
-		return setDuration(&o.MaxNodeProvisionTime, value)
-	case "maxnodestartuptime":
-		return setDuration(&o.MaxNodeStartupTime, value)
-	case "consolidation":
-		return setConsolidation(&o.Consolidation, value)
-	case "minsaving":
-		return setShare(&o.MinSaving, value, 1)
-	case "maxnodeage":
-		return setDuration(&o.MaxNodeAge, value)
-	case "replaceoutdated":
-		return setBool(&o.ReplaceOutdated, value)
-	case "surge":
-		return setBool(&o.Surge, value)
-	case "hourlyprice":
-		return setPrice(&o.HourlyPrice, value)
+// meantKey corrects an unknown key. It passes over all but near misses, since other programs use the same prefixes.
+func meantKey(key, prefix string, options []string) string {
+	if key == provider.ShardLabel || key == provider.ModeLabel {
+		return ""
 	}
-	return nil
+	name, hasPrefix := strings.CutPrefix(key, prefix)
+	if !hasPrefix {
+		var ours bool
+		if name, ours = strings.CutPrefix(key, labelPrefix); !ours {
+			return ""
+		}
+		if label := suggest.Typo(name, []string{"shard", "mode"}); label != "" {
+			return labelPrefix + label
+		}
+	}
+	if option := suggest.Nearest(name, options); option != "" {
+		return prefix + option
+	}
+	return ""
+}
+
+// labelPrefix begins provider.ShardLabel and provider.ModeLabel.
+const labelPrefix = "shardscaler.dev/"
+
+func settersOf(o *provider.Options) map[string]func(value string) error {
+	boolean := func(to **bool) func(string) error { return func(v string) error { return setBool(to, v) } }
+	duration := func(to **metav1.Duration) func(string) error {
+		return func(v string) error { return setDuration(to, v) }
+	}
+	share := func(to **float64, most float64) func(string) error {
+		return func(v string) error { return setShare(to, v, most) }
+	}
+	return map[string]func(string) error{
+		"ignoredaemonsetsutilization":      boolean(&o.IgnoreDaemonSetsUtilization),
+		"ignoremirrorpodsutilization":      boolean(&o.IgnoreMirrorPodsUtilization),
+		"zeroormaxnodescaling":             boolean(&o.ZeroOrMaxNodeScaling),
+		"scaledownutilizationthreshold":    share(&o.ScaleDownUtilizationThreshold, maxThreshold),
+		"scaledowngpuutilizationthreshold": share(&o.ScaleDownGPUUtilizationThreshold, maxThreshold),
+		"scaledownunneededtime":            duration(&o.ScaleDownUnneededTime),
+		"scaledownunreadytime":             duration(&o.ScaleDownUnreadyTime),
+		"scaledowndelayafteradd":           duration(&o.ScaleDownDelayAfterAdd),
+		"maxnodeprovisiontime":             duration(&o.MaxNodeProvisionTime),
+		"maxnodestartuptime":               duration(&o.MaxNodeStartupTime),
+		"consolidation":                    func(v string) error { return setConsolidation(&o.Consolidation, v) },
+		"minsaving":                        share(&o.MinSaving, 1),
+		"maxnodeage":                       duration(&o.MaxNodeAge),
+		"replaceoutdated":                  boolean(&o.ReplaceOutdated),
+		"surge":                            boolean(&o.Surge),
+		"hourlyprice":                      func(v string) error { return setPrice(&o.HourlyPrice, v) },
+	}
 }
 
 func setBool(option **bool, value string) error {

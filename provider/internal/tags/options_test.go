@@ -76,3 +76,21 @@ func FuzzAValueIsEitherStorableOrLeftOut(f *testing.F) {
 		}
 	})
 }
+
+func TestAMisspeltKeyIsReported(t *testing.T) {
+	for key, meant := range map[string]string{
+		"p/scale-down-uneeded-time":    "p/scaledownunneededtime",
+		"shardscaler.dev/shrad":        provider.ShardLabel,
+		"shardscaler.dev/Mode":         provider.ModeLabel,
+		"shardscaler.dev/max-node-age": "p/maxnodeage",
+		provider.ModeLabel:             "",
+		"shardscaler.dev/replace":      "",
+		"p/somebody-elses":             "",
+		"q/surg":                       "",
+	} {
+		got, err := Options(map[string]string{key: "1h"}, "p/")
+		if got != (provider.Options{}) || (err == nil) != (meant == "") || err != nil && !strings.Contains(err.Error(), "mean "+meant+"?") {
+			t.Errorf("%s: got %+v and %v, want it taken for %q", key, got, err, meant)
+		}
+	}
+}

@@ -19,7 +19,6 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom/buffers"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -83,7 +82,7 @@ func (c Cluster) take(ctx context.Context, scope Scope) (*capture, error) {
 		return taken, err
 	}
 	var sources []observe.Source
-	for _, name := range []string{config.LiveName, scaleup.PrioritiesName} {
+	for _, name := range []string{config.LiveName, config.PrioritiesName} {
 		sources = append(sources, observe.ConfigMapSource(c.Client, found.Options.Namespace, name))
 	}
 	if err := taken.list(ctx, sources...); err != nil || scope == Stored {

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	storagehelpers "k8s.io/component-helpers/storage/volume"
 
+	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/optional"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -24,6 +25,7 @@ var readAnnotations = []string{
 	corev1.MirrorPodAnnotationKey, corev1.MigratedPluginsAnnotationKey, corev1.BetaStorageClassAnnotation,
 	storagehelpers.AnnBindCompleted, storagehelpers.AnnSelectedNode, simulator.DefaultClassAnnotation, simulator.BetaDefaultClassAnnotation,
 	view.CordonAnnotation, simulator.VolcanoGroupAnnotation, simulator.VolcanoTaskKey, simulator.DoNotDisruptAnnotation, simulator.ConsumesAnnotation, simulator.ReplaceAnnotation,
+	config.PauseAnnotation,
 }
 
 // scrub drops what no planner reads, wherever people or drivers put free text that may be secret.

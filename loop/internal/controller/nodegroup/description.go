@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -32,12 +33,9 @@ func (c *Controller) describe(ctx context.Context, record *ledger.Record) *ledge
 		fetched.Warning = errors.Join(fetched.Warning, fmt.Errorf("the provider's %g is %s", fetched.HourlyPrice, err.Error()))
 		fetched.HourlyPrice, fetched.ReadFailures.HourlyPrice = 0, true
 	}
-	if fetched.Warning != nil {
-		c.Report.Warn(ctx, "GroupSettingIgnored", fmt.Errorf("group %s: %w", c.ID, fetched.Warning))
-	}
 	description := &ledger.Description{
 		Devices: fetched.Devices, AttachLimits: fetched.AttachLimits, DeclaredResources: fetched.DeclaredResources,
-		Options: fetched.Options, GPULabel: fetched.GPULabel, HourlyPrice: fetched.HourlyPrice,
+		Options: fetched.Options, GPULabel: fetched.GPULabel, HourlyPrice: fetched.HourlyPrice, Warning: storableWarning(fetched.Warning),
 	}
 	if record != nil {
 		keepUnread(description, record.Description, fetched.ReadFailures)
@@ -56,6 +54,19 @@ func (c *Controller) describe(ctx context.Context, record *ledger.Record) *ledge
 		description.ExpectedLabels = expectedLabels(fetched.Template, fetched.VaryingLabels)
 	}
 	return description
+}
+
+// maxWarning keeps a provider's error page from filling the group record.
+const maxWarning = 1000
+
+// requestID matches the UUID that a cloud's error has, and that would cause a write after each fetch.
+var requestID = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
+func storableWarning(err error) string {
+	if err == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.*s", maxWarning, requestID.ReplaceAllString(err.Error(), "..."))
 }
 
 // keepUnread carries over what the provider could not tell this time.

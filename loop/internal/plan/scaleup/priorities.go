@@ -15,11 +15,8 @@ import (
 	yaml "go.yaml.in/yaml/v3"
 )
 
-// The ConfigMap that holds the Priorities, and its key.
-const (
-	PrioritiesName = "cluster-autoscaler-priority-expander"
-	PrioritiesKey  = "priorities"
-)
+// PrioritiesKey holds the Priorities in the ConfigMap config.PrioritiesName.
+const PrioritiesKey = "priorities"
 
 // Priorities ranks groups by patterns on their IDs. The zero value ranks none.
 type Priorities struct {
@@ -86,6 +83,23 @@ func (p Priorities) of(groupID string) (int, bool) {
 		}
 	}
 	return 0, false
+}
+
+// Empty says whether there is no pattern.
+func (p Priorities) Empty() bool {
+	return !slices.ContainsFunc(p.levels, func(l level) bool { return len(l.patterns) > 0 })
+}
+
+// UnmatchedPatterns returns those that match none of the IDs, quoted.
+func (p Priorities) UnmatchedPatterns(groupIDs []string) (unmatched []string) {
+	for _, l := range p.levels {
+		for _, pattern := range l.patterns {
+			if !slices.ContainsFunc(groupIDs, pattern.MatchString) {
+				unmatched = append(unmatched, strconv.Quote(pattern.String()))
+			}
+		}
+	}
+	return unmatched
 }
 
 // score is lower for a higher priority, and infinite for a group that has none.

@@ -21,6 +21,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
+	"github.com/shardscaler/shardscaler/loop/internal/report/problems"
 	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/lease"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -33,10 +34,15 @@ type Explainer struct {
 	in      view.Inputs
 	ring    lease.State
 	planner plan.Planner
-	// problems are faults of the settings, and notes what the input lacks.
+	// problems are faults of the ring or the input, and notes what the input lacks.
 	problems, notes []string
 	// controllers has, by UID, those of the ReplicaSets and the Jobs.
 	controllers map[types.UID]controller
+	// settings lacks the planner, which is above.
+	settings      problems.Settings
+	configuration overview.Configuration
+	// whatIf means that the settings or the pods may not be those that the coordinator has checked.
+	whatIf bool
 	// hasDeviceClaims means that the cluster has ResourceClaims.
 	hasDeviceClaims bool
 }
@@ -48,7 +54,7 @@ func Open(s *snapshot.Snapshot) (*Explainer, error) {
 		return nil, err
 	}
 	e := &Explainer{Installation: found, now: s.Time}
-	e.readConfiguration(s)
+	e.readConfiguration(s, nil)
 	if err := e.load(s); err != nil {
 		return nil, err
 	}
@@ -75,6 +81,7 @@ func (e *Explainer) load(s *snapshot.Snapshot) error {
 	if slices.Contains(expanders, scaleup.Priority) {
 		e.readPriorities(s)
 	}
+	e.settings.Findings = e.findings(s)
 	interner := simulator.NewInterner()
 	e.notes = slices.Concat(s.Notes, e.notes, s.Unused(observe.Load(&e.in, s.Objects, interner, observe.NewOptions(e.Options))))
 	e.planner.Headroom = headroom.FromConfig(e.in.Live, interner)
@@ -114,11 +121,13 @@ type Preface struct {
 }
 
 func (e *Explainer) preface(v *view.View) Preface {
-	problems := slices.Concat(e.problems, overview.Problems(v))
-	for _, problem := range e.planner.PriceProblems(v) {
-		problems = append(problems, problem.Message)
+	settings := e.settings
+	settings.Planner = e.planner
+	if e.whatIf {
+		settings.Problems = problems.Rescan(settings.Problems, v, e.planner)
 	}
-	return Preface{Time: e.now, Problems: problems, Notes: e.notes}
+	all := slices.Concat(e.problems, overview.Problems(v), problems.Messages(problems.Find(v, settings)))
+	return Preface{Time: e.now, Problems: all, Notes: e.notes}
 }
 
 // Status is the overview.
@@ -132,6 +141,7 @@ func (e *Explainer) Status() overview.Overview {
 func (e *Explainer) overview(v *view.View) overview.Overview {
 	o := overview.Build(v, e.ring.Members, e.ring.Coordinator)
 	o.Problems = e.preface(v).Problems
+	o.Configuration = e.configuration
 	return o
 }
 

@@ -111,6 +111,8 @@ func (e *Explainer) assignmentOptions(g *view.Group, assigned shard.Group) []Opt
 	}
 	if assigned.Mode == g.Mode {
 		mode.Source = "provider"
+	} else if e.in.Live.Pauses(g.Shard) {
+		mode.Source = "annotation " + config.PauseAnnotation
 	} else if e.in.Live.Shards[g.Shard].Mode != "" {
 		mode.Source = config.LiveName + " shards." + g.Shard
 	}

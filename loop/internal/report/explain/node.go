@@ -12,6 +12,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
+	"github.com/shardscaler/shardscaler/loop/internal/report/problems"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -76,7 +77,7 @@ func (e Explainer) Node(name string) (Node, error) {
 		HourlyPrice: price.Hourly(), PriceSource: price.Source(), Weight: price.In(view.Weight),
 	}
 	answer.Due, answer.Expires = node.Due, node.Expires().UTC()
-	if ignored := overview.IgnoredRequest(node); ignored != "" {
+	for _, ignored := range problems.OfNode(node) {
 		answer.Problems = append(answer.Problems, "node "+name+": "+ignored)
 	}
 	if node.Group == nil {

@@ -1,56 +1,81 @@
 package explain
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/snapshot"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
+	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
+	"github.com/shardscaler/shardscaler/shard/ledger"
 )
+
+// isRead says whether the replicas would read a ConfigMap. Where there are none, any namespace will do.
+func (e *Explainer) isRead(c *corev1.ConfigMap) bool {
+	return c.Namespace == "" || c.Namespace == e.Options.Namespace || e.State.Setup == nil
+}
 
 // configMap returns the last of that name which the replicas would read, or nil.
 func (e *Explainer) configMap(s *snapshot.Snapshot, name string) (found *corev1.ConfigMap) {
 	for _, c := range snapshot.All[*corev1.ConfigMap](s) {
-		switch {
-		case c.Name != name:
-		case c.Namespace == "" || c.Namespace == e.Options.Namespace || e.State.Setup == nil:
+		if c.Name == name && e.isRead(c) {
 			found = c
-		default:
-			e.notes = append(e.notes, "ConfigMap "+c.Namespace+"/"+name+" plays no part, because the replicas read namespace "+e.Options.Namespace)
 		}
 	}
 	return found
 }
 
-// readConfiguration falls back on the last valid one, as the replicas do.
-func (e *Explainer) readConfiguration(s *snapshot.Snapshot) {
-	text, err := observe.Entry(e.configMap(s, config.LiveName), config.LiveKey)
+// findings adds the input's ConfigMaps to the coordinator's. For the replicas' own namespace the input is the newer.
+func (e *Explainer) findings(s *snapshot.Snapshot) ledger.Findings {
+	stored, home := e.State.Findings(), e.Options.Namespace
+	found := ledger.Findings{ConfigMaps: map[string][]string{}, Problems: stored.Problems}
+	for _, name := range []string{config.LiveName, config.PrioritiesName} {
+		namespaces := sets.New(stored.ConfigMaps[name]...).Delete(home)
+		for _, c := range snapshot.All[*corev1.ConfigMap](s) {
+			switch {
+			case c.Name != name:
+			case e.isRead(c):
+				namespaces.Insert(home)
+			default:
+				namespaces.Insert(c.Namespace)
+			}
+		}
+		found.ConfigMaps[name] = sets.List(namespaces)
+	}
+	return found
+}
+
+// readConfiguration takes a given one in place of the ConfigMap's text. A pause applies to either.
+func (e *Explainer) readConfiguration(s *snapshot.Snapshot, given *config.Live) {
+	configMap := e.configMap(s, config.LiveName)
+	e.configuration = overview.Configuration{Namespace: e.Options.Namespace, Name: config.LiveName, Exists: configMap != nil}
+	live := given
+	if live == nil {
+		live, e.settings.LiveErr = e.parseConfiguration(configMap)
+	}
+	e.in.Live = live.WithPause(config.PauseOf(configMap))
+}
+
+// parseConfiguration returns the last valid one beside an error, as the replicas fall back on that.
+func (e *Explainer) parseConfiguration(configMap *corev1.ConfigMap) (live *config.Live, err error) {
+	text, err := observe.Entry(configMap, config.LiveKey)
 	if err == nil {
-		if e.in.Live, err = config.Parse([]byte(text)); err == nil {
-			return
-		}
+		live, err = config.Parse([]byte(text))
 	}
-	e.in.Live = &config.Live{}
-	e.problems = append(e.problems, "the live configuration is invalid, so the last valid one is in force: "+err.Error())
-	if stored := e.State.Settings; stored != nil {
-		if live, err := config.Parse([]byte(stored.Config)); err == nil {
-			e.in.Live = live
-		}
+	if stored := e.State.Settings; err != nil && stored != nil {
+		live, _ = config.Parse([]byte(stored.Config))
 	}
+	return cmp.Or(live, &config.Live{}), err
 }
 
 func (e *Explainer) readPriorities(s *snapshot.Snapshot) {
-	configMap := e.configMap(s, scaleup.PrioritiesName)
-	if configMap == nil {
-		e.notes = append(e.notes, "there is no ConfigMap "+scaleup.PrioritiesName+", so the priority expander ranks all groups alike")
-		return
-	}
-	text, err := observe.Entry(configMap, scaleup.PrioritiesKey)
+	text, err := observe.Entry(e.configMap(s, config.PrioritiesName), scaleup.PrioritiesKey)
 	if err == nil {
 		e.planner.Priorities, err = scaleup.ParsePriorities(text)
 	}
-	if err != nil {
-		e.problems = append(e.problems, "the priorities are invalid, and so are left out here, though a replica keeps its last valid ones: "+err.Error())
-	}
+	e.settings.PrioritiesErr = err
 }

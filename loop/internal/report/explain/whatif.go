@@ -51,11 +51,8 @@ func WhatIf(s *snapshot.Snapshot, changes Changes) (*Explainer, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Explainer{Installation: found, now: changes.Now.UTC()}
-	e.in.Live = changes.Live
-	if changes.Live == nil {
-		e.readConfiguration(s)
-	}
+	e := &Explainer{Installation: found, now: changes.Now.UTC(), whatIf: true}
+	e.readConfiguration(s, changes.Live)
 	e.State = new(*e.State)
 	e.State.Orders = cmp.Or(e.State.Orders, &ledger.Orders{})
 	e.State.Drains = cmp.Or(e.State.Drains, &ledger.Drains{})
@@ -120,6 +117,7 @@ func (e *Explainer) addRecords(groups []GivenGroup, nodes []*corev1.Node) error 
 			taken[instance] = true
 		}
 	}
+	anyGrouped := false
 	for _, node := range nodes {
 		var owner *ledger.Record
 		for _, g := range groups {
@@ -137,6 +135,11 @@ func (e *Explainer) addRecords(groups []GivenGroup, nodes []*corev1.Node) error 
 			owner.Instances = slices.Insert(owner.Instances, at, node.Spec.ProviderID)
 			owner.Target++
 		}
+		anyGrouped = anyGrouped || owner != nil || taken[node.Spec.ProviderID]
+	}
+	if len(groups) > 0 && len(nodes) > 0 && !anyGrouped {
+		e.problems = append(e.problems, fmt.Sprintf("--groups matches none of the nodes, such as %s, so they are in no group and all stay: "+
+			"a group has the nodes that have all of its labels and its zone", nodes[0].Name))
 	}
 	return nil
 }

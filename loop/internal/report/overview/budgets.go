@@ -1,7 +1,6 @@
 package overview
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
@@ -34,16 +33,6 @@ func Budgets(v *view.View) (all []Budget) {
 		})
 	}
 	return all
-}
-
-// BudgetProblems tells of the budgets that limit nothing, because they match no group.
-func BudgetProblems(v *view.View) (problems []string) {
-	for _, a := range budget.NewGate(v).Accounts {
-		if a.Groups() == 0 && len(v.Groups) > 0 {
-			problems = append(problems, fmt.Sprintf("the disruption budget %s limits nothing, because no node group matches %q", a.Name, a.Match))
-		}
-	}
-	return problems
 }
 
 // ReasonsText lists its reasons.

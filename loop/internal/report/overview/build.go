@@ -62,7 +62,7 @@ func RingProblems(members []string, coordinator string) []string {
 	return nil
 }
 
-// Problems says what stands in the way of all scaling, or concerns no one group.
+// Problems says what stands in the way of all scaling. Package problems has those of the settings.
 func Problems(v *view.View) (all []string) {
 	if v.Shared.StandingBy() {
 		all = append(all, "the replicas stand by: "+v.Shared.Standby.Reason)
@@ -85,15 +85,7 @@ func Problems(v *view.View) (all []string) {
 	for _, name := range slices.Sorted(maps.Keys(v.Shared.Unreadable)) {
 		all = append(all, v.Shared.Unreadable[name].Error())
 	}
-	if setup := v.Shared.Setup; setup != nil {
-		all = append(all, setup.APIProblems...)
-	}
-	for _, q := range v.Quotas {
-		if q.Invalid != "" {
-			all = append(all, "CapacityQuota "+q.Name+" is not enforced: "+q.Invalid)
-		}
-	}
-	return slices.Concat(all, BudgetProblems(v), ignoredOptions(v), ignoredRequests(v))
+	return all
 }
 
 func shards(v *view.View) []Shard {
@@ -101,7 +93,7 @@ func shards(v *view.View) []Shard {
 	for _, g := range v.Groups {
 		byName[g.Shard] = Shard{
 			Name: g.Shard, Holder: g.Holder, Assignee: v.Shared.Assignment.Replicas[g.Shard],
-			Mode: cmp.Or(v.Live.Shards[g.Shard].Mode, shard.Both), Groups: byName[g.Shard].Groups + 1,
+			Mode: cmp.Or(v.Live.ShardMode(g.Shard), shard.Both), Groups: byName[g.Shard].Groups + 1,
 		}
 	}
 	return slices.SortedFunc(maps.Values(byName), func(a, b Shard) int { return cmp.Compare(a.Name, b.Name) })

@@ -16,6 +16,8 @@ type Overview struct {
 	Standby bool `json:"standby,omitempty"`
 	// Problems concern the whole cluster.
 	Problems []string `json:"problems,omitempty"`
+	// Configuration is the ConfigMap of the live configuration. Only the command status has it.
+	Configuration Configuration `json:"configuration,omitzero"`
 	// Nodes counts those outside any group too.
 	Nodes Nodes `json:"nodes"`
 	// Upcoming counts the nodes that are not usable yet: those that are Starting, and those that are ordered and have no Node.
@@ -44,6 +46,13 @@ type Overview struct {
 	// Decisions and Failures have the newest first.
 	Decisions []Decision `json:"decisions,omitempty"`
 	Failures  []Decision `json:"failures,omitempty"`
+}
+
+// Configuration says where the replicas look for the live configuration, and whether it is there.
+type Configuration struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Exists    bool   `json:"exists"`
 }
 
 // Nodes counts registered nodes by their state.

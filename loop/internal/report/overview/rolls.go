@@ -7,11 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/shard/ledger"
-	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // Roll is a group with nodes that are due to be replaced, or that will expire.
@@ -115,56 +112,4 @@ func rollsInFlight(v *view.View) (all []Flight) {
 		}
 	}
 	return all
-}
-
-// ignoredOptions tells of the options for replacing nodes that do not do what they say.
-func ignoredOptions(v *view.View) (problems []string) {
-	ids := v.GroupIDs()
-	if len(ids) == 0 {
-		return nil
-	}
-	forReplacing := func(o provider.Options) bool {
-		return o.MaxNodeAge != nil || o.ReplaceOutdated != nil || o.Surge != nil
-	}
-	for _, rule := range v.Live.UnmatchedRules(ids, forReplacing) {
-		problems = append(problems, "the rule "+rule+" does nothing, because it matches no node group")
-	}
-	tooShort := func(g *view.Group) bool { return g.Options.NodeLifetime() > max(0, g.Options.MaxNodeAge.Value) }
-	if i := slices.IndexFunc(v.Groups, tooShort); i >= 0 {
-		problems = append(problems, fmt.Sprintf("a maxNodeAge below %[1]dm, such as that of %[2]s, counts as %[1]dm",
-			config.MinNodeLifetime/time.Minute, v.Groups[i].ID))
-	}
-	return problems
-}
-
-// IgnoredRequest says why a node's annotation that asks for its replacement does nothing. It is empty if there is no such annotation.
-func IgnoredRequest(node *view.Node) string {
-	switch requested, valid := node.ReplacementRequested(); {
-	case !valid:
-		return fmt.Sprintf("its annotation %s is ignored: want true or false, found %.40q",
-			simulator.ReplaceAnnotation, node.Annotations[simulator.ReplaceAnnotation])
-	case requested && node.Group == nil:
-		return "its annotation " + simulator.ReplaceAnnotation + " is ignored, because it is in no node group"
-	}
-	return ""
-}
-
-// ignoredRequests has one problem for all such nodes.
-func ignoredRequests(v *view.View) []string {
-	first, count := "", 0
-	for i := range v.Nodes {
-		if why := IgnoredRequest(v.Nodes[i]); why != "" && v.Nodes[i].State != view.Removing {
-			if count == 0 {
-				first = "node " + v.Nodes[i].Name + ": " + why
-			}
-			count++
-		}
-	}
-	switch count {
-	case 0:
-		return nil
-	case 1:
-		return []string{first}
-	}
-	return []string{fmt.Sprintf("%s (and that of %s)", first, Count(count-1, "more node"))}
 }

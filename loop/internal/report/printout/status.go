@@ -23,6 +23,11 @@ func Status(o overview.Overview, style Style) string {
 	if o.Bill != nil {
 		doc.line(plain, "Bill: %s.", o.Bill.Text())
 	}
+	if c := o.Configuration; c.Exists {
+		doc.line(plain, "Configuration: ConfigMap %s/%s.", c.Namespace, c.Name)
+	} else if c.Name != "" {
+		doc.line(plain, "Configuration: only the flags. There is no ConfigMap %s/%s.", c.Namespace, c.Name)
+	}
 	replicas := newTable("REPLICA", "ROLE", "SHARDS")
 	for _, r := range o.Replicas {
 		role := "member"
