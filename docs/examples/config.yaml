@@ -1,6 +1,7 @@
-# A full live configuration. Every section is optional. To check and apply it:
+# A full live configuration. Every section is optional. To check it, and to apply it
+# in the replicas' --namespace, which with the chart is the release's:
 #   shardscaler validate config.yaml
-#   kubectl -n kube-system create configmap shardscaler-config --from-file=config.yaml \
+#   kubectl -n shardscaler create configmap shardscaler-config --from-file=config.yaml \
 #     --dry-run=client -o yaml | kubectl apply -f -
 
 shards:
