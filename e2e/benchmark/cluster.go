@@ -88,11 +88,17 @@ func (c *cluster) putRunningPod(slot int) write {
 
 // reset leaves nothing of the last measurement, and only the probe pod pending. It waits for the API server's cache.
 func (c *cluster) reset(ctx context.Context) error {
-	err := c.etcd.commit(ctx, []write{
-		removeAll(podKeys, pendingNamespace), removeAll(replicaSetKeys, pendingNamespace), removeAll("events", pendingNamespace),
+	writes := []write{
+		removeAll(replicaSetKeys, pendingNamespace), removeAll("events", pendingNamespace),
 		removeAll("configmaps", autoscalerNamespace), removeAll("leases", autoscalerNamespace),
-	})
-	if err != nil {
+	}
+	// The pods go in small transactions. A huge one would slow every later read of etcd 3.4.
+	for _, set := range c.burstWorkloads() {
+		for number := range c.burst.podsPerWorkload {
+			writes = append(writes, remove(podKeys, set.Namespace, podName(set, number)))
+		}
+	}
+	if err := c.etcd.commit(ctx, writes); err != nil {
 		return err
 	}
 	probe := newProbe()
@@ -106,13 +112,20 @@ func (c *cluster) reset(ctx context.Context) error {
 	})
 }
 
-// burstWrites are encoded before the clock starts.
-func (c *cluster) burstWrites() (writes []write) {
+func (c *cluster) burstWorkloads() (all []*appsv1.ReplicaSet) {
 	for workload := range c.burst.workloads {
 		set := newWorkload(pendingNamespace, fmt.Sprint("job", workload), c.burst.podsPerWorkload)
 		if c.burst.constrain != nil {
 			c.burst.constrain(&set.Spec.Template.Spec, workload, set.Spec.Selector)
 		}
+		all = append(all, set)
+	}
+	return all
+}
+
+// burstWrites are encoded before the clock starts.
+func (c *cluster) burstWrites() (writes []write) {
+	for _, set := range c.burstWorkloads() {
 		writes = append(writes, put(replicaSetKeys, set))
 		for number := range c.burst.podsPerWorkload {
 			writes = append(writes, put(podKeys, newPod(set, number, "")))

@@ -121,6 +121,9 @@ func compare(ctx context.Context, s scenario, dir string, o options) (rows []row
 				return nil, fmt.Errorf("%s: %w", rows[i].program, err)
 			}
 			log.Printf("%s: %.1f s, %.1f CPU s, %d nodes bought", rows[i].program, m.seconds, m.cpu, m.bought)
+			if m.timedOut {
+				log.Print("That run was stopped before it had finished")
+			}
 			rows[i].runs = append(rows[i].runs, m)
 		}
 	}

@@ -93,6 +93,8 @@ func (c *ControlPlane) configureEtcd() error {
 	c.etcdURL = "http://" + clients
 	c.etcdArgs = []string{
 		"--data-dir=" + c.etcdData(), "--unsafe-no-fsync",
+		// For each read, etcd 3.4 copies a buffer that is as large as its largest batch of writes has ever been.
+		"--backend-batch-limit=400",
 		"--listen-client-urls=" + c.etcdURL, "--advertise-client-urls=" + c.etcdURL, "--listen-peer-urls=http://" + peers,
 	}
 	return errors.Join(clientsErr, peersErr)
