@@ -27,7 +27,7 @@ const (
 	// make the mean pod worth more than a whole ordinary node.
 	maxMoveCharge = 1.0 / 3
 	// Among worthwhile choices, each moved pod and each step counts as this share of what the mean pod is worth.
-	podCharge, stepCharge = 0.12, 0.1
+	podCharge, stepCharge = 0.08, 0.1
 	// These say what work takes, counted in pods moved.
 	estimateCost, quoteCostOfGroup, quoteCostOfPod = 50, 3, 6
 	// rounding is the relative error below which two sums of prices are equal.
