@@ -21,7 +21,7 @@ const (
 // PrioritiesName is the ConfigMap of the priority expander.
 const PrioritiesName = "cluster-autoscaler-priority-expander"
 
-// PauseAnnotation, on the live configuration's ConfigMap, pauses shards whatever the text says. The tool that manages the
+// PauseAnnotation on the live configuration's ConfigMap pauses shards whatever the text says. The tool that manages the
 // text does not own the annotation, so it neither conflicts with a pause nor ends it.
 const PauseAnnotation = "shardscaler.dev/pause"
 
