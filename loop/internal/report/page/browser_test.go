@@ -44,6 +44,13 @@ func open(t *testing.T, content Content, width int, fragment string) *visit {
 	return v
 }
 
+// smallFleet has only the first 20 groups, which a browser lays out sooner.
+func smallFleet() Content {
+	c := fleet()
+	c.Groups = c.Groups[:20]
+	return c
+}
+
 // update does not wait for the page's timer.
 func (v *visit) update(content *Content) {
 	v.content.Store(content)
@@ -73,7 +80,7 @@ func TestEveryStateIsShownWholeOnAPhoneAndOnADesktop(t *testing.T) {
 				expect.Equal(t, "the page scrolls sideways", v.run("document.documentElement.scrollWidth > innerWidth"), "false")
 				v.photograph(fmt.Sprint(state.name, "-", width))
 			}
-			v.run(`document.getElementById("groups").scrollIntoView({block: "start"}), scrollBy(0, -400)`)
+			v.run(`document.querySelector("#groups tbody").scrollIntoView({block: "end"})`)
 			v.photograph(state.name + "-groups")
 			v.run("scrollTo(0, 0)")
 		})
@@ -82,30 +89,31 @@ func TestEveryStateIsShownWholeOnAPhoneAndOnADesktop(t *testing.T) {
 }
 
 func TestThePageUpdatesItself(t *testing.T) {
-	v, later := open(t, fleet(), desktop, ""), fleet()
+	v, later := open(t, smallFleet(), desktop, ""), smallFleet()
 	later.Problems, later.Groups[7].Notes = []string{"no coordinator is elected"}, []string{"may not shrink: a rollout"}
 	v.content.Store(&later)
+	v.run("document.hidden = false")
 	v.await(`document.getElementById("problems") !== null`)
-	wantInOrder(t, v.text("body"), "no coordinator is elected", "group-007", "a rollout", "group-150")
+	wantInOrder(t, v.text("body"), "no coordinator is elected", "group-007", "a rollout", "group-000")
 }
 
 func TestTheWarningOfStaleFactsStaysInSight(t *testing.T) {
-	v, cutOffReplica := open(t, fleet(), phone, ""), fleet()
+	v, cutOffReplica := open(t, smallFleet(), phone, ""), smallFleet()
 	cutOffReplica.Stale = "the watch on pods fails"
-	v.run("scrollTo(0, 3000)")
+	v.run("scrollTo(0, 600)")
 	for want, content := range map[string]*Content{"This replica does not answer": nil, "the watch on pods fails": &cutOffReplica} {
 		v.update(content)
 		wantInOrder(t, v.run("document.elementFromPoint(100, 20).innerText"), want)
 		expect.Equal(t, "it speaks of health", strings.Contains(v.text("#banner"), "running"), false)
-		v.update(new(fleet()))
+		v.update(new(smallFleet()))
 		expect.Equal(t, "it still warns", strings.Contains(v.text("#banner"), "out of date"), false)
 	}
-	expect.Equal(t, "it is still scrolled", v.run("scrollY > 2000"), "true")
+	expect.Equal(t, "it is still scrolled", v.run("scrollY > 400"), "true")
 }
 
 func TestSurvivorsKeepTheirColours(t *testing.T) {
 	const colour = `getComputedStyle(document.querySelector('li[data-key="shardscaler-2"] b'), "::before").backgroundColor`
-	v, later := open(t, fleet(), desktop, ""), fleet()
+	v, later := open(t, smallFleet(), desktop, ""), smallFleet()
 	before := v.run(colour)
 	later.Replicas = slices.Delete(later.Replicas, 1, 2)
 	v.update(&later)
@@ -113,10 +121,12 @@ func TestSurvivorsKeepTheirColours(t *testing.T) {
 }
 
 func TestTheKeyboardScrollsTheGroups(t *testing.T) {
-	v := open(t, fleet(), phone, "")
+	v := open(t, smallFleet(), phone, "")
 	v.run("filter.focus()")
 	v.press("Tab", 9)
-	v.update(new(priced()))
+	later := smallFleet()
+	later.Problems = []string{"this adds a part above the focus"}
+	v.update(&later)
 	v.press("ArrowRight", 39)
 	v.await(`document.querySelector("#groups .sideways").scrollLeft > 0`)
 }
@@ -145,10 +155,10 @@ func TestTheFilterFollowsTheAddressAndOutlastsAnUpdate(t *testing.T) {
 }
 
 func TestSelectedTextOutlastsUpdates(t *testing.T) {
-	content := fleet()
+	content := smallFleet()
 	content.Decisions = []overview.Decision{{Time: now, Group: "group-001", Action: overview.Ordered, Message: "for shop/web-1"}}
 	v := open(t, content, desktop, "")
-	for selector, want := range map[string]string{"#decisions tr:last-child .rest": "for shop/web-1", `[data-key="group-120"] .name`: "group-120"} {
+	for selector, want := range map[string]string{"#decisions tr:last-child .rest": "for shop/web-1", `[data-key="group-012"] .name`: "group-012"} {
 		v.run(fmt.Sprintf("getSelection().selectAllChildren(document.querySelector(%q))", selector))
 		// The ages change, a decision comes on top, and the group moves up and down.
 		for _, notes := range [][]string{{"has no template yet"}, nil} {
@@ -156,11 +166,11 @@ func TestSelectedTextOutlastsUpdates(t *testing.T) {
 			later.Time = later.Time.Add(time.Minute)
 			later.Decisions = append([]overview.Decision{{Time: later.Time, Message: "newer"}}, later.Decisions...)
 			later.Groups = slices.Clone(later.Groups)
-			later.Groups[120].Notes = notes
+			later.Groups[12].Notes = notes
 			content = later
 			v.update(&later)
 			expect.Equal(t, "selection", v.run("getSelection().toString()"), want)
-			expect.Equal(t, "the group is first", strings.Contains(v.text("#groups tbody"), "group-120"), notes != nil)
+			expect.Equal(t, "the group is first", strings.Contains(v.text("#groups tbody"), "group-012"), notes != nil)
 			wantInOrder(t, v.text("#decisions tr"), "0s", "newer")
 		}
 	}
@@ -168,7 +178,7 @@ func TestSelectedTextOutlastsUpdates(t *testing.T) {
 
 func TestNoNameRuns(t *testing.T) {
 	v := open(t, hostileContent(), desktop, "")
-	v.update(new(fleet()))
+	v.update(new(smallFleet()))
 	v.update(new(hostileContent()))
 	expect.Equal(t, "title", v.run("document.title"), "shardscaler")
 	expect.Equal(t, "images", v.run("document.images.length"), "0")

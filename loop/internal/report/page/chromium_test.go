@@ -107,6 +107,7 @@ func (p *tab) call(method string, with params, result any) {
 }
 
 // newTab opens a URL at a width in pixels. The test fails if the page logs or throws anything.
+// The page counts as hidden, so that its own updates do not race with the test's.
 func newTab(t *testing.T, url string, width int) *tab {
 	t.Helper()
 	root := &tab{t: t}
@@ -123,6 +124,8 @@ func newTab(t *testing.T, url string, width int) *tab {
 	})
 	p.call("Runtime.enable", params{}, nil)
 	p.call("Log.enable", params{}, nil)
+	p.call("Page.enable", params{}, nil)
+	p.call("Page.addScriptToEvaluateOnNewDocument", params{"source": `Object.defineProperty(document, "hidden", {value: true, writable: true})`}, nil)
 	p.resize(width)
 	p.call("Page.navigate", params{"url": url}, nil)
 	p.await(`typeof refresh === "function" && document.readyState === "complete"`)
