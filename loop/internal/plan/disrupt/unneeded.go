@@ -3,6 +3,7 @@ package disrupt
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
@@ -97,8 +98,8 @@ func (s *unneededSearch) tryRemove(c *candidate) Keep {
 	if why := cmp.Or(s.minimums.check(c.Node), s.minimums.zones.check(c.Node)); why != reason.None {
 		return Keep{Reason: why}
 	}
-	if !s.headroom.Allows(c.index, c.Evicted()) {
-		return Keep{Reason: reason.Headroom}
+	if rules := s.headroom.NeededBy(c.index, c.Evicted()); rules != nil {
+		return Keep{Reason: reason.Headroom, Detail: strings.Join(rules, ", ")}
 	}
 	start := s.world.Checkpoint()
 	to, opened, unplaced := s.moveToFewNodes(c)

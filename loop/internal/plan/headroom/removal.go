@@ -145,8 +145,3 @@ func (c *RemovalCheck) destinationsOf(pod *simulator.Pod) [][]int {
 	c.destinations[pod.Shape] = nodes
 	return nodes
 }
-
-// Allows says whether no rule needs the node.
-func (c *RemovalCheck) Allows(node int, moving []*simulator.Pod) bool {
-	return c.NeededBy(node, moving) == nil
-}
