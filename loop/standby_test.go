@@ -177,8 +177,9 @@ func TestAFreshStandbyShowsWhatItWouldDo(t *testing.T) {
 		}
 		expect.Equal(t, "size", c.stats("a").Size, 0)
 
+		pass(2 * time.Minute) // The idle node becomes old enough to be stored as a sample.
 		c.takeWrites("", true)
-		pass(2 * time.Minute)
+		pass(time.Minute)
 		expect.Equal(t, "writes of records that have not changed", c.takeWrites("shardscaler-group", true), []string{})
 	})
 }
