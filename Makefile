@@ -80,7 +80,7 @@ MIXED_SAFEGUARDS := drain-search eviction-pacing lifted-taints drain-backoff fut
 PRICED_SAFEGUARDS := order-once replace-once room-first min-saving whole-replacement
 ROLLED_SAFEGUARDS := roll-stop due-destinations
 SURGE_SAFEGUARDS := surge-wait surge-leftovers
-SAFEGUARDS ?= orders-swap deleted-instances watermarks operation-slot direct-list former-sizes drain-undo budget-race component-reach budget-window $(MIXED_SAFEGUARDS) $(PRICED_SAFEGUARDS) $(SURGE_SAFEGUARDS) $(ROLLED_SAFEGUARDS)
+SAFEGUARDS ?= orders-swap deleted-instances watermarks operation-slot direct-list former-sizes drain-undo budget-race component-reach component-limits budget-window $(MIXED_SAFEGUARDS) $(PRICED_SAFEGUARDS) $(SURGE_SAFEGUARDS) $(ROLLED_SAFEGUARDS)
 test-safeguards:
 	@for name in $(SAFEGUARDS); do \
 		case " $(MIXED_SAFEGUARDS) " in *" $$name "*) pools=mixed;; *) pools=uniform;; esac; \

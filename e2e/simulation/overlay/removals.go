@@ -81,6 +81,10 @@ var removals = map[string][]edit{
 	"component-reach": {
 		{"loop/internal/plan/disrupt/linker.go", "if other != noGroup {", "if false {"},
 	},
+	// After an admission in another component, a planner does not count again what components share.
+	"component-limits": {
+		{"loop/internal/plan/disrupt/conflicts.go", "case latest.Admitted == seen.Admitted:", "case true:"},
+	},
 	// A drain goes on although a window has opened before its first eviction.
 	"budget-window": {
 		{"loop/internal/controller/drain/budget.go", "if v.Drains().Find(drain) == nil {", "if true {"},

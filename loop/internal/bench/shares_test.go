@@ -38,13 +38,15 @@ func BenchmarkReplicaPlanning(b *testing.B) {
 			return bought
 		})
 	})
-	b.Run("scale-down", func(b *testing.B) { compareScaleDown(b, nodes, false) })
-	// With balancing, a holder also plans for the groups that are balanced against its own.
-	b.Run("scale-down-balanced", func(b *testing.B) { compareScaleDown(b, nodes, true) })
+	b.Run("scale-down", func(b *testing.B) { compareScaleDown(b, nodes, false, time.Minute) })
+	b.Run("scale-down-balanced", func(b *testing.B) { compareScaleDown(b, nodes, true, time.Minute) })
+	// Each holder then simulates every component in which it has a node to admit.
+	b.Run("scale-down-due", func(b *testing.B) { compareScaleDown(b, nodes, false, time.Hour) })
 }
 
-// compareScaleDown is the pass that repeats while timers run. Each holder allows for the others' unneeded nodes.
-func compareScaleDown(b *testing.B, nodes int, balanced bool) {
+// compareScaleDown is the pass that repeats while timers run, or once they have run out. It leaves out the
+// pass in each scan interval in which a holder stands in for the leads.
+func compareScaleDown(b *testing.B, nodes int, balanced bool, unneededFor time.Duration) {
 	c := newCluster(b, standardGroups())
 	c.options.ScaleUp.Balance.Enabled = balanced
 	all := c.addNodes(c.groups, nodes)
@@ -53,7 +55,7 @@ func compareScaleDown(b *testing.B, nodes int, balanced bool) {
 		inPool := func(pod *corev1.Pod) { pod.Spec.NodeSelector[poolLabel] = poolName(pool) }
 		c.loadLightly(poolName(pool), own, inPool)
 	}
-	c.startTimers(time.Minute)
+	c.startTimers(unneededFor)
 	compareReplicas(b, c, func(r replica) int { return countUnneeded(r.scaleDown()) })
 }
 
