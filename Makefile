@@ -148,7 +148,7 @@ BENCH ?= .
 bench:
 	go test -run '$(if $(filter .,$(BENCH)),.,^$$)' -bench '$(value BENCH)' -timeout 30m ./loop/internal/bench
 
-# AUTOSCALER names another binary to measure. `go run ./e2e/benchmark --help` lists the BENCHFLAGS.
+# AUTOSCALER is another binary to measure, with its flags. `go run ./e2e/benchmark --help` lists the BENCHFLAGS.
 bench-cluster: $(if $(AUTOSCALER),,build) $(if $(KUBE_BIN),,control-plane)
 	go run ./e2e/benchmark --kube-bin "$(call absolute,$(or $(KUBE_BIN),$(CONTROL_PLANE)))" \
 		--autoscaler "$(call absolute,$(or $(AUTOSCALER),bin/shardscaler))" $(BENCHFLAGS)
