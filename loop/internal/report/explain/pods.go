@@ -113,9 +113,10 @@ func (e *Explainer) byCause(v *view.View, namespace string, pods []*simulator.Po
 	positions := map[string]int{}
 	for _, pod := range pods {
 		found := outcomes.of(pod)
-		if found.Reason == fitsNode.Code {
+		switch found.Reason {
+		case fitsNode.Code:
 			found.Message = "nothing is bought: the pod fits a node, and waits for the scheduler"
-		} else if found.Reason == Unserved {
+		case Unserved:
 			found.Message = cmp.Or(whyUnserved[pod], found.Message)
 		}
 		i, known := positions[found.Message]
