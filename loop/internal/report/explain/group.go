@@ -109,11 +109,12 @@ func (e *Explainer) assignmentOptions(g *view.Group, assigned shard.Group) []Opt
 	} else if assigned.Pin != "" {
 		pin.Source = "provider"
 	}
-	if assigned.Mode == g.Mode {
+	switch {
+	case assigned.Mode == g.Mode:
 		mode.Source = "provider"
-	} else if e.in.Live.Pauses(g.Shard) {
+	case e.in.Live.Pauses(g.Shard):
 		mode.Source = "annotation " + config.PauseAnnotation
-	} else if e.in.Live.Shards[g.Shard].Mode != "" {
+	case e.in.Live.Shards[g.Shard].Mode != "":
 		mode.Source = config.LiveName + " shards." + g.Shard
 	}
 	return []Option{{"min", fmt.Sprint(g.Min), "provider"}, {"max", fmt.Sprint(g.Max), "provider"}, pin, mode}
