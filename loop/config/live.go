@@ -92,12 +92,16 @@ func PauseOf(configMap *corev1.ConfigMap) string {
 }
 
 // WithPause returns the configuration with a value of PauseAnnotation: the names of shards, or true for all.
+// It is typed in a hurry, and no tool checks it, so the likely variants of both count too.
 func (l *Live) WithPause(annotation string) *Live {
-	paused := strings.FieldsFunc(strings.ToLower(annotation), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-	switch {
-	case slices.Equal(paused, []string{"true"}):
-		paused = []string{AllShards}
-	case slices.Equal(paused, []string{"false"}):
+	isSeparator := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;"'[]`, r) }
+	paused := strings.FieldsFunc(strings.ToLower(annotation), isSeparator)
+	for i, word := range paused {
+		if word == "all" || slices.Contains(wordsForTrue, word) {
+			paused[i] = AllShards
+		}
+	}
+	if len(paused) == 1 && slices.Contains(wordsForFalse, paused[0]) {
 		paused = nil
 	}
 	if slices.Equal(paused, l.Paused) {

@@ -2,6 +2,8 @@ package config
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -52,6 +54,22 @@ groups:
 	for id, want := range map[string]string{"a1": "blue", "a2": "green", "b": ""} {
 		if got := rules.Pin(id); got != want {
 			t.Errorf("%s is pinned to %q, want %q", id, got, want)
+		}
+	}
+}
+
+func TestAPauseAsPeopleTypeIt(t *testing.T) {
+	for want, annotations := range map[string][]string{
+		"blue green red": {"true", "True\r\n", `"true"`, "yes", "ON", "all", "*", "blue,true"},
+		"blue green":     {"blue,green", "Blue green", "blue; green", `["blue", 'green']`},
+		"":               {"", "false", "No", "off", "bleu"},
+	} {
+		for _, annotation := range annotations {
+			live := new(Live).WithPause(annotation)
+			paused := slices.DeleteFunc([]string{"blue", "green", "red"}, func(name string) bool { return !live.Pauses(name) })
+			if got := strings.Join(paused, " "); got != want {
+				t.Errorf("%q pauses %q, want %q", annotation, got, want)
+			}
 		}
 	}
 }

@@ -16,15 +16,14 @@ var (
 	percentage  = regexp.MustCompile(`^(\d{1,2})(?:\.(\d{1,2})0*)? *(%?)$`)
 )
 
+var wordsForTrue, wordsForFalse = []string{"true", "yes", "on"}, []string{"false", "no", "off"}
+
 func (v value) boolean() bool {
-	switch strings.ToLower(v.text()) {
-	case "true", "yes", "on":
-		return true
-	case "false", "no", "off":
-	default:
+	word := strings.ToLower(v.text())
+	if !slices.Contains(wordsForTrue, word) && !slices.Contains(wordsForFalse, word) {
 		v.failf("expected true or false, found %q", v.text())
 	}
-	return false
+	return slices.Contains(wordsForTrue, word)
 }
 
 func (v value) whole(limit int) int {
