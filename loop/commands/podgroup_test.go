@@ -33,3 +33,22 @@ func TestAQuotaWithoutItsFlagIsNoted(t *testing.T) {
 	const quota = "{apiVersion: autoscaling.x-k8s.io/v1alpha1, kind: CapacityQuota, metadata: {name: q}, spec: {limits: {resources: {nodes: 1}}}}"
 	expect(t, run(t, "plan CLUSTER --groups GROUPS --add -", quota), "play no part: CapacityQuota without --capacity-quotas-enabled (1)")
 }
+
+func TestAMisspeltFieldOfACustomResourceIsAnError(t *testing.T) {
+	const (
+		podGroup = "apiVersion: scheduling.volcano.sh/v1beta1, kind: PodGroup"
+		quota    = "apiVersion: autoscaling.x-k8s.io/v1alpha1, kind: CapacityQuota"
+		request  = "apiVersion: autoscaling.x-k8s.io/v1, kind: ProvisioningRequest"
+	)
+	for _, c := range []struct{ kind, fields, want string }{
+		{podGroup, "spec: {minMembers: 4}", `PodGroup a: unknown field "spec.minMembers" (did you mean minMember?)`},
+		{podGroup, "Spec: {minMember: 4}", "(did you mean spec?)"},
+		{podGroup, "spec: {minMember: 4, minResources: {cpu: 1}, queue: q}", "Would buy"},
+		{quota, "spec: {selecter: {}}", "(did you mean selector?)"},
+		{quota, "spec: {selector: {matchLabel: {team: red}}}", "(did you mean matchLabels?)"},
+		{quota, "spec: {selector: {matchLabels: {limit: spec}}}", "Would buy"},
+		{request, `spec: {parameters: {noretry: "true"}}`, "(did you mean noRetry?)"},
+	} {
+		expect(t, run(t, "plan CLUSTER --groups GROUPS --add -", "---\n{"+c.kind+", metadata: {name: a}, "+c.fields+"}"), c.want)
+	}
+}

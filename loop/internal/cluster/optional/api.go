@@ -28,6 +28,8 @@ type API struct {
 	Namespaced bool
 	// Fields are the dotted paths that are read, besides the metadata. Snapshots keep no others.
 	Fields []string
+	// Inner are paths within the Fields that may be absent, so that a typo in one would go unnoticed.
+	Inner []string
 	// Flag turns the API on, and IsSet reads it. An API without a flag is read wherever it is served, and is not missed elsewhere.
 	Flag  string
 	IsSet func(config.Options) bool
@@ -37,6 +39,7 @@ type API struct {
 var CapacityQuotas = &API{
 	Group: "autoscaling.x-k8s.io", Kind: "CapacityQuota", Resource: "capacityquotas", Versions: []string{"v1beta1", "v1alpha1"},
 	Fields: []string{"spec.selector", "spec.limits"},
+	Inner:  []string{"spec.selector.matchLabels", "spec.selector.matchExpressions", "spec.limits.resources"},
 	Flag:   "--capacity-quotas-enabled", IsSet: func(o config.Options) bool { return o.Limits.CapacityQuotas },
 }
 

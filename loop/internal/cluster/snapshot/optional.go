@@ -32,7 +32,7 @@ func (taken *capture) listOptional(ctx context.Context, client *optional.Client,
 	}
 }
 
-// readOptional leaves validation to the view, which reports a fault as the replicas would.
+// readOptional checks only the spelling of a manifest. The view reports any other fault, as the replicas would.
 func (r *fileReader) readOptional(document []byte, kind schema.GroupVersionKind, api *optional.API) error {
 	o := &optional.Object{}
 	if err := utiljson.Unmarshal(document, &o.Object); err != nil {
@@ -48,7 +48,13 @@ func (r *fileReader) readOptional(document []byte, kind schema.GroupVersionKind,
 		namespace = cmp.Or(o.GetNamespace(), r.Namespace)
 	}
 	o.SetNamespace(namespace)
-	r.keep(o, r.Added || o.GetUID() == "")
+	manifest := r.Added || o.GetUID() == ""
+	if manifest && o.GetResourceVersion() == "" {
+		if err := api.CheckSpelling(o); err != nil {
+			return fmt.Errorf("%s %s: %w", kind.Kind, o.GetName(), err)
+		}
+	}
+	r.keep(o, manifest)
 	return nil
 }
 
