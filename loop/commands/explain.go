@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/shardscaler/shardscaler/internal/suggest"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/snapshot"
 	"github.com/shardscaler/shardscaler/loop/internal/report/explain"
 	"github.com/shardscaler/shardscaler/loop/internal/report/printout"
@@ -101,20 +102,28 @@ func qualified(namespace, name string) (string, string) {
 	return namespace, name
 }
 
-// explainByPath takes pod/NAME or deployment.apps/NAME, as kubectl get -o name prints it.
+// explainByPath takes kubectl's other ways to name an object: pod/NAME, deployment.apps/NAME and Deployment NAME.
 func explainByPath(command *cobra.Command, args []string) error {
-	if len(args) == 1 {
-		kind, name, _ := strings.Cut(args[0], "/")
-		kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
-		if found, _, err := command.Find([]string{kind}); err == nil && found != command && name != "" {
-			if err := found.ValidateArgs([]string{name}); err != nil {
-				return err
-			}
-			found.SetContext(command.Context())
-			return found.RunE(found, []string{name})
+	kind, name, _ := strings.Cut(strings.Join(args, "/"), "/")
+	kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
+	found, _, err := command.Find([]string{kind})
+	known := err == nil && found != command
+	if known && name != "" && len(args) <= 2 {
+		if err := found.ValidateArgs([]string{name}); err != nil {
+			return err
 		}
+		found.SetContext(command.Context())
+		return found.RunE(found, []string{name})
 	}
-	return fmt.Errorf("usage: %[1]s pod|deployment|statefulset|job|request|node|group NAME, or %[1]s pending", command.CommandPath())
+	var hint string
+	if !known {
+		var kinds []string
+		for _, topic := range command.Commands() {
+			kinds = append(kinds, topic.Name())
+		}
+		hint = suggest.Hint(kind, kinds)
+	}
+	return fmt.Errorf("usage: %[1]s pod|deployment|statefulset|job|request|node|group NAME, or %[1]s pending%[2]s", command.CommandPath(), hint)
 }
 
 type explainFlags struct {

@@ -40,9 +40,12 @@ func TestAnEvacuatedPodAlsoHasTheGroupsCauses(t *testing.T) {
 func TestAWorkloadIsFoundThroughItsReplicaSet(t *testing.T) {
 	owned := strings.Replace(contents(t, "SNAPSHOT"), `"uid":"web"},"spec":{"replicas"`,
 		`"uid":"web","ownerReferences":[{"kind":"Deployment","name":"front","uid":"front","controller":true}]},"spec":{"replicas"`, 1)
-	for _, subject := range []string{"deployment front", "deploy/front", "deployment.apps/front", "Deployment/shop/front"} {
+	for _, subject := range []string{
+		"deployment front", "deploy/front", "deployment.apps/front", "Deployment/shop/front", "Deployment front", "deployments.apps front",
+	} {
 		expect(t, run(t, "explain -f - -n shop "+subject, owned), "Pods of Deployment shop/front: 2 on nodes, 5 pending.")
 	}
+	expect(t, run(t, "explain -f - deploymnet front", owned), "error: usage:", "(did you mean deployment?)")
 	expect(t, run(t, "explain -f - -n shop sts front", owned), `error: namespace shop has no StatefulSet "front"`)
 	expect(t, run(t, "explain -f - deploy front", owned), `error: namespace default has no Deployment "front"`)
 }
