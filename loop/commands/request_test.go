@@ -2,14 +2,15 @@ package commands
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/shardscaler/shardscaler/loop/config"
 )
 
-func planRequests(t *testing.T, manifests string) string {
+func planRequests(t *testing.T, manifests string, flags ...string) string {
 	t.Helper()
-	return runWithFlags(t, "plan CLUSTER --groups GROUPS --add -", manifests, func(o config.Options) (config.Options, error) {
+	return runWithFlags(t, "plan CLUSTER --groups GROUPS --add - "+strings.Join(flags, " "), manifests, func(o config.Options) (config.Options, error) {
 		o.Demand.Requests.Enabled = true
 		return o, nil
 	})
@@ -69,5 +70,13 @@ func TestATemplateThatTheAPIServerWouldRefuseIsNotPlanned(t *testing.T) {
 		`overhead: {cpu: "1e-9999999"}`: "is not a usable amount",
 	} {
 		expect(t, planRequests(t, requestManifest("a", "1", spec)), "error:", "PodTemplate", fault)
+	}
+}
+
+func TestASimulationNamesTheRequestsThatGetNoRoom(t *testing.T) {
+	got := planRequests(t, requestManifest("fits", "2", "")+requestManifest("vast", "50", ""), "--until-rest")
+	expect(t, got, "Would buy 2 nodes", "default/vast provisioningRequest noRoom 49 of 50 pods would have no room")
+	if strings.Contains(got, "default/fits") {
+		t.Errorf("a request that has room is listed:\n%s", got)
 	}
 }

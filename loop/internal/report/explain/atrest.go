@@ -70,6 +70,8 @@ type PlanUntilRest struct {
 	// Unserved and Keep are for the cluster at the end.
 	Unserved []Shortage `json:"unserved"`
 	Keep     []Kept     `json:"keep"`
+	// Gangs has the ProvisioningRequests that get no room. They have no pods that could be among the Unserved.
+	Gangs []overview.Gang `json:"gangs,omitempty"`
 }
 
 // GroupChange is what becomes of one group.
@@ -140,8 +142,17 @@ func (e *Explainer) PlanUntilRest(ctx context.Context, maxSteps int) (PlanUntilR
 	atEnd := *e
 	atEnd.planner = result.Planner
 	atEnd.planPurchases(result.View, result.View, result.Gangs, &last)
-	answer.Unserved = last.Unserved
+	answer.Unserved, answer.Gangs = last.Unserved, e.refusedRequests(result)
 	return answer, nil
+}
+
+func (e *Explainer) refusedRequests(result atrest.Result) (refused []overview.Gang) {
+	for _, r := range e.answered(result.View, result.Gangs) {
+		if g := overview.GangOfRequest(r); g.Troubled() && result.Gangs.Outcomes[r.UID].Reservation == nil {
+			refused = append(refused, g)
+		}
+	}
+	return refused
 }
 
 // blockerAtEnd has no time, since the simulation's clock means nothing outside it.

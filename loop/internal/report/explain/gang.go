@@ -70,16 +70,22 @@ func (e *Explainer) reserve() ([]overview.Gang, reserve.Decision) {
 	e.in.Shared = new(*v.Shared)
 	e.in.Shared.Orders = orders
 
-	answered := map[*view.Request][]metav1.Condition{}
+	e.in.Requests.All = e.answered(v, decision)
+	return withRefusals(overview.Gangs(e.view()), podgroup.Gangs(v, e.Options.Demand), decision.Outcomes), decision
+}
+
+// answered returns the view's requests, with the conditions that the coordinator would write after a decision.
+func (e *Explainer) answered(v *view.View, decision reserve.Decision) []*view.Request {
+	updated := map[*view.Request][]metav1.Condition{}
 	for _, u := range provreq.Updates(v, e.Options.Demand.Requests, decision.Outcomes) {
-		answered[u.Request] = u.Conditions
+		updated[u.Request] = u.Conditions
 	}
-	e.in.Requests.All = slices.Clone(e.in.Requests.All)
-	for i, r := range e.in.Requests.All {
-		if conditions := answered[r]; conditions != nil {
-			e.in.Requests.All[i] = new(*r)
-			e.in.Requests.All[i].Conditions = conditions
+	requests := slices.Clone(v.Requests.All)
+	for i, r := range requests {
+		if conditions := updated[r]; conditions != nil {
+			requests[i] = new(*r)
+			requests[i].Conditions = conditions
 		}
 	}
-	return withRefusals(overview.Gangs(e.view()), podgroup.Gangs(v, e.Options.Demand), decision.Outcomes), decision
+	return requests
 }

@@ -116,8 +116,10 @@ func GangOfRequest(r *view.Request) Gang {
 		g.Message = "it is provisioned, but no room is kept for it"
 	case provisioned != nil:
 		g.State, g.Message = NoRoom, provisioned.Message
+	case r.Class == provreq.CheckCapacity:
+		g.Message = "it has no answer yet, or is for another processorInstance"
 	default:
-		g.Message = "it has not had its turn, or is for another processorInstance"
+		g.Message = "it has no answer yet"
 	}
 	return g
 }

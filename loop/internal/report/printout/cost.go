@@ -107,6 +107,7 @@ func PlanUntilRest(p explain.PlanUntilRest, style Style) string {
 		doc.table(changes)
 	}
 	doc.shortages(p.Unserved)
+	doc.gangs(p.Gangs)
 	doc.kept(p.Keep)
 	return doc.String()
 }
