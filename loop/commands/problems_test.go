@@ -64,3 +64,20 @@ func TestPlanChecksPrioritiesAndHeadroomAgainstTheGroups(t *testing.T) {
 		t.Errorf("got %d problems in:\n%s", count, got)
 	}
 }
+
+func TestAQuotaThatCanStopNoPurchaseIsAProblem(t *testing.T) {
+	for spec, want := range map[string]string{
+		"selector: {matchLabels: {pool: genral}}, limits: {resources: {cpu: 8}}": "CapacityQuota q has no effect: its selector matches no group",
+		"limits: {resources: {cpus: 8, nodes: 5}}":                               "the limit on cpus in CapacityQuota q has no effect",
+		"limits: {resources: {cpu: 8, nvidia.com/gpu: 0}}":                       "",
+	} {
+		quota := "---\n{apiVersion: autoscaling.x-k8s.io/v1alpha1, kind: CapacityQuota, metadata: {name: q}, spec: {" + spec + "}}"
+		got := runWithFlags(t, "plan CLUSTER --groups GROUPS --add -", quota, func(o config.Options) (config.Options, error) {
+			o.Limits.CapacityQuotas = true
+			return o, nil
+		})
+		if !strings.Contains(got, "QUOTA") || strings.Contains(got, "Problem:") != (want != "") || !strings.Contains(got, want) {
+			t.Errorf("%s: want %q in:\n%s", spec, want, got)
+		}
+	}
+}

@@ -1,7 +1,6 @@
 package overview
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
@@ -24,6 +23,12 @@ type QuotaLimit struct {
 	// Note says which groups the limit stops, or that it has no effect.
 	Note string `json:"note,omitempty"`
 }
+
+// noEffect begins the Note of a limit that can stop no purchase.
+const noEffect = "has no effect: "
+
+// HasEffect says whether the limit could stop a purchase.
+func (l QuotaLimit) HasEffect() bool { return !strings.HasPrefix(l.Note, noEffect) }
 
 // Quotas returns the valid ones.
 func Quotas(v *view.View) (all []Quota) {
@@ -60,9 +65,9 @@ func quotaNote(v *view.View, limit view.QuotaLimit, groups []string) string {
 	}
 	switch {
 	case len(groups) == 0:
-		return "has no effect: the selector matches no group's next node"
+		return noEffect + "the selector matches no group's next node"
 	case !applies:
-		return fmt.Sprintf("has no effect: none of its groups has %s", limit.Resource)
+		return noEffect + "none of its groups has " + string(limit.Resource)
 	case len(stopped) == len(groups):
 		return "has no room for another node"
 	case len(stopped) > 0:

@@ -62,6 +62,7 @@ func Find(v *view.View, s Settings) []ledger.Problem {
 		l.addPriorities(v, s)
 		l.addGroupSettings(v, s.Options)
 		l.addPrices(v, s)
+		l.addQuotas(v)
 	} else if v.Shared.Assignment != nil {
 		l.add(DiscoveryFailed, "the provider lists no node group, so nothing is scaled: check --nodes, --node-group-auto-discovery and the groups' tags or annotations")
 	}
