@@ -43,7 +43,10 @@ func TestAQuotaThatRefusesAGroupRecordIsNamedEverywhere(t *testing.T) {
 		c.addPending("web", 1, "a", nil)
 		c.takeWrites("", true)
 		pass(2 * time.Minute)
-		expect.Equal(t, "the refusal is shared seldom", len(c.takeWrites("shardscaler-setup", true)) <= 8, true)
+		// It is renewed every 30 s, from 0 to 120. Both replicas may try in the same instant, and one of them conflicts.
+		if writes := len(c.takeWrites("shardscaler-setup", true)); writes > 2*5 {
+			t.Errorf("got %d writes to share the refusal, want one of each replica in 30 s at most", writes)
+		}
 		e := c.explainer()
 		wantIn(t, e.Status().Problems, "refuses to store ConfigMap shardscaler-group-", exceeded)
 		wantIn(t, e.Status().Groups[0].Notes, "its record cannot be stored", exceeded)

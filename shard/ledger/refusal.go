@@ -35,34 +35,47 @@ func (s *State) Refusal(now time.Time) (latest Refusal, found bool) {
 	return latest, now.Sub(latest.Time) < refusalLifetime
 }
 
-// trackRefusal takes the outcome of a write. It keeps one refusal at a time, so that any number of
-// refused objects cause one more write in a refusalRenewal. The Setup tells the other replicas and the commands.
+// trackRefusal takes the outcome of a write. It keeps one refusal at a time, so that any number of refused
+// objects cause one more write in a refusalRenewal. The Setup tells the other replicas and the commands.
 func (s *Store) trackRefusal(ctx context.Context, name string, outcome error) {
-	now, state := time.Now().UTC(), s.State()
-	known, _ := state.Refusal(now)
-	var next Refusal
-	switch {
-	case apierrors.IsForbidden(outcome) && now.Sub(known.Time) >= refusalRenewal:
+	next := Refusal{ConfigMap: name}
+	if apierrors.IsForbidden(outcome) {
 		cause := strings.TrimPrefix(outcome.Error(), fmt.Sprintf("configmaps %q is forbidden: ", name))
-		next = Refusal{ConfigMap: name, Cause: fmt.Sprintf("%.*s", maxRefusalText, cause), Time: now}
-	case outcome != nil || known.ConfigMap != name:
+		next.Cause, next.Time = fmt.Sprintf("%.*s", maxRefusalText, cause), time.Now().UTC()
+	} else if outcome != nil {
 		return
 	}
-	s.setOwnRefusal(next)
-	if name == setupName || state.Setup == nil {
+	if !s.updateOwnRefusal(next) || name == setupName || s.State().Setup == nil {
 		return
 	}
 	// If this fails too, the replica's own page and events still tell of it.
 	_ = s.UpdateSetup(ctx, func(_ *State, setup *Setup) error {
-		setup.Refusal = next
+		setup.Refusal, _ = setup.Refusal.after(next) // Another replica may have come first.
 		return nil
 	})
 }
 
-func (s *Store) setOwnRefusal(refusal Refusal) {
+// after returns the refusal to keep after a write, which has no Time if it succeeded.
+func (r Refusal) after(write Refusal) (next Refusal, changed bool) {
+	switch {
+	case write.Time.IsZero() && write.ConfigMap == r.ConfigMap:
+		return Refusal{}, true
+	case !write.Time.IsZero() && write.Time.Sub(r.Time) >= refusalRenewal:
+		return write, true
+	}
+	return r, false
+}
+
+// updateOwnRefusal decides under the lock, since the writes of many groups are refused at once.
+func (s *Store) updateOwnRefusal(write Refusal) (changed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.state = new(*s.state)
-	s.state.OwnRefusal = refusal
-	s.Changed.Fire()
+	known, _ := s.state.Refusal(write.Time)
+	next, changed := known.after(write)
+	if changed {
+		s.state = new(*s.state)
+		s.state.OwnRefusal = next
+		s.Changed.Fire()
+	}
+	return changed
 }
