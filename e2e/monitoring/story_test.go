@@ -60,7 +60,7 @@ func TestDashboardsAndAlertsShowThreeReplicasAtWork(t *testing.T) {
 
 	s.squatOn("green")
 	s.configure("{blue: {mode: sideways}}")
-	s.until(alert("ShardWithoutHolder", `shard="green"`), alert("ConfigInvalid", ""))
+	s.until(alert("ShardWithoutHolder", `shard="green"`), alert("ConfigInvalid", ""), `shardscaler_setting_problems{reason="ConfigInvalid"}`)
 	s.until(fleet.panel(t, "All shards held")+" == 0", fleet.panel(t, "Configuration valid")+" == 0")
 	s.wantNamesToAgree()
 }

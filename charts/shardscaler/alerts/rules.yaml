@@ -84,3 +84,11 @@ groups:
     annotations:
       summary: shardscaler does not act, because a Cluster Autoscaler may be running.
       description: This is expected only during a migration. The StandingBy event gives the reason.
+
+  - alert: ShardscalerSettingProblem
+    expr: max by (namespace, job, reason) (max_over_time(shardscaler_setting_problems{reason!="ConfigInvalid"}[2m])) > 0
+    for: 30m
+    labels: {severity: warning}
+    annotations:
+      summary: A setting has the problem {{ $labels.reason }}.
+      description: It does nothing, or it is a pause that is still on. The command shardscaler status names it.

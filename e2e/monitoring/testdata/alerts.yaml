@@ -208,3 +208,22 @@ tests:
       exp_annotations:
         summary: Group g cannot be read from the provider.
         description: It neither grows nor shrinks. The fault may be the group's or its holder's. The command shardscaler status gives the error.
+
+- name: missing priorities, through a change of coordinator, beside an invalid edit that has its own alert
+  interval: 1m
+  input_series:
+  - series: 'shardscaler_setting_problems{namespace="ns",job="j",pod="a",reason="PrioritiesMissing"}'
+    values: 1x7 stale
+  - series: 'shardscaler_setting_problems{namespace="ns",job="j",pod="b",reason="PrioritiesMissing"}'
+    values: _x9 1x25
+  - series: 'shardscaler_setting_problems{namespace="ns",job="j",pod="b",reason="ConfigInvalid"}'
+    values: 1x35
+  alert_rule_test:
+  - {eval_time: 29m, alertname: ShardscalerSettingProblem}
+  - eval_time: 30m
+    alertname: ShardscalerSettingProblem
+    exp_alerts:
+    - exp_labels: {namespace: ns, job: j, reason: PrioritiesMissing, severity: warning}
+      exp_annotations:
+        summary: A setting has the problem PrioritiesMissing.
+        description: It does nothing, or it is a pause that is still on. The command shardscaler status names it.
