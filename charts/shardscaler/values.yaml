@@ -95,6 +95,8 @@ image:
   tag: ""
   digest: ""
   pullPolicy: IfNotPresent
+  # True leaves extraArgs unchecked, for an image that has other flags than this chart's version.
+  otherFlags: false
 imagePullSecrets: []
 
 rbac:

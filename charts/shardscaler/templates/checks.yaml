@@ -25,6 +25,7 @@
     {{- $faults = append $faults (printf "extraArgs.%s is not supported, and is not safe to ignore" $flag) }}
   {{- end }}
 {{- end }}
-{{- with $faults }}
-  {{- fail (print (join "; " .) ": see docs/reference/flags.md") }}
+{{- /* With provider none, nothing runs. */}}
+{{- if and $faults (ne .Values.provider "none") (not .Values.image.otherFlags) }}
+  {{- fail (print (join "; " $faults) ": see docs/reference/flags.md, or set image.otherFlags for an image of another version") }}
 {{- end }}
