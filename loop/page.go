@@ -18,7 +18,7 @@ func (r *Replica) pageContent() page.Content {
 	v, ownership := r.views.Recent(), r.ring.Ownership()
 	content.Overview = overview.Build(v, ownership.Members, ownership.Coordinator)
 	content.Headroom = overview.HeadroomOf(v, r.settings.planner().MeasureHeadroom(v))
-	content.Gone = ownership.Gone
+	content.Gone, content.IgnoredFlags = ownership.Gone, r.options.IgnoredFlags
 	if err := r.health.fit(time.Now()); err != nil {
 		content.Stale = err.Error()
 	}

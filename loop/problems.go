@@ -2,7 +2,6 @@ package loop
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -83,9 +82,7 @@ func (r *Replica) checkSettings(ctx context.Context) {
 			}
 			all := problems.Find(v, s)
 			r.checker.last.Store(&check{findings: s.Findings, all: all})
-			for _, p := range all {
-				r.report.Warn(ctx, p.Reason, errors.New(p.Message))
-			}
+			r.report.SettingProblems(ctx, all)
 			return max(r.options.ScanInterval, metricsPlanPauseFactor*time.Since(began)), nil
 		},
 		Watches: []*wake.Signal{&r.settings.changed},

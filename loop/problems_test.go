@@ -60,7 +60,7 @@ func TestASettingThatDoesNothingShowsEverywhere(t *testing.T) {
 	mistyped := group("b", 0)
 	mistyped.Labels[provider.ShardLabel] = "Not_Valid"
 	inCluster(t, []sim.GroupConfig{group("blue", 1), mistyped}, func(t *testing.T, c *cluster) {
-		c.options.ScaleUp.Expanders, c.options.IgnoredFlags = "priority", []string{"--regional has no effect"}
+		c.options.ScaleUp.Expanders, c.options.FlagProblems = "priority", []string{"--nodes has no effect"}
 		c.addConfigMap("old", config.PrioritiesName, "priorities", "10: [blue]")
 		c.addConfigMap("default", config.LiveName, config.LiveKey, "")
 		c.setLive(`
@@ -82,7 +82,7 @@ disruptionBudgets: [{name: night, match: prod, nodes: 0}]`)
 			"RuleUnmatched":     "groups[0] (spto-*) does nothing",
 			"HeadroomUnmatched": "the headroom rule users cannot be served",
 			"BudgetUnmatched":   "budget night limits nothing",
-			"FlagIgnored":       "--regional has no effect",
+			"FlagIgnored":       "--nodes has no effect",
 			"DiscoveryFailed":   "group b: pin ignored",
 			"AnnotationIgnored": "pod default/db, and any like it: its annotation cluster-autoscaler.kubernetes.io/safe-to-evict is ignored",
 		} {
@@ -109,6 +109,36 @@ disruptionBudgets: [{name: night, match: prod, nodes: 0}]`)
 		pass(checked)
 		expect.Equal(t, "gauges after the mending", c.problemGauges(), map[string]float64{"FlagIgnored": 1, "DiscoveryFailed": 1})
 		expect.Equal(t, "problems after the mending", len(c.explainer().Status().Problems), 2)
+	})
+}
+
+func TestIgnoredFlagsAreNamedAndLeaveTheClusterHealthy(t *testing.T) {
+	inCluster(t, twoEmptyGroups, func(t *testing.T, c *cluster) {
+		c.options.IgnoredFlags = []string{"--regional"}
+		c.start(1)
+		pass(checked)
+		status := c.explainer().Status()
+		expect.Equal(t, "ignored flags", status.IgnoredFlags, c.options.IgnoredFlags)
+		expect.Equal(t, "problems and their gauges", len(status.Problems)+len(c.problemGauges()), 0)
+		for _, r := range c.replicas {
+			r.wantOnPage(t, "/", "Healthy.")
+			r.wantOnPage(t, "/", "--regional")
+		}
+	})
+}
+
+func TestAProblemOfShortLivedPodsHasOneEvent(t *testing.T) {
+	inCluster(t, twoEmptyGroups, func(t *testing.T, c *cluster) {
+		sent, pods := c.recordEvents(), c.api.CoreV1().Pods("default")
+		c.start(1)
+		for _, name := range []string{"first", "second"} {
+			meta := metav1.ObjectMeta{Name: name, Annotations: map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "no"}}
+			expect.Must(pods.Create(t.Context(), &corev1.Pod{ObjectMeta: meta}, metav1.CreateOptions{}))
+			pass(checked)
+			wantIn(t, c.explainer().Status().Problems, "pod default/"+name)
+			expect.Equal(t, "an event for "+name, sent("AnnotationIgnored", "default/"+name), name == "first")
+			expect.NoError(t, pods.Delete(t.Context(), name, *metav1.NewDeleteOptions(0)))
+		}
 	})
 }
 
@@ -151,7 +181,7 @@ func TestAnAnnotationPausesEvenBesideAnInvalidText(t *testing.T) {
 
 		annotate("a, typo")
 		expect.Equal(t, "sizes while a is paused", sizes(), [2]int{0, 1})
-		wantIn(t, c.explainer().Status().Problems, `names "typo", which is no shard`)
+		wantIn(t, c.explainer().Status().Problems, `names "typo", which is no shard (true pauses all)`)
 		annotate("false")
 		expect.Equal(t, "sizes after the pause", sizes(), [2]int{1, 1})
 	})

@@ -66,6 +66,7 @@ func (s *reserver) reconcile(ctx context.Context) (requeueAfter time.Duration, e
 // pass plans and commits once, and returns when to do so again even if nothing changes.
 func (s *reserver) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	if !s.passes.mayOrder(v) {
+		// This stores nothing. It makes a dry run withdraw the purchases that it has shown.
 		return v.Now.Add(time.Second), s.output.reserve(ctx, v, reserve.Decision{Reservations: v.Reservations()})
 	}
 	began, planner := time.Now(), s.settings.planner()

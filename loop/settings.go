@@ -89,26 +89,21 @@ func (s *settings) edit(change func(*values)) {
 func (s *settings) follow(ctx context.Context, observer *observe.Observer) {
 	namespace := s.options.Namespace
 	observer.Follow(namespace, config.LiveName, func(configMap *corev1.ConfigMap) {
-		s.setPause(config.PauseOf(configMap))
+		defer s.changed.Fire()
+		// A pause works even while the text beside it is invalid.
+		pause := config.PauseOf(configMap)
+		s.edit(func(v *values) { v.pause, v.live = pause, v.live.WithPause(pause) })
 		text, err := observe.Entry(configMap, config.LiveKey)
 		if err == nil {
 			err = s.adopt(ctx, text)
 		}
 		s.edit(func(v *values) { v.liveErr = err })
 		if err != nil {
-			s.report.Problem(ctx, s.reference(configMap), "ConfigInvalid", fmt.Errorf("keeping the last valid configuration: %w", err))
+			s.report.Problem(ctx, s.reference(configMap), problems.ConfigInvalid, fmt.Errorf("keeping the last valid configuration: %w", err))
 		}
 	})
 	if slices.Contains(s.expanders, scaleup.Priority) {
 		observer.Follow(namespace, config.PrioritiesName, func(configMap *corev1.ConfigMap) { s.takePriorities(ctx, configMap) })
-	}
-}
-
-// setPause works even while the text beside the annotation is invalid.
-func (s *settings) setPause(annotation string) {
-	if annotation != s.current().pause {
-		s.edit(func(v *values) { v.pause, v.live = annotation, v.live.WithPause(annotation) })
-		s.changed.Fire()
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/cmd/internal/demo"
 	"github.com/shardscaler/shardscaler/cmd/internal/flags"
+	"github.com/shardscaler/shardscaler/cmd/internal/serve"
 	"github.com/shardscaler/shardscaler/loop/commands"
 )
 
@@ -21,7 +22,7 @@ func newRoot(plugin bool) *cobra.Command {
 		return fmt.Errorf("%w: try %s --help", flags.WithSuggestion(err, command.Flags()), command.CommandPath())
 	})
 	root.AddCommand(commands.New(flags.Overrides)...)
-	root.AddCommand(commands.NewValidate(flags.Check))
+	root.AddCommand(commands.NewValidate(commands.ReplicaChecks{Flags: flags.Check, Provider: serve.CheckProvider}))
 	root.AddCommand(&cobra.Command{
 		Use: "demo", Short: "Watch three replicas scale a simulated cluster", DisableFlagParsing: true,
 		RunE: func(command *cobra.Command, args []string) error {

@@ -48,7 +48,7 @@ func TestAReplicasFlagsChangeAPlan(t *testing.T) {
 		examples + " --max-nodes-total=many":  `invalid argument "many"`,
 		examples + " --max-nodes-total=-1":    "must not be negative",
 		examples + " --scale-down-treshold=1": "treshold (did you mean --scale-down-utilization-threshold?): try shardscaler plan --help",
-		examples + " --force-ds":              "Problem: --force-ds has no effect",
+		examples + " --force-ds":              "Note: these flags are ignored: --force-ds",
 	} {
 		var out strings.Builder
 		if err := runAs(t.Context(), "shardscaler", strings.Fields(args), nil, &out); err != nil {

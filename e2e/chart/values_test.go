@@ -107,11 +107,19 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 	}
 }
 
+func TestFlagsAreNotCheckedForAnotherImageOrWhereNothingRuns(t *testing.T) {
+	for _, values := range []string{"image.otherFlags=true", "provider=none"} {
+		_, err := template(valuesOf("aws"), "--set=extraArgs.of-a-later-version=1,"+values)
+		expect.NoError(t, err)
+	}
+}
+
 func TestValidateChecksWhatTheChartRenders(t *testing.T) {
 	for want, values := range map[string]string{
 		"valid: flags":                        "extraArgs.scheduler-config-file=",
 		"valid: named shards 0":               "provider=none",
 		`for "--max-nodes-total"`:             "extraArgs.max-nodes-total=many",
+		"--nodes":                             "extraArgs.nodes=5:1:web",
 		"ranks all groups alike":              "extraArgs.expander=priority",
 		"--expander does not name priority":   "expanderPriorities.10={a}",
 		"the shard bleu (did you mean blue?)": "config.shards.bleu.mode=evacuate,config.groups[0].match=a,config.groups[0].shard=blue",

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -89,6 +90,9 @@ func (in *input) readFile(command *cobra.Command, path string, use func(text []b
 		text, err := io.ReadAll(io.LimitReader(from, config.MaxFileSize+1))
 		if err != nil {
 			return err
+		}
+		if path == "-" && len(bytes.TrimSpace(text)) == 0 {
+			return errors.New("standard input is empty: the command before the pipe may have failed")
 		}
 		if err := use(text); err != nil {
 			return fmt.Errorf("%s: %w", name, err)

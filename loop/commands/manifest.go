@@ -32,6 +32,8 @@ type manifest struct {
 	// hasReplica means that a workload runs the autoscaler, with args.
 	hasReplica bool
 	args       []string
+	// variableArgs are its other arguments, in which the kubelet fills in a $(VARIABLE).
+	variableArgs []string
 }
 
 // readManifest returns an empty manifest for a text that is none.
@@ -67,25 +69,41 @@ func (m *manifest) add(object metav1.PartialObjectMetadata, document []byte) err
 		}
 		for _, c := range workload.Spec.Template.Spec.Containers {
 			if c.Name == programName || strings.HasPrefix(path.Base(c.Image), programName+":") {
-				m.ours, m.hasReplica = true, true
-				m.args = slices.Concat(c.Command[min(1, len(c.Command)):], c.Args)
+				m.setReplica(slices.Concat(c.Command[min(1, len(c.Command)):], c.Args))
 			}
 		}
 	}
 	return nil
 }
 
+func (m *manifest) setReplica(args []string) {
+	m.ours, m.hasReplica = true, true
+	m.args, m.variableArgs = nil, nil
+	for i, arg := range args {
+		// A flag's value may be the next argument.
+		valueIsVariable := !strings.Contains(arg, "=") && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") && hasVariable(args[i+1])
+		if hasVariable(arg) || valueIsVariable {
+			m.variableArgs = append(m.variableArgs, arg)
+		} else {
+			m.args = append(m.args, arg)
+		}
+	}
+}
+
+func hasVariable(arg string) bool { return strings.Contains(arg, "$(") }
+
+// knowsAllFlags must hold for a check that depends on several flags, or on the absence of one.
+func (m *manifest) knowsAllFlags() bool { return m.hasReplica && len(m.variableArgs) == 0 }
+
 // settings fails for flags or priorities that a replica would refuse.
-func (m manifest) settings(parseFlags FlagParser) (s problems.Settings, err error) {
+func (m *manifest) settings(checks ReplicaChecks) (s problems.Settings, err error) {
 	if m.hasReplica {
-		s.Options, s.Expanders, err = checkFlags(m.args, parseFlags)
+		s.Options, s.Expanders, err = m.checkFlags(checks)
 	}
 	s.ConfigMaps = map[string][]string{}
 	for _, c := range m.configMaps {
 		namespace := cmp.Or(c.Namespace, s.Options.Namespace)
-		if m.hasReplica { // Only the flags say which are read.
-			s.ConfigMaps[c.Name] = append(s.ConfigMaps[c.Name], namespace)
-		}
+		s.ConfigMaps[c.Name] = append(s.ConfigMaps[c.Name], namespace)
 		if c.Name != config.PrioritiesName {
 			continue
 		}
@@ -96,12 +114,14 @@ func (m manifest) settings(parseFlags FlagParser) (s problems.Settings, err erro
 			s.Priorities = priorities
 		}
 	}
+	if !m.knowsAllFlags() {
+		return problems.Settings{}, err
+	}
 	return s, err
 }
 
-func checkFlags(args []string, parseFlags FlagParser) (config.Options, []scaleup.Expander, error) {
-	// The kubelet fills in such a variable.
-	o, err := parseFlags(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.Contains(arg, "=$(") }))
+func (m *manifest) checkFlags(checks ReplicaChecks) (config.Options, []scaleup.Expander, error) {
+	o, err := checks.Flags(m.args)
 	if err != nil {
 		return o, nil, err
 	}
@@ -109,13 +129,13 @@ func checkFlags(args []string, parseFlags FlagParser) (config.Options, []scaleup
 	if err != nil {
 		return o, nil, fmt.Errorf("--expander: %w", err)
 	}
-	given := func(flag string) bool {
-		return slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, flag) })
+	if !m.knowsAllFlags() {
+		return o, expanders, nil
 	}
-	if slices.Contains(expanders, scaleup.GRPC) && (!given("--grpc-expander-url") || !given("--grpc-expander-cert")) {
-		return o, nil, errors.New("--expander=grpc needs --grpc-expander-url and --grpc-expander-cert")
+	if slices.Contains(expanders, scaleup.GRPC) {
+		err = o.ScaleUp.GRPC.Validate()
 	}
-	return o, expanders, nil
+	return o, expanders, cmp.Or(err, checks.Provider(m.args))
 }
 
 func readPriorities(configMap *corev1.ConfigMap) (scaleup.Priorities, error) {

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -91,4 +92,15 @@ func (o *Options) Validate() error {
 		return fmt.Errorf("--status-config-map-name (%q) is not a valid name for a ConfigMap", o.Status.ConfigMap)
 	}
 	return o.Election.Validate()
+}
+
+// Validate is for options whose expanders include grpc.
+func (o GRPCExpander) Validate() error {
+	if o.URL == "" || o.Cert == "" {
+		return errors.New("--expander=grpc needs both --grpc-expander-url and --grpc-expander-cert")
+	}
+	if strings.HasPrefix(o.URL, "http://") || strings.HasPrefix(o.URL, "https://") {
+		return fmt.Errorf("--grpc-expander-url is %q: want host:port, without a scheme", o.URL)
+	}
+	return nil
 }

@@ -28,8 +28,10 @@ type Options struct {
 	PerGroupMetrics bool `json:"PerGroupMetrics"`
 	// DryRun makes a lone replica that writes nothing, and reports what it would do.
 	DryRun bool `json:"DryRun"`
-	// IgnoredFlags has a message for each flag that was given and has no effect.
+	// IgnoredFlags names the given flags of Cluster Autoscaler that never have an effect here. They are no mistake.
 	IgnoredFlags []string `json:"IgnoredFlags,omitempty"`
+	// FlagProblems has a message for each flag that its value, or the other flags, leave without effect.
+	FlagProblems []string `json:"FlagProblems,omitempty"`
 
 	Group     Group     `json:"Group"`
 	Limits    Limits    `json:"Limits"`

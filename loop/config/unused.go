@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -69,7 +70,8 @@ func (l *Live) UnusedShards(groups []shard.Group) (messages []string) {
 	}
 	for _, name := range l.Paused {
 		if name != AllShards && !hasGroups[name] {
-			messages = append(messages, fmt.Sprintf("the annotation %s names %.63q, which is no shard%s", PauseAnnotation, name, suggest.Hint(name, names)))
+			hint := cmp.Or(suggest.Hint(name, names), " (true pauses all)")
+			messages = append(messages, fmt.Sprintf("the annotation %s names %.63q, which is no shard%s", PauseAnnotation, name, hint))
 		}
 	}
 	return messages

@@ -27,6 +27,12 @@ type selection struct {
 	filters []types.Filter
 }
 
+// CheckSelection returns the error that New would for these values of --nodes and --node-group-auto-discovery.
+func CheckSelection(nodes, autoDiscovery []string) error {
+	_, err := parseSelection(nodes, autoDiscovery)
+	return err
+}
+
 func parseSelection(nodes, autoDiscovery []string) (s selection, err error) {
 	if s.named, err = nodespec.Parse(nodes); err != nil {
 		return s, err

@@ -22,6 +22,12 @@ type filter struct {
 // filters admit a group that meets any of them, or every group if there are none.
 type filters []filter
 
+// CheckAutoDiscovery returns the error that New would for these values of --node-group-auto-discovery.
+func CheckAutoDiscovery(values []string) error {
+	_, err := parseFilters(values)
+	return err
+}
+
 func parseFilters(values []string) (filters, error) {
 	var all filters
 	for _, value := range values {

@@ -73,6 +73,8 @@ func (f Findings) IsZero() bool { return len(f.ConfigMaps)+len(f.Problems) == 0 
 type Problem struct {
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
+	// Key identifies a problem whose message changes as pods and nodes come and go. It keeps the events few.
+	Key string `json:"-"`
 }
 
 // forgetRemovedGroups drops the vanished records of groups that are gone too, or every

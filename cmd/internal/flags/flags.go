@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -60,8 +61,9 @@ func parseOver(base config.Options, args []string) (*Settings, error) {
 	if err := cmp.Or(checkSigns(set), s.chooseBands(set), s.Logging.finish(set)); err != nil {
 		return nil, err
 	}
-	s.Logging.Warnings = s.ineffectiveFlags(set)
-	s.IgnoredFlags = s.Logging.Warnings
+	ignoredNames, whyIgnored := ignoredFlags(set)
+	s.IgnoredFlags, s.FlagProblems = ignoredNames, s.ineffectiveFlags(set)
+	s.Logging.Warnings = slices.Concat(whyIgnored, s.FlagProblems)
 
 	host, _ := os.Hostname()
 	s.Election.Name = cmp.Or(os.Getenv("POD_NAME"), host)

@@ -34,6 +34,17 @@ func refusals(set *pflag.FlagSet) (all []string) {
 	return all
 }
 
+// ignoredFlags returns the name of each ignored flag that is given, and a message with the reason.
+func ignoredFlags(set *pflag.FlagSet) (names, messages []string) {
+	set.Visit(func(f *pflag.Flag) {
+		if why, found := strings.CutPrefix(f.Usage, ignoredHelp); found && !atDefault(f) {
+			names = append(names, "--"+f.Name)
+			messages = append(messages, fmt.Sprintf("--%s has no effect on shardscaler.%s", f.Name, why))
+		}
+	})
+	return names, messages
+}
+
 // defineRefused has the flags without which a limit would be crossed, or room that is needed removed.
 func defineRefused(set *pflag.FlagSet) {
 	set.String("scheduler-config-file", "", refused("Only the default filters are modelled, so a pod could be evicted with nowhere to go."))

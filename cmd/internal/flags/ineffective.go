@@ -42,17 +42,12 @@ func (s *Settings) prerequisites() []prerequisite {
 	}
 }
 
-// ineffectiveFlags has a message for each flag that is given, and has no effect.
+// ineffectiveFlags has a message for each honoured flag that is given, and has no effect.
 func (s *Settings) ineffectiveFlags(set *pflag.FlagSet) (messages []string) {
 	prerequisites := s.prerequisites()
 	set.Visit(func(f *pflag.Flag) {
-		if atDefault(f) {
-			return
-		}
 		unmet := slices.IndexFunc(prerequisites, func(p prerequisite) bool { return !p.met && slices.Contains(p.flags, f.Name) })
-		if why, ignored := strings.CutPrefix(f.Usage, ignoredHelp); ignored {
-			messages = append(messages, fmt.Sprintf("--%s has no effect on shardscaler.%s", f.Name, why))
-		} else if unmet >= 0 {
+		if unmet >= 0 && !atDefault(f) {
 			messages = append(messages, fmt.Sprintf("--%s has no effect %s.", f.Name, prerequisites[unmet].otherwise))
 		}
 	})

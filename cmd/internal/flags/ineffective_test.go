@@ -18,8 +18,14 @@ func TestAFlagThatNeedsAnotherSaysSo(t *testing.T) {
 		"--skip-nodes-with-custom-controller-pods=false --min-replica-count=0": "",
 		"--ignore-taint=a=b:NoSchedule":                                        `--startup-taint="a=b:NoSchedule" has no effect. Give it one key, without a value or an effect.`,
 	} {
-		expect.Equal(t, args, strings.Join(mustParse(t, strings.Fields(args)...).IgnoredFlags, "\n"), want)
+		expect.Equal(t, args, strings.Join(mustParse(t, strings.Fields(args)...).FlagProblems, "\n"), want)
 	}
+}
+
+func TestAnIgnoredFlagIsNoProblem(t *testing.T) {
+	got := mustParse(t, "--record-duplicated-events", "--estimator=binpacking")
+	expect.Equal(t, "ignored", got.IgnoredFlags, []string{"--record-duplicated-events"})
+	expect.Equal(t, "problems", len(got.FlagProblems), 0)
 }
 
 func TestPrerequisitesAreOfRealFlags(t *testing.T) {

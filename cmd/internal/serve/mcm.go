@@ -2,6 +2,7 @@ package serve
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/shardscaler/shardscaler/cmd/internal/flags"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/mcm"
+	"github.com/shardscaler/shardscaler/provider/nodespec"
 )
 
 func openMCM(ctx context.Context, s *flags.Settings, api *rest.Config) (provider.Provider, error) {
@@ -18,6 +20,15 @@ func openMCM(ctx context.Context, s *flags.Settings, api *rest.Config) (provider
 		return nil, err
 	}
 	return mcm.New(ctx, config)
+}
+
+// checkMCM asks for no namespace, which may come from the environment.
+func checkMCM(s *flags.Settings) error {
+	specs, err := nodespec.Parse(s.Nodes)
+	if err == nil && len(specs) == 0 {
+		return errors.New("--cloud-provider=mcm needs --nodes")
+	}
+	return err
 }
 
 // mcmConfig reads the environment as Gardener's fork of Cluster Autoscaler does,

@@ -15,6 +15,7 @@ import (
 	"github.com/shardscaler/shardscaler/loop"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/aws"
+	"github.com/shardscaler/shardscaler/provider/clusterapi"
 	"github.com/shardscaler/shardscaler/provider/externalgrpc"
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
@@ -22,21 +23,55 @@ import (
 // opener makes a provider for the cluster at api, and fits the settings to it. Whatever it starts ends with ctx.
 type opener func(ctx context.Context, s *flags.Settings, api *rest.Config) (provider.Provider, error)
 
-var providers = map[string]opener{
-	"aws":          openAWS,
-	"clusterapi":   openClusterAPI,
-	"externalgrpc": fromCloudConfig(openExternalGRPC),
-	"mcm":          openMCM,
-	"sim":          fromCloudConfig(openSim),
+type cloudProvider struct {
+	open opener
+	// check finds those of open's errors that the flags alone show.
+	check func(*flags.Settings) error
+}
+
+var providers = map[string]cloudProvider{
+	"aws":          {openAWS, func(s *flags.Settings) error { return aws.CheckSelection(s.Nodes, s.AutoDiscovery) }},
+	"clusterapi":   {openClusterAPI, func(s *flags.Settings) error { return clusterapi.CheckAutoDiscovery(s.AutoDiscovery) }},
+	"externalgrpc": {fromCloudConfig(openExternalGRPC), checkCloudConfig},
+	"mcm":          {openMCM, checkMCM},
+	"sim":          {fromCloudConfig(openSim), checkCloudConfig},
+}
+
+func providerOf(s *flags.Settings) (cloudProvider, error) {
+	chosen, known := providers[s.CloudProvider]
+	if !known {
+		return chosen, fmt.Errorf("--cloud-provider is %q: use one of %s", s.CloudProvider,
+			strings.Join(slices.Sorted(maps.Keys(providers)), ", "))
+	}
+	return chosen, nil
 }
 
 func openProvider(ctx context.Context, s *flags.Settings, api *rest.Config) (provider.Provider, error) {
-	open, known := providers[s.CloudProvider]
-	if !known {
-		return nil, fmt.Errorf("--cloud-provider is %q: use one of %s", s.CloudProvider,
-			strings.Join(slices.Sorted(maps.Keys(providers)), ", "))
+	chosen, err := providerOf(s)
+	if err != nil {
+		return nil, err
 	}
-	return open(ctx, s, readOnlyInDryRun(s, api))
+	return chosen.open(ctx, s, readOnlyInDryRun(s, api))
+}
+
+// CheckProvider says why a replica's arguments would open no provider. It reads no file, and makes no request.
+func CheckProvider(args []string) error {
+	s, err := flags.Parse(args)
+	if err != nil {
+		return err
+	}
+	chosen, err := providerOf(s)
+	if err != nil {
+		return err
+	}
+	return chosen.check(s)
+}
+
+func checkCloudConfig(s *flags.Settings) error {
+	if s.CloudConfig == "" {
+		return fmt.Errorf("--cloud-provider=%s needs --cloud-config", s.CloudProvider)
+	}
+	return nil
 }
 
 // readOnlyInDryRun is for every cluster that a provider talks to.
@@ -50,8 +85,8 @@ func readOnlyInDryRun(s *flags.Settings, api *rest.Config) *rest.Config {
 // fromCloudConfig is for providers that take all their settings from that file.
 func fromCloudConfig(open func(*flags.Settings, *rest.Config) (provider.Provider, error)) opener {
 	return func(_ context.Context, s *flags.Settings, api *rest.Config) (provider.Provider, error) {
-		if s.CloudConfig == "" {
-			return nil, fmt.Errorf("--cloud-provider=%s needs --cloud-config", s.CloudProvider)
+		if err := checkCloudConfig(s); err != nil {
+			return nil, err
 		}
 		cloud, err := open(s, api)
 		if err != nil {

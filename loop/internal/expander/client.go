@@ -4,10 +4,8 @@ package expander
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
@@ -30,11 +28,8 @@ type Client struct {
 
 // NewClient checks the options. It makes no request.
 func NewClient(o config.GRPCExpander, pods typedcorev1.PodsGetter) (*Client, error) {
-	if o.URL == "" || o.Cert == "" {
-		return nil, errors.New("--expander=grpc needs both --grpc-expander-url and --grpc-expander-cert")
-	}
-	if strings.HasPrefix(o.URL, "http://") || strings.HasPrefix(o.URL, "https://") {
-		return nil, fmt.Errorf("--grpc-expander-url is %q: want host:port, without a scheme", o.URL)
+	if err := o.Validate(); err != nil {
+		return nil, err
 	}
 	c := &Client{o, pods}
 	conn, err := c.dial()

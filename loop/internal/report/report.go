@@ -2,7 +2,9 @@
 package report
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"path"
 	"sync"
 	"sync/atomic"
@@ -17,6 +19,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/shardscaler/shardscaler/loop/config"
+	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -87,6 +90,15 @@ func (r *Reporter) Problem(ctx context.Context, object *corev1.ObjectReference, 
 func (r *Reporter) Warn(ctx context.Context, reason string, err error) {
 	if r.notReportedLately(reason + err.Error()) {
 		r.Problem(ctx, r.status.Load(), reason, err)
+	}
+}
+
+// SettingProblems is Warn for each of them.
+func (r *Reporter) SettingProblems(ctx context.Context, all []ledger.Problem) {
+	for _, p := range all {
+		if r.notReportedLately(p.Reason + cmp.Or(p.Key, p.Message)) {
+			r.Problem(ctx, r.status.Load(), p.Reason, errors.New(p.Message))
+		}
 	}
 }
 

@@ -141,7 +141,7 @@ func (e *Explainer) Status() overview.Overview {
 func (e *Explainer) overview(v *view.View) overview.Overview {
 	o := overview.Build(v, e.ring.Members, e.ring.Coordinator)
 	o.Problems = e.preface(v).Problems
-	o.Configuration = e.configuration
+	o.Configuration, o.IgnoredFlags = e.configuration, e.Options.IgnoredFlags
 	return o
 }
 

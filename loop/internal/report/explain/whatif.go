@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -53,6 +54,9 @@ func WhatIf(s *snapshot.Snapshot, changes Changes) (*Explainer, error) {
 	}
 	e := &Explainer{Installation: found, now: changes.Now.UTC(), whatIf: true}
 	e.readConfiguration(s, changes.Live)
+	if ignored := e.Options.IgnoredFlags; len(ignored) > 0 {
+		e.notes = append(e.notes, "these flags are ignored: "+strings.Join(ignored, ", "))
+	}
 	e.State = new(*e.State)
 	e.State.Orders = cmp.Or(e.State.Orders, &ledger.Orders{})
 	e.State.Drains = cmp.Or(e.State.Drains, &ledger.Drains{})

@@ -45,7 +45,7 @@ func fallbackFrom(v *view.View, p scaleup.Purchase) (group string) {
 	var last time.Time
 	for _, g := range v.Groups {
 		backoff := g.Record.Backoff
-		failed := backoff.Until.Add(-backoff.Length.Duration)
+		failed := backoff.LastFailure()
 		if !backoff.Active(v.Now) || failed.Before(last) || g.Template == nil {
 			continue
 		}

@@ -18,6 +18,8 @@ type Overview struct {
 	Problems []string `json:"problems,omitempty"`
 	// Configuration is the ConfigMap of the live configuration. Only the command status has it.
 	Configuration Configuration `json:"configuration,omitzero"`
+	// IgnoredFlags names the replicas' flags that only Cluster Autoscaler has a use for.
+	IgnoredFlags []string `json:"ignoredFlags,omitempty"`
 	// Nodes counts those outside any group too.
 	Nodes Nodes `json:"nodes"`
 	// Upcoming counts the nodes that are not usable yet: those that are Starting, and those that are ordered and have no Node.

@@ -28,6 +28,9 @@ func Status(o overview.Overview, style Style) string {
 	} else if c.Name != "" {
 		doc.line(plain, "Configuration: only the flags. There is no ConfigMap %s/%s.", c.Namespace, c.Name)
 	}
+	if len(o.IgnoredFlags) > 0 {
+		doc.line(plain, "Ignored flags: %s.", strings.Join(o.IgnoredFlags, ", "))
+	}
 	replicas := newTable("REPLICA", "ROLE", "SHARDS")
 	for _, r := range o.Replicas {
 		role := "member"

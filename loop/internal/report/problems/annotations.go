@@ -11,6 +11,7 @@ import (
 	"github.com/shardscaler/shardscaler/internal/suggest"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/report/overview"
+	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
@@ -106,6 +107,10 @@ func sortedFaults(faults []string) []string {
 	return slices.DeleteFunc(faults, func(fault string) bool { return fault == "" })
 }
 
+func (l *list) addAnnotation(key, message string) {
+	*l = append(*l, ledger.Problem{Reason: AnnotationIgnored, Message: message, Key: key})
+}
+
 // addNodeAnnotations has one problem for all nodes with the same fault.
 func (l *list) addNodeAnnotations(v *view.View) {
 	byFault := map[string][]string{}
@@ -121,7 +126,7 @@ func (l *list) addNodeAnnotations(v *view.View) {
 		if len(nodes) > 1 {
 			others = " (and that of " + overview.Count(len(nodes)-1, "more node") + ")"
 		}
-		l.addf(AnnotationIgnored, "node %s: %s%s", nodes[0], fault, others)
+		l.addAnnotation("node "+fault, fmt.Sprintf("node %s: %s%s", nodes[0], fault, others))
 	}
 }
 
@@ -153,6 +158,6 @@ func (l *list) addPodAnnotations(v *view.View) {
 		visit(node.Pods)
 	}
 	for _, fault := range slices.Sorted(maps.Keys(oldest)) {
-		l.addf(AnnotationIgnored, "pod %s/%s, and any like it: %s", oldest[fault].Namespace(), oldest[fault].Name, fault)
+		l.addAnnotation("pod "+fault, fmt.Sprintf("pod %s/%s, and any like it: %s", oldest[fault].Namespace(), oldest[fault].Name, fault))
 	}
 }

@@ -19,7 +19,7 @@ func WithoutCluster(live *config.Live, s Settings) []ledger.Problem {
 	return Bounded(l)
 }
 
-func (l *list) addFlags(o config.Options) { l.add(FlagIgnored, o.IgnoredFlags...) }
+func (l *list) addFlags(o config.Options) { l.add(FlagIgnored, o.FlagProblems...) }
 
 // addConfigMaps tells of the live configuration and the priorities, where they are invalid, missing or not read.
 func (l *list) addConfigMaps(s Settings) {
