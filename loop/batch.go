@@ -30,6 +30,8 @@ const (
 	sameBurst = time.Second
 	// Each pod adds windowPerPod to the time for which a large burst may be waited for.
 	windowPerPod, longestWindow = time.Millisecond, 10 * time.Second
+	// Pods with other node rules may be another shard's. Once they have stopped coming, they wait no longer than beside a small burst.
+	longestQuiet = pausesInWindow * longestPause
 )
 
 // batch waits until no pod has become pending for a moment, or for some seconds at most: the first pod of a
@@ -42,7 +44,7 @@ func (s *scaleUp) batch(ctx context.Context) {
 	began := time.Now()
 	s.awaitPause(ctx)
 	for {
-		left := time.Until(largeBurstEnd(began, s.planned, s.arrivals()))
+		left := time.Until(largeBurstEnd(began, s.lastPlanned, s.arrivals()))
 		if left <= 0 || !wake.Sleep(ctx, left) {
 			return
 		}
@@ -71,15 +73,16 @@ func (s *scaleUp) schedulerHasBacklog() bool {
 
 // largeBurstEnd is when to plan if no more pods arrive. Pods that come at a thousand a second keep the API server busy, and
 // reach many groups. To buy for each part of them would multiply the writes and provider calls, and so delay the rest.
-func largeBurstEnd(began time.Time, planned, latest observe.Arrivals) time.Time {
-	pods := time.Duration(latest.Pods - planned.Pods)
+func largeBurstEnd(began, lastPlanned time.Time, latest observe.Arrivals) time.Time {
+	pods := time.Duration(latest.Pods)
 	if pods < largeBurst {
 		return began
 	}
 	length := latest.Last.Sub(began)
-	if began.Sub(planned.Last) < sameBurst {
-		length = latest.Last.Sub(planned.Last) // The last pass took a gap for the end. Counting the gap lengthens the pause.
+	if began.Sub(lastPlanned) < sameBurst {
+		length = latest.Last.Sub(lastPlanned) // The last pass took a gap for the end. Counting the gap lengthens the pause.
 	}
 	pause := max(shortestLargePause, length*podsPerPause/pods, length/lengthPerPause)
-	return plan.Earliest(latest.Last.Add(pause), began.Add(min(pods*windowPerPod, longestWindow)))
+	limit := plan.Earliest(began.Add(min(pods*windowPerPod, longestWindow)), latest.Quietest.Add(longestQuiet))
+	return plan.Earliest(latest.Last.Add(pause), limit)
 }

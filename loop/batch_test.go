@@ -17,26 +17,34 @@ func TestHowLongABurstIsWaitedFor(t *testing.T) {
 		every, want time.Duration
 		// gap, if set, is the time since the pods of the last pass.
 		gap time.Duration
+		// bystander means that a pod of another pool comes first.
+		bystander bool
 	}{
-		"one pod":                        {pods: 1, times: 1, every: ms, want: 30 * ms},
-		"a trickle that goes on":         {pods: 1, times: 1000, every: 7 * ms, want: 450 * ms},
-		"a large burst with short gaps":  {pods: 400, times: 10, every: 70 * ms, want: 756 * ms},
-		"one with long gaps":             {pods: 400, times: 10, every: 250 * ms, want: 100 * ms},
-		"the rest of that one":           {pods: 400, times: 10, every: 250 * ms, gap: 250 * ms, want: 2750 * ms},
-		"a long one":                     {pods: 400, times: 51, every: 80 * ms, want: 4200 * ms},
-		"one that never ends":            {pods: 400, times: 1000, every: 70 * ms, want: 10 * time.Second},
-		"one that is slower than 1000/s": {pods: 200, times: 1000, every: 700 * ms, want: 100 * ms},
+		"one pod":                         {pods: 1, times: 1, every: ms, want: 30 * ms},
+		"a trickle that goes on":          {pods: 1, times: 1000, every: 7 * ms, want: 450 * ms},
+		"a large burst with short gaps":   {pods: 400, times: 10, every: 70 * ms, want: 756 * ms},
+		"one with long gaps":              {pods: 400, times: 10, every: 250 * ms, want: 100 * ms},
+		"the rest of that one":            {pods: 400, times: 10, every: 250 * ms, gap: 250 * ms, want: 2750 * ms},
+		"a long one":                      {pods: 400, times: 51, every: 80 * ms, want: 4200 * ms},
+		"one that never ends":             {pods: 400, times: 1000, every: 70 * ms, want: 10 * time.Second},
+		"a pod of another pool beside it": {pods: 400, times: 1000, every: 70 * ms, bystander: true, want: 3 * time.Second},
+		"one that is slower than 1000/s":  {pods: 200, times: 1000, every: 700 * ms, want: 100 * ms},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				began, demanded := time.Now(), &wake.Signal{}
-				s := &scaleUp{demanded: demanded, newDemand: demanded.Next(), planned: observe.Arrivals{Pods: 5000}}
+				s := &scaleUp{demanded: demanded, newDemand: demanded.Next()}
 				if c.gap > 0 {
-					s.planned.Last = began.Add(-c.gap)
+					s.lastPlanned = began.Add(-c.gap)
 				}
 				s.arrivals = func() observe.Arrivals {
 					steps := min(int(time.Since(began)/c.every), c.times-1)
-					return observe.Arrivals{Pods: 5000 + (steps+1)*c.pods, Last: began.Add(time.Duration(steps) * c.every)}
+					last := began.Add(time.Duration(steps) * c.every)
+					arrivals := observe.Arrivals{Pods: (steps + 1) * c.pods, Last: last, Quietest: last}
+					if c.bystander {
+						arrivals.Quietest = began
+					}
+					return arrivals
 				}
 				demanded.Fire()
 				go func() {

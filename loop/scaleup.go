@@ -29,11 +29,14 @@ type scaleUp struct {
 	settings *settings
 	// demanded fires when a pod becomes pending.
 	demanded *wake.Signal
-	arrivals func() observe.Arrivals
-	limits   view.Limits
-	report   *report.Reporter
-	output   output
-	passes   *passes
+	// These are the observer's.
+	arrivals      func() observe.Arrivals
+	resetArrivals func() time.Time
+
+	limits view.Limits
+	report *report.Reporter
+	output output
+	passes *passes
 	// expander is nil unless the gRPC expander is in the chain.
 	expander *expander.Asker
 
@@ -43,13 +46,14 @@ type scaleUp struct {
 	// newDemand closes when a pod has become pending since the last pass began, and lastPass is how long that took.
 	newDemand <-chan struct{}
 	lastPass  time.Duration
-	// planned is the count of arrivals when it began.
-	planned observe.Arrivals
+	// lastPlanned is when the last pod that it saw had come.
+	lastPlanned time.Time
 }
 
 func (r *Replica) newScaleUp() *scaleUp {
 	return &scaleUp{
-		views: r.views, settings: r.settings, demanded: &r.observer.Demanded, arrivals: r.observer.Arrivals,
+		views: r.views, settings: r.settings, demanded: &r.observer.Demanded,
+		arrivals: r.observer.Arrivals, resetArrivals: r.observer.ResetArrivals,
 		limits: view.NewLimits(r.options.Limits), report: r.report, output: r.output, passes: r.newPasses(report.ScaleUp), expander: r.expander,
 	}
 }
@@ -70,7 +74,7 @@ func (s *scaleUp) reconcile(ctx context.Context) (requeueAfter time.Duration, er
 		return 0, ctx.Err()
 	}
 	s.newDemand = s.demanded.Next()
-	s.planned = s.arrivals()
+	s.lastPlanned = s.resetArrivals()
 	stateChanged := s.passes.store.Changed.Next()
 	var answered <-chan struct{}
 	if s.expander != nil {

@@ -38,6 +38,9 @@ type Shape struct {
 	affinitySummands, antiAffinitySummands []summand
 }
 
+// NodeRulesID is equal for shapes with the same node selector, node affinity and tolerations.
+func (s *Shape) NodeRulesID() string { return s.rules.id }
+
 func (in *Interner) shape(k intern.Key, pod *corev1.Pod, daemon, expendable bool) *Shape {
 	s := Shape{
 		Namespace: pod.Namespace,

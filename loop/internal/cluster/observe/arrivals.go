@@ -1,22 +1,56 @@
 package observe
 
-import "time"
+import (
+	"time"
 
-// Arrivals counts the times that a pod has become unschedulable, or has changed while it was.
+	"github.com/shardscaler/shardscaler/simulator"
+)
+
+// Arrivals counts the times that a pod has become unschedulable, or has changed while it was, since ResetArrivals.
 type Arrivals struct {
 	Pods int
+	// Last is when the last one came, even if that was before the reset.
 	Last time.Time
+	// Quietest is Last among the pods with the same node rules, for the rules where that is earliest.
+	Quietest time.Time
 }
 
-// Arrivals returns the count since the start.
+// arrivalLog is what Arrivals are made of.
+type arrivalLog struct {
+	pods            int
+	last            time.Time
+	lastByNodeRules map[string]time.Time
+}
+
+// Arrivals takes time linear in the distinct node rules of those pods.
 func (o *Observer) Arrivals() Arrivals {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.arrivals
+	quietest := o.arrivals.last
+	for _, last := range o.arrivals.lastByNodeRules {
+		if last.Before(quietest) {
+			quietest = last
+		}
+	}
+	return Arrivals{Pods: o.arrivals.pods, Last: o.arrivals.last, Quietest: quietest}
+}
+
+// ResetArrivals starts the count again, and returns when the last pod came.
+func (o *Observer) ResetArrivals() time.Time {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.arrivals = arrivalLog{last: o.arrivals.last}
+	return o.arrivals.last
 }
 
 // noteArrival runs under the lock.
-func (o *Observer) noteArrival() {
-	o.arrivals = Arrivals{o.arrivals.Pods + 1, time.Now()}
+func (o *Observer) noteArrival(pod *simulator.Pod) {
+	log := &o.arrivals
+	if log.pods == 0 {
+		log.lastByNodeRules = map[string]time.Time{}
+	}
+	log.pods++
+	log.last = time.Now()
+	log.lastByNodeRules[pod.Shape.NodeRulesID()] = log.last
 	o.Demanded.Fire()
 }

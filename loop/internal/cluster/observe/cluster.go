@@ -88,7 +88,7 @@ func (o *Observer) podWatch() watcher {
 				o.workloads.noteMember(pod)
 			}
 			if changed && pod.Unschedulable {
-				o.noteArrival()
+				o.noteArrival(pod)
 			}
 			return changed
 		},

@@ -49,7 +49,7 @@ type Observer struct {
 	mu        sync.Mutex
 	cluster   *simulator.Cluster
 	position  view.Position
-	arrivals  Arrivals
+	arrivals  arrivalLog
 	workloads workloads
 	quotas    table[*view.Quota]
 	requests  table[*view.Request]
