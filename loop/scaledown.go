@@ -3,6 +3,7 @@ package loop
 import (
 	"context"
 	"maps"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -11,8 +12,6 @@ import (
 	"github.com/shardscaler/shardscaler/internal/recovery"
 	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
-	"github.com/shardscaler/shardscaler/loop/internal/plan"
-	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/report"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -33,8 +32,7 @@ type scaleDown struct {
 	output     output
 	passes     *passes
 	watermarks *watermarkWait
-	// standInAt is when a pass next sets the timers of all held groups, in case the lead of their component does not.
-	standInAt time.Time
+	fallback   timerFallback
 }
 
 func (r *Replica) newScaleDown() *scaleDown {
@@ -72,37 +70,41 @@ func (s *scaleDown) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	}
 	planner := s.settings.planner()
 	planner.OnlyUnderused = !report.LogsKept(ctx)
-	planner.LeaveToLeads = v.Now.Before(s.standInAt)
-	if !planner.LeaveToLeads {
-		s.standInAt = v.Now.Add(s.passes.scanInterval)
-	}
+	planner.FallbackAt = s.fallback.at
 	decision := planner.ScaleDown(v).Decision
 	s.report.Planned(report.ScaleDown, time.Since(v.Now))
 	s.report.AtFloor(v, decision.Kept, s.limits)
 	for node, why := range decision.Kept {
 		s.report.Kept(ctx, node, why)
 	}
-	if err := s.saveTimers(ctx, v, decision); err != nil {
+	if err := s.saveTimers(ctx, v, s.fallback.timersToSave(decision, v.Now)); err != nil {
 		return v.Now.Add(time.Second), err
 	}
 	if err := s.output.drain(ctx, v, decision); err != nil {
 		return v.Now.Add(time.Second), err
 	}
-	return plan.Earliest(decision.Next, s.standInAt), nil
+	return decision.Next, nil
 }
 
 // saveTimers stores each change at once, so that not even a crash loses or revives a timer.
-func (s *scaleDown) saveTimers(ctx context.Context, v *view.View, decision disrupt.Decision) error {
+func (s *scaleDown) saveTimers(ctx context.Context, v *view.View, byGroup map[string]map[string]time.Time) error {
 	var saving errgroup.Group
+	var failed atomic.Bool
 	saving.SetLimit(parallelRecords)
-	for id, timers := range decision.Unneeded {
+	for id, timers := range byGroup {
 		if maps.EqualFunc(timers, v.Group(id).Record.Timers.Unneeded, time.Time.Equal) {
 			continue
 		}
 		saving.Go(func() error {
-			s.passes.editRecord(ctx, v.Group(id).Record, func(record *ledger.Record) { record.Timers.Unneeded = timers })
+			if !s.passes.editRecord(ctx, v.Group(id).Record, func(record *ledger.Record) { record.Timers.Unneeded = timers }) {
+				failed.Store(true)
+			}
 			return ctx.Err()
 		})
 	}
-	return saving.Wait()
+	err := saving.Wait()
+	if failed.Load() {
+		s.fallback.forget()
+	}
+	return err
 }

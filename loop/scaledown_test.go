@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shardscaler/shardscaler/internal/expect"
+	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/sim"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -113,4 +114,30 @@ func TestAnUnneededTimerSurvivesACrash(t *testing.T) {
 		pass(12 * time.Second)
 		expect.Equal(t, "the cloud after it", c.stats("a"), sim.Stats{Removed: 2})
 	})
+}
+
+func TestADeadLeadDoesNotHoldUpAnotherShardsTimer(t *testing.T) {
+	for dead, living := range map[string]string{"a": "b", "b": "a"} {
+		inCluster(t, []sim.GroupConfig{group("a", 1), group("b", 1)}, func(t *testing.T, c *cluster) {
+			c.options.ScanInterval = time.Minute
+			c.start(2)
+			nodeOf := map[string]string{}
+			for _, node := range c.nodes() {
+				nodeOf[node.Labels[provider.ShardLabel]] = node.Name
+			}
+			c.addPod("2500m", nodeOf[living], nil)
+			large := c.pods()[0].Name
+			c.addPod("2500m", nodeOf[dead], nil)
+			pass(5 * time.Second)
+			expect.Equal(t, "one replica holds both", c.holder(dead) == c.holder(living), false)
+			expect.Equal(t, "timers before", len(c.state().Records[living].Timers.Unneeded), 0)
+
+			c.holder(dead).crash()
+			c.addPod("500m", nodeOf[living], nil) // It fits both groups, which makes them one component.
+			pass(100 * time.Millisecond)
+			expect.NoError(t, c.api.CoreV1().Pods("default").Delete(t.Context(), large, *metav1.NewDeleteOptions(0)))
+			pass(2 * time.Second)
+			expect.Equal(t, "timers of "+living, len(c.state().Records[living].Timers.Unneeded), 1)
+		})
+	}
 }

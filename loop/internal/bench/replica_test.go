@@ -6,6 +6,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/component"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/demand"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/drainrule"
@@ -72,7 +73,7 @@ func (r replica) scaleUp() scaleup.Decision {
 
 func (r replica) scaleDown() disrupt.Decision {
 	v := r.view()
-	options := disrupt.Options{ScaleDown: r.options.ScaleDown, Rules: r.rules(), OnlyUnderused: true, LeaveToLeads: true}
+	options := disrupt.Options{ScaleDown: r.options.ScaleDown, Rules: r.rules(), OnlyUnderused: true, FallbackAt: now.Add(component.FallbackDelay)}
 	options.ScaleUp.Balance = scaleup.Balance(r.options.ScaleUp.Balance)
 	pending, _ := demand.Pending(v, r.options.Demand)
 	return disrupt.Plan(v, headroom.Targets(v, nil, pending.Pods), options)

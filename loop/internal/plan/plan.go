@@ -25,8 +25,8 @@ type Planner struct {
 	Headroom []headroom.Rule
 	// OnlyUnderused is for a caller of ScaleDown that need not know why the other nodes stay, which takes a visit to each.
 	OnlyUnderused bool
-	// LeaveToLeads has ScaleDown leave each component's timers to the replica that leads it.
-	LeaveToLeads bool
+	// FallbackAt is until when ScaleDown leaves each component's timers to the replica that leads it.
+	FallbackAt time.Time
 }
 
 // pendingAndHeadroom is what scale-up buys room for, and scale-down leaves room for.

@@ -26,7 +26,7 @@ func (p Planner) ScaleDown(v *view.View) ScaleDown {
 	d := p.pendingAndHeadroom(v)
 	options := p.disruptOptions()
 	options.OnlyUnderused = p.OnlyUnderused
-	options.LeaveToLeads = p.LeaveToLeads
+	options.FallbackAt = p.FallbackAt
 	decision := disrupt.Plan(v, d.headroom, options)
 	decision.Next = Earliest(d.next, decision.Next)
 	return ScaleDown{Decision: decision, Headroom: d.headroom}

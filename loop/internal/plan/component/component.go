@@ -5,6 +5,7 @@ package component
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/shard"
@@ -50,6 +51,9 @@ func (l Links) Components(groups []*view.Group) [][]*view.Group {
 	}
 	return components
 }
+
+// FallbackDelay is how long a holder leaves a component to the one before it in line.
+const FallbackDelay = 2 * time.Second
 
 // PositionInLine lines up the living holders of some groups, in those groups' hash order.
 // The position is -1 for a replica that holds none of them.

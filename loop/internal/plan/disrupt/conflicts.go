@@ -30,11 +30,8 @@ func (p *planner) findBasis(targets []headroom.Target) Basis {
 	if len(started) == 0 || hasFloor(p.options.Limits) {
 		return basis
 	}
-	groups := make([]*view.Group, len(p.view.Nodes))
-	for i, node := range p.view.Nodes {
-		groups[i] = node.Group
-	}
-	l := newLinker(p.view, p.world, groups)
+	defer p.world.Rollback(p.world.Checkpoint())
+	l := newLinker(p.view, p.world, p.view.Nodes)
 	own := l.positions[p.view.Group(started[0].Group)]
 	for _, d := range started {
 		l.Join(own, l.positions[p.view.Group(d.Group)])

@@ -27,8 +27,8 @@ type Options struct {
 	ScaleUp scaleup.Options
 	// OnlyUnderused leaves the nodes that are not Underused out of Kept. A plan then does not visit them, and decides the same.
 	OnlyUnderused bool
-	// LeaveToLeads leaves the timers of a held group to the lead of its component, if that is another replica.
-	LeaveToLeads bool
+	// FallbackAt is until when the timers of a held group are left to the lead of its component, if that is another replica.
+	FallbackAt time.Time
 }
 
 // NewOptions picks scale-down's settings out of a replica's.
@@ -46,6 +46,8 @@ func NewOptions(o config.Options, scaleUp scaleup.Options) Options {
 type Decision struct {
 	// Unneeded has the timers of every group whose timers this replica is to set.
 	Unneeded map[string]map[string]time.Time
+	// Fallback has the IDs of those whose timers it sets only in case their lead does not.
+	Fallback []string
 	// Kept says why each of the other nodes of those groups stays.
 	Kept map[string]Keep
 	// Delayed has the nodes that would be drained or replaced now, but for a disruption budget.

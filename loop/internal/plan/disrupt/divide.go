@@ -12,8 +12,8 @@ import (
 // divide chooses the groups whose candidates the plan tries, and those whose timers it sets.
 //
 // The candidates of a component compete for the same room, so they are tried together, by its lead: the first holder in its line.
-// The lead sets the timers of all its groups. Another holder tries them too once it has a node to admit, and once in a scan interval
-// sets its own groups' timers, in case the lead does not.
+// The lead sets the timers of all its groups. Another holder tries them too once it has a node to admit, and from
+// Options.FallbackAt on it sets its own groups' timers, in case the lead does not.
 //
 // The division only saves work. Admission simulates all that is under way in the cluster, and has a Basis of its own.
 func (p *planner) divide(targets []headroom.Target) {
@@ -25,20 +25,28 @@ func (p *planner) divide(targets []headroom.Target) {
 		})
 	}
 	// Its nodes may never go, so they must not keep other holders' from being unneeded.
-	stuck := func(g *view.Group) bool { return g.Unresponsive && len(p.underusedIn(g)) > 0 }
+	mayNeverShrink := func(g *view.Group) bool { return g.Unresponsive && len(p.underusedIn(g)) > 0 }
 	for _, groups := range p.components(targets) {
 		position, _ := component.PositionInLine(groups)
-		hasLead := !slices.ContainsFunc(groups, stuck)
-		leads, standsIn := hasLead && position == 0, !hasLead || !p.options.LeaveToLeads
-		if position < 0 || !leads && !standsIn && !slices.ContainsFunc(groups, hasNodeToAdmit) {
+		if position < 0 {
+			continue
+		}
+		hasLead := !slices.ContainsFunc(groups, mayNeverShrink)
+		follows := hasLead && position > 0
+		leavesToLead := follows && p.requeueIfAhead(p.options.FallbackAt)
+		if leavesToLead && !slices.ContainsFunc(groups, hasNodeToAdmit) {
 			continue
 		}
 		for _, g := range groups {
 			if g.Held || !g.Unresponsive {
 				p.groups = append(p.groups, g)
 			}
-			if leads || standsIn && g.Held {
+			switch {
+			case hasLead && !follows, !hasLead && g.Held:
 				p.timed = append(p.timed, g)
+			case g.Held && !leavesToLead:
+				p.timed = append(p.timed, g)
+				p.decision.Fallback = append(p.decision.Fallback, g.ID)
 			}
 		}
 	}
@@ -55,11 +63,7 @@ func (p *planner) components(targets []headroom.Target) [][]*view.Group {
 	empty := v.Cluster.WithoutNodes()
 	empty.DaemonSets = nil // Room plays no part.
 	world := simulator.NewWorld(empty)
-	withTemplate := slices.DeleteFunc(slices.Clone(v.Groups), func(g *view.Group) bool { return g.Template == nil })
-	for _, g := range withTemplate {
-		world.AddNode(g.Template)
-	}
-	l := newLinker(v, world, withTemplate)
+	l := newLinker(v, world, nil)
 	for _, i := range v.Underused {
 		l.linkNode(v.Nodes[i])
 	}

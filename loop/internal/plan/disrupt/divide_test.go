@@ -65,7 +65,7 @@ func TestWhoSetsTheTimers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := twoHolders(t, pinnedTo("a"), test.ofB)
-			c.options.LeaveToLeads = true
+			c.options.FallbackAt = c.now.Add(time.Hour)
 			test.change(c)
 			lead, other := leadAndOther(c)
 			want := [][]string{{lead}, {other}}
@@ -79,7 +79,7 @@ func TestWhoSetsTheTimers(t *testing.T) {
 
 func TestAHolderAdmitsWhatItsLeadHasTimed(t *testing.T) {
 	c := twoHolders(t, inPools("a", "b"), inPools("a", "b"))
-	c.options.LeaveToLeads = true
+	c.options.FallbackAt = c.now.Add(time.Hour)
 	lead, other := leadAndOther(c)
 	empty := c.add(other, 0)
 	c.passOf(lead)
@@ -91,11 +91,19 @@ func TestAHolderAdmitsWhatItsLeadHasTimed(t *testing.T) {
 	expect(t, "timers set by the holder", timedGroups(d), nil)
 }
 
-func TestAHolderStandsInForItsLead(t *testing.T) {
+func TestAHolderIsTheFallbackForItsLead(t *testing.T) {
 	c := twoHolders(t, inPools("a", "b"), inPools("a", "b"))
 	lead, other := leadAndOther(c)
 	c.add(other, 0)
-	own := c.passOf(other).Unneeded
+	c.options.FallbackAt = c.now.Add(time.Second)
+	d := c.passOf(other)
+	expect(t, "timers set before its turn", timedGroups(d), nil)
+	expect(t, "its next plan", d.Next, c.options.FallbackAt)
+
+	c.wait(time.Second)
+	d = c.passOf(other)
+	own := d.Unneeded
+	expect(t, "groups as the fallback, and of the lead", [][]string{d.Fallback, c.passOf(lead).Fallback}, [][]string{{other}, nil})
 	expect(t, "timers", own, map[string]map[string]time.Time{other: c.passOf(lead).Unneeded[other]})
 	expect(t, "some run", len(own[other]) > 0, true)
 }
@@ -113,7 +121,7 @@ func TestLeadsFindTheNodesThatALoneReplicaFinds(t *testing.T) {
 				c.pod(c.add(group, 0), 1+r.IntN(6), reach)
 			}
 		}
-		c.options.LeaveToLeads = true
+		c.options.FallbackAt = c.now.Add(time.Hour)
 		want := Plan(c.view("me"), nil, c.options).Unneeded
 		for _, group := range groups {
 			c.holders[group] = fmt.Sprint(r.IntN(3))
@@ -199,4 +207,23 @@ func TestReplacementsOfDifferentComponentsDoNotConflict(t *testing.T) {
 		}
 		expect(t, "admitted with a budget of "+budget, admitted, []bool{true, both})
 	}
+}
+
+func TestRacingRollsDoNotCountOnOneUpcomingNode(t *testing.T) {
+	c := newCluster(t)
+	c.record("c").Target = 1
+	for _, group := range []string{"a", "b"} {
+		node := c.add(group, 0)
+		c.pod(node, 6, inPools(group, "c"))
+		c.annotate(node, "true")
+		c.holders[group] = group
+	}
+	var admitted []bool
+	for _, v := range []*view.View{c.view("a"), c.view("b")} {
+		d, current := c.commit(v)
+		expect(t, "purchases", len(d.Started.Buy), 0)
+		admitted = append(admitted, current)
+	}
+	expect(t, "admitted", admitted, []bool{true, false})
+	expect(t, "purchases of the next plan", len(c.passOf("b").Started.Buy), 1)
 }

@@ -1,6 +1,8 @@
 package disrupt
 
 import (
+	"slices"
+
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/component"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -8,11 +10,12 @@ import (
 
 // linker joins the groups that a pod is in or could reach (see simulator.Reach). It visits its world's nodes once
 // for each distinct reach. The nodes that are in no group count as one more group, which comes last.
+// A group's template stands for its nodes that are upcoming, or are yet to be bought.
 type linker struct {
 	component.Links
 	world *simulator.World
-	// groups has the group of each of the world's nodes.
-	groups    []*view.Group
+	// groupOf has the position of the group of each of the world's nodes, or noGroup for one that a template stands for.
+	groupOf   []int
 	positions map[*view.Group]int
 	// reached has one group of each reach so far, or noGroup.
 	reached map[simulator.Reach]int
@@ -20,14 +23,22 @@ type linker struct {
 
 const noGroup = -1
 
-func newLinker(v *view.View, w *simulator.World, groups []*view.Group) *linker {
+// newLinker adds the templates to a world whose first nodes are the registered ones.
+func newLinker(v *view.View, w *simulator.World, registered []*view.Node) *linker {
 	l := &linker{
-		Links: component.NewLinks(len(v.Groups) + 1), world: w, groups: groups,
+		Links: component.NewLinks(len(v.Groups) + 1), world: w, groupOf: slices.Repeat([]int{noGroup}, w.NodeCount()),
 		positions: map[*view.Group]int{nil: len(v.Groups)}, reached: map[simulator.Reach]int{},
 	}
 	for i, g := range v.Groups {
 		l.positions[g] = i
 		l.Join(i, i)
+		if g.Template != nil {
+			w.AddNode(g.Template)
+			l.groupOf = append(l.groupOf, i)
+		}
+	}
+	for i, node := range registered {
+		l.groupOf[i] = l.positions[node.Group]
 	}
 	return l
 }
@@ -56,12 +67,10 @@ func (l *linker) link(reach simulator.Reach) int {
 	}
 	first = noGroup
 	for node := range reach.Nodes() {
-		if node >= len(l.groups) { // The others are upcoming.
-			break
+		if group := l.groupOf[node]; group != noGroup {
+			l.joinIfAny(group, first)
+			first = group
 		}
-		group := l.positions[l.groups[node]]
-		l.joinIfAny(group, first)
-		first = group
 	}
 	l.reached[reach] = first
 	return first

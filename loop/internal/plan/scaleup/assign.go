@@ -8,9 +8,6 @@ import (
 	"github.com/shardscaler/shardscaler/loop/internal/plan/component"
 )
 
-// fallbackDelay is how long each holder in line leaves a component to those before it.
-const fallbackDelay = 2 * time.Second
-
 // FallbackState remembers what a replica has seen of the components for which it is a fallback planner.
 // The key is the ID of a component's first group.
 type FallbackState map[string]fallbackTimer
@@ -57,7 +54,7 @@ func (state FallbackState) Assign(v *view.View, components []Component, coordina
 		if !known || timer.ordered != ordered || timer.planned == summary {
 			timer.since, timer.ordered = v.Now, ordered
 		}
-		due := timer.since.Add(time.Duration(position) * fallbackDelay)
+		due := timer.since.Add(time.Duration(position) * component.FallbackDelay)
 		switch {
 		case timer.planned == summary:
 		case !due.After(v.Now):

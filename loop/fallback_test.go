@@ -1,0 +1,28 @@
+package loop
+
+import (
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/shardscaler/shardscaler/internal/expect"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/component"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
+)
+
+func TestAFallbackSavesEachFindingOnce(t *testing.T) {
+	var f timerFallback
+	now := time.Now()
+	saved := func(node string) []string {
+		now = now.Add(component.FallbackDelay)
+		timers := map[string]map[string]time.Time{"led": {"n": now}, "followed": {node: now}}
+		return slices.Sorted(maps.Keys(f.timersToSave(disrupt.Decision{Unneeded: timers, Fallback: []string{"followed"}}, now)))
+	}
+	both := []string{"followed", "led"}
+	expect.Equal(t, "at first", saved("x"), both)
+	expect.Equal(t, "the same node again", saved("x"), []string{"led"})
+	expect.Equal(t, "another node", saved("y"), both)
+	f.forget()
+	expect.Equal(t, "after a failed write", saved("y"), both)
+}
