@@ -62,7 +62,7 @@ func parseOver(base config.Options, args []string) (*Settings, error) {
 		return nil, err
 	}
 	ignoredNames, whyIgnored := ignoredFlags(set)
-	s.IgnoredFlags, s.FlagProblems = ignoredNames, s.ineffectiveFlags(set)
+	s.IgnoredFlags, s.FlagProblems = ignoredNames, slices.Concat(s.ineffectiveFlags(set), replacedLists(set, args))
 	s.Logging.Warnings = slices.Concat(whyIgnored, s.FlagProblems)
 
 	host, _ := os.Hostname()

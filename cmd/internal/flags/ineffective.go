@@ -65,3 +65,19 @@ func impossibleKeys(flag string, keys []string) (messages []string) {
 	}
 	return messages
 }
+
+// commaLists are the flags that take a list in one value. Repeating one looks like adding to it, but the last value wins.
+var commaLists = []string{"expander", "drain-priority-config"}
+
+// replacedLists has a message for each value of such a flag that a later one replaces. The set must have parsed args already.
+func replacedLists(set *pflag.FlagSet, args []string) (messages []string) {
+	last := map[string]string{}
+	_ = set.ParseAll(args, func(f *pflag.Flag, value string) error { // It has succeeded before.
+		if earlier := last[f.Name]; earlier != "" && slices.Contains(commaLists, f.Name) && !strings.Contains(value, earlier) {
+			messages = append(messages, fmt.Sprintf("--%[1]s=%[2]s has no effect, because --%[1]s=%[3]s replaces it. Give one list, separated by commas.", f.Name, earlier, value))
+		}
+		last[f.Name] = value
+		return nil
+	})
+	return messages
+}

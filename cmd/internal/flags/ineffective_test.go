@@ -22,6 +22,14 @@ func TestAFlagThatNeedsAnotherSaysSo(t *testing.T) {
 	}
 }
 
+func TestRepeatingAListDoesNotAddToIt(t *testing.T) {
+	expect.Equal(t, "two expanders", mustParse(t, "--expander=priority", "--expander", "random").FlagProblems, []string{
+		"--expander=priority has no effect, because --expander=random replaces it. Give one list, separated by commas.",
+	})
+	overridden := mustParse(t, "--expander=priority", "--expander=priority,random", "--max-nodes-total=1", "--max-nodes-total=2")
+	expect.Equal(t, "overrides", len(overridden.FlagProblems), 0)
+}
+
 func TestAnIgnoredFlagIsNoProblem(t *testing.T) {
 	got := mustParse(t, "--record-duplicated-events", "--estimator=binpacking")
 	expect.Equal(t, "ignored", got.IgnoredFlags, []string{"--record-duplicated-events"})
