@@ -81,3 +81,11 @@ func TestAQuotaThatCanStopNoPurchaseIsAProblem(t *testing.T) {
 		}
 	}
 }
+
+func TestAMisspeltPauseNeverReadsLikeOne(t *testing.T) {
+	for names, want := range map[string]string{"bleu": "pauses nothing", "bleu,blue": "pauses these shards: blue Problem:"} {
+		configMap := "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: " + config.LiveName + ", annotations: {" + config.PauseAnnotation + ": '" + names + "'}}," +
+			" data: {config.yaml: 'groups: [{match: general, shard: blue}]'}}"
+		expect(t, run(t, "plan CLUSTER --groups GROUPS --add -", configMap), want, `names "bleu", which is no shard`)
+	}
+}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
@@ -53,14 +55,25 @@ func (l *list) addConfigMaps(s Settings) {
 	}
 }
 
-// addPause keeps a pause in sight, since no manifest shows it.
-func (l *list) addPause(live *config.Live) {
-	if len(live.Paused) == 0 {
+// addPause keeps a pause in sight, since no manifest shows it. It names only the shards that exist, so that a typo never reads like a pause.
+func (l *list) addPause(v *view.View) {
+	if len(v.Live.Paused) == 0 {
 		return
 	}
-	shards := "these shards: " + someOf(live.Paused)
-	if slices.Contains(live.Paused, config.AllShards) {
+	paused := sets.New[string]()
+	if assignment := v.Shared.Assignment; assignment != nil {
+		for _, g := range assignment.Groups {
+			if name := v.Live.ShardOf(g); v.Live.Pauses(name) {
+				paused.Insert(name)
+			}
+		}
+	}
+	shards := "these shards: " + someOf(sets.List(paused))
+	switch {
+	case slices.Contains(v.Live.Paused, config.AllShards):
 		shards = "all shards"
+	case len(paused) == 0:
+		shards = "nothing"
 	}
 	l.addf(Paused, "the annotation %s on ConfigMap %s pauses %s", config.PauseAnnotation, config.LiveName, shards)
 }

@@ -54,7 +54,7 @@ func Find(v *view.View, s Settings) []ledger.Problem {
 	var l list
 	l.addFlags(s.Options)
 	l.addConfigMaps(s)
-	l.addPause(v.Live)
+	l.addPause(v)
 	l.addAPIs(v)
 	l.addNodeAnnotations(v)
 	if len(v.Groups) > 0 {
