@@ -21,7 +21,7 @@ func newRoot(plugin bool) *cobra.Command {
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w: try %s --help", flags.WithSuggestion(err, command.Flags()), command.CommandPath())
 	})
-	root.AddCommand(commands.New(flags.Overrides)...)
+	root.AddCommand(commands.New(commands.ReplicaFlags{AddTo: flags.Overrides, Parse: flags.Check})...)
 	root.AddCommand(commands.NewValidate(commands.ReplicaChecks{Flags: flags.Check, Provider: serve.CheckProvider}))
 	root.AddCommand(&cobra.Command{
 		Use: "demo", Short: "Watch three replicas scale a simulated cluster", DisableFlagParsing: true,

@@ -59,3 +59,27 @@ func TestAReplicasFlagsChangeAPlan(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlanRehearsesAWholeManifest(t *testing.T) {
+	replica := func(args string) string {
+		return "---\nkind: StatefulSet\nmetadata: {name: s}\nspec: {template: {spec: {containers: [{name: shardscaler, args: [" + args + "]}]}}}\n"
+	}
+	const priorities = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {namespace: a, name: cluster-autoscaler-priority-expander}, data: {priorities: '1: [spto]'}}"
+	for _, c := range []struct{ args, manifest, want string }{
+		{examples, replica("--scale-down-unneeded-time=90s"), "in 90s"},
+		{examples + " --scale-down-unneeded-time=70s", replica("--scale-down-unneeded-time=90s"), "in 70s"},
+		{examples, replica("--namespace=a, --expander=priority") + priorities, `match no node group: "spto"`},
+		{examples, replica("--expnder=priority"), "standard input: unknown flag: --expnder"},
+		{examples, replica("--max-nodes-total=$(MAX)"), "Note: the manifest's flags are left out"},
+		// The snapshot's replicas wait 3m after a purchase. The manifest lacks that flag, so the default is back.
+		{"plan " + snapshot, replica("--scale-down-unneeded-time=1s"), "in 9m"},
+	} {
+		var out strings.Builder
+		if err := runAs(t.Context(), "shardscaler", strings.Fields(c.args+" --config -"), strings.NewReader(c.manifest), &out); err != nil {
+			out.WriteString(err.Error())
+		}
+		if !strings.Contains(out.String(), c.want) {
+			t.Errorf("%s with %s: got %q, want %q", c.args, c.manifest, out.String(), c.want)
+		}
+	}
+}

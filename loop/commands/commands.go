@@ -14,8 +14,13 @@ import (
 	"github.com/shardscaler/shardscaler/loop/config"
 )
 
-// ReplicaFlags adds a replica's flags to a command's, and returns a function that applies the ones given to some options.
-type ReplicaFlags func(*pflag.FlagSet) func(config.Options) (config.Options, error)
+// ReplicaFlags reads a replica's flags.
+type ReplicaFlags struct {
+	// AddTo adds them to a command's, and returns a function that applies the ones given to some options.
+	AddTo func(*pflag.FlagSet) func(config.Options) (config.Options, error)
+	// Parse reads a replica's whole command line.
+	Parse func(args []string) (config.Options, error)
+}
 
 // New returns the commands that read a cluster.
 func New(replicaFlags ReplicaFlags) []*cobra.Command {

@@ -31,7 +31,8 @@ func run(t *testing.T, line, stdin string) string {
 func runWithFlags(t *testing.T, line, stdin string, applyFlags func(config.Options) (config.Options, error)) string {
 	t.Helper()
 	root := &cobra.Command{Use: "shardscaler", SilenceErrors: true, SilenceUsage: true}
-	root.AddCommand(New(func(*pflag.FlagSet) func(config.Options) (config.Options, error) { return applyFlags })...)
+	addTo := func(*pflag.FlagSet) func(config.Options) (config.Options, error) { return applyFlags }
+	root.AddCommand(New(ReplicaFlags{AddTo: addTo})...)
 	var out strings.Builder
 	root.SetArgs(append(strings.Fields(paths.Replace(line)), "--kubeconfig=missing"))
 	root.SetIn(strings.NewReader(stdin))

@@ -100,11 +100,3 @@ func (in *input) readFile(command *cobra.Command, path string, use func(text []b
 		return nil
 	})
 }
-
-func (in *input) readLive(command *cobra.Command, path string) (live *config.Live, err error) {
-	err = in.readFile(command, path, func(text []byte) (err error) {
-		live, err = config.ParseFile(text)
-		return err
-	})
-	return live, err
-}

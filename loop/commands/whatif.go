@@ -29,6 +29,7 @@ type whatIfFlags struct {
 	groups, live, time string
 	maxSteps           int
 	options            func(config.Options) (config.Options, error)
+	replicaFlags       ReplicaFlags
 }
 
 func newWhatIfFlags(command *cobra.Command, replicaFlags ReplicaFlags) *whatIfFlags {
@@ -36,21 +37,28 @@ func newWhatIfFlags(command *cobra.Command, replicaFlags ReplicaFlags) *whatIfFl
 	flags := command.PersistentFlags()
 	flags.StringArrayVar(&p.added, "add", nil, "Suppose that the manifests in `FILE` were applied. May be repeated")
 	flags.StringVar(&p.groups, "groups", "", "Take node groups from `FILE`, which has the sim provider's format")
-	flags.StringVar(&p.live, "config", "", "Take the live configuration from `FILE`")
+	flags.StringVar(&p.live, "config", "", "Take the live configuration from `FILE`, and if that is a manifest, its priorities and flags too")
 	flags.StringArrayVar(&p.bounds, "nodes", nil, "Give a group other sizes, as `MIN:MAX:GROUP`. May be repeated")
 	flags.StringVar(&p.time, "at", "", "Plan at this `TIME`, such as 2026-03-02T08:45:00Z (default: the snapshot's, or now)")
 	flags.IntVar(&p.maxSteps, "max-steps", atrest.DefaultMaxSteps, "Stop a simulation that is not at rest after `N` passes of the planners")
-	p.options = replicaFlags(flags)
+	p.options, p.replicaFlags = replicaFlags.AddTo(flags), replicaFlags
 	return p
 }
 
 func (p *whatIfFlags) whatIf(command *cobra.Command, files []string, inferGroups bool) (*explain.Explainer, error) {
 	p.input.files = append(p.input.files, files...)
 	changes, err := p.changes(command)
+	var given givenSettings
+	if err == nil && p.live != "" {
+		err = p.input.readFile(command, p.live, func(text []byte) error { return given.read(text, p.replicaFlags) })
+	}
 	if err != nil {
 		return nil, err
 	}
 	s, namespace, err := p.input.take(command, p.target, snapshot.Whole)
+	if err == nil {
+		err = given.apply(s, &changes)
+	}
 	if err == nil {
 		err = p.input.read(command, s, p.added, snapshot.File{Namespace: namespace, Added: true})
 	}
@@ -87,10 +95,7 @@ func (p *whatIfFlags) changes(command *cobra.Command) (c explain.Changes, err er
 			return c, fmt.Errorf("--groups: %w", err)
 		}
 	}
-	if p.live != "" {
-		c.Live, err = p.input.readLive(command, p.live)
-	}
-	return c, err
+	return c, nil
 }
 
 // readGroups lets the sim provider describe the groups, which it does without a cluster.
