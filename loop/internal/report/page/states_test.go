@@ -84,6 +84,9 @@ func states() []state {
 	const capacity = "InsufficientInstanceCapacity: there is not enough m6i.4xlarge capacity in eu-central-1b at this time"
 	return []state{
 		{"healthy", healthy(func(*Content) {}), []string{"Healthy. 3 replicas running.", "In flight Nothing.", zoneA, zoneB}},
+		{"ignored-flags", healthy(func(c *Content) {
+			c.IgnoredFlags = []string{"--check-capacity-provisioning-request-batch-timebox", "--regional"}
+		}), []string{"Healthy.", "Ignored flags: --check-capacity-provisioning-request-batch-timebox --regional"}},
 		{"booting", contentOf(func(c *cluster) { c.Records[zoneB].Target += 24 }), []string{"starting 24", "Healthy.", "boot 24 " + zoneB}},
 		{"halt", contentOf(func(c *cluster) { c.addGroup("sick", "red", 9, false) }),
 			[]string{"Needs attention: 1 problem, 9 nodes unready, 1 group in trouble.", "scaling is halted: 9 of 13 nodes are unready", "9 unready"}},
