@@ -24,7 +24,7 @@ func tenants(replicas int) workload {
 
 // BenchmarkReplicaPlanning compares the busiest of four replicas with a lone one, on
 // 5,000 nodes in 200 groups and 50 pools. Each builds its own view and splits all of the
-// demand. It leaves out commits and their conflicts, deputies, the watches (which cost
+// demand. It leaves out commits and their conflicts, fallbacks, the watches (which cost
 // every replica the same), and garbage collection.
 func BenchmarkReplicaPlanning(b *testing.B) {
 	const nodes = 5000
@@ -45,7 +45,7 @@ func BenchmarkReplicaPlanning(b *testing.B) {
 }
 
 // compareScaleDown is the pass that repeats while timers run, or once they have run out. It leaves out the
-// pass in each scan interval in which a holder stands in for the leads.
+// passes in which a holder is the fallback for the leads.
 func compareScaleDown(b *testing.B, nodes int, balanced bool, unneededFor time.Duration) {
 	c := newCluster(b, standardGroups())
 	c.options.ScaleUp.Balance.Enabled = balanced
