@@ -264,7 +264,11 @@ func (c *cluster) unsettled(living []*process) string {
 				want.Held[name] = true
 			}
 		}
-		if got := p.Ownership(); !got.equal(want) {
+		got := p.Ownership()
+		// Which replicas a process has seen leave depends on when it started, but none of them may be living.
+		want.Gone = maps.Clone(got.Gone)
+		maps.DeleteFunc(want.Gone, func(name string, _ time.Time) bool { return slices.Contains(want.Members, name) })
+		if !got.equal(want) {
 			return fmt.Sprintf("%s sees %+v, want %+v", p.name, got, want)
 		}
 		if len(want.Held) < len(published)/len(living) {

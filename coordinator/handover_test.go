@@ -100,6 +100,11 @@ func TestCrash(t *testing.T) {
 		if names := c.leaseNames(); len(names) != 16+2+1 {
 			t.Errorf("want Leases for 16 shards, 2 members and a coordinator, got %v", names)
 		}
+		for _, p := range others {
+			if gone := p.Ownership().Gone; len(gone) != 1 || gone[victim.name].IsZero() {
+				t.Errorf("%s has %v as gone, want only %s", p.name, gone, victim.name)
+			}
+		}
 	})
 }
 
