@@ -48,7 +48,7 @@ type GroupConfig struct {
 	Taints []corev1.Taint    `json:"taints"`
 	Zone   string            `json:"zone"`
 	// Image is any text. Instances that were bought with another are outdated.
-	Image string `json:"image"`
+	Image string `json:"image,omitempty"`
 
 	BootTime    metav1.Duration  `json:"bootTime"`
 	HourlyPrice float64          `json:"hourlyPrice"`
