@@ -36,7 +36,7 @@ func parseAll(set *pflag.FlagSet, args []string) error {
 		repeatable := f.Value.Type() == "stringArray" || f.Name == "gpu-total"
 		switch {
 		case f.Usage == unknownHelp:
-			faults = append(faults, "unknown flag: --"+f.Name+hint(f.Name, known))
+			faults = append(faults, "unknown flag: --"+f.Name+suggest.Hint(f.Name, known))
 		case repeatable && value == "", f.Name == "log-backtrace-at" && value == ":0":
 		case !repeatable && set.Changed(renamed[f.Name]):
 		default:
@@ -77,23 +77,17 @@ func defineUnknown(set *pflag.FlagSet, args []string) {
 	}
 }
 
+// names returns the flags as they are typed. Suggestions ignore the dashes.
 func names(set *pflag.FlagSet) (all []string) {
-	set.VisitAll(func(f *pflag.Flag) { all = append(all, f.Name) })
+	set.VisitAll(func(f *pflag.Flag) { all = append(all, "--"+f.Name) })
 	slices.Sort(all)
 	return all
-}
-
-func hint(name string, known []string) string {
-	if meant := suggest.Nearest(name, known); meant != "" {
-		return " (did you mean --" + meant + "?)"
-	}
-	return ""
 }
 
 // WithSuggestion adds the nearest flag of a command to its error about an unknown one.
 func WithSuggestion(err error, set *pflag.FlagSet) error {
 	if unknown, is := errors.AsType[*pflag.NotExistError](err); is {
-		return fmt.Errorf("%w%s", err, hint(unknown.GetSpecifiedName(), names(set)))
+		return fmt.Errorf("%w%s", err, suggest.Hint(unknown.GetSpecifiedName(), names(set)))
 	}
 	return err
 }

@@ -3,8 +3,6 @@ package problems
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/headroom"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
@@ -28,8 +26,5 @@ func (l *list) addHeadroom(v *view.View, rules []headroom.Rule) {
 
 // fits says whether a headroom pod would fit the node if that were empty.
 func fits(pod *simulator.Pod, node *simulator.Node) bool {
-	requests := pod.Shape.Requests
-	return simulator.MatchesNodeRules(pod, node) && !slices.ContainsFunc(requests.Names(), func(name corev1.ResourceName) bool {
-		return requests.Get(name) > node.Allocatable.Get(name)
-	})
+	return simulator.MatchesNodeRules(pod, node) && node.Allocatable.Covers(&pod.Shape.Requests)
 }

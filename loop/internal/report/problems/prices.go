@@ -39,10 +39,6 @@ func missingPrices(setting string, unpriced []string, anyPriced bool) string {
 	if !anyPriced {
 		return fmt.Sprintf("no group has a price, so %s goes by cores, memory and GPUs, and all figures are relative: %s", setting, remedy)
 	}
-	groups := "group"
-	if len(unpriced) > 1 {
-		groups = "groups"
-	}
-	return fmt.Sprintf("%s has no price for %s %s, so it buys there only for pods that no priced group can take, "+
-		"and compares those nodes by cores, memory and GPUs alone: %s", setting, groups, someOf(unpriced), remedy)
+	return fmt.Sprintf("%s has no price for %s, so it buys there only for pods that no priced group can take, "+
+		"and compares those nodes by cores, memory and GPUs alone: %s", setting, groupNames(unpriced), remedy)
 }
