@@ -83,7 +83,7 @@ func (w *World) deviceClassFor(name corev1.ResourceName) (newest *deviceClass) {
 // extendedFromDevices returns the extended resources that must come from the node's devices.
 func (w *World) extendedFromDevices(claims *resolvedClaims, node int) (requests []extendedRequest) {
 	for _, e := range claims.extended {
-		if w.nodes[node].node.Allocatable.Extended[e.resource] == 0 {
+		if w.nodes.At(node).node.Allocatable.Extended[e.resource] == 0 {
 			requests = append(requests, e)
 		}
 	}
@@ -136,7 +136,7 @@ func (w *World) planDevices(claims *resolvedClaims, node int) ([]*allocation, Re
 // availableOn says whether a node can use an allocation's devices. Most allocations have node rules of their own, so
 // a nodeFilter would not pay.
 func (w *World) availableOn(a *allocation, node int) bool {
-	return a.nodes == nil || a.nodes.selects(w.nodes[node].asNode())
+	return a.nodes == nil || a.nodes.selects(w.nodes.At(node).asNode())
 }
 
 // allocateDevices carries out what planDevices returns, in its order.

@@ -63,7 +63,7 @@ func (c *delayedClaim) match(volumes []*volume, taken func(*volume) bool) *volum
 // planBindings returns how each delayed claim would be bound on a node.
 func (w *World) planBindings(claims *resolvedClaims, node int) ([]binding, Refusal) {
 	var plan []binding
-	here := w.nodes[node].name
+	here := w.nodes.At(node).name
 	for i := range claims.delayedClaims {
 		c := &claims.delayedClaims[i]
 		b := w.bindings[c.name]

@@ -151,7 +151,7 @@ func (w *World) runFilters(ps *podSet, node int) Refusal {
 	case !w.open.Has(node):
 		return RefusedClosed
 	case !ps.filterState.filter.allowed(w).Has(node):
-		if ps.shape.rules.selects(w.nodes[node].asNode()) {
+		if ps.shape.rules.selects(w.nodes.At(node).asNode()) {
 			return RefusedTaint
 		}
 		return RefusedSelector
@@ -208,7 +208,7 @@ func (w *World) fitsResources(ps *podSet, node int) bool {
 }
 
 func (w *World) hasPortConflict(ps *podSet, node int) bool {
-	return len(ps.shape.ports) > 0 && portsConflict(ps.shape.ports, w.nodes[node].usedPorts())
+	return len(ps.shape.ports) > 0 && portsConflict(ps.shape.ports, w.nodes.Edit(node).usedPorts())
 }
 
 // violatedSpread returns the first spread constraint that the node would break.

@@ -168,7 +168,7 @@ func (w *World) filterClaimsAndFeatures(ps *podSet, node int) Refusal {
 		return ""
 	}
 	for _, feature := range ps.shape.features {
-		if !slices.Contains(w.nodes[node].node.Features, feature) {
+		if !slices.Contains(w.nodes.At(node).node.Features, feature) {
 			return RefusedFeature
 		}
 	}
@@ -190,11 +190,11 @@ const entriesPerClaim = 4
 func (w *World) podsUsing(name claimKey) int {
 	if w.refCounts == nil {
 		w.refCounts = make(map[uint64]int32, w.snapshot.objects.entries/entriesPerClaim)
-		for i := range w.nodes {
-			for _, pod := range w.nodes[i].bound {
+		for i := range w.nodes.Len() {
+			for _, pod := range w.nodes.At(i).bound {
 				w.addRefCounts(podSetKey{pod.Shape, pod.Labels}, 1)
 			}
-			for _, m := range w.nodes[i].moves {
+			for _, m := range w.nodes.At(i).moves {
 				w.addRefCounts(m.podSet.podSetKey, m.delta)
 			}
 		}

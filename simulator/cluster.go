@@ -1,7 +1,6 @@
 package simulator
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 )
@@ -26,6 +25,8 @@ type Cluster struct {
 	// What changed since last. The names are those of nodes and pod lists.
 	staleNames                       map[string]bool
 	staleDaemonSets, staleNamespaces bool
+	// cacheAge counts the changes to nodes and pod lists since last's cache was new.
+	cacheAge int
 }
 
 // NewCluster returns an empty cluster.
@@ -179,6 +180,12 @@ func (c *Cluster) Snapshot() *Snapshot {
 	}
 	next := *c.last
 	next.objects = c.objects.publish()
+	// An index that nobody updates would keep old pods in memory. After so many changes, an update saves little anyway.
+	c.cacheAge += len(c.staleNames)
+	if c.cacheAge >= len(c.nodes) {
+		next.cache = &indexCache{}
+		c.cacheAge = 0
+	}
 	if c.staleNames[""] {
 		next.Pending = c.publishPodList("")
 		delete(c.staleNames, "")
@@ -214,7 +221,7 @@ func (c *Cluster) publishHosts() []*NodeInfo {
 		}
 	}
 	hosts = slices.DeleteFunc(hosts, func(h *NodeInfo) bool { return h == nil })
-	return mergeInto(hosts, added, func(a, b *NodeInfo) int { return cmp.Compare(a.Name, b.Name) })
+	return mergeInto(hosts, added, byNodeName)
 }
 
 func (c *Cluster) publishPodList(nodeName string) []*Pod {

@@ -227,7 +227,7 @@ func (c *contention) leavesOneOf(nodes []int, pod *Pod, conflicts int) bool {
 	}
 	// Amounts are shares of one node, so that resources can be compared.
 	request := pod.Shape.Requests
-	unit := c.world.nodes[nodes[0]].node.Allocatable
+	unit := c.world.nodes.At(nodes[0]).node.Allocatable
 	names := slices.DeleteFunc(request.Names(), func(name corev1.ResourceName) bool { return unit.Get(name) == 0 })
 	share := func(r Resources, name corev1.ResourceName) float64 {
 		return float64(r.Get(name)) / float64(unit.Get(name))

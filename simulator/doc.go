@@ -22,5 +22,6 @@
 //	NodeVolumeLimits, VolumeRestrictions              mount.go
 //	DynamicResources                                  allocation.go, allocator.go, nodedevices.go
 //
-// The search for a node is in search.go, bin packing in pack.go, and rolling back in undo.go.
+// The search for a node is in search.go, bin packing in pack.go, and rolling back in undo.go. What Worlds share
+// with each other is in nodetable.go.
 package simulator

@@ -44,8 +44,8 @@ func (c *Cluster) Launch(t *NodeTemplate, from *Snapshot, names []string, now ti
 		devices = from.Devices(t.Sample)
 	}
 	for _, name := range names {
-		w.nodes[added].name = name
-		node := w.nodes[added].asNode()
+		w.nodes.Edit(added).name = name
+		node := w.nodes.At(added).asNode()
 		node.ProviderID, node.UID = name, types.UID(name)
 		node.Created, node.ReadySince = now, now
 		node.Annotations = nil // They were the sample's own.

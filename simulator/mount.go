@@ -139,7 +139,7 @@ func (w *World) filterMounts(claims *resolvedClaims, node int) Refusal {
 		}
 	}
 	switch {
-	case w.nodes[node].csiNodeName() != "" && slices.ContainsFunc(claims.drivers, m.lacks):
+	case w.nodes.At(node).csiNodeName() != "" && slices.ContainsFunc(claims.drivers, m.lacks):
 		return RefusedDriver
 	case slices.ContainsFunc(claims.disks, m.conflicts):
 		return RefusedDisk
@@ -167,7 +167,7 @@ func (w *World) mountsOf(node int) *mounts {
 }
 
 func (w *World) findMounts(node int) *mounts {
-	n := &w.nodes[node]
+	n := w.nodes.At(node)
 	m := &mounts{
 		csi:     getObject[*csiNode](w.snapshot.objects, CSINode, "", n.csiNodeName()),
 		volumes: map[attachment]int32{}, disks: map[disk]int32{}, attached: map[string]int{},

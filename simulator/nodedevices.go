@@ -71,7 +71,7 @@ func (w *World) devicesOf(node int) *nodeDevices {
 
 func (w *World) findDevices(node int) *nodeDevices {
 	objects := w.snapshot.objects
-	n := &w.nodes[node]
+	n := w.nodes.At(node)
 	visible := slices.DeleteFunc(byIndex[deviceSlice](objects, slicesOfNode, ""), func(slice deviceSlice) bool {
 		selector := slice.Spec.NodeSelector
 		if selector == nil {
@@ -162,7 +162,7 @@ func (r *nodeDevices) allocate(w *World, node int, wanted []*deviceRequests) ([]
 	a, known := r.results[asked]
 	if !known || a.version != version {
 		a.version = version
-		a.plan, a.refusal = r.runAllocator(w.snapshot.objects, w.nodes[node].asNode().api(), wanted)
+		a.plan, a.refusal = r.runAllocator(w.snapshot.objects, w.nodes.At(node).asNode().api(), wanted)
 		r.results[asked] = a
 	}
 	return a.plan, a.refusal

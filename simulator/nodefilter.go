@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/shardscaler/shardscaler/simulator/internal/bitset"
+	"github.com/shardscaler/shardscaler/simulator/internal/cow"
 	"github.com/shardscaler/shardscaler/simulator/internal/intern"
 )
 
@@ -54,8 +55,8 @@ type cursor struct {
 func (c *cursor) advance(w *World) int {
 	from := 0
 	if c.started {
-		from = len(w.nodes)
-		for from > 0 && w.nodes[from-1].serial > c.serial {
+		from = w.nodes.Len()
+		for from > 0 && w.nodes.At(from-1).serial > c.serial {
 			from--
 		}
 	}
@@ -66,19 +67,17 @@ func (c *cursor) advance(w *World) int {
 
 func (w *World) filter(rules *nodeRules, options filterOptions) *nodeFilter {
 	return w.filters.get(filterKey{rules.id, options}, func() *nodeFilter {
-		classes := w.nodeClassesByKeys.get(strings.Join(rules.keys, " "), func() *nodeClasses {
-			return &nodeClasses{keys: rules.keys, ids: map[string]int32{}}
-		})
+		classes := w.nodeClassesByKeys.get(strings.Join(rules.keys, " "), func() *nodeClasses { return w.table.nodeClasses(rules.keys) })
 		return &nodeFilter{rules: rules, filterOptions: options, nodeClasses: classes}
 	})
 }
 
-func (c *nodeClasses) update(w *World) {
-	from := c.cursor.advance(w)
+// classify gives the nodes from one on their classes.
+func (c *nodeClasses) classify(nodes *cow.Array[simNode], from int) {
 	c.classOf = c.classOf[:from]
 	k := make(intern.Key, 0, 256)
-	for node := from; node < len(w.nodes); node++ {
-		n := &w.nodes[node]
+	for node := from; node < nodes.Len(); node++ {
+		n := nodes.At(node)
 		k = k[:0].Bool(n.node.Cordoned)
 		for _, name := range c.keys {
 			value, ok := n.label(name)
@@ -104,19 +103,19 @@ func (c *nodeClasses) update(w *World) {
 // allowed returns the nodes that pass. Bits past the World's last node mean nothing.
 func (f *nodeFilter) allowed(w *World) bitset.Set {
 	from := f.cursor.advance(w)
-	if from == len(w.nodes) {
+	if from == w.nodes.Len() {
 		return f.nodes
 	}
-	f.nodeClasses.update(w)
+	f.nodeClasses.classify(&w.nodes, f.nodeClasses.cursor.advance(w))
 	f.results = append(f.results, make([]cachedResult, len(f.nodeClasses.ids)-len(f.results))...)
 	named := f.namedNodes(w, from)
-	for node := from; node < len(w.nodes); node++ {
+	for node := from; node < w.nodes.Len(); node++ {
 		result := &f.results[f.nodeClasses.classOf[node]]
 		if f.rules.comparesHosts || named.Has(node) {
 			result = &cachedResult{}
 		}
 		if !result.known {
-			*result = cachedResult{known: true, allowed: f.evaluate(w.nodes[node].asNodeFor(f.rules.keys))}
+			*result = cachedResult{known: true, allowed: f.evaluate(w.nodes.At(node).asNodeFor(f.rules.keys))}
 		}
 		f.nodes.Put(node, result.allowed)
 	}
@@ -136,7 +135,7 @@ func (f *nodeFilter) namedNodes(w *World, from int) (nodes bitset.Set) {
 				domains.Put(int(id), true)
 			}
 		}
-		for node := from; node < len(w.nodes) && domains != nil; node++ {
+		for node := from; node < w.nodes.Len() && domains != nil; node++ {
 			if domain := hosts.domain[node]; domain != noDomain && domains.Has(int(domain)) {
 				nodes.Put(node, true)
 			}

@@ -48,11 +48,14 @@ func (s *Snapshot) DaemonSetOf(pod *Pod) *Pod {
 // workloadKinds make a number of pods that does not follow the number of nodes.
 var workloadKinds = []string{"ReplicaSet", "ReplicationController", "StatefulSet", "Job"}
 
+// DaemonOrMirror says whether a pod is a DaemonSet's or a mirror pod. No drain moves those to another node.
+func (p *Pod) DaemonOrMirror() bool { return p.Traits.Daemon || p.Traits.Mirror }
+
 // PerNode says whether each node gets a pod like this one. A custom controller
 // shows that by its kind, or by pinning its pods by node name as a DaemonSet does.
 func (p *Pod) PerNode() bool {
 	kind := p.Traits.Owner.Kind
-	return p.Traits.Mirror || p.Traits.Daemon || strings.Contains(kind, daemonSetKind) ||
+	return p.DaemonOrMirror() || strings.Contains(kind, daemonSetKind) ||
 		kind != "" && slices.Contains(p.Shape.rules.keys, nameKey) && !slices.Contains(workloadKinds, kind)
 }
 
@@ -69,8 +72,8 @@ func (w *World) RestoreDaemonSetPods(t *NodeTemplate, node int) {
 // daemonsFor returns the DaemonSet pods that take room on a node just added from a template.
 // Those of the sample come first. The others follow by priority, each if it fits what is left.
 func (w *World) daemonsFor(t *NodeTemplate, node int) (pods []*Pod) {
-	described := w.nodes[node].asNode()
-	free := w.free[node]
+	described := w.nodes.At(node).asNode()
+	free := *w.free.At(node)
 	type candidate struct {
 		set *Pod
 		Daemon

@@ -18,28 +18,45 @@ type Reach struct {
 }
 
 // Reach looks only at the pod's rules, and not at free room. It may have more nodes than need be.
-func (w *World) Reach(pod *Pod) Reach {
-	if pod.Traits.Member != nil || drawsOnSharedPool(pod) {
-		return Reach{w, w.anyNode()}
+func (w *World) Reach(pod *Pod) Reach { return w.reachOf(reachShape(pod)) }
+
+// Reaches yields the reaches of the pods that a drain of a node would move, without a visit to each.
+// The node need not be in the World.
+func (w *World) Reaches(node *NodeInfo) iter.Seq[Reach] {
+	return func(yield func(Reach) bool) {
+		for _, shape := range node.reachShapes {
+			if !yield(w.reachOf(shape)) {
+				return
+			}
+		}
 	}
-	return Reach{w, w.reaches.get(pod.Shape, func() *nodeFilter { return w.reachOfShape(pod.Shape) })}
 }
 
-func (w *World) reachOfShape(shape *Shape) *nodeFilter {
+// reachShape returns the shape that decides a pod's reach, or nil if that is every node whatever its shape.
+func reachShape(pod *Pod) *Shape {
+	if pod.Traits != nil && pod.Traits.Member != nil || drawsOnSharedPool(pod) {
+		return nil
+	}
+	return pod.Shape
+}
+
+func (w *World) reachOf(shape *Shape) Reach {
+	return Reach{w, w.reaches.get(shape, func() *nodeFilter { return w.reachFilter(shape) })}
+}
+
+func (w *World) reachFilter(shape *Shape) *nodeFilter {
 	beyondHosts := func(t podTerm) bool { return t.topologyKey != corev1.LabelHostname }
 	ignoresAffinity := func(s spread) bool { return !s.honorsAffinity }
 	byDevices := func(name corev1.ResourceName) bool { return w.deviceClassFor(name) != nil }
-	if shape.HasPodAffinity() || slices.ContainsFunc(shape.antiAffinity, beyondHosts) ||
+	if shape == nil || shape.HasPodAffinity() || slices.ContainsFunc(shape.antiAffinity, beyondHosts) ||
 		slices.ContainsFunc(shape.spreads, ignoresAffinity) || slices.ContainsFunc(shape.Requests.Names(), byDevices) {
-		return w.anyNode()
+		return w.filter(&nodeRules{}, filterOptions{})
 	}
 	if len(shape.spreads) > 0 { // It counts the pods on nodes that it does not tolerate too.
 		return w.filter(&shape.rules, filterOptions{affinity: true})
 	}
 	return w.filter(&shape.rules, allFilterOptions)
 }
-
-func (w *World) anyNode() *nodeFilter { return w.filter(&nodeRules{}, filterOptions{}) }
 
 // drawsOnSharedPool says whether a pod may yet need storage or devices, which nodes of any kind can share.
 // A bound pod takes its volumes along, unless they are made anew for each pod.
@@ -57,7 +74,7 @@ func (r Reach) Nodes() iter.Seq[int] {
 	return func(yield func(int) bool) {
 		for block, word := range r.filter.allowed(r.world) {
 			for node := range bitset.Members(block, word) {
-				if node >= len(r.world.nodes) || !yield(node) {
+				if node >= r.world.nodes.Len() || !yield(node) {
 					return
 				}
 			}

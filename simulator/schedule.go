@@ -37,7 +37,7 @@ func (w *World) Scheduler(nodes []int) *Scheduler {
 	s := &Scheduler{world: w, nodes: nodes, spreads: map[types.UID]*ownerSpread{}}
 	positions := map[string]int{}
 	for _, node := range nodes {
-		zone := w.nodes[node].node.Labels[corev1.LabelTopologyZone]
+		zone := w.nodes.At(node).node.Labels[corev1.LabelTopologyZone]
 		if _, known := positions[zone]; !known {
 			positions[zone] = len(positions)
 		}
@@ -50,7 +50,7 @@ func (w *World) Scheduler(nodes []int) *Scheduler {
 // Schedule places pods in the order given, on the nodes from first on, where a Scheduler chooses.
 // It tells placed of each, unless that is nil, and returns those that find no room, which may be more than Pack leaves.
 func (w *World) Schedule(queue []*Pod, first int, placed func(pod *Pod, node int)) (left []*Pod) {
-	nodes := make([]int, len(w.nodes)-first)
+	nodes := make([]int, w.nodes.Len()-first)
 	for i := range nodes {
 		nodes[i] = first + i
 	}
@@ -95,7 +95,7 @@ func (s *Scheduler) Choose(pod *Pod) (node int, ok bool) {
 	ps := w.preFilter(pod)
 	s.feasible = s.feasible[:0]
 	for i, node := range s.nodes {
-		if w.free[node].coversStandard(&ps.shape.Requests) && w.explain(ps, pod, node) == "" {
+		if w.free.At(node).coversStandard(&ps.shape.Requests) && w.explain(ps, pod, node) == "" {
 			s.feasible = append(s.feasible, scoredNode{position: i, resources: w.resourceScore(&ps.shape.Requests, node)})
 		}
 	}
@@ -125,7 +125,7 @@ func (s *Scheduler) Choose(pod *Pod) (node int, ok bool) {
 // resourceScore adds LeastAllocated, the mean of the shares of CPU and memory that stay free, and BalancedAllocation,
 // which is one less half their difference. That comes to one more than the smaller share.
 func (w *World) resourceScore(request *Resources, node int) float64 {
-	free, all := &w.free[node], &w.nodes[node].node.Allocatable
+	free, all := w.free.At(node), &w.nodes.At(node).node.Allocatable
 	cpu := float64(free.MilliCPU-request.MilliCPU) / float64(max(all.MilliCPU, 1))
 	memory := float64(free.Memory-request.Memory) / float64(max(all.Memory, 1))
 	return 1 + min(cpu, memory)

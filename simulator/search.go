@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/shardscaler/shardscaler/simulator/internal/bitset"
+	"github.com/shardscaler/shardscaler/simulator/internal/cow"
 )
 
 // blockBound is an upper bound on the free resources of a block of 64 nodes.
@@ -28,15 +29,16 @@ func (w *World) updateBlockBound(node int) {
 	b := &w.blocks[node/bitset.BlockSize]
 	b.stale = true
 	if w.open.Has(node) {
-		b.raise(&w.free[node])
+		b.raise(w.free.At(node))
 	}
 }
 
-func (w *World) recomputeBlockBound(i int) {
-	if b := &w.blocks[i]; b.stale {
+// recompute makes a stale bound exact, given the block's number and the bits of its open nodes.
+func (b *blockBound) recompute(free *cow.Array[Resources], block int, open uint64) {
+	if b.stale {
 		*b = blockBound{}
-		for node := range bitset.Members(i, w.open.Word(i)) {
-			b.raise(&w.free[node])
+		for node := range bitset.Members(block, open) {
+			b.raise(free.At(node))
 		}
 	}
 }
@@ -84,7 +86,7 @@ func (w *World) MayFitIfReopened(pod *Pod) (mayFit func(node int) bool, anyLeft 
 			if anyLeft {
 				break
 			}
-			anyLeft = node < len(w.nodes) && w.nodes[node].state == nodeClosed
+			anyLeft = node < w.nodes.Len() && w.nodes.At(node).state == nodeClosed
 		}
 	}
 	return nodes.Has, anyLeft
@@ -118,7 +120,7 @@ func (w *World) firstFit(ps *podSet, pod *Pod, s *search) (int, bool) {
 	for i := s.from; i < len(allowed); i++ {
 		candidates := allowed[i] & w.open.Word(i) &^ s.rejected.Word(i)
 		if candidates == 0 || !w.blocks[i].maxFree.coversStandard(&ps.shape.Requests) {
-			if i == s.from && (i+1)*bitset.BlockSize <= len(w.nodes) {
+			if i == s.from && (i+1)*bitset.BlockSize <= w.nodes.Len() {
 				s.from++
 			}
 			continue
@@ -128,7 +130,7 @@ func (w *World) firstFit(ps *podSet, pod *Pod, s *search) (int, bool) {
 			continue
 		}
 		for node := range bitset.Members(i, candidates&^ps.barredHosts(i)) {
-			if !w.free[node].coversStandard(&ps.shape.Requests) || !w.accepts(ps, node, s) {
+			if !w.free.At(node).coversStandard(&ps.shape.Requests) || !w.accepts(ps, node, s) {
 				continue
 			}
 			if w.runFiltersWithNominatedPods(ps, pod, node) == "" {
@@ -138,7 +140,7 @@ func (w *World) firstFit(ps *podSet, pod *Pod, s *search) (int, bool) {
 		}
 		s.rejected.Grow(i + 1)
 		s.rejected[i] |= candidates &^ s.skewed.Word(i)
-		w.recomputeBlockBound(i)
+		w.blocks[i].recompute(&w.free, i, w.open.Word(i))
 	}
 	return 0, false
 }

@@ -107,22 +107,24 @@ func (w *World) initSelectorIndex() {
 		namespaces: w.snapshot.Namespaces,
 		podSets:    map[podSetKey]*podSet{},
 		selectors:  map[string]*podSelector{},
+
+		unindexedNodes: bitset.Below(len(w.snapshot.Nodes)),
 	}
-	for node, host := range w.snapshot.Nodes {
-		if host.noAntiAffinity {
-			w.selectorIndex.unindexedNodes.Put(node, true)
-		} else {
-			w.indexPods(node)
-		}
-	}
+	w.indexPodsOn(w.table.antiAffinity)
 }
 
 // indexPodsIn makes the pods in a scope countable, or with nil those of every node.
 func (w *World) indexPodsIn(in *spreadScope) {
+	if in == nil {
+		w.indexPodsOn(w.selectorIndex.unindexedNodes)
+	} else {
+		w.indexPodsOn(in.nodes)
+	}
+}
+
+func (w *World) indexPodsOn(nodes bitset.Set) {
 	for block, toIndex := range w.selectorIndex.unindexedNodes {
-		if in != nil {
-			toIndex &= in.nodes.Word(block)
-		}
+		toIndex &= nodes.Word(block)
 		w.selectorIndex.unindexedNodes[block] &^= toIndex
 		for node := range bitset.Members(block, toIndex) {
 			w.indexPods(node)
@@ -131,7 +133,7 @@ func (w *World) indexPodsIn(in *spreadScope) {
 }
 
 func (w *World) indexPods(node int) {
-	for _, pod := range w.nodes[node].bound {
+	for _, pod := range w.nodes.At(node).bound {
 		ps := w.podSetOf(pod)
 		m := move{podSet: ps, node: int32(node), delta: 1, terminating: pod.Terminating()}
 		ps.bound = append(ps.bound, m)

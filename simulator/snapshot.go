@@ -21,6 +21,8 @@ type NodeInfo struct {
 
 	// noAntiAffinity means that none of the pods has anti-affinity.
 	noAntiAffinity bool
+	// reachShapes has each reachShape of the pods that are not Daemons once.
+	reachShapes []*Shape
 }
 
 // Snapshot is the cluster at one moment. It is never changed.
@@ -37,6 +39,8 @@ type Snapshot struct {
 	objects objectStore
 	// withoutNodes means that the nodes and their pods were left out.
 	withoutNodes bool
+	// cache may be nil.
+	cache *indexCache
 }
 
 // WithoutNodes returns the cluster with no nodes and no pods, for trying out templates.
@@ -49,13 +53,17 @@ func (s *Snapshot) Index(nodeName string) (int, bool) {
 	return slices.BinarySearchFunc(s.Nodes, nodeName, func(h *NodeInfo, name string) int { return cmp.Compare(h.Name, name) })
 }
 
+func byNodeName(a, b *NodeInfo) int { return cmp.Compare(a.Name, b.Name) }
+
 func newNodeInfo(node *Node, pods []*Pod) *NodeInfo {
 	h := &NodeInfo{Node: node, Pods: pods, noAntiAffinity: true}
 	for _, pod := range pods {
 		h.Used = h.Used.Plus(pod.Shape.Requests, 1)
 		h.Preemptible = h.Preemptible.Plus(pod.Shape.Preemptible, 1)
-		if pod.Traits != nil && (pod.Traits.Daemon || pod.Traits.Mirror) {
+		if pod.Traits != nil && pod.DaemonOrMirror() {
 			h.Daemons = append(h.Daemons, pod)
+		} else if shape := reachShape(pod); !slices.Contains(h.reachShapes, shape) {
+			h.reachShapes = append(h.reachShapes, shape)
 		}
 		if pod.Terminating() {
 			h.Terminating = append(h.Terminating, pod)

@@ -41,7 +41,7 @@ func (w *World) spreadScope(shape *Shape, c *spread) *spreadScope {
 	id := spreadScopeKey{filter, w.topology(c.topologyKey), string(keys)}
 	return w.spreadScopes.get(id, func() *spreadScope {
 		s := &spreadScope{spreadScopeKey: id, required: required}
-		for node := range w.nodes {
+		for node := range w.nodes.Len() {
 			if s.includes(w, node) {
 				s.set(node, true)
 			}
@@ -51,7 +51,7 @@ func (w *World) spreadScope(shape *Shape, c *spread) *spreadScope {
 }
 
 func (s *spreadScope) includes(w *World, node int) bool {
-	state := w.nodes[node].state
+	state := w.nodes.At(node).state
 	gone := state == nodeHidden || state == nodeDeleted && s.topology.isHostname()
 	if gone || state != nodeOpen && s.filter.taints && !s.filter.rules.tolerates(&drainTaint) {
 		return false
@@ -99,10 +99,10 @@ func (w *World) updateSpreadScopes(node int) {
 // recount adds a node's pods to a scope's counters, or with a sign of -1 takes them out.
 func (w *World) recount(s *spreadScope, node int, sign int8) {
 	var history []move
-	for _, pod := range w.nodes[node].bound {
+	for _, pod := range w.nodes.At(node).bound {
 		history = append(history, move{podSet: w.podSetOf(pod), node: int32(node), delta: 1, terminating: pod.Terminating()})
 	}
-	history = append(history, w.nodes[node].moves...)
+	history = append(history, w.nodes.At(node).moves...)
 	if sign < 0 {
 		slices.Reverse(history) // No count is ever negative that way.
 	}

@@ -61,7 +61,7 @@ func requiredLabel(selector labels.Selector) label {
 
 // volumesAt returns the free volumes that a node can reach.
 func (s *storageClassPool) volumesAt(w *World, node int) []*volume {
-	hostname, _ := w.nodes[node].label(corev1.LabelHostname)
+	hostname, _ := w.nodes.At(node).label(corev1.LabelHostname)
 	unreachable := func(v *volume) bool { return !w.rulesAllow(v.affinity, node) }
 	return slices.DeleteFunc(slices.Concat(s.local[hostname], s.shared), unreachable)
 }
@@ -74,7 +74,7 @@ func (s *storageClassPool) canProvision(w *World, c *delayedClaim, node int) boo
 	if _, sized := c.Spec.Resources.Requests[corev1.ResourceStorage]; !sized || !s.reportsCapacity {
 		return true
 	}
-	n := &w.nodes[node]
+	n := w.nodes.At(node)
 	largest, reported := s.largestFor(n.asNode())
 	if reported || n.template == nil {
 		return largest >= c.size()

@@ -26,9 +26,9 @@ type topology struct {
 
 func (w *World) topology(key string) *topology {
 	return w.topologies.get(key, func() *topology {
-		t := &topology{key: key, ids: map[string]int32{}, domain: make([]int32, 0, len(w.nodes))}
-		for i := range w.nodes {
-			t.push(&w.nodes[i])
+		t := &topology{key: key, ids: map[string]int32{}, domain: make([]int32, 0, w.nodes.Len())}
+		for i := range w.nodes.Len() {
+			t.push(w.nodes.At(i))
 		}
 		return t
 	})

@@ -1,9 +1,11 @@
 package simulator
 
 import (
+	"slices"
 	"strconv"
 
 	"github.com/shardscaler/shardscaler/simulator/internal/bitset"
+	"github.com/shardscaler/shardscaler/simulator/internal/cow"
 )
 
 // World is one planner's scratch copy of a Snapshot. Nodes are named by their
@@ -11,9 +13,10 @@ import (
 // indexes are built when first needed, so even queries are not safe for concurrent use.
 type World struct {
 	snapshot *Snapshot
-	nodes    []simNode
-	// free is indexed like nodes. It is a slice of its own so that searches stay in the processor's cache.
-	free   []Resources
+	table    *nodeTable
+	nodes    cow.Array[simNode]
+	// free is indexed like nodes. It is an array of its own so that searches stay in the processor's cache.
+	free   cow.Array[Resources]
 	open   bitset.Set
 	blocks []blockBound
 	log    []change
@@ -64,39 +67,38 @@ type move struct {
 
 // NewWorld returns a World in which every node is open.
 func NewWorld(s *Snapshot) *World {
-	w := &World{
+	table := s.nodeTable()
+	return &World{
 		snapshot: s,
-		nodes:    make([]simNode, 0, len(s.Nodes)),
-		free:     make([]Resources, 0, len(s.Nodes)),
+		table:    table,
+		nodes:    table.nodes.Fork(),
+		free:     table.free.Fork(),
+		open:     bitset.Below(len(s.Nodes)),
+		blocks:   slices.Clone(table.blocks),
 
 		nominatedNodes: map[objectName]int{},
 		nominatedPods:  map[int][]*Pod{},
 		claimState:     newClaimState(),
 	}
-	for _, host := range s.Nodes {
-		free := host.Allocatable.Plus(host.Used, -1)
-		w.push(simNode{node: host.Node, name: host.Name, bound: host.Pods, preemptible: host.Preemptible}, free)
-	}
-	return w
 }
 
 // Node returns a node of the snapshot, or one that was added.
-func (w *World) Node(node int) *Node { return w.nodes[node].node }
+func (w *World) Node(node int) *Node { return w.nodes.At(node).node }
 
 // NodeCount returns the number of nodes, added ones included.
-func (w *World) NodeCount() int { return len(w.nodes) }
+func (w *World) NodeCount() int { return w.nodes.Len() }
 
 // Free returns what is left of a node's resources. It is negative where the node is overcommitted.
-func (w *World) Free(node int) Resources { return w.free[node] }
+func (w *World) Free(node int) Resources { return *w.free.At(node) }
 
 // FreeFor is Free as one pod sees it: to a pod that never preempts, the room of expendable pods is taken.
 func (w *World) FreeFor(pod *Pod, node int) Resources { return w.freeFor(pod.Shape, node) }
 
 func (w *World) freeFor(shape *Shape, node int) Resources {
 	if shape.NeverPreempts {
-		return w.free[node].Plus(w.nodes[node].preemptible, -1)
+		return w.free.At(node).Plus(w.nodes.At(node).preemptible, -1)
 	}
-	return w.free[node]
+	return *w.free.At(node)
 }
 
 // CloseNode makes a node take no new pods, as the taint on a draining node does. It
@@ -105,7 +107,7 @@ func (w *World) CloseNode(node int) { w.restrict(node, nodeClosed) }
 
 // ReopenNode lets a closed node take pods again.
 func (w *World) ReopenNode(node int) {
-	if w.nodes[node].state == nodeClosed {
+	if w.nodes.At(node).state == nodeClosed {
 		w.log = append(w.log, change{node: node, op: changedState, was: nodeClosed})
 		w.setState(node, nodeOpen)
 	}
@@ -120,14 +122,14 @@ func (w *World) DeleteNode(node int) { w.restrict(node, nodeDeleted) }
 func (w *World) HideNode(node int) { w.restrict(node, nodeHidden) }
 
 func (w *World) restrict(node int, state nodeState) {
-	if was := w.nodes[node].state; was < state {
+	if was := w.nodes.At(node).state; was < state {
 		w.log = append(w.log, change{node: node, op: changedState, was: was})
 		w.setState(node, state)
 	}
 }
 
 func (w *World) setState(node int, state nodeState) {
-	w.nodes[node].state = state
+	w.nodes.Edit(node).state = state
 	w.open.Put(node, state == nodeOpen)
 	w.updateBlockBound(node)
 	w.updateSpreadScopes(node)
@@ -135,7 +137,7 @@ func (w *World) setState(node int, state nodeState) {
 
 // AddNode adds an open node with a hostname of its own and its DaemonSet pods.
 func (w *World) AddNode(t *NodeTemplate) int {
-	node := len(w.nodes)
+	node := w.nodes.Len()
 	w.serial++
 	w.log = append(w.log, change{node: node, op: addedNode})
 	free := t.Node.Allocatable.Plus(t.Static, -1)
@@ -147,26 +149,28 @@ func (w *World) AddNode(t *NodeTemplate) int {
 }
 
 func (w *World) push(n simNode, free Resources) {
-	node := len(w.nodes)
-	w.nodes, w.free = append(w.nodes, n), append(w.free, free)
+	node := w.nodes.Len()
+	w.nodes.Append(n)
+	w.free.Append(free)
 	if node/bitset.BlockSize == len(w.blocks) {
 		w.blocks = append(w.blocks, blockBound{})
 	}
 	for _, t := range w.topologies {
-		t.push(&n)
+		t.push(w.nodes.At(node))
 	}
 	w.setState(node, nodeOpen)
 }
 
 func (w *World) pop() {
-	node := len(w.nodes) - 1
+	node := w.nodes.Len() - 1
 	w.setState(node, nodeHidden)
 	for _, t := range w.topologies {
 		t.pop()
 	}
 	delete(w.mounts, node)
 	delete(w.devicesByNode, node)
-	w.nodes, w.free = w.nodes[:node], w.free[:node]
+	w.nodes.Truncate(node)
+	w.free.Truncate(node)
 }
 
 // Place puts a pod on a node, whether or not it fits. It binds the pod's volumes and allocates its devices.
@@ -196,13 +200,14 @@ func (w *World) move(ps *podSet, pod *Pod, node int, delta int8) {
 func (w *World) recordMove(ps *podSet, pod *Pod, node int, delta int8) {
 	m := move{podSet: ps, node: int32(node), delta: delta, terminating: pod.Terminating()}
 	w.log = append(w.log, change{node: node, op: movedPod})
-	w.nodes[node].moves = append(w.nodes[node].moves, m)
+	n := w.nodes.Edit(node)
+	n.moves = append(n.moves, m)
 	ps.moves = append(ps.moves, m)
 	w.apply(m)
 }
 
 func (w *World) undoMove(node int) {
-	n := &w.nodes[node]
+	n := w.nodes.Edit(node)
 	m := n.moves[len(n.moves)-1]
 	n.moves = n.moves[:len(n.moves)-1]
 	m.podSet.moves = m.podSet.moves[:len(m.podSet.moves)-1]
@@ -213,11 +218,12 @@ func (w *World) undoMove(node int) {
 // apply updates the node's free resources, and every index that counts the pod.
 func (w *World) apply(m move) {
 	node := int(m.node)
-	w.free[node] = w.free[node].Plus(m.podSet.shape.Requests, -int(m.delta))
-	w.nodes[node].preemptible = w.nodes[node].preemptible.Plus(m.podSet.shape.Preemptible, int(m.delta))
+	n, free := w.nodes.Edit(node), w.free.Edit(node)
+	*free = free.Plus(m.podSet.shape.Requests, -int(m.delta))
+	n.preemptible = n.preemptible.Plus(m.podSet.shape.Preemptible, int(m.delta))
 	w.updateBlockBound(node)
 	if len(m.podSet.shape.ports) > 0 {
-		w.nodes[node].portsKnown = false
+		n.portsKnown = false
 	}
 	if m.podSet.hasClaimsOrFeatures {
 		w.countRefs(m)

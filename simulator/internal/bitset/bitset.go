@@ -3,7 +3,9 @@ package bitset
 
 import (
 	"iter"
+	"math"
 	"math/bits"
+	"slices"
 )
 
 // BlockSize is how many integers one word holds. Block b is the integers from b*BlockSize on.
@@ -11,6 +13,18 @@ const BlockSize = 64
 
 // Set has one word for each block. It grows as needed, and nil is empty.
 type Set []uint64
+
+// Blocks returns how many blocks the integers below n take.
+func Blocks(n int) int { return (n + BlockSize - 1) / BlockSize }
+
+// Below returns the set of all integers below n.
+func Below(n int) Set {
+	s := slices.Repeat(Set{math.MaxUint64}, Blocks(n))
+	if rest := n % BlockSize; rest > 0 {
+		s[len(s)-1] = 1<<rest - 1
+	}
+	return s
+}
 
 // Word returns the bits of one block, which may lie past the end.
 func (s Set) Word(block int) uint64 {
