@@ -19,7 +19,7 @@ type replica struct {
 	inputs   view.Inputs
 	options  config.Options
 	expander scaleup.Expander
-	// last is the view from before any pod was pending.
+	// last is the view from before any pod was pending, or before the last churn.
 	last *view.View
 }
 

@@ -1,6 +1,8 @@
 package bench
 
 import (
+	"maps"
+	"math/rand/v2"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -8,6 +10,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/shardscaler/shardscaler/simulator"
 )
 
 const replicaCount = 4
@@ -22,10 +26,10 @@ func tenants(replicas int) workload {
 	}}
 }
 
-// BenchmarkReplicaPlanning compares the busiest of four replicas with a lone one, on
-// 5,000 nodes in 200 groups and 50 pools. Each builds its own view and splits all of the
-// demand. It leaves out commits and their conflicts, fallbacks, the watches (which cost
-// every replica the same), and garbage collection.
+// BenchmarkReplicaPlanning compares the busiest of four replicas with a lone one, on 5,000 nodes in 200 groups and 50 pools.
+// Each has its own snapshots, updates its own view and finds all of the components. Before each pass, some pods are replaced
+// and their PDBs change. It leaves out commits and their conflicts, the watches (which cost every replica the same), and
+// garbage collection.
 func BenchmarkReplicaPlanning(b *testing.B) {
 	const nodes = 5000
 	b.Run("scale-up", func(b *testing.B) {
@@ -40,7 +44,6 @@ func BenchmarkReplicaPlanning(b *testing.B) {
 	})
 	b.Run("scale-down", func(b *testing.B) { compareScaleDown(b, nodes, false, time.Minute) })
 	b.Run("scale-down-balanced", func(b *testing.B) { compareScaleDown(b, nodes, true, time.Minute) })
-	// Each holder then simulates every component in which it has a node to admit.
 	b.Run("scale-down-due", func(b *testing.B) { compareScaleDown(b, nodes, false, time.Hour) })
 }
 
@@ -56,7 +59,13 @@ func compareScaleDown(b *testing.B, nodes int, balanced bool, unneededFor time.D
 		c.loadLightly(poolName(pool), own, inPool)
 	}
 	c.startTimers(unneededFor)
-	compareReplicas(b, c, func(r replica) int { return countUnneeded(r.scaleDown()) })
+	compareReplicas(b, c, func(r replica) int {
+		d := r.scaleDown()
+		if due := unneededFor > c.options.Group.ScaleDownUnneededTime.Value; due != (len(d.Admit) > 0) {
+			b.Errorf("%d drains were admitted after %v", len(d.Admit), unneededFor)
+		}
+		return countUnneeded(d)
+	})
 }
 
 // compareReplicas wants the nodes that the four decide on to add up to the lone one's.
@@ -65,9 +74,16 @@ func compareReplicas(b *testing.B, c *cluster, decide func(replica) (nodes int))
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	replicas := append(c.replicas(replicaCount), c.alone())
 	times, nodes := slices.Repeat([]time.Duration{time.Hour}, len(replicas)), make([]int, len(replicas))
+	watched := make([]*simulator.Cluster, len(replicas))
+	for i, r := range replicas {
+		watched[i] = r.inputs.Cluster.Edit() // Snapshots of one Cluster would share their indexes.
+		replicas[i].inputs.Cluster = watched[i].Snapshot()
+	}
 	for b.Loop() {
-		for range 20 {
-			for i, r := range replicas {
+		for round := range 20 {
+			for i := range replicas {
+				r := replicas[i].afterChurn(watched[i], round)
+				replicas[i] = r
 				runtime.GC()
 				start := cpuTime(b)
 				nodes[i] = decide(r)
@@ -84,6 +100,31 @@ func compareReplicas(b *testing.B, c *cluster, decide func(replica) (nodes int))
 	b.ReportMetric(busiest.Seconds()*1000, "busiest-cpu-ms")
 	b.ReportMetric(percent(busiest, alone), "%time")
 	b.ReportMetric(percent(slices.Max(nodes[:replicaCount]), nodes[replicaCount]), "%nodes")
+}
+
+// churnPerPass is what half a second brings if 100 pods are replaced each second.
+const churnPerPass = 50
+
+// afterChurn returns the replica as its next pass finds it. Some pods have been replaced on their nodes, and their PDBs read again.
+func (r replica) afterChurn(watched *simulator.Cluster, round int) replica {
+	r.last = r.view()
+	random := rand.New(rand.NewPCG(uint64(round), 0))
+	nodes, pdbs := r.inputs.Cluster.Nodes, maps.Clone(r.inputs.Workloads.PDBs)
+	for _, i := range random.Perm(len(nodes))[:churnPerPass] {
+		pods := slices.DeleteFunc(slices.Clone(nodes[i].Pods), (*simulator.Pod).PerNode)
+		pod := *pods[random.IntN(len(pods))]
+		watched.DeletePod(pod.Namespace(), pod.Name)
+		pod.Name, pod.UID = pod.Name+"x", pod.UID+"x"
+		watched.SetPod(&pod)
+		pdbs[pod.Namespace()] = slices.Clone(pdbs[pod.Namespace()])
+		for k, pdb := range pdbs[pod.Namespace()] {
+			if pdb.Name == pod.Traits.Owner.Name {
+				pdbs[pod.Namespace()][k] = new(*pdb)
+			}
+		}
+	}
+	r.inputs.Cluster, r.inputs.Workloads.PDBs = watched.Snapshot(), pdbs
+	return r
 }
 
 func percent[N ~int | ~int64](part, whole N) float64 { return 100 * float64(part) / float64(whole) }

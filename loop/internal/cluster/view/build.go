@@ -68,6 +68,7 @@ func Update(last *View, in Inputs, o Options, now time.Time) *View {
 		return Build(in, o, now)
 	}
 	v.Marked = v.updateIndex(v.Marked, u.changed, v.marked)
+	v.Closed = v.updateIndex(v.Closed, u.changed, func(n *Node) bool { return !n.TakesPods() })
 	v.Underused = v.updateIndex(v.Underused, u.changed, v.underused)
 	v.Workloads.BelowMinimum = v.podGroupsBelowMinimum()
 	v.Halted = v.whyHalted()
@@ -132,7 +133,8 @@ func (v *View) indexInstances() {
 
 // carryOver starts from the last view, and has its stale groups derived again.
 func (u *update) carryOver(last *View, changedNodes []int) {
-	u.Nodes, u.Groups, u.Marked, u.Underused = last.Nodes, last.Groups, last.Marked, last.Underused
+	u.Nodes, u.Groups = last.Nodes, last.Groups
+	u.Marked, u.Closed, u.Underused = last.Marked, last.Closed, last.Underused
 	u.Total, u.TotalAfterDrains, u.ready, u.unready = last.Total, last.TotalAfterDrains, last.ready, last.unready
 	u.ungrouped, u.daemons, u.byInstance, u.duplicated = last.ungrouped, last.daemons, last.byInstance, last.duplicated
 	stale := u.staleGroups(last, changedNodes)

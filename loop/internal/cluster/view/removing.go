@@ -87,7 +87,7 @@ func (v *View) WithoutOurTaints(lift func(*Node) bool) *simulator.Snapshot {
 // have ended they can keep their own replacement pods from a node, and no purchase or other node would help.
 // Evicted DaemonSet pods keep their room, since they come back if the drain is cancelled.
 func (v *View) FinishEvictions(w *simulator.World) {
-	for i := range v.Nodes {
+	for _, i := range v.Marked {
 		node := v.Nodes[i]
 		if node.Drain == nil && !node.Interrupted() {
 			continue

@@ -22,6 +22,8 @@ type View struct {
 	// Marked has the positions, in order, of the nodes that are being removed, are to be replaced, are due or are expected
 	// to go, and of those that have or should have one of our taints or annotations. At rest it is empty.
 	Marked []int
+	// Closed has those of the nodes that take no pods (see Node.TakesPods).
+	Closed []int
 	// Underused has those of the groups' nodes that scale-down may find unneeded. Each of the others is kept by its
 	// utilization, or goes only by a proposal.
 	Underused []int
@@ -74,7 +76,7 @@ func (v *View) shallowCopy() *View {
 		Nodes: v.Nodes, Groups: v.Groups, Requests: v.Requests, Reserved: v.Reserved, ReservedUnknownUntil: v.ReservedUnknownUntil,
 		Now: v.Now, Cluster: v.Cluster, Total: v.Total, TotalAfterDrains: v.TotalAfterDrains, Halted: v.Halted,
 		Shared: v.Shared, Workloads: v.Workloads, Position: v.Position, Live: v.Live, Quotas: v.Quotas,
-		Marked: v.Marked, Underused: v.Underused, options: v.options, holders: v.holders, held: v.held,
+		Marked: v.Marked, Closed: v.Closed, Underused: v.Underused, options: v.options, holders: v.holders, held: v.held,
 		ungrouped: v.ungrouped, ready: v.ready, unready: v.unready, daemons: v.daemons, byInstance: v.byInstance, duplicated: v.duplicated,
 	}
 }

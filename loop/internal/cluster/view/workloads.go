@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -63,7 +64,7 @@ type OwnerPods struct {
 }
 
 func (o OwnerPods) with(pod *simulator.Pod) OwnerPods {
-	if o.Example == nil || !o.Example.Terminating() {
+	if o.Example == nil || betterExample(pod, o.Example) {
 		o.Example = pod
 	}
 	if pod.Terminating() {
@@ -86,29 +87,37 @@ func (o OwnerPods) with(pod *simulator.Pod) OwnerPods {
 	return o
 }
 
-type lazyOwners struct {
-	once    sync.Once
-	byOwner map[types.UID]OwnerPods
+// betterExample breaks ties by node and name, since a controller's pods come in no order.
+func betterExample(a, b *simulator.Pod) bool {
+	if a.Terminating() != b.Terminating() {
+		return a.Terminating()
+	}
+	return cmp.Or(cmp.Compare(a.Node, b.Node), cmp.Compare(a.Name, b.Name)) > 0
 }
 
-// Owners returns each controller's pods. The first call visits every pod.
-func (v *View) Owners() map[types.UID]OwnerPods {
-	v.owners.once.Do(func() {
-		byOwner := map[types.UID]OwnerPods{}
-		add := func(pods []*simulator.Pod) {
-			for _, pod := range pods {
-				if owner := pod.Traits.Owner.UID; owner != "" {
-					byOwner[owner] = byOwner[owner].with(pod)
-				}
-			}
+// lazyOwners is filled in as controllers are asked for.
+type lazyOwners struct {
+	mu    sync.Mutex
+	pods  map[types.UID][]*simulator.Pod
+	known map[types.UID]OwnerPods
+}
+
+// Owner returns a controller's pods. The first call for each visits them.
+func (v *View) Owner(uid types.UID) OwnerPods {
+	owners := &v.owners
+	owners.mu.Lock()
+	defer owners.mu.Unlock()
+	if owners.known == nil {
+		owners.pods, owners.known = v.Cluster.PodsByOwner(), map[types.UID]OwnerPods{}
+	}
+	sum, known := owners.known[uid]
+	if !known {
+		for _, pod := range owners.pods[uid] {
+			sum = sum.with(pod)
 		}
-		add(v.Cluster.Pending)
-		for _, info := range v.Cluster.Nodes {
-			add(info.Pods)
-		}
-		v.owners.byOwner = byOwner
-	})
-	return v.owners.byOwner
+		owners.known[uid] = sum
+	}
+	return sum
 }
 
 // ExpectedReplicas returns how many pods a controller that had so many should have again

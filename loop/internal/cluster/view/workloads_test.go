@@ -19,6 +19,6 @@ func TestOwners(t *testing.T) {
 		Pending: []*simulator.Pod{pod("", time.Minute), pod("", time.Hour), {Traits: &simulator.Traits{}}},
 		Nodes:   []*simulator.NodeInfo{{Pods: []*simulator.Pod{ending, pod("n0", time.Second)}}},
 	}}
-	expect.Equivalent(t, "owners", len(v.Owners()), 1)
-	expect.Equivalent(t, "brood", v.Owners()["web"], OwnerPods{Count: 3, Ready: 1, Newest: now.Add(-time.Second), NewestPending: now.Add(-time.Minute), Example: ending})
+	expect.Equivalent(t, "pods without a controller", v.Owner(""), OwnerPods{})
+	expect.Equivalent(t, "brood", v.Owner("web"), OwnerPods{Count: 3, Ready: 1, Newest: now.Add(-time.Second), NewestPending: now.Add(-time.Minute), Example: ending})
 }

@@ -183,7 +183,7 @@ func rescheduled(v *view.View, drain ledger.Drain) bool {
 		return false // The view is from before the evictions.
 	}
 	for owner, replicas := range drain.Replicas {
-		pods := v.Owners()[owner]
+		pods := v.Owner(owner)
 		if pods.Count < v.ExpectedReplicas(owner, replicas) || drain.MayReplace(owner, pods.NewestPending) {
 			return false
 		}

@@ -86,6 +86,6 @@ func (c *Controller) heldNodeUpdates(v *view.View) []update {
 // hasTolerantPod says whether a replacement pod could come back to a draining node. The soft taint steers most such pods away.
 func hasTolerantPod(node *view.Node) bool {
 	return slices.ContainsFunc(node.Pods, func(pod *simulator.Pod) bool {
-		return !pod.Traits.Daemon && !pod.Traits.Mirror && drainrule.Options{}.ToleratesDrain(pod, node.Node)
+		return !pod.DaemonOrMirror() && drainrule.Options{}.ToleratesDrain(pod, node.Node)
 	})
 }

@@ -146,7 +146,7 @@ func (p *planner) startDrain(c *candidate) {
 	for i, pod := range c.Moved {
 		drain.Moves = append(drain.Moves, ledger.Move{Pod: pod.UID, To: p.view.Nodes[c.destinations[i]].Name})
 		if owner := pod.Traits.Owner.UID; owner != "" {
-			drain.Replicas[owner] = p.view.Owners()[owner].Count
+			drain.Replicas[owner] = p.view.Owner(owner).Count
 		}
 	}
 	p.decision.Admit = append(p.decision.Admit, drain)

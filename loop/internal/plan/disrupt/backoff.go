@@ -90,7 +90,7 @@ func backOffAfterRemoval(drains *ledger.Drains, drain ledger.Drain, v *view.View
 		}
 	}
 	for _, owner := range slices.Sorted(maps.Keys(drain.Replicas)) {
-		scaledOut := v.Owners()[owner].Count > drain.Replicas[owner]
+		scaledOut := v.Owner(owner).Count > drain.Replicas[owner]
 		if stranded[owner] && !scaledOut {
 			drains.BackOffOwner(owner, v.Now)
 		} else {

@@ -66,8 +66,8 @@ func (p *planner) underusedIn(g *view.Group) []int {
 	return p.underused[g]
 }
 
-// candidates returns the nodes to try, best first. Every replica that tries a component's picks the same ones.
-func (p *planner) candidates() (all []*candidate) {
+// findCandidates returns the nodes to try, best first. Every replica that tries a component's picks the same ones.
+func (p *planner) findCandidates() (all []*candidate) {
 	for _, g := range p.groups {
 		all = append(all, p.candidatesIn(g)...)
 	}
@@ -154,16 +154,19 @@ func (p *planner) firstKeep(c *candidate) (first Keep) {
 }
 
 func (p *planner) newCandidate(i int) *candidate {
-	c := &candidate{Node: p.view.Nodes[i], index: i}
-	since := c.Group.Record.Timers.Unneeded[c.Name]
-	if c.Proposal != nil {
-		since = c.Proposal.Since(c.Name)
+	return &candidate{Node: p.view.Nodes[i], index: i, since: timerOf(p.view.Nodes[i])}
+}
+
+// timerOf returns when a node was first found unneeded or was first proposed, or zero.
+func timerOf(node *view.Node) time.Time {
+	since := node.Group.Record.Timers.Unneeded[node.Name]
+	if node.Proposal != nil {
+		since = node.Proposal.Since(node.Name)
 	}
-	// An older timer was for an earlier node of the same name.
-	if since.After(c.Created.Add(-clockSkew)) {
-		c.since = since
+	if !since.After(node.Created.Add(-clockSkew)) {
+		return time.Time{} // It was for an earlier node of the same name.
 	}
-	return c
+	return since
 }
 
 // checkCandidate applies the checks that need no simulation, cheapest first, and fills in the candidate's utilization
@@ -212,7 +215,7 @@ func (p *planner) checkCandidate(c *candidate, more func(Keep) bool) {
 
 // recordKept puts into the decision why a node stays, if the plan decides for its group.
 func (p *planner) recordKept(c *candidate, keep Keep) {
-	if c.Group.Held || p.decision.Unneeded[c.Group.ID] != nil {
+	if c.Group.Held || p.timed[c.Group] {
 		p.decision.Kept[c.Name] = keep
 	}
 }

@@ -103,7 +103,7 @@ func sharePDB(v *view.View, a, b []ledger.Drain) bool {
 	covering := func(drains []ledger.Drain) (pdbs []*view.PDB) {
 		for _, drain := range drains {
 			for _, pod := range v.Node(drain.Node).Pods {
-				if !pod.Traits.Daemon && !pod.Traits.Mirror {
+				if !pod.DaemonOrMirror() {
 					pdbs = append(pdbs, v.Workloads.PDBsOf(pod)...)
 				}
 			}

@@ -20,10 +20,7 @@ const maxStartAttempts = 3
 const leastLoad = 0.95
 
 func (p *planner) proposedNodes() (nodes []int) {
-	if len(p.view.Drains().Proposals) == 0 {
-		return nil
-	}
-	for i := range p.view.Nodes {
+	for _, i := range p.view.Marked {
 		if p.view.Nodes[i].Proposal != nil {
 			nodes = append(nodes, i)
 		}

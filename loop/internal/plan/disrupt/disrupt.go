@@ -1,7 +1,9 @@
 package disrupt
 
 import (
+	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/config"
@@ -111,7 +113,10 @@ type planner struct {
 	rules   *drainrule.Rules
 	world   *simulator.World
 	// groups are those whose candidates are tried, and timed those whose timers are set.
-	groups, timed []*view.Group
+	groups []*view.Group
+	timed  map[*view.Group]bool
+	// candidates returns the nodes to try, best first. It looks for them once.
+	candidates func() []*candidate
 
 	pdbs     pdbTracker
 	surges   surgeCheck
@@ -152,28 +157,36 @@ type planner struct {
 // have reached the watermarks of its drains.
 func Plan(v *view.View, targets []headroom.Target, o Options) Decision {
 	p := newIdlePlanner(v, o)
-	p.divide(targets)
-	if !slices.ContainsFunc(v.Groups, func(g *view.Group) bool { return g.Held }) || o.OnlyUnderused && p.atRest() {
-		return p.decision
+	postponed := p.divide(targets, o.MaxDrains)
+	p.decide(targets)
+	// A shard that was denied no slot might have admitted one of the nodes that were not tried.
+	notDenied := func(shard string) bool { return p.decision.Waiting[shard] == nil }
+	if slices.ContainsFunc(postponed, notDenied) && p.mayAdmit() {
+		p = newIdlePlanner(v, o)
+		p.divide(targets, math.MaxInt)
+		p.decide(targets)
+	}
+	return p.decision
+}
+
+func (p *planner) decide(targets []headroom.Target) {
+	if !slices.ContainsFunc(p.view.Groups, func(g *view.Group) bool { return g.Held }) || p.options.OnlyUnderused && p.atRest() {
+		return
 	}
 	p.start()
 	p.admit(p.findRemovable(targets))
 	p.startProposal(targets)
 	p.requeueForWindows()
 	p.decision.Basis = p.findBasis(targets)
-	return p.decision
 }
 
 // atRest says whether nothing is stored or under way, and there is no candidate to try. There is then nothing to simulate or to write.
 func (p *planner) atRest() bool {
 	drains := p.view.Drains()
 	stored := len(drains.Entries) + len(drains.Replacements) + len(drains.Evacuations) + len(drains.Proposals) + len(drains.Rolls) + len(drains.Waiting)
-	if stored+len(p.view.Marked) > 0 {
-		return false
-	}
-	return !slices.ContainsFunc(p.view.Groups, func(g *view.Group) bool {
-		return g.Mode == shard.Evacuate || len(g.Record.Timers.Unneeded) > 0
-	}) && !slices.ContainsFunc(p.groups, func(g *view.Group) bool { return len(p.candidatesIn(g)) > 0 })
+	active := func(g *view.Group) bool { return g.Mode == shard.Evacuate || len(g.Record.Timers.Unneeded) > 0 }
+	// The candidates come last, since they depend on the drains that have been simulated.
+	return stored+len(p.view.Marked) == 0 && !slices.ContainsFunc(p.view.Groups, active) && len(p.candidates()) == 0
 }
 
 // findRemovable runs every stage before admission. It returns the nodes that replacements can drain, and the unneeded
@@ -184,7 +197,7 @@ func (p *planner) findRemovable(targets []headroom.Target) (replaced, unneeded [
 	unplaced, refused := p.placePending(expected, candidates)
 	p.unplaced = slices.Clone(unplaced)
 	p.neededByPending = p.neededNodes(unplaced, refused)
-	for i := range p.view.Nodes {
+	for _, i := range p.view.Marked {
 		if drain := p.view.Nodes[i].Drain; drain != nil && p.neededByPending[i] {
 			p.cancel(*drain)
 		}
@@ -208,8 +221,9 @@ func newIdlePlanner(v *view.View, o Options) *planner {
 	rules := &drainrule.Rules{Options: o.Rules, Workloads: v.Workloads, Now: v.Now}
 	surges := newSurgeCheck(v, rules)
 	budgets := budget.NewGate(v)
-	return &planner{
+	p := &planner{
 		view: v, options: o, rules: rules, budgets: budgets, idleBudgets: budgets.WhenIdle(),
+		timed:              map[*view.Group]bool{},
 		pdbs:               newPDBTracker(rules, surges),
 		surges:             surges,
 		minimums:           newMinimums(v, o.Limits),
@@ -223,15 +237,17 @@ func newIdlePlanner(v *view.View, o Options) *planner {
 			Rolls:        map[string]ledger.Roll{}, Due: map[string]NodeVerdict{},
 		},
 	}
+	p.candidates = sync.OnceValue(p.findCandidates)
+	return p
 }
 
-// start makes the world, and the decision's entries. It takes time linear in the nodes.
+// start makes the world, and the decision's entries.
 func (p *planner) start() {
 	v := p.view
 	p.world = closedWorld(v)
 	deleteRemovingNodes(p.world, v)
 	p.isDestination, p.keptForDrain = make([]bool, len(v.Nodes)), make([]bool, len(v.Nodes))
-	for _, g := range p.timed {
+	for g := range p.timed {
 		p.decision.Unneeded[g.ID] = map[string]time.Time{}
 	}
 	for _, g := range v.Groups {

@@ -2,6 +2,7 @@ package disrupt
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -36,7 +37,7 @@ type NodeVerdict struct {
 // Explain is Plan that tells why. For the node asked about, if any, it finds every Keep and not just the first.
 func Explain(v *view.View, targets []headroom.Target, o Options, about string) Explanation {
 	p := newIdlePlanner(v, o)
-	p.divide(targets)
+	p.divide(targets, math.MaxInt)
 	p.start()
 	replaced, unneeded := p.findRemovable(targets)
 	removable := slices.Concat(replaced, unneeded)

@@ -26,7 +26,7 @@ func podsThatNeedRoom(v *view.View, node *view.Node, rules drainrule.Options) []
 // Nothing is stored for them beforehand: the notice's taint tells every replica, and their pods are demand without it.
 func (p *planner) replaceInterrupted() (ready []*candidate) {
 	var nodes []*candidate
-	for i := range p.view.Nodes {
+	for _, i := range p.view.Marked {
 		node := p.view.Nodes[i]
 		if !node.Interrupted() || node.Group == nil || !node.Group.Held || node.State == view.Removing {
 			continue
@@ -53,7 +53,7 @@ func (p *planner) replaceInterrupted() (ready []*candidate) {
 // a node that we may not drain. Scale-up buys for them, and that room must not look unneeded.
 func (p *planner) placeInterruptedPods() {
 	var placed map[*simulator.Pod]bool
-	for i := range p.view.Nodes {
+	for _, i := range p.view.Marked {
 		node := p.view.Nodes[i]
 		if !node.Interrupted() {
 			continue

@@ -46,16 +46,8 @@ func newLinker(v *view.View, w *simulator.World, registered []*view.Node) *linke
 // linkNode links a node's group with those that its pods could reach if it were drained.
 func (l *linker) linkNode(node *view.Node) {
 	own := l.positions[node.Group]
-	var last simulator.Reach
-	for _, pod := range node.Pods {
-		if pod.Traits.Daemon || pod.Traits.Mirror {
-			continue
-		}
-		// A node's pods mostly have the same rules.
-		if reach := l.world.Reach(pod); reach != last {
-			l.joinIfAny(own, l.link(reach))
-			last = reach
-		}
+	for reach := range l.world.Reaches(node.NodeInfo) {
+		l.joinIfAny(own, l.link(reach))
 	}
 }
 

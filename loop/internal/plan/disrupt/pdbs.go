@@ -68,7 +68,7 @@ func (t pdbTracker) exhausted(pod *simulator.Pod) bool {
 func (p *planner) blockedByPDB(c *candidate, pod *simulator.Pod) bool {
 	waiting := !c.since.IsZero() || c.Replacement != nil
 	return p.pdbs.exhausted(pod) &&
-		(!waiting || p.view.Now.Sub(p.view.Owners()[pod.Traits.Owner.UID].Newest) > pdbRecoveryTime)
+		(!waiting || p.view.Now.Sub(p.view.Owner(pod.Traits.Owner.UID).Newest) > pdbRecoveryTime)
 }
 
 // allow says whether the pods' drain can start now, and finish. A node may have

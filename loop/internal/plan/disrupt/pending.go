@@ -18,7 +18,8 @@ const untriedTimeout = 2 * time.Minute
 // the scheduler has been seen to refuse the room that they fit.
 func (p *planner) placePending(expected []*simulator.Pod, candidates []*candidate) (unplaced, refused []*simulator.Pod) {
 	drains := p.view.Drains()
-	replacing := slices.ContainsFunc(p.view.Nodes, func(n *view.Node) bool { return n.ReplaceFor != "" || n.Group != nil && n.Group.SeeksCheaper() })
+	replacing := slices.ContainsFunc(p.view.Marked, func(i int) bool { return p.view.Nodes[i].ReplaceFor != "" }) ||
+		slices.ContainsFunc(p.view.Groups, func(g *view.Group) bool { return g.SeeksCheaper() && len(g.Nodes) > 0 })
 	if len(candidates)+len(drains.Entries)+len(drains.Evacuations) == 0 && !replacing {
 		return nil, nil
 	}

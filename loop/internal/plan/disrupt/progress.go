@@ -88,7 +88,7 @@ func (d *drainProgress) findReplacementPods(v *view.View, wanted map[types.UID]i
 		}
 	}
 	for _, owner := range slices.Sorted(maps.Keys(d.Replicas)) {
-		pods := v.Owners()[owner]
+		pods := v.Owner(owner)
 		d.awaitsCreation = d.awaitsCreation || pods.Count < v.ExpectedReplicas(owner, d.Replicas[owner])
 		for pods.Example != nil && pods.Count < wanted[owner] && len(d.expected) < len(d.evicted) {
 			d.expected = append(d.expected, replacementPodOf(pods.Example))

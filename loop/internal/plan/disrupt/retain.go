@@ -78,6 +78,6 @@ func (e *evacuationUpdate) keepRetention(node string) {
 // lacksPods says whether a controller has fewer pods than it wants, or one that has only just become pending.
 // An older one that needed the node would have had its taint lifted.
 func lacksPods(v *view.View, owner types.UID) bool {
-	pods := v.Owners()[owner]
+	pods := v.Owner(owner)
 	return v.Now.Sub(pods.NewestPending) < untriedTimeout || pods.Count < int(v.Workloads.Replicas[owner])
 }

@@ -57,7 +57,7 @@ func (p *planner) roll(targets []headroom.Target) {
 
 // dueInOrder returns the due nodes of the held groups that nothing is removing yet: the requested ones, and then the oldest.
 func (p *planner) dueInOrder() (due []int) {
-	for i := range p.view.Nodes {
+	for _, i := range p.view.Marked {
 		if node := p.view.Nodes[i]; len(node.Due) > 0 && node.Group.Held && node.ReplaceFor == "" && node.State != view.Removing {
 			due = append(due, i)
 		}

@@ -82,7 +82,7 @@ func (p *planner) keepRoomForReplacementPods(d *drainProgress) {
 		return
 	}
 	for _, owner := range slices.Sorted(maps.Keys(d.Replicas)) {
-		if example := p.view.Owners()[owner].Example; example != nil {
+		if example := p.view.Owner(owner).Example; example != nil {
 			p.pdbs.markInUse(example)
 		}
 	}

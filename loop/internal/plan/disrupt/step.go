@@ -177,11 +177,7 @@ func (p *stepPlanner) blockedBy(obstacle *drainrule.Blocker, timeout time.Durati
 // with the nodes closed that no pod should go to, and the reserved room taken.
 func closedWorld(v *view.View) *simulator.World {
 	w := simulator.NewWorld(v.Cluster)
-	for i := range v.Nodes {
-		if !v.Nodes[i].TakesPods() {
-			w.CloseNode(i)
-		}
-	}
+	closeNodes(w, v.Closed)
 	v.FinishEvictions(w)
 	v.PlaceReserved(w)
 	return w
@@ -189,7 +185,7 @@ func closedWorld(v *view.View) *simulator.World {
 
 // deleteRemovingNodes looks ahead to when the nodes that are being drained or deleted are gone.
 func deleteRemovingNodes(w *simulator.World, v *view.View) {
-	for i := range v.Nodes {
+	for _, i := range v.Marked {
 		if node := v.Nodes[i]; node.Drain != nil || v.NodeDeletionExpected(node) {
 			w.DeleteNode(i)
 		}

@@ -24,7 +24,7 @@ func (p *stepPlanner) withSurges(step Step) Step {
 	for _, pod := range step.Evict {
 		owner := pod.Traits.Owner.UID
 		switch verdict := check.now(pod); {
-		case p.view.Owners()[owner].Surged > 0: // This may be the very pod that the other surge counts on.
+		case p.view.Owner(owner).Surged > 0: // This may be the very pod that the other surge counts on.
 			return waitFor(pod, reason.SurgeElsewhere, node.Group.Options.MaxNodeProvisionTime.Value)
 		case verdict.obstacle == reason.DeploymentUnread:
 			return waitFor(pod, verdict.obstacle, p.options.RetryFor)
@@ -47,7 +47,7 @@ func (p *stepPlanner) awaitExtraPods() Step {
 		if surge == nil { // The view of the drains lags, or the janitor is about to undo it.
 			continue
 		}
-		wanted, pods := p.view.ExpectedReplicas(surge.Owner, surge.Replicas), p.view.Owners()[surge.Owner]
+		wanted, pods := p.view.ExpectedReplicas(surge.Owner, surge.Replicas), p.view.Owner(surge.Owner)
 		overdue := p.view.Now.Sub(surge.Started) > p.surgeTimeout(pod)
 		switch {
 		case wanted == 0:

@@ -34,7 +34,7 @@ func (r *Rules) ClassifyDraining(node *simulator.Node, pods []*simulator.Pod, dr
 // has evicted, and ending a drain that has evicted pods for it would only move it on to the next emptied node.
 func (r *Rules) returned(pod *simulator.Pod, node *simulator.Node, drain ledger.Drain) bool {
 	owner := pod.Traits.Owner.UID
-	if drain.Phase == ledger.Tainting || owner == "" || pod.Traits.Daemon || pod.Traits.Mirror ||
+	if drain.Phase == ledger.Tainting || owner == "" || pod.DaemonOrMirror() ||
 		pod.Terminating() || drain.Plans(pod.UID) {
 		return false
 	}

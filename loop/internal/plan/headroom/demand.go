@@ -31,7 +31,7 @@ func (d *demandMeter) of(headroomPod *simulator.Pod) simulator.Resources {
 }
 
 func isWorkload(pod *simulator.Pod) bool {
-	return !pod.Traits.Daemon && !pod.Traits.Mirror && !pod.Terminating()
+	return !pod.DaemonOrMirror() && !pod.Terminating()
 }
 
 func (d *demandMeter) runningFor(headroomPod *simulator.Pod) (sum simulator.Resources) {

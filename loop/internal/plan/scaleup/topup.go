@@ -33,6 +33,6 @@ func staysIncomplete(v *view.View, g *view.Group) bool {
 	if !g.AllOrNothing || g.Wanted == 0 || g.Wanted >= g.Max || len(g.Record.Timers.Unneeded) > 0 && !g.HalfBuilt {
 		return false
 	}
-	workload := func(pod *simulator.Pod) bool { return !pod.Traits.Daemon && !pod.Traits.Mirror && !pod.Terminating() }
+	workload := func(pod *simulator.Pod) bool { return !pod.DaemonOrMirror() && !pod.Terminating() }
 	return g.Min > 0 || slices.ContainsFunc(g.Nodes, func(i int) bool { return slices.ContainsFunc(v.Nodes[i].Pods, workload) })
 }
