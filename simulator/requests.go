@@ -10,9 +10,31 @@ import (
 )
 
 func requests(pod *corev1.Pod) Resources {
-	r := NewResources(podRequests(pod, pod.Spec.NodeName != "" && mayBeResizing(pod)))
+	var r Resources
+	if withStatus := pod.Spec.NodeName != "" && mayBeResizing(pod); withStatus || !onlyContainersRequest(pod) {
+		r = NewResources(podRequests(pod, withStatus))
+	} else {
+		r = containerRequests(pod)
+	}
 	r.Pods = 1
 	return r
+}
+
+func onlyContainersRequest(pod *corev1.Pod) bool {
+	return pod.Spec.Resources == nil && len(pod.Spec.InitContainers)+len(pod.Spec.Overhead)+len(pod.Status.NodeAllocatableResourceClaimStatuses) == 0
+}
+
+// containerRequests adds up on the stack. The maps of podRequests would be a quarter of all that a replica allocates to start.
+func containerRequests(pod *corev1.Pod) Resources {
+	total := corev1.ResourceList{}
+	for i := range pod.Spec.Containers {
+		for name, quantity := range pod.Spec.Containers[i].Resources.Requests {
+			sum := total[name]
+			sum.Add(quantity)
+			total[name] = sum
+		}
+	}
+	return NewResources(total)
 }
 
 func podRequests(pod *corev1.Pod, withStatus bool) corev1.ResourceList {

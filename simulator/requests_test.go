@@ -55,3 +55,32 @@ func TestTheStatusIsSkippedOnlyWhereItChangesNothing(t *testing.T) {
 		t.Errorf("the status was skipped for only %d pods", skipped)
 	}
 }
+
+func TestRequestsAreThoseThatKubernetesFinds(t *testing.T) {
+	amounts := []string{"0", "1", "1500m", "1.1Gi", "100u"}
+	filler := randfill.NewWithSeed(1).NilChance(0.7).NumElements(1, 3).Funcs(
+		func(list *corev1.ResourceList, c randfill.Continue) {
+			*list = corev1.ResourceList{}
+			for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, "example.com/gpu"}[c.Intn(3):] {
+				(*list)[name] = resource.MustParse(amounts[c.Intn(len(amounts))])
+			}
+		},
+		func(container *corev1.Container, c randfill.Continue) { c.Fill(&container.Resources) },
+	)
+	for i := range 1000 {
+		pod := corev1.Pod{Spec: corev1.PodSpec{Containers: make([]corev1.Container, 1+i%3)}}
+		for n := range pod.Spec.Containers {
+			filler.Fill(&pod.Spec.Containers[n])
+		}
+		filler.Fill(&pod.Spec.InitContainers)
+		filler.Fill(&pod.Spec.Resources)
+		if i%5 == 0 {
+			filler.Fill(&pod.Spec.Overhead)
+		}
+		want := NewResources(podRequests(pod.DeepCopy(), false))
+		want.Pods = 1
+		if got := requests(&pod); !got.Equal(want) {
+			t.Fatalf("got %v, want %v, for %v", got, want, &pod)
+		}
+	}
+}
