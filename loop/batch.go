@@ -68,7 +68,7 @@ func (s *scaleUp) awaitPause(ctx context.Context) {
 }
 
 func (s *scaleUp) schedulerHasBacklog() bool {
-	return slices.ContainsFunc(s.views.Recent().Cluster.Pending, func(pod *simulator.Pod) bool { return !pod.Unschedulable })
+	return slices.ContainsFunc(s.views.Latest().Cluster.Pending, func(pod *simulator.Pod) bool { return !pod.Unschedulable })
 }
 
 // largeBurstEnd is when to plan if no more pods arrive. Pods that come at a thousand a second keep the API server busy, and

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// These are the least time between passes, with and without gangs. Both are over recentFor, so a pass sees the event that caused it.
+	// These are the least time between passes, with and without gangs.
 	reservePause, idleReservePause = 200 * time.Millisecond, 500 * time.Millisecond
 	// gangsPerPass keeps a pass short, so that a long queue does not delay the reservations that are under way.
 	gangsPerPass = 32
@@ -35,6 +35,9 @@ type reserver struct {
 	// pause comes before the next pass.
 	pause    time.Duration
 	statuses *requeststatus.Writer
+	// churn wakes the loop only while there are gangs or reservations.
+	churn     wake.Relay
+	hasDemand bool
 }
 
 func (r *Replica) runReserver(ctx context.Context) {
@@ -46,7 +49,7 @@ func (r *Replica) runReserver(ctx context.Context) {
 	defer writing.Wait()
 	writing.Go(func() { r.output.act(ctx, s.statuses.Run) })
 	reconcile.Loop{
-		Reconcile: s.reconcile, Watches: []*wake.Signal{r.views.Changed()},
+		Reconcile: s.reconcile, Watches: []*wake.Signal{r.views.Changed(), &s.churn.Signal},
 		Retry: reconcile.Retry{Report: r.report.Errors("reserve")},
 	}.Run(ctx)
 }
@@ -56,7 +59,11 @@ func (s *reserver) reconcile(ctx context.Context) (requeueAfter time.Duration, e
 		return 0, ctx.Err()
 	}
 	s.pause = idleReservePause
-	next, err := s.pass(ctx, s.views.Recent())
+	churned := s.views.Churned().Next()
+	next, err := s.pass(ctx, s.views.Latest())
+	if s.hasDemand {
+		s.churn.PassOn(ctx, churned)
+	}
 	if errors.Is(err, ledger.ErrOutdated) {
 		return 0, nil
 	}
@@ -71,6 +78,7 @@ func (s *reserver) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	}
 	began, planner := time.Now(), s.settings.planner()
 	decision := planner.Reserve(v, s.refusals, gangsPerPass)
+	s.hasDemand = len(decision.Outcomes)+len(decision.Reservations) > 0
 	if len(decision.Outcomes) > 0 {
 		s.pause = max(reservePause, 3*time.Since(began)) // Like the other planners, it keeps to a quarter of a core.
 	}

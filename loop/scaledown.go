@@ -33,6 +33,8 @@ type scaleDown struct {
 	passes     *passes
 	watermarks *watermarkWait
 	fallback   timerFallback
+	// churn spares the loop a wake-up for each pod during its pause.
+	churn wake.Relay
 }
 
 func (r *Replica) newScaleDown() *scaleDown {
@@ -44,17 +46,19 @@ func (r *Replica) newScaleDown() *scaleDown {
 }
 
 func (s *scaleDown) run(ctx context.Context) {
-	reconcile.Loop{Reconcile: s.reconcile, Watches: []*wake.Signal{s.views.Changed()}}.Run(ctx)
+	reconcile.Loop{Reconcile: s.reconcile, Watches: []*wake.Signal{s.views.Changed(), &s.churn.Signal}}.Run(ctx)
 }
 
 // reconcile never fails, since finish reports a pass's error.
 func (s *scaleDown) reconcile(ctx context.Context) (requeueAfter time.Duration, _ error) {
+	churned := s.views.Churned().Next()
 	v := s.views.Latest()
 	next, err := recovery.Get(func() (time.Time, error) { return s.pass(ctx, v) })
 	if s.passes.finish(ctx, v, err) {
 		return 0, nil
 	}
 	wake.Sleep(ctx, s.passes.pauseAfter(v, scaleDownPause))
+	s.churn.PassOn(ctx, churned)
 	return s.passes.sleepUntil(next), nil
 }
 

@@ -48,6 +48,9 @@ type scaleUp struct {
 	lastPass  time.Duration
 	// lastPlanned is when the last pod that it saw had come.
 	lastPlanned time.Time
+	// churn wakes the loop, unless the last pass ignoresChurn.
+	churn        wake.Relay
+	ignoresChurn bool
 }
 
 func (r *Replica) newScaleUp() *scaleUp {
@@ -59,7 +62,7 @@ func (r *Replica) newScaleUp() *scaleUp {
 }
 
 func (s *scaleUp) run(ctx context.Context) {
-	watches := []*wake.Signal{s.views.Changed()}
+	watches := []*wake.Signal{s.views.Changed(), &s.churn.Signal}
 	if s.expander != nil {
 		watches = append(watches, &s.expander.Answered)
 		defer s.expander.Wait()
@@ -75,7 +78,7 @@ func (s *scaleUp) reconcile(ctx context.Context) (requeueAfter time.Duration, er
 	}
 	s.newDemand = s.demanded.Next()
 	s.lastPlanned = s.resetArrivals()
-	stateChanged := s.passes.store.Changed.Next()
+	stateChanged, churned := s.passes.store.Changed.Next(), s.views.Churned().Next()
 	var answered <-chan struct{}
 	if s.expander != nil {
 		answered = s.expander.Answered.Next()
@@ -98,11 +101,15 @@ func (s *scaleUp) reconcile(ctx context.Context) (requeueAfter time.Duration, er
 	case <-answered:
 	case <-time.After(time.Until(plan.Earliest(next, v.Now.Add(churnPause)))):
 	}
+	if !s.ignoresChurn {
+		s.churn.PassOn(ctx, churned)
+	}
 	return s.passes.sleepUntil(next), nil
 }
 
 // pass plans and commits once, and returns when to do so again even if nothing changes.
 func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
+	s.ignoresChurn = false
 	if !s.passes.mayOrder(v) {
 		return v.Now.Add(time.Second), s.output.order(ctx, v, nil, nil)
 	}
@@ -132,6 +139,7 @@ func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 		s.report.AtCeiling(v, planned, up.Unserved, s.limits)
 	}
 	s.report.Unserved(ctx, up.Unassigned)
+	s.ignoresChurn = up.IgnoresChurn
 	return up.Next, nil
 }
 

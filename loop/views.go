@@ -16,7 +16,7 @@ import (
 const (
 	// recentFor is how long pollers share a view that the cluster has moved on from.
 	recentFor = 150 * time.Millisecond
-	// idleFor is how long they share one of a cluster that has not.
+	// idleFor is how long they share one of a cluster that has not, or only by churn that no drain waits for.
 	idleFor = time.Second
 )
 
@@ -33,8 +33,8 @@ type views struct {
 	mu       sync.Mutex
 	salvager salvager
 	last     *view.View
-	// outdated closes when last is.
-	outdated <-chan struct{}
+	// changed and churned close when last is outdated.
+	changed, churned <-chan struct{}
 }
 
 // newViews leaves the ring to be set, since that needs the views first.
@@ -55,11 +55,13 @@ func (s *views) Latest() *view.View {
 
 func (s *views) Changed() *wake.Signal { return &s.observer.Changed }
 
+func (s *views) Churned() *wake.Signal { return &s.observer.Churned }
+
 func (s *views) Recent() *view.View {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	keep := idleFor
-	if wake.Fired(s.outdated) {
+	if wake.Fired(s.changed) || wake.Fired(s.churned) && len(s.last.Drains().Entries) > 0 {
 		keep = recentFor
 	}
 	if s.last == nil || time.Since(s.last.Now) >= keep {
@@ -69,7 +71,7 @@ func (s *views) Recent() *view.View {
 }
 
 func (s *views) rebuild() {
-	s.outdated = s.observer.Changed.Next()
+	s.changed, s.churned = s.Changed().Next(), s.Churned().Next()
 	ownership := s.ring.Ownership()
 	in := view.Inputs{Live: s.settings.current().live, Holders: ownership.Holders, Held: ownership.Held, Shared: s.store.State()}
 	s.observer.Fill(&in)

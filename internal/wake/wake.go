@@ -58,6 +58,25 @@ func (s *Signal) Until(ctx context.Context, condition func() bool) bool {
 	return false
 }
 
+// Relay is a Signal that passes on a Fire of another only when asked to. The zero value is ready for use.
+type Relay struct {
+	Signal
+	awaited <-chan struct{}
+}
+
+// PassOn fires the relay when a channel from Next closes, or has closed. Calls must not overlap.
+func (r *Relay) PassOn(ctx context.Context, next <-chan struct{}) {
+	if next == r.awaited {
+		return
+	}
+	r.awaited = next
+	go func() {
+		if await(ctx, next) {
+			r.Fire()
+		}
+	}()
+}
+
 func await(ctx context.Context, next <-chan struct{}) bool {
 	select {
 	case <-ctx.Done():

@@ -73,3 +73,26 @@ func TestUntilWaitsForItsConditionOrTheContext(t *testing.T) {
 		}
 	})
 }
+
+func TestARelayPassesOnOnlyTheFiresThatItIsAskedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var source Signal
+		var relay Relay
+		firesAfter := func(action func()) bool {
+			relayed := relay.Next()
+			action()
+			synctest.Wait()
+			return Fired(relayed)
+		}
+		if firesAfter(func() { relay.PassOn(t.Context(), source.Next()) }) || !firesAfter(source.Fire) {
+			t.Error("want the relay to fire with its source, and not before")
+		}
+		missed := source.Next()
+		if firesAfter(source.Fire) {
+			t.Error("the relay fired without being asked again")
+		}
+		if !firesAfter(func() { relay.PassOn(t.Context(), missed) }) {
+			t.Error("a Fire before the request was lost")
+		}
+	})
+}

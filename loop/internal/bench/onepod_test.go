@@ -140,7 +140,7 @@ func (r *liveReplica) changePod(tb testing.TB) {
 	r.extraPod = !r.extraPod
 }
 
-// measureChanges reports medians. It checks that each change caused a pass of both planners.
+// measureChanges reports medians. It checks that each change caused a pass of scale-down.
 func (r *liveReplica) measureChanges(b *testing.B, wantUnneeded int) {
 	const rounds = 11
 	time.Sleep(3 * time.Second) // For the timers and their taints.
@@ -151,8 +151,8 @@ func (r *liveReplica) measureChanges(b *testing.B, wantUnneeded int) {
 			before := r.passes()
 			idle = append(idle, usageInASecond(b, func(testing.TB) {}))
 			busy = append(busy, usageInASecond(b, r.changePod))
-			if after := r.passes(); len(after) < 2 || after[0] <= before[0] || after[1] <= before[1] {
-				b.Fatalf("the planners had made %v passes, and after a change %v", before, after)
+			if after := r.passes(); after <= before {
+				b.Fatalf("scale-down had made %d passes, and after a change %d", before, after)
 			}
 		}
 	}
@@ -171,16 +171,13 @@ func (r *liveReplica) measureChanges(b *testing.B, wantUnneeded int) {
 	b.ReportMetric(without.cpu.Seconds()*1000, "idle-cpu-ms")
 }
 
-var passCount = regexp.MustCompile(`cluster_autoscaler_function_duration_seconds_count\{function="scale(?:Up|Down)"\} (\d+)`)
+var passCount = regexp.MustCompile(`cluster_autoscaler_function_duration_seconds_count\{function="scaleDown"\} (\d+)`)
 
-// passes returns how many each planner has made.
-func (r *liveReplica) passes() (counts []int) {
+// passes returns how many scale-down has made. Scale-up has no reason to wake for a bound pod.
+func (r *liveReplica) passes() int {
 	response := httptest.NewRecorder()
 	r.Handler().ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-	for _, match := range passCount.FindAllStringSubmatch(response.Body.String(), -1) {
-		counts = append(counts, expect.Must(strconv.Atoi(match[1])))
-	}
-	return counts
+	return expect.Must(strconv.Atoi(passCount.FindStringSubmatch(response.Body.String())[1]))
 }
 
 type usage struct {

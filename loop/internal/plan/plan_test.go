@@ -79,6 +79,30 @@ func TestAReplicaAndTheCommandsTopUpOnlyWhenPodsNeedNothing(t *testing.T) {
 	}
 }
 
+func TestChurnIsIgnoredOnlyWhilePodsJustWaitForTheirNodes(t *testing.T) {
+	for name, c := range map[string]struct {
+		pending, upcoming int
+		arrange           func(*view.View)
+		want              bool
+	}{
+		"nothing is pending":            {want: true},
+		"each pod has an upcoming node": {pending: 2, upcoming: 2, want: true},
+		"a pod needs a purchase":        {pending: 2, upcoming: 1},
+		"a pod counts on free room":     {pending: 1, arrange: func(v *view.View) { v.Cluster.Nodes[0].Allocatable.Pods = 2 }},
+		"a pod fits no group":           {pending: 1, arrange: func(v *view.View) { v.Group("pods").Template = nil }},
+		"a node is marked":              {arrange: func(v *view.View) { v.Marked = []int{0} }},
+	} {
+		v := build(c.pending, config.Defaults().Health)
+		v.Group("pods").Upcoming = c.upcoming
+		if c.arrange != nil {
+			c.arrange(v)
+		}
+		if got := enforcingMinimums().ScaleUp(v, Memory{}, true).IgnoresChurn; got != c.want {
+			t.Errorf("%s: got %t, want %t", name, got, c.want)
+		}
+	}
+}
+
 func TestExplainingAHaltedClusterBuysNothingAndLeavesTheViewAlone(t *testing.T) {
 	health := config.Defaults().Health
 	health.NeedsReadyNode = true

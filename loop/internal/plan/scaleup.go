@@ -39,6 +39,8 @@ type ScaleUp struct {
 	Memory Memory
 	// Next is when to plan again even if nothing changes, or zero.
 	Next time.Time
+	// IgnoresChurn means that ordinary pods which come and go are no reason to plan again before the scan interval is over.
+	IgnoresChurn bool
 	// Panic is set if planning some components panicked. The decision covers the others.
 	Panic error
 }
@@ -95,7 +97,21 @@ func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp 
 	})
 	nameRules(up.Unserved, all)
 	nameRules(up.Unassigned, all)
+	onlyPendingPods := len(p.Headroom)+len(gangs)+len(v.Marked)+len(v.Drains().Entries) == 0
+	up.IgnoresChurn = onlyPendingPods && len(unassigned) == 0 && up.onlyWaitsForNodes()
 	return up
+}
+
+// onlyWaitsForNodes says whether each of this replica's pods has room on an upcoming node, wherever other pods run.
+func (up ScaleUp) onlyWaitsForNodes() bool {
+	pods := 0
+	for _, c := range up.Assignment.Components {
+		if slices.ContainsFunc(c.Pods, func(pod *simulator.Pod) bool { return len(pod.Shape.TopologyKeys()) > 0 }) {
+			return false
+		}
+		pods += len(c.Pods)
+	}
+	return up.OnUpcoming == pods
 }
 
 // ExplainScaleUp is ScaleUp for a new replica that holds every group, with the reasons. The pod asked about may be nil.

@@ -81,24 +81,43 @@ func (o *Observer) podWatch() watcher {
 		standIn: func(pod *corev1.Pod) *simulator.Pod { return StandInPod(o.interner, pod) },
 		set: func(full *corev1.Pod, pod *simulator.Pod) bool {
 			if pod == nil {
-				return o.cluster.DeletePod(full.Namespace, full.Name)
+				return o.deletePod(full)
 			}
-			changed := o.cluster.SetPod(pod)
-			if changed {
-				o.workloads.noteMember(pod)
-			}
-			if changed && pod.Unschedulable {
-				o.noteArrival(pod)
-			}
-			return changed
+			return o.setPod(pod)
 		},
-		remove: func(pod *corev1.Pod) bool { return o.cluster.DeletePod(pod.Namespace, pod.Name) },
+		remove: o.deletePod,
 		replace: func(pods []*simulator.Pod) bool {
 			return o.cluster.ReplacePods(slices.DeleteFunc(pods, func(pod *simulator.Pod) bool { return pod == nil }))
 		},
 		changed: &o.position.Changed.Pods,
 		reached: &o.position.Reached.Pods,
 	})
+}
+
+// setPod reports an effect only if that is more than churn.
+func (o *Observer) setPod(pod *simulator.Pod) bool {
+	if !o.cluster.SetPod(pod) {
+		return false
+	}
+	o.workloads.noteMember(pod)
+	if pod.Unschedulable {
+		o.noteArrival(pod)
+		return true
+	}
+	// A per-node pod can change a template, and a PodGroup's member can complete a gang.
+	if pod.PerNode() || pod.Traits.Member != nil {
+		return true
+	}
+	o.Churned.Fire()
+	return false
+}
+
+// deletePod reports no effect, since that is always churn.
+func (o *Observer) deletePod(pod *corev1.Pod) bool {
+	if o.cluster.DeletePod(pod.Namespace, pod.Name) {
+		o.Churned.Fire()
+	}
+	return false
 }
 
 func (o *Observer) convertPod(pod *corev1.Pod) *simulator.Pod {

@@ -31,8 +31,10 @@ const (
 
 // Observer holds what the watches have delivered.
 type Observer struct {
-	// Changed fires when anything that a view holds has changed.
-	Changed wake.Signal
+	// Changed fires when anything that a view holds has changed, except for churn. For that, Churned fires.
+	//
+	// Churn is a pod that goes, or an ordinary one that comes or changes without being unschedulable. A large cluster always has some.
+	Changed, Churned wake.Signal
 	// Demanded fires when a pod has become unschedulable.
 	Demanded wake.Signal
 	// Unreadable, if set before Run, is told of each object whose conversion panics.

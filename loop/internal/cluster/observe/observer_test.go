@@ -198,12 +198,12 @@ func TestARelistMakesUpForADeadWatch(t *testing.T) {
 				t.Errorf("status %d: %d log lines, want one for the watch and at most one for the list", status, lines)
 			}
 
-			changed := r.Changed.Next()
+			changed, churned := r.Changed.Next(), r.Churned.Next()
 			r.refuse(0, "pods", "list", "stream", "watch")
 			time.Sleep(2 * time.Minute)
 			expect.NoError(t, r.Healthy())
 			expect.Equal(t, "pods", r.pending(), []string{"added", "kept"})
-			expect.Equal(t, "woken", wake.Fired(changed), true)
+			expect.Equal(t, "woken", wake.Fired(changed) || wake.Fired(churned), true)
 		})
 	}
 }
@@ -323,4 +323,28 @@ func wantError(t *testing.T, err error, text string) {
 	if err == nil || !strings.Contains(err.Error(), text) {
 		t.Fatalf("got error %v, want one with %q", err, text)
 	}
+}
+
+func TestChurnIsToldApartFromOtherChanges(t *testing.T) {
+	inRig(t, func(t *testing.T, r *rig) {
+		expect.NoError(t, r.start())
+		check := func(what string, wantChurn bool, change func()) {
+			changed, churned := r.Changed.Next(), r.Churned.Next()
+			change()
+			synctest.Wait()
+			expect.Equal(t, what+" is churn", wake.Fired(churned), wantChurn)
+			expect.Equal(t, what+" is another change", wake.Fired(changed), !wantChurn)
+		}
+		var pod *corev1.Pod
+		check("a new pod", true, func() { pod = r.addPod("web", 0) })
+		check("an unschedulable pod", false, func() {
+			refused := corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}
+			r.setStatus(pod, corev1.PodStatus{Conditions: []corev1.PodCondition{refused}})
+		})
+		check("a deletion", true, func() { r.deletePod("web") })
+		check("a mirror pod", false, func() {
+			mirror := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "proxy", Annotations: map[string]string{corev1.MirrorPodAnnotationKey: "x"}}}
+			expect.Must(r.api.CoreV1().Pods("default").Create(t.Context(), mirror, metav1.CreateOptions{}))
+		})
+	})
 }

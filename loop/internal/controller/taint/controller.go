@@ -74,11 +74,12 @@ func (c *Controller) Run(ctx context.Context) {
 func (c *Controller) reconcileHeld(ctx context.Context) (requeueAfter time.Duration, err error) {
 	v := c.Views.Latest()
 	needed, err := recovery.Get(func() ([]update, error) { return c.heldNodeUpdates(v), nil })
-	// In a large cluster that churns, listing the updates would otherwise take a tenth of a core.
+	// In a large cluster whose nodes keep changing, listing the updates would otherwise take a tenth of a core.
 	minPause := min(max(access.PollInterval, 40*time.Since(v.Now)), access.BusyInterval)
 	defer wake.Sleep(ctx, minPause)
 	requeueAfter = c.Options.ScanInterval
-	if len(needed) > 0 {
+	// Churn wakes no reconcile, but a pod that comes to a draining node may call for the soft taint.
+	if len(needed) > 0 || len(v.Drains().Entries) > 0 {
 		requeueAfter = min(requeueAfter, access.BusyInterval)
 	}
 	return requeueAfter, errors.Join(err, c.writeAll(ctx, c.confirmed(ctx, needed, c.heldNodeUpdates)))

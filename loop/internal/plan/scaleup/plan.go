@@ -152,13 +152,15 @@ func newPlannerOf(v *view.View, groups []*view.Group, o Options) *planner {
 
 func (p *planner) decide(sim simulation) Decision {
 	served, headroom := map[string][]*simulator.Pod{}, map[string][]*simulator.Pod{}
+	var d Decision
 	for i := range sim.nodes {
 		if node := &sim.nodes[i]; node.bought() {
 			served[node.group.ID] = append(served[node.group.ID], node.pods...)
 			headroom[node.group.ID] = append(headroom[node.group.ID], node.headroom...)
+		} else {
+			d.OnUpcoming += len(node.pods)
 		}
 	}
-	var d Decision
 	obstacles := make([]Obstacle, len(p.groups))
 	for i, g := range p.groups {
 		obstacles[i] = p.limits.obstacle(g)

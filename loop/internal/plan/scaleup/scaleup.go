@@ -79,6 +79,8 @@ type Decision struct {
 	// Purchases is sorted by group ID.
 	Purchases []Purchase
 	Unserved  []Unserved
+	// OnUpcoming counts the pods that are placed on nodes which were ordered earlier.
+	OnUpcoming int
 	// Deferred are pods for which a node could be bought, but for which it is cheaper to
 	// see first what the scheduler leaves. They wait until DeferredUntil at the latest.
 	Deferred      []Unserved

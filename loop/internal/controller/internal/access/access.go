@@ -23,7 +23,7 @@ const (
 type Views interface {
 	// Latest returns an up-to-date view.
 	Latest() *view.View
-	// Changed fires when anything that a view holds has changed.
+	// Changed fires when anything that a view holds has changed, except for ordinary pods that come and go.
 	Changed() *wake.Signal
 	// Recent may return a view that is a moment old, which makes it cheap to poll.
 	Recent() *view.View
