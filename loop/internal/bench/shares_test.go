@@ -119,7 +119,9 @@ func (r replica) afterChurn(watched *simulator.Cluster, round int) replica {
 		pdbs[pod.Namespace()] = slices.Clone(pdbs[pod.Namespace()])
 		for k, pdb := range pdbs[pod.Namespace()] {
 			if pdb.Name == pod.Traits.Owner.Name {
-				pdbs[pod.Namespace()][k] = new(*pdb)
+				reread := *pdb
+				reread.Selector = pdb.Selector.DeepCopySelector()
+				pdbs[pod.Namespace()][k] = &reread
 			}
 		}
 	}

@@ -89,6 +89,7 @@ type update struct {
 // layOut puts each node in its group, and has all of them derived.
 func (u *update) layOut() {
 	u.daemons, u.ungrouped = simulator.Daemons{}, u.newUngrouped()
+	u.Workloads.pdbIndexes = &pdbIndexes{byNamespace: map[string]*pdbIndex{}}
 	groupOf := make(map[string]*Group, len(u.Cluster.Nodes))
 	if u.Shared.Assignment != nil {
 		for _, assigned := range u.Shared.Assignment.Groups {
@@ -137,6 +138,7 @@ func (u *update) carryOver(last *View, changedNodes []int) {
 	u.Marked, u.Closed, u.Underused = last.Marked, last.Closed, last.Underused
 	u.Total, u.TotalAfterDrains, u.ready, u.unready = last.Total, last.TotalAfterDrains, last.ready, last.unready
 	u.ungrouped, u.daemons, u.byInstance, u.duplicated = last.ungrouped, last.daemons, last.byInstance, last.duplicated
+	u.Workloads.pdbIndexes = last.Workloads.pdbIndexes
 	stale := u.staleGroups(last, changedNodes)
 	if len(stale)+len(changedNodes) == 0 {
 		return

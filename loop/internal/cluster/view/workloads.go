@@ -25,6 +25,8 @@ type Workloads struct {
 	PodGroups   map[simulator.PodGroupKind]PodGroups
 	// BelowMinimum has the PodGroups that allow evictions, but have too few members left for a replacement pod to be scheduled. Build fills it in.
 	BelowMinimum map[*PodGroup]bool
+
+	pdbIndexes *pdbIndexes
 }
 
 // PDB is a PodDisruptionBudget.
@@ -42,16 +44,8 @@ type PDB struct {
 	Scale int
 }
 
-// PDBsOf returns the PDBs that cover a pod.
-func (w Workloads) PDBsOf(pod *simulator.Pod) []*PDB {
-	var covering []*PDB
-	for _, pdb := range w.PDBs[pod.Namespace()] {
-		if pdb.Selector.Matches(pod.Labels) {
-			covering = append(covering, pdb)
-		}
-	}
-	return covering
-}
+// PDBsOf returns the PDBs that cover a pod, sorted by name. For many pods, a PDBLookup is quicker.
+func (w Workloads) PDBsOf(pod *simulator.Pod) []*PDB { return new(PDBLookup).Covering(&w, pod) }
 
 // OwnerPods is the pods of one controller.
 type OwnerPods struct {

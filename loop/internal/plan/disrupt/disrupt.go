@@ -159,14 +159,19 @@ func Plan(v *view.View, targets []headroom.Target, o Options) Decision {
 	p := newIdlePlanner(v, o)
 	postponed := p.divide(targets, o.MaxDrains)
 	p.decide(targets)
-	// A shard that was denied no slot might have admitted one of the nodes that were not tried.
+
+	// A shard that was denied no slot might have admitted a node that was not tried.
 	notDenied := func(shard string) bool { return p.decision.Waiting[shard] == nil }
-	if slices.ContainsFunc(postponed, notDenied) && p.mayAdmit() {
-		p = newIdlePlanner(v, o)
-		p.divide(targets, math.MaxInt)
-		p.decide(targets)
+	if !slices.ContainsFunc(postponed, notDenied) || !p.mayAdmit() {
+		return p.decision
 	}
-	return p.decision
+	wider := newIdlePlanner(v, o)
+	wider.divide(targets, math.MaxInt)
+	if len(wider.groups) == len(p.groups) {
+		return p.decision
+	}
+	wider.decide(targets)
+	return wider.decision
 }
 
 func (p *planner) decide(targets []headroom.Target) {

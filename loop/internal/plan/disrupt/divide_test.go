@@ -108,6 +108,54 @@ func TestAHolderIsTheFallbackForItsLead(t *testing.T) {
 	expect(t, "some run", len(own[other]) > 0, true)
 }
 
+// threeComponents has groups a1 to a3 in the shard of replica "follower". Each has two nodes whose timers have run out,
+// and is in a component with a group of the replica that leads it. One drain runs at a time. The group given has an empty node too.
+func threeComponents(t *testing.T, withEmptyNode string) *cluster {
+	c := newCluster(t)
+	c.options.MaxDrains = 1
+	for _, group := range []string{"a1", "a2", "a3"} {
+		led := c.name("b")
+		for shard.Rank(led) > shard.Rank(group) {
+			led = c.name("b")
+		}
+		c.group(group).Shard = "a"
+		c.group(led).Shard = "b"
+		c.add(led, 6)
+		for range 2 {
+			c.pod(c.add(group, 0), 1, inPools(group, led))
+		}
+		if group == withEmptyNode {
+			c.add(group, 0)
+		}
+	}
+	c.holders["a"], c.holders["b"] = "follower", "lead"
+	c.options.FallbackAt = c.now.Add(time.Hour)
+	c.passOf("lead")
+	c.wait(unneededTime)
+	return c
+}
+
+func TestAHolderFollowsOnlyTheComponentsThatItCanAdmitFrom(t *testing.T) {
+	c := threeComponents(t, "")
+	d := c.passOf("follower")
+	expect(t, "admitted", nodesOf(d.Admit), "a1-1")
+	expect(t, "its shard waits for a slot", d.Waiting["a"] != nil, true)
+
+	c.options.FallbackAt = c.now
+	c.shared.Drains.Entries = nil
+	expect(t, "admitted as the fallback, which tries all", nodesOf(c.passOf("follower").Admit), "a3-1")
+}
+
+func TestAnEmptyNodeIsNeverPostponed(t *testing.T) {
+	expect(t, "admitted", nodesOf(threeComponents(t, "a3").passOf("follower").Admit), "a3-1 a3-2")
+}
+
+func TestPostponedNodesAreTriedIfTheOthersCannotGo(t *testing.T) {
+	c := threeComponents(t, "")
+	c.group("a1").Min = 2
+	expect(t, "admitted", nodesOf(c.passOf("follower").Admit), "a3-1")
+}
+
 func TestLeadsFindTheNodesThatALoneReplicaFinds(t *testing.T) {
 	groups, divided := []string{"a", "b", "c", "d", "e", "f"}, 0
 	for seed := range uint64(40) {

@@ -4,7 +4,7 @@
 //
 // # One plan
 //
-// [Plan] first finds the components whose candidates are this replica's to try (divide.go, linker.go).
+// [Plan] first finds the components whose candidates are this replica's to try (divide.go, postpone.go, linker.go).
 // It then runs these stages on one simulator.World. Each sees the pods that the earlier ones have placed.
 //
 //  1. simulateDrains (running.go) places the pods of every stored drain, and cancels our drains that cannot finish.

@@ -79,8 +79,11 @@ type Rules struct {
 	Workloads view.Workloads
 	Now       time.Time
 
-	pdbIndexes map[string]*pdbIndex
+	pdbs view.PDBLookup
 }
+
+// PDBsOf returns the PDBs that cover a pod, sorted by name.
+func (r *Rules) PDBsOf(pod *simulator.Pod) []*view.PDB { return r.pdbs.Covering(&r.Workloads, pod) }
 
 // ChargedPDBs returns the PDBs that the pod's eviction would draw on now, by the rules of the
 // Eviction API. That refuses the eviction if there are several, even if the pod is not Ready.
