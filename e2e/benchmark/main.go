@@ -114,6 +114,10 @@ func compare(ctx context.Context, s scenario, dir string, o options) (rows []row
 			rows = append(rows, row{program: autoscaler{binary: words[0], flags: words[1:], replicas: replicas}})
 		}
 	}
+	// A control plane that has just been filled is up to twice as busy, and each later run follows another's burst.
+	if _, err := measure(ctx, c, informer{}, o); err != nil {
+		return nil, fmt.Errorf("warming up: %w", err)
+	}
 	for range o.runs {
 		for i := range rows {
 			m, err := measure(ctx, c, rows[i].program, o)
