@@ -27,6 +27,7 @@ const (
 	defaultTimeout = 5 * time.Second
 	// The protocol has no paging, so a large group's instances come in one reply.
 	maxReplySize = 64 << 20
+	flowWindow   = 1 << 20
 )
 
 // Provider reaches node groups through an externalgrpc server.
@@ -109,6 +110,8 @@ func dial(address string, security credentials.TransportCredentials, timeout tim
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: 20 * time.Second}),
 		// This drops a connection whose peer has vanished. Servers hang up on pings under five minutes apart.
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 6 * time.Minute, Timeout: 20 * time.Second}),
+		// With a window that it may resize, gRPC follows nearly every reply with a ping.
+		grpc.WithStaticStreamWindowSize(flowWindow), grpc.WithStaticConnWindowSize(flowWindow),
 		// Changes are deltas: one sent twice is made twice.
 		grpc.WithDisableRetry(),
 		grpc.WithDisableServiceConfig(),
