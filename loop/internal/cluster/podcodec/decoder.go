@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 )
 
 // A workload's pods mostly arrive together, in a list as in a burst, so a small cache serves. It is emptied when it is full.
@@ -55,25 +56,17 @@ func (d *decoder) workload(trimmed []byte) (*corev1.Pod, error) {
 	return workload, nil
 }
 
-func (d *decoder) decodeList(message []byte, list *corev1.PodList) error {
-	var items [][]byte
-	err := eachField(message, func(field wireField) error {
+// decodeList fills a list of pointers, since a pager would copy each item out of a PodList.
+func (d *decoder) decodeList(message []byte, list *metainternalversion.List) error {
+	return eachField(message, func(field wireField) error {
 		switch field.number {
 		case listMetaNumber:
 			return list.ListMeta.Unmarshal(field.content)
 		case listItemsNumber:
-			items = append(items, field.content)
+			pod := &corev1.Pod{}
+			list.Items = append(list.Items, pod)
+			return d.decodePod(field.content, pod)
 		}
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	list.Items = make([]corev1.Pod, len(items))
-	for i, item := range items {
-		if err := d.decodePod(item, &list.Items[i]); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 
 	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -86,7 +87,7 @@ func FuzzDecodePod(f *testing.F) {
 	f.Fuzz(func(t *testing.T, message []byte) {
 		d := &decoder{}
 		_ = d.decodePod(message, &corev1.Pod{})
-		_ = d.decodeList(message, &corev1.PodList{})
+		_ = d.decodeList(message, &metainternalversion.List{})
 		if pod := (&corev1.Pod{}); pod.Unmarshal(message) == nil {
 			checkAgainstFullDecoder(t, d, encode(t, pod))
 		}

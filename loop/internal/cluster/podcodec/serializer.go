@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -66,7 +67,7 @@ func (s *objectSerializer) Decode(data []byte, defaults *schema.GroupVersionKind
 			pod := &corev1.Pod{}
 			return pod, nil, s.pods.decodePod(message, pod)
 		case "PodList":
-			list := &corev1.PodList{}
+			list := &metainternalversion.List{}
 			return list, nil, s.pods.decodeList(message, list)
 		}
 	}

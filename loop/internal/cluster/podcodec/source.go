@@ -2,8 +2,9 @@ package podcodec
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"sync"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,6 +19,8 @@ import (
 type Source struct {
 	client  *rest.RESTClient
 	objects *objectSerializer
+	// pageBuffer is kept from one page of a list to the next. It has megabytes, so it is dropped with the last.
+	pageBuffer atomic.Pointer[bytes.Buffer]
 }
 
 // NewSource makes no request.
@@ -26,7 +29,7 @@ func NewSource(api *rest.Config) (*Source, error) {
 	api = rest.CopyConfig(api)
 	api.APIPath, api.GroupVersion, api.NegotiatedSerializer = "/api", &corev1.SchemeGroupVersion, codecs
 	client, err := rest.RESTClientFor(api)
-	return &Source{client, objects}, err
+	return &Source{client: client, objects: objects}, err
 }
 
 func (s *Source) request(options metav1.ListOptions) *rest.Request {
@@ -39,9 +42,6 @@ func (s *Source) WatchWithContext(ctx context.Context, options metav1.ListOption
 	return s.request(options).Watch(ctx)
 }
 
-// pageBuffers saves allocating megabytes for each page, which would keep the garbage collector busy.
-var pageBuffers = sync.Pool{New: func() any { return &bytes.Buffer{} }}
-
 // ListWithContext returns one page.
 func (s *Source) ListWithContext(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 	body, err := s.request(options).Stream(ctx)
@@ -49,14 +49,18 @@ func (s *Source) ListWithContext(ctx context.Context, options metav1.ListOptions
 		return nil, err
 	}
 	defer body.Close()
-	page := pageBuffers.Get().(*bytes.Buffer)
-	defer pageBuffers.Put(page)
+	page := cmp.Or(s.pageBuffer.Swap(nil), &bytes.Buffer{})
 	page.Reset()
 	if _, err := page.ReadFrom(body); err != nil {
 		return nil, err
 	}
-	if !bytes.HasPrefix(page.Bytes(), objectPrefix) {
-		return runtime.Decode(scheme.Codecs.UniversalDeserializer(), page.Bytes())
+	decoder := scheme.Codecs.UniversalDeserializer()
+	if bytes.HasPrefix(page.Bytes(), objectPrefix) {
+		decoder = s.objects
 	}
-	return runtime.Decode(s.objects, page.Bytes())
+	list, err := runtime.Decode(decoder, page.Bytes())
+	if listMeta, isList := list.(metav1.ListInterface); isList && listMeta.GetContinue() != "" {
+		s.pageBuffer.Store(page)
+	}
+	return list, err
 }

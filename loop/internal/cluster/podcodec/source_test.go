@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/streaming"
@@ -75,14 +76,14 @@ func TestAListKeepsItsVersionAndItsNextPage(t *testing.T) {
 	list := &corev1.PodList{ListMeta: page, Items: []corev1.Pod{*runningPod(0, 0), *runningPod(0, 1), *runningPod(1, 2)}}
 	for _, mediaType := range mediaTypes {
 		source := serveObject(t, mediaType, http.StatusOK, list).pods()
-		got := expect.Must(source.ListWithContext(t.Context(), metav1.ListOptions{})).(*corev1.PodList)
+		got := expect.Must(source.ListWithContext(t.Context(), metav1.ListOptions{}))
 		// The next page is read into the same buffer.
-		other := &corev1.PodList{Items: []corev1.Pod{*runningPod(7, 7)}}
-		expect.Must(serveObject(t, mediaType, http.StatusOK, other).pods().ListWithContext(t.Context(), metav1.ListOptions{}))
-		expect.Equal(t, "page", got.ListMeta, page)
-		expect.Equal(t, "pods", len(got.Items), len(list.Items))
-		for i := range got.Items {
-			pod, want := &got.Items[i], trimmed(&list.Items[i])
+		clear(source.pageBuffer.Load().Bytes())
+		listMeta, items := expect.Must(meta.ListAccessor(got)), expect.Must(meta.ExtractList(got))
+		expect.Equal(t, "page", metav1.ListMeta{ResourceVersion: listMeta.GetResourceVersion(), Continue: listMeta.GetContinue()}, page)
+		expect.Equal(t, "pods", len(items), len(list.Items))
+		for i, item := range items {
+			pod, want := item.(*corev1.Pod), trimmed(&list.Items[i])
 			if mediaType == runtime.ContentTypeJSON {
 				pod = trimmed(pod)
 			}
