@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"iter"
 	"maps"
 	"slices"
 )
@@ -9,11 +10,40 @@ type objectName struct{ namespace, name string }
 
 func nameOf(pod *Pod) objectName { return objectName{pod.Namespace(), pod.Name} }
 
+// podsByName is keyed by namespace and then by name, which takes half the memory of one map with both in its key.
+type podsByName map[string]map[string]*Pod
+
+func (p podsByName) set(pod *Pod) {
+	if p[pod.Namespace()] == nil {
+		p[pod.Namespace()] = map[string]*Pod{}
+	}
+	p[pod.Namespace()][pod.Name] = pod
+}
+
+func (p podsByName) delete(pod *Pod) {
+	delete(p[pod.Namespace()], pod.Name)
+	if len(p[pod.Namespace()]) == 0 {
+		delete(p, pod.Namespace())
+	}
+}
+
+func (p podsByName) names() iter.Seq[objectName] {
+	return func(yield func(objectName) bool) {
+		for namespace, pods := range p {
+			for name := range pods {
+				if !yield(objectName{namespace, name}) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // Cluster collects changes and publishes Snapshots. Objects may arrive in any
 // order, and each method that takes one reports whether anything changed. It is
 // not safe for concurrent use.
 type Cluster struct {
-	pods       map[objectName]*Pod
+	pods       podsByName
 	nodes      map[string]*Node
 	daemonSets map[objectName]*Pod
 	namespaces map[string]map[string]string
@@ -32,7 +62,7 @@ type Cluster struct {
 // NewCluster returns an empty cluster.
 func NewCluster() *Cluster {
 	return &Cluster{
-		pods:       map[objectName]*Pod{},
+		pods:       podsByName{},
 		nodes:      map[string]*Node{},
 		daemonSets: map[objectName]*Pod{},
 		namespaces: map[string]map[string]string{},
@@ -48,21 +78,21 @@ func (c *Cluster) SetPod(pod *Pod) bool {
 	if pod.Node == "" && pod.Terminating() {
 		return c.DeletePod(pod.Namespace(), pod.Name)
 	}
-	old := c.pods[nameOf(pod)]
+	old := c.pods[pod.Namespace()][pod.Name]
 	if pod.Equal(old) {
 		return false
 	}
 	c.DeletePod(pod.Namespace(), pod.Name)
-	c.pods[nameOf(pod)] = pod
+	c.pods.set(pod)
 	c.editPodList(pod.Node).add(pod)
 	return old == nil || !pod.equalButForHealth(old)
 }
 
 // DeletePod removes a pod.
 func (c *Cluster) DeletePod(namespace, name string) bool {
-	pod, ok := c.pods[objectName{namespace, name}]
+	pod, ok := c.pods[namespace][name]
 	if ok {
-		delete(c.pods, objectName{namespace, name})
+		c.pods.delete(pod)
 		c.editPodList(pod.Node).remove(pod)
 	}
 	return ok
@@ -133,18 +163,18 @@ func (c *Cluster) DeleteNamespace(name string) bool {
 
 // ReplacePods makes these the only pods.
 func (c *Cluster) ReplacePods(pods []*Pod) bool {
-	return replace(c.pods, pods, nameOf, c.SetPod, func(n objectName) bool { return c.DeletePod(n.namespace, n.name) })
+	return replace(c.pods.names(), pods, nameOf, c.SetPod, func(n objectName) bool { return c.DeletePod(n.namespace, n.name) })
 }
 
 // ReplaceNodes makes these the only nodes.
 func (c *Cluster) ReplaceNodes(nodes []*Node) bool {
-	return replace(c.nodes, nodes, func(n *Node) string { return n.Name }, c.SetNode, c.DeleteNode)
+	return replace(maps.Keys(c.nodes), nodes, func(n *Node) string { return n.Name }, c.SetNode, c.DeleteNode)
 }
 
 // ReplaceDaemonSets makes these the only DaemonSets.
 func (c *Cluster) ReplaceDaemonSets(pods []*Pod) bool {
 	remove := func(n objectName) bool { return c.DeleteDaemonSet(n.namespace, n.name) }
-	return replace(c.daemonSets, pods, nameOf, c.SetDaemonSet, remove)
+	return replace(maps.Keys(c.daemonSets), pods, nameOf, c.SetDaemonSet, remove)
 }
 
 // ReplaceNamespaces makes these the only namespaces. The map must not be nil.
@@ -155,17 +185,20 @@ func (c *Cluster) ReplaceNamespaces(namespaces map[string]map[string]string) boo
 	return changed
 }
 
-func replace[K comparable, V any](current map[K]V, items []V, keyOf func(V) K, set func(V) bool, remove func(K) bool) bool {
+func replace[K comparable, V any](current iter.Seq[K], items []V, keyOf func(V) K, set func(V) bool, remove func(K) bool) bool {
 	changed := false
-	present := make(map[K]bool, len(items))
+	gone := map[K]bool{}
+	for k := range current {
+		gone[k] = true
+	}
 	for _, item := range items {
-		present[keyOf(item)] = true
+		delete(gone, keyOf(item))
 		if set(item) {
 			changed = true
 		}
 	}
-	for k := range current {
-		if !present[k] && remove(k) {
+	for k := range gone {
+		if remove(k) {
 			changed = true
 		}
 	}
@@ -209,15 +242,15 @@ func (c *Cluster) publishHosts() []*NodeInfo {
 	hosts := slices.Clone(c.last.Nodes)
 	var added []*NodeInfo
 	for name := range c.staleNames {
-		var host *NodeInfo
-		pods := c.publishPodList(name)
-		if node := c.nodes[name]; node != nil {
-			host = newNodeInfo(node, pods)
-		}
-		if i, ok := c.last.Index(name); ok {
-			hosts[i] = host
-		} else if host != nil {
-			added = append(added, host)
+		node, pods := c.nodes[name], c.publishPodList(name)
+		i, known := c.last.Index(name)
+		switch {
+		case known && node == nil:
+			hosts[i] = nil
+		case known:
+			hosts[i] = hosts[i].updated(node, pods)
+		case node != nil:
+			added = append(added, newNodeInfo(node, pods))
 		}
 	}
 	hosts = slices.DeleteFunc(hosts, func(h *NodeInfo) bool { return h == nil })

@@ -26,7 +26,14 @@ func rebuild(nodes map[string]*Node, pods map[string]*Pod) *Snapshot {
 }
 
 func TestSnapshotsAgreeWithRebuilds(t *testing.T) {
-	compare := []cmp.Option{cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(Snapshot{}), cmp.Transformer("fields", func(h *NodeInfo) []any { return []any{h.Node, h.Pods, h.Used} })}
+	fields := func(h *NodeInfo) []any {
+		var reachShapes []string
+		for _, shape := range h.reachShapes.get() {
+			reachShapes = append(reachShapes, fmt.Sprintf("%p", shape))
+		}
+		return []any{h.Node, h.Pods, h.Daemons, h.Terminating, h.Used, h.Preemptible, h.HasConsumers, h.HasSurged, h.HasAutoscalerKeys, h.noAntiAffinity, reachShapes}
+	}
+	compare := []cmp.Option{cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(Snapshot{}), cmp.Transformer("fields", fields)}
 	g, c := newGenerator(t, 1), NewCluster()
 	nodes, pods := map[string]*Node{}, map[string]*Pod{}
 	previous, previousWant := c.Snapshot(), &Snapshot{}

@@ -1,6 +1,7 @@
 package simulator
 
 import (
+	"maps"
 	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
@@ -101,7 +102,7 @@ func (c *Cluster) DeleteObject(kind ObjectKind, namespace, name string) bool {
 
 // ReplaceObjects makes these the only objects of their kind.
 func (c *Cluster) ReplaceObjects(kind ObjectKind, objects []*Object) bool {
-	return replace(c.objects.all(kind), objects, func(o *Object) objectKey { return o.objectKey }, c.SetObject,
+	return replace(maps.Keys(c.objects.all(kind)), objects, func(o *Object) objectKey { return o.objectKey }, c.SetObject,
 		func(k objectKey) bool { return c.DeleteObject(k.kind, k.namespace, k.name) })
 }
 

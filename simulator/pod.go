@@ -3,6 +3,7 @@ package simulator
 import (
 	"cmp"
 	"strconv"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -65,11 +66,18 @@ func (in *Interner) Pod(pod *corev1.Pod) *Pod { return in.pod(pod, false) }
 // requests become Shape.Preemptible, and it is never Unschedulable or Nominated.
 func (in *Interner) ExpendablePod(pod *corev1.Pod) *Pod { return in.pod(pod, true) }
 
+// keyBuffer holds nearly any interning key of a pod.
+type keyBuffer [1024]byte
+
+var keyBuffers = sync.Pool{New: func() any { return &keyBuffer{} }}
+
 func (in *Interner) pod(pod *corev1.Pod, expendable bool) *Pod {
 	if pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		return nil
 	}
-	scratch := make(intern.Key, 0, 512)
+	buffer := keyBuffers.Get().(*keyBuffer)
+	defer keyBuffers.Put(buffer)
+	scratch := intern.Key(buffer[:0])
 	p := &Pod{UID: pod.UID, Name: pod.Name, Node: pod.Spec.NodeName, Created: pod.CreationTimestamp.Time}
 	p.Labels = in.labelSet(scratch, pod)
 	p.Traits = in.traitsOf(scratch, pod)

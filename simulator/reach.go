@@ -3,6 +3,7 @@ package simulator
 import (
 	"iter"
 	"slices"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -24,12 +25,34 @@ func (w *World) Reach(pod *Pod) Reach { return w.reachOf(reachShape(pod)) }
 // The node need not be in the World.
 func (w *World) Reaches(node *NodeInfo) iter.Seq[Reach] {
 	return func(yield func(Reach) bool) {
-		for _, shape := range node.reachShapes {
+		for _, shape := range node.reachShapes.get() {
 			if !yield(w.reachOf(shape)) {
 				return
 			}
 		}
 	}
+}
+
+// lazyReachShapes has each reachShape of a node's pods once, but for its Daemons. Few nodes are ever asked for theirs.
+type lazyReachShapes struct {
+	pods   []*Pod
+	once   sync.Once
+	shapes []*Shape
+}
+
+func (l *lazyReachShapes) get() []*Shape {
+	if l == nil {
+		return nil
+	}
+	l.once.Do(func() {
+		for _, pod := range l.pods {
+			daemon := pod.Traits != nil && pod.DaemonOrMirror()
+			if shape := reachShape(pod); !daemon && !slices.Contains(l.shapes, shape) {
+				l.shapes = append(l.shapes, shape)
+			}
+		}
+	})
+	return l.shapes
 }
 
 // reachShape returns the shape that decides a pod's reach, or nil if that is every node whatever its shape.

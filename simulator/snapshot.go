@@ -5,26 +5,6 @@ import (
 	"slices"
 )
 
-// NodeInfo is a node and the pods bound to it. It is never changed.
-type NodeInfo struct {
-	*Node
-	// Pods is sorted by namespace and name, and includes terminating pods.
-	Pods []*Pod
-	// Daemons has those of them that are DaemonSet or mirror pods, and Terminating those that are terminating.
-	Daemons, Terminating []*Pod
-	// Used sums the pods' Requests, and Preemptible what the expendable ones take besides.
-	Used, Preemptible Resources
-	// HasConsumers means that one of the pods consumes a ProvisioningRequest, which saves looking at those of other nodes.
-	HasConsumers bool
-	// HasSurged means that one of them is Surged.
-	HasSurged bool
-
-	// noAntiAffinity means that none of the pods has anti-affinity.
-	noAntiAffinity bool
-	// reachShapes has each reachShape of the pods that are not Daemons once.
-	reachShapes []*Shape
-}
-
 // Snapshot is the cluster at one moment. It is never changed.
 type Snapshot struct {
 	// Nodes is sorted by name.
@@ -54,23 +34,3 @@ func (s *Snapshot) Index(nodeName string) (int, bool) {
 }
 
 func byNodeName(a, b *NodeInfo) int { return cmp.Compare(a.Name, b.Name) }
-
-func newNodeInfo(node *Node, pods []*Pod) *NodeInfo {
-	h := &NodeInfo{Node: node, Pods: pods, noAntiAffinity: true}
-	for _, pod := range pods {
-		h.Used = h.Used.Plus(pod.Shape.Requests, 1)
-		h.Preemptible = h.Preemptible.Plus(pod.Shape.Preemptible, 1)
-		if pod.Traits != nil && pod.DaemonOrMirror() {
-			h.Daemons = append(h.Daemons, pod)
-		} else if shape := reachShape(pod); !slices.Contains(h.reachShapes, shape) {
-			h.reachShapes = append(h.reachShapes, shape)
-		}
-		if pod.Terminating() {
-			h.Terminating = append(h.Terminating, pod)
-		}
-		h.HasConsumers = h.HasConsumers || pod.Traits != nil && pod.Traits.Consumes != ""
-		h.HasSurged = h.HasSurged || pod.Traits != nil && pod.Traits.Surged
-		h.noAntiAffinity = h.noAntiAffinity && len(pod.Shape.antiAffinity) == 0
-	}
-	return h
-}

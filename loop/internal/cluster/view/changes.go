@@ -81,17 +81,8 @@ func sameToGroup(a, b *simulator.NodeInfo) bool {
 	if a.Node != b.Node || usesVendorDevice(a.Used) != usesVendorDevice(b.Used) {
 		return false
 	}
-	perNodeA, perNodeB := perNodePods(a), perNodePods(b)
-	return slices.Equal(perNodeA, perNodeB) && (len(perNodeA) == len(a.Pods)) == (len(perNodeB) == len(b.Pods))
-}
-
-func perNodePods(node *simulator.NodeInfo) (pods []*simulator.Pod) {
-	for _, pod := range node.Pods {
-		if pod.PerNode() {
-			pods = append(pods, pod)
-		}
-	}
-	return pods
+	gone, come := simulator.PodChanges(a.Pods, b.Pods)
+	return !slices.ContainsFunc(append(gone, come...), (*simulator.Pod).PerNode) && a.OnlyPerNodePods() == b.OnlyPerNodePods()
 }
 
 func namedByReservations(reservations []ledger.Reservation) (nodes, groups []string) {

@@ -169,11 +169,6 @@ func (n *Node) TakesPods() bool {
 	return n.State == Ready && n.ReplaceFor == "" && !n.Avoided && (n.Group == nil || !n.Group.HalfBuilt)
 }
 
-// OnlyPerNodePods says whether the node runs nothing but what every node of its kind does.
-func (n *Node) OnlyPerNodePods() bool {
-	return !slices.ContainsFunc(n.Pods, func(pod *simulator.Pod) bool { return !pod.PerNode() })
-}
-
 // NodeState says what can be expected of a registered node.
 type NodeState string
 

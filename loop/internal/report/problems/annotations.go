@@ -155,7 +155,9 @@ func (l *list) addPodAnnotations(v *view.View) {
 	}
 	visit(v.Cluster.Pending)
 	for _, node := range v.Nodes {
-		visit(node.Pods)
+		if node.HasAutoscalerKeys {
+			visit(node.Pods)
+		}
 	}
 	for _, fault := range slices.Sorted(maps.Keys(oldest)) {
 		l.addAnnotation("pod "+fault, fmt.Sprintf("pod %s/%s, and any like it: %s", oldest[fault].Namespace(), oldest[fault].Name, fault))
