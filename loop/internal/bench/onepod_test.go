@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	goruntime "runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"sync"
@@ -21,6 +22,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/loop"
@@ -29,14 +31,19 @@ import (
 	"github.com/shardscaler/shardscaler/provider/sim/memapi"
 )
 
-// BenchmarkOnePodChanges runs a whole replica, which is the coordinator and holds every shard, on the in-memory API. It compares
-// the process's CPU time in a second in which one pod comes or goes with that in a second in which none does. So it counts the API's
-// work, the watch, the snapshot, the views, every loop that wakes, and the reports. The scan interval is an hour, to keep the work that
-// it paces out of both. It leaves out garbage collection, and gives the allocations instead.
+// BenchmarkOnePodChanges runs a whole replica, which is the coordinator and holds every shard, on the in-memory API.
+//
+// pass-ms is the scale-down pass by the replica's own metric: the snapshot, the view, the plan, the commit and the reports.
+// cpu-ms compares the process's CPU time in a second in which one pod comes or goes with that in a second in which none does.
+// So it adds the watch and every loop that wakes, but also the request and the API's work, which "no-replica" gives alone.
+//
+// The scan interval is an hour, to keep the work that it paces out of all three. They leave out garbage collection.
 func BenchmarkOnePodChanges(b *testing.B) {
 	for _, nodes := range sizes[:2] {
 		b.Run(fmt.Sprint("nodes=", nodes), func(b *testing.B) {
-			r := startLiveReplica(b, nodes)
+			r := newLiveReplica(b, nodes)
+			b.Run("no-replica", func(b *testing.B) { r.compareSeconds(b, func() {}) })
+			r.start(b)
 			b.Run("at-rest", func(b *testing.B) { r.measureChanges(b, 0) })
 			for node := range 4 {
 				for n := lightLoad; n < podsOnNode; n++ {
@@ -51,7 +58,9 @@ func BenchmarkOnePodChanges(b *testing.B) {
 // liveReplica is a running replica of a full cluster.
 type liveReplica struct {
 	*loop.Replica
+	api    *rest.Config
 	client kubernetes.Interface
+	cloud  fixedCloud
 	nodes  int
 	// owner is the ReplicaSet of every pod but the DaemonSets'.
 	owner types.UID
@@ -59,19 +68,22 @@ type liveReplica struct {
 	extraPod bool
 }
 
-func startLiveReplica(tb testing.TB, nodes int) *liveReplica {
+func newLiveReplica(tb testing.TB, nodes int) *liveReplica {
 	server := memapi.New()
 	tb.Cleanup(server.Close)
 	api := server.Config()
 	api.ContentType = runtime.ContentTypeProtobuf
-	r := &liveReplica{client: kubernetes.NewForConfigOrDie(api), nodes: nodes}
-	cloud := r.populate(tb)
+	r := &liveReplica{api: api, client: kubernetes.NewForConfigOrDie(api), nodes: nodes}
+	r.cloud = r.populate(tb)
+	return r
+}
 
+func (r *liveReplica) start(tb testing.TB) {
 	o := config.Defaults()
 	o.Election.Name, o.Election.Namespace = "shardscaler-0", o.Namespace
 	o.ScanInterval, o.Election.DiscoveryInterval = time.Hour, time.Hour
 	o.Election.LeaseDuration, o.Election.RenewDeadline, o.Election.RetryPeriod = time.Hour, 40*time.Minute, 20*time.Minute
-	r.Replica = expect.Must(loop.New(api, cloud, o))
+	r.Replica = expect.Must(loop.New(r.api, r.cloud, o))
 	var running sync.WaitGroup
 	tb.Cleanup(running.Wait)
 	running.Go(func() {
@@ -81,7 +93,7 @@ func startLiveReplica(tb testing.TB, nodes int) *liveReplica {
 	})
 	for deadline := time.Now().Add(5 * time.Minute); ; time.Sleep(time.Second) {
 		if _, state := r.Status(); len(state.Records) == groupCount {
-			return r
+			return
 		}
 		if time.Now().After(deadline) {
 			tb.Fatal("the replica has not read every group")
@@ -140,29 +152,17 @@ func (r *liveReplica) changePod(tb testing.TB) {
 	r.extraPod = !r.extraPod
 }
 
-// measureChanges reports medians. It checks that each change caused a pass of scale-down.
-func (r *liveReplica) measureChanges(b *testing.B, wantUnneeded int) {
+// compareSeconds reports how much more a second with a change takes than one without, as medians. It calls check after each change.
+func (r *liveReplica) compareSeconds(b *testing.B, check func()) {
 	const rounds = 11
-	time.Sleep(3 * time.Second) // For the timers and their taints.
-	goruntime.GC()
+	debug.FreeOSMemory() // Or the runtime would do that meanwhile.
 	var busy, idle []usage
 	for b.Loop() {
 		for range rounds {
-			before := r.passes()
 			idle = append(idle, usageInASecond(b, func(testing.TB) {}))
 			busy = append(busy, usageInASecond(b, r.changePod))
-			if after := r.passes(); after <= before {
-				b.Fatalf("scale-down had made %d passes, and after a change %d", before, after)
-			}
+			check()
 		}
-	}
-	_, state := r.Status()
-	unneeded := 0
-	for _, record := range state.Records {
-		unneeded += len(record.Timers.Unneeded)
-	}
-	if unneeded != wantUnneeded || len(state.Orders.Groups) > 0 {
-		b.Errorf("%d nodes are unneeded, want %d, and the orders are %v", unneeded, wantUnneeded, state.Orders.Groups)
 	}
 	with, without := median(busy), median(idle)
 	b.ReportMetric(0, "ns/op")
@@ -171,13 +171,41 @@ func (r *liveReplica) measureChanges(b *testing.B, wantUnneeded int) {
 	b.ReportMetric(without.cpu.Seconds()*1000, "idle-cpu-ms")
 }
 
-var passCount = regexp.MustCompile(`cluster_autoscaler_function_duration_seconds_count\{function="scaleDown"\} (\d+)`)
+// measureChanges checks that each change causes a pass of scale-down. Scale-up has no reason to wake for a bound pod.
+func (r *liveReplica) measureChanges(b *testing.B, wantUnneeded int) {
+	time.Sleep(3 * time.Second) // For the timers and their taints.
+	var passTimes []float64
+	passes, seconds := r.passes()
+	r.compareSeconds(b, func() {
+		passesBefore, secondsBefore := passes, seconds
+		passes, seconds = r.passes()
+		if passes == passesBefore {
+			b.Fatal("a change caused no pass of scale-down")
+		}
+		passTimes = append(passTimes, seconds-secondsBefore)
+	})
+	slices.Sort(passTimes)
+	b.ReportMetric(passTimes[len(passTimes)/2]*1000, "pass-ms")
 
-// passes returns how many scale-down has made. Scale-up has no reason to wake for a bound pod.
-func (r *liveReplica) passes() int {
+	_, state := r.Status()
+	unneeded := 0
+	for _, record := range state.Records {
+		unneeded += len(record.Timers.Unneeded)
+	}
+	if unneeded != wantUnneeded || len(state.Orders.Groups) > 0 {
+		b.Errorf("%d nodes are unneeded, want %d, and the orders are %v", unneeded, wantUnneeded, state.Orders.Groups)
+	}
+}
+
+// passes returns how many scale-down has made, and how long they took in all.
+func (r *liveReplica) passes() (count, seconds float64) {
 	response := httptest.NewRecorder()
 	r.Handler().ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-	return expect.Must(strconv.Atoi(passCount.FindStringSubmatch(response.Body.String())[1]))
+	read := func(series string) float64 {
+		line := regexp.MustCompile(`cluster_autoscaler_function_duration_seconds_` + series + `\{function="scaleDown"\} (\S+)`)
+		return expect.Must(strconv.ParseFloat(line.FindStringSubmatch(response.Body.String())[1], 64))
+	}
+	return read("count"), read("sum")
 }
 
 type usage struct {

@@ -90,7 +90,11 @@ func TestChurnIsIgnoredOnlyWhilePodsJustWaitForTheirNodes(t *testing.T) {
 		"a pod needs a purchase":        {pending: 2, upcoming: 1},
 		"a pod counts on free room":     {pending: 1, arrange: func(v *view.View) { v.Cluster.Nodes[0].Allocatable.Pods = 2 }},
 		"a pod fits no group":           {pending: 1, arrange: func(v *view.View) { v.Group("pods").Template = nil }},
-		"a node is marked":              {arrange: func(v *view.View) { v.Marked = []int{0} }},
+		"a node is only unneeded":       {arrange: func(v *view.View) { v.Marked = []int{0} }, want: true},
+		"a node is to be replaced": {arrange: func(v *view.View) {
+			v.Marked = []int{0}
+			v.Nodes[0].ReplaceFor = ledger.Expired
+		}},
 	} {
 		v := build(c.pending, config.Defaults().Health)
 		v.Group("pods").Upcoming = c.upcoming

@@ -97,7 +97,8 @@ func (p Planner) ScaleUp(v *view.View, memory Memory, coordinator bool) ScaleUp 
 	})
 	nameRules(up.Unserved, all)
 	nameRules(up.Unassigned, all)
-	onlyPendingPods := len(p.Headroom)+len(gangs)+len(v.Marked)+len(v.Drains().Entries) == 0
+	podsMove := slices.ContainsFunc(v.Marked, func(i int) bool { return !v.Nodes[i].TakesPods() })
+	onlyPendingPods := len(p.Headroom)+len(gangs)+len(v.Drains().Entries) == 0 && !podsMove
 	up.IgnoresChurn = onlyPendingPods && len(unassigned) == 0 && up.onlyWaitsForNodes()
 	return up
 }

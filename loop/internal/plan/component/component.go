@@ -3,7 +3,7 @@
 package component
 
 import (
-	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -58,17 +58,20 @@ const FallbackDelay = 2 * time.Second
 // PositionInLine lines up the living holders of some groups, in those groups' hash order.
 // The position is -1 for a replica that holds none of them.
 func PositionInLine(groups []*view.Group) (position, length int) {
-	groups = slices.SortedStableFunc(slices.Values(groups), func(a, b *view.Group) int {
-		return cmp.Compare(shard.Rank(a.ID), shard.Rank(b.ID))
-	})
-	var before []string
+	held, firstHeld := false, uint64(math.MaxUint64)
 	for _, g := range groups {
 		if g.Held {
-			return len(before), len(before) + 1
+			held, firstHeld = true, min(firstHeld, shard.Rank(g.ID))
 		}
-		if g.Holder != "" && !slices.Contains(before, g.Holder) {
+	}
+	var before []string
+	for _, g := range groups {
+		if !g.Held && g.Holder != "" && shard.Rank(g.ID) < firstHeld && !slices.Contains(before, g.Holder) {
 			before = append(before, g.Holder)
 		}
 	}
-	return -1, len(before)
+	if !held {
+		return -1, len(before)
+	}
+	return len(before), len(before) + 1
 }

@@ -63,7 +63,7 @@ type Decision struct {
 	Replacements map[string][]ledger.Replacement
 	Waiting      map[string]*ledger.Waiter
 	Evacuations  map[string]*ledger.Evacuation
-	// Rolls has an entry for every held group.
+	// Rolls has an entry for every held group that has a stored roll or a due node.
 	Rolls map[string]ledger.Roll
 	// Due says what blocks or delays each due node of the held groups that no stored replacement has.
 	Due map[string]NodeVerdict
@@ -228,7 +228,7 @@ func newIdlePlanner(v *view.View, o Options) *planner {
 	budgets := budget.NewGate(v)
 	p := &planner{
 		view: v, options: o, rules: rules, budgets: budgets, idleBudgets: budgets.WhenIdle(),
-		timed:              map[*view.Group]bool{},
+		timed:              make(map[*view.Group]bool, len(v.Groups)),
 		pdbs:               newPDBTracker(rules, surges),
 		surges:             surges,
 		minimums:           newMinimums(v, o.Limits),
@@ -252,15 +252,23 @@ func (p *planner) start() {
 	p.world = closedWorld(v)
 	deleteRemovingNodes(p.world, v)
 	p.isDestination, p.keptForDrain = make([]bool, len(v.Nodes)), make([]bool, len(v.Nodes))
-	for g := range p.timed {
-		p.decision.Unneeded[g.ID] = map[string]time.Time{}
-	}
+	p.decision.Unneeded = make(map[string]map[string]time.Time, len(p.timed))
 	for _, g := range v.Groups {
+		if p.timed[g] {
+			p.decision.Unneeded[g.ID] = map[string]time.Time{}
+		}
 		if g.Held {
 			p.decision.Waiting[g.Shard] = nil
 			p.decision.Replacements[g.Shard] = nil
 			p.decision.Evacuations[g.Shard] = nil
+		}
+		if _, stored := v.Drains().Rolls[g.ID]; stored && g.Held {
 			p.decision.Rolls[g.ID] = ledger.Roll{Stop: p.storedStop(g)}
+		}
+	}
+	for _, i := range v.Marked {
+		if node := v.Nodes[i]; len(node.Due) > 0 && node.Group.Held {
+			p.decision.Rolls[node.Group.ID] = ledger.Roll{Stop: p.decision.Rolls[node.Group.ID].Stop}
 		}
 	}
 }
