@@ -29,9 +29,16 @@ func (v *View) sharesLayout(last *View, cluster simulator.Changes) bool {
 	}
 	otherInstances := func(g *Group) bool {
 		is, was := recordOf(v.Shared, g.ID), g.Record
-		return is != was && (!slices.Equal(is.Instances, was.Instances) || !maps.Equal(is.Deleted, was.Deleted))
+		return is != was && !slices.Equal(last.registeredInstances(is), last.registeredInstances(was))
 	}
 	return !slices.ContainsFunc(cluster.Nodes, otherInstance) && (v.Shared == last.Shared || !slices.ContainsFunc(last.Groups, otherInstances))
+}
+
+// registeredInstances returns, in order, those that a record claims and that have a Node. The many new ones of a scale-up have none yet.
+func (v *View) registeredInstances(record *ledger.Record) []string {
+	all := slices.AppendSeq(slices.Clone(record.Instances), maps.Keys(record.Deleted))
+	slices.Sort(all)
+	return slices.DeleteFunc(all, func(instance string) bool { return v.NodeOf(instance) == nil })
 }
 
 // staleGroups returns those of the last view's groups that could come out differently now. Nil stands for the nodes of no group.
