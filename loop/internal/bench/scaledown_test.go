@@ -8,6 +8,7 @@ import (
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
+	"github.com/shardscaler/shardscaler/simulator"
 )
 
 // lightLoad is a quarter of a node, so that three of four such nodes can go.
@@ -74,7 +75,20 @@ func checkUnneeded(b *testing.B, candidates int, d disrupt.Decision) {
 	b.ReportMetric(float64(got), "unneeded")
 }
 
-// BenchmarkViewFromNothing is what a view costs when a node has come or gone, or the configuration has changed.
+// BenchmarkViewAfterANodeCame has a first node that shifts all the others.
+func BenchmarkViewAfterANodeCame(b *testing.B) {
+	atEachSize(b, func(b *testing.B, nodes int) {
+		c := fullCluster(b, nodes, deployments(spreadOverZones))
+		r := c.alone()
+		c.SetNode(simulator.NewNode(apiNode("a-new-node", poolName(0), "zone-0", standardNode)))
+		r.inputs.Cluster = c.Snapshot()
+		if v := measure(b, r.view); v.Total[view.NodeCount] != int64(nodes+1) {
+			b.Errorf("the view has %v", v.Total)
+		}
+	})
+}
+
+// BenchmarkViewFromNothing is what a view costs when the configuration or the assignment has changed.
 func BenchmarkViewFromNothing(b *testing.B) {
 	atEachSize(b, func(b *testing.B, nodes int) {
 		r := fullCluster(b, nodes, deployments(spreadOverZones)).alone()

@@ -39,7 +39,7 @@ func Build(in Inputs, o Options, now time.Time) *View { return Update(nil, in, o
 //
 // The unit of work is a group with its nodes. A group is derived again if something that it rests on has changed
 // (changes.go), and a node on which only ordinary pods have come or gone is just copied. Nodes are in the order of their
-// names, whatever order they came in, so positions hold only until a node comes or goes. Every group is then derived again.
+// names, whatever order they came in, so positions hold only until a node comes or goes. The other groups are then copied (layout.go).
 func Update(last *View, in Inputs, o Options, now time.Time) *View {
 	v := &View{
 		Now: now, Cluster: in.Cluster,
@@ -51,11 +51,16 @@ func Update(last *View, in Inputs, o Options, now time.Time) *View {
 	if last != nil {
 		changes = in.Cluster.ChangesSince(last.Cluster)
 	}
-	fromNothing := last == nil || !v.sharesLayout(last, changes)
-	if fromNothing {
-		u.layOut()
-	} else {
+	fromNothing := last == nil || !v.sharesSettings(last, changes)
+	switch {
+	case fromNothing:
+		u.daemons = simulator.Daemons{}
+		u.layOut(nil)
+	case v.sharesLayout(last, changes):
 		u.carryOver(last, changes.Nodes)
+	default:
+		u.daemons = last.daemons
+		u.layOut(last)
 	}
 	if len(u.deriving) > 0 {
 		u.derive()
@@ -84,52 +89,6 @@ type update struct {
 	deriving map[*Group]bool
 	// changed has the positions of those nodes, and of the ones that were copied with other pods.
 	changed []int
-}
-
-// layOut puts each node in its group, and has all of them derived.
-func (u *update) layOut() {
-	u.daemons, u.ungrouped = simulator.Daemons{}, u.newUngrouped()
-	u.Workloads.pdbIndexes = &pdbIndexes{byNamespace: map[string]*pdbIndex{}}
-	groupOf := make(map[string]*Group, len(u.Cluster.Nodes))
-	if u.Shared.Assignment != nil {
-		for _, assigned := range u.Shared.Assignment.Groups {
-			g := u.newGroup(assigned)
-			u.Groups = append(u.Groups, g)
-			for _, instance := range g.Record.Instances {
-				groupOf[instance] = g
-			}
-			for instance := range g.Record.Deleted {
-				groupOf[instance] = g
-			}
-		}
-	}
-	delete(groupOf, "")
-	for i, info := range u.Cluster.Nodes {
-		g := u.orUngrouped(groupOf[info.ProviderID])
-		g.Nodes = append(g.Nodes, i)
-	}
-	u.indexInstances()
-	u.Nodes = make([]*Node, len(u.Cluster.Nodes))
-	for _, g := range u.Groups {
-		u.add(g)
-	}
-	u.add(nil)
-}
-
-func (v *View) indexInstances() {
-	v.byInstance, v.duplicated = make(map[string]int, len(v.Cluster.Nodes)), map[string]bool{}
-	for i, node := range v.Cluster.Nodes {
-		if node.ProviderID == "" {
-			continue
-		}
-		other, duplicate := v.byInstance[node.ProviderID]
-		if duplicate {
-			v.duplicated[node.ProviderID] = true
-		}
-		if !duplicate || !node.Created.Before(v.Cluster.Nodes[other].Created) {
-			v.byInstance[node.ProviderID] = i
-		}
-	}
 }
 
 // carryOver starts from the last view, and has its stale groups derived again.

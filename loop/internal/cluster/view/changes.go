@@ -11,16 +11,20 @@ import (
 )
 
 // This file says which groups an update must derive again. Whatever deriving reads must be covered here:
-// an input in sharesLayout or staleGroups, a property of pods in sameToGroup, and a use of the clock in nextDeadline.
+// an input in sharesSettings, sharesLayout or staleGroups, a property of pods in sameToGroup, and a use of the clock in nextDeadline.
 
-// sharesLayout says whether the last view has the same nodes in the same groups, under the same settings.
-// If not, nothing of it is carried over.
+// sharesSettings says whether the last view has all the same that concerns every group. If not, nothing of it is carried over.
+func (v *View) sharesSettings(last *View, cluster simulator.Changes) bool {
+	return !cluster.DaemonSets && !cluster.ResourceSlices &&
+		!v.Now.Round(0).Before(last.Now) && // By the wall clock, which can be set back.
+		v.Shared.Assignment == last.Shared.Assignment && v.Shared.Prices == last.Shared.Prices && v.refusalCause() == last.refusalCause() &&
+		v.Live == last.Live && slices.Equal(v.Quotas, last.Quotas) && reflect.DeepEqual(&v.options, &last.options) &&
+		maps.Equal(v.holders, last.holders) && maps.Equal(v.held, last.held)
+}
+
+// sharesLayout says whether the last view has the same nodes in the same groups.
 func (v *View) sharesLayout(last *View, cluster simulator.Changes) bool {
-	if cluster.Shifted || cluster.DaemonSets || cluster.ResourceSlices ||
-		v.Now.Round(0).Before(last.Now) || // By the wall clock, which can be set back.
-		v.Shared.Assignment != last.Shared.Assignment || v.Shared.Prices != last.Shared.Prices || v.refusalCause() != last.refusalCause() ||
-		v.Live != last.Live || !slices.Equal(v.Quotas, last.Quotas) || !reflect.DeepEqual(&v.options, &last.options) ||
-		!maps.Equal(v.holders, last.holders) || !maps.Equal(v.held, last.held) {
+	if cluster.Shifted {
 		return false
 	}
 	otherInstance := func(i int) bool {

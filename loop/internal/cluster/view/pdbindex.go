@@ -56,7 +56,7 @@ type pdbIndexes struct {
 }
 
 func (c *pdbIndexes) get(namespace string, pdbs []*PDB) *pdbIndex {
-	if c == nil {
+	if c == nil || len(pdbs) == 0 {
 		return newPDBIndex(pdbs)
 	}
 	c.mu.Lock()
