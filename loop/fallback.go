@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/component"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/disrupt"
 )
@@ -17,10 +18,16 @@ type timerFallback struct {
 	found map[string][]string
 }
 
+// fallbackPause grows with the cost of such a pass, which repeats the leads' work and would otherwise undo its division.
+func fallbackPause(underusedNodes int) time.Duration {
+	const perNode, longest = 10 * time.Millisecond, 20 * time.Second
+	return min(max(component.FallbackDelay, time.Duration(underusedNodes)*perNode), longest)
+}
+
 // timersToSave leaves out the groups in which the fallback finds the same nodes as last time. Replicas that try different
 // components can disagree for good. The lead then has the last word, or the two would undo each other's writes for ever.
-func (f *timerFallback) timersToSave(decision disrupt.Decision, now time.Time) map[string]map[string]time.Time {
-	if now.Before(f.at) {
+func (f *timerFallback) timersToSave(decision disrupt.Decision, v *view.View) map[string]map[string]time.Time {
+	if v.Now.Before(f.at) {
 		return decision.Unneeded
 	}
 	timers, found := maps.Clone(decision.Unneeded), map[string][]string{}
@@ -30,7 +37,7 @@ func (f *timerFallback) timersToSave(decision disrupt.Decision, now time.Time) m
 			delete(timers, group)
 		}
 	}
-	f.at, f.found = now.Add(component.FallbackDelay), found
+	f.at, f.found = v.Now.Add(fallbackPause(len(v.Underused))), found
 	return timers
 }
 

@@ -81,7 +81,7 @@ func (s *scaleDown) pass(ctx context.Context, v *view.View) (time.Time, error) {
 	for node, why := range decision.Kept {
 		s.report.Kept(ctx, node, why)
 	}
-	if err := s.saveTimers(ctx, v, s.fallback.timersToSave(decision, v.Now)); err != nil {
+	if err := s.saveTimers(ctx, v, s.fallback.timersToSave(decision, v)); err != nil {
 		return v.Now.Add(time.Second), err
 	}
 	if err := s.output.drain(ctx, v, decision); err != nil {

@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
@@ -21,6 +22,8 @@ type replica struct {
 	expander scaleup.Expander
 	// last is the view from before any pod was pending, or before the last churn.
 	last *view.View
+	// fallbackAt is when it is to plan the components that others lead.
+	fallbackAt time.Time
 }
 
 func replicaNames(count int) (names []string) {
@@ -39,7 +42,7 @@ func (c *cluster) replicas(count int) (replicas []replica) {
 		for shard, holder := range holders {
 			in.Held[shard] = holder == name
 		}
-		r := replica{inputs: in, options: c.options, expander: c.expander}
+		r := replica{inputs: in, options: c.options, expander: c.expander, fallbackAt: now.Add(component.FallbackDelay)}
 		r.inputs.Cluster = new(*in.Cluster)
 		r.inputs.Cluster.Pending = nil
 		r.last = r.view()
@@ -73,7 +76,7 @@ func (r replica) scaleUp() scaleup.Decision {
 
 func (r replica) scaleDown() disrupt.Decision {
 	v := r.view()
-	options := disrupt.Options{ScaleDown: r.options.ScaleDown, Rules: r.rules(), OnlyUnderused: true, FallbackAt: now.Add(component.FallbackDelay)}
+	options := disrupt.Options{ScaleDown: r.options.ScaleDown, Rules: r.rules(), OnlyUnderused: true, FallbackAt: r.fallbackAt}
 	options.ScaleUp.Balance = scaleup.Balance(r.options.ScaleUp.Balance)
 	pending, _ := demand.Pending(v, r.options.Demand)
 	return disrupt.Plan(v, headroom.Targets(v, nil, pending.Pods), options)

@@ -42,27 +42,48 @@ func BenchmarkReplicaPlanning(b *testing.B) {
 			return bought
 		})
 	})
-	b.Run("scale-down", func(b *testing.B) { compareScaleDown(b, nodes, false, time.Minute) })
-	b.Run("scale-down-balanced", func(b *testing.B) { compareScaleDown(b, nodes, true, time.Minute) })
-	b.Run("scale-down-due", func(b *testing.B) { compareScaleDown(b, nodes, false, time.Hour) })
+	for _, pass := range []scaleDownPass{
+		{name: "scale-down"},
+		{name: "scale-down-balanced", balanced: true},
+		{name: "scale-down-due", due: true},
+		{name: "scale-down-fallback", fallback: true},
+	} {
+		b.Run(pass.name, func(b *testing.B) { pass.compare(b, nodes) })
+	}
 }
 
-// compareScaleDown is the pass that repeats while timers run, or once they have run out. It leaves out the
-// passes in which a holder is the fallback for the leads.
-func compareScaleDown(b *testing.B, nodes int, balanced bool, unneededFor time.Duration) {
+// scaleDownPass is one that repeats while timers run or, if they are due, once they have run out.
+type scaleDownPass struct {
+	name          string
+	balanced, due bool
+	// fallback is for the rare pass in which each holder also plans in case the leads do not.
+	fallback bool
+}
+
+func (pass scaleDownPass) compare(b *testing.B, nodes int) {
 	c := newCluster(b, standardGroups())
-	c.options.ScaleUp.Balance.Enabled = balanced
+	c.options.ScaleUp.Balance.Enabled = pass.balanced
 	all := c.addNodes(c.groups, nodes)
 	for pool := range pools {
 		own := slices.DeleteFunc(slices.Clone(all), func(n *corev1.Node) bool { return n.Labels[poolLabel] != poolName(pool) })
 		inPool := func(pod *corev1.Pod) { pod.Spec.NodeSelector[poolLabel] = poolName(pool) }
 		c.loadLightly(poolName(pool), own, inPool)
 	}
+	unneededFor := time.Minute
+	if pass.due {
+		unneededFor = time.Hour
+	}
 	c.startTimers(unneededFor)
 	compareReplicas(b, c, func(r replica) int {
+		if pass.fallback {
+			r.fallbackAt = now
+		}
 		d := r.scaleDown()
-		if due := unneededFor > c.options.Group.ScaleDownUnneededTime.Value; due != (len(d.Admit) > 0) {
+		if pass.due != (len(d.Admit) > 0) {
 			b.Errorf("%d drains were admitted after %v", len(d.Admit), unneededFor)
+		}
+		for _, group := range d.Fallback {
+			delete(d.Unneeded, group) // Its lead counts it.
 		}
 		return countUnneeded(d)
 	})
