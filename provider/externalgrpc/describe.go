@@ -40,11 +40,11 @@ func (p *Provider) describe(ctx context.Context, group string) (provider.Descrip
 	calls.Go(func() {
 		defer recovery.Into(&templateErr) // The caller cannot, on this goroutine.
 		d.Template, templateErr = p.template(ctx, group)
-		d.HourlyPrice, priceErr = p.hourlyPrice(ctx, d.Template)
+		d.HourlyPrice, priceErr = ifImplemented(p, "price of "+group, func() (float64, error) { return p.hourlyPrice(ctx, d.Template) })
 	})
 	calls.Go(func() {
 		defer recovery.Into(&optionsErr)
-		d.Options, optionsErr = p.options(ctx, group)
+		d.Options, optionsErr = ifImplemented(p, "options of "+group, func() (provider.Options, error) { return p.options(ctx, group) })
 	})
 	d.GPULabel, labelErr = p.cachedGPULabel(ctx)
 	calls.Wait()
@@ -65,6 +65,23 @@ func (p *Provider) describe(ctx context.Context, group string) (provider.Descrip
 		HourlyPrice: templateErr != nil || priceErr != nil,
 	}
 	return d, nil
+}
+
+// declinedFor is how long a call that the server does not implement is left out.
+const declinedFor = time.Minute
+
+// ifImplemented returns the zero value for a call that the server does not implement.
+func ifImplemented[T any](p *Provider, name string, call func() (T, error)) (T, error) {
+	var none T
+	if _, declined := p.declined.Get(name); declined {
+		return none, nil
+	}
+	answer, err := call()
+	if unimplemented(err) {
+		p.declined.Set(name, nil, declinedFor)
+		return none, nil
+	}
+	return answer, err
 }
 
 func (p *Provider) template(ctx context.Context, group string) (*corev1.Node, error) {
@@ -109,7 +126,7 @@ func (p *Provider) hourlyPrice(ctx context.Context, node *corev1.Node) (float64,
 	request.StartTimestamp, request.StartTime = encodeTime(start)
 	request.EndTimestamp, request.EndTime = encodeTime(start.Add(time.Hour))
 	reply, err := p.client.PricingNodePrice(ctx, request)
-	if err != nil && !unimplemented(err) {
+	if err != nil {
 		return 0, err
 	}
 	if err := checkAmount("the price", reply.GetPrice()); err != nil {

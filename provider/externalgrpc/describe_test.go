@@ -11,6 +11,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
+	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
@@ -137,6 +139,23 @@ func TestAFailedPartOfADescriptionCostsNoOther(t *testing.T) {
 		expect.NoError(t, err)
 		expect.Equal(t, name, parts{got.Template != nil, got.Options.ZeroOrMaxNodeScaling != nil, got.Warning != nil, got.ReadFailures}, test.want)
 		expect.Equal(t, name+": price", got.HourlyPrice, 0)
+	}
+}
+
+func TestCallsThatAreNotImplementedAreLeftOutForAMinute(t *testing.T) {
+	s := serve(t, handlers{"NodeGroupTemplateNodeInfo": reply(empty.text(2, node("pool", "a")))})
+	p, clock := s.connect(t), clocktesting.NewFakeClock(time.Now())
+	p.declined = cache.NewExpiringWithClock(clock)
+	for _, step := range []struct {
+		after time.Duration
+		group string
+		calls int
+	}{{0, "g", 1}, {declinedFor / 2, "g", 1}, {0, "other", 2}, {declinedFor, "g", 3}} {
+		clock.Step(step.after)
+		got, err := p.Describe(t.Context(), step.group)
+		expect.NoError(t, errors.Join(err, got.Warning))
+		expect.Equal(t, "calls for options", len(s.got("NodeGroupGetOptions")), step.calls)
+		expect.Equal(t, "calls for a price", len(s.got("PricingNodePrice")), step.calls)
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 func (p *Provider) options(ctx context.Context, group string) (provider.Options, error) {
 	request := &protos.NodeGroupAutoscalingOptionsRequest{Id: group, Defaults: encodeOptions(p.defaults)}
 	reply, err := p.client.NodeGroupGetOptions(ctx, request)
-	if err != nil && !unimplemented(err) {
+	if err != nil {
 		return provider.Options{}, err
 	}
 	if reply.GetNodeGroupAutoscalingOptions() == nil {

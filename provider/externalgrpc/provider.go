@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/status"
+	"k8s.io/apimachinery/pkg/util/cache"
 
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/externalgrpc/internal/protos"
@@ -38,6 +39,8 @@ type Provider struct {
 	defaults  provider.Options
 	refresher *refresher
 	gpuLabel  atomic.Pointer[string]
+	// declined has the optional calls that the server has lately not implemented.
+	declined *cache.Expiring
 }
 
 var _ provider.Provider = (*Provider)(nil)
@@ -81,6 +84,7 @@ func open(c config, o Options) (*Provider, error) {
 		return nil, err
 	}
 	p := &Provider{conn: conn, client: protos.NewCloudProviderClient(conn), timeout: timeout, defaults: o.Defaults}
+	p.declined = cache.NewExpiring()
 	p.refresher = &refresher{call: p.refresh, interval: o.RefreshInterval, connections: handshakes.connections.Load}
 	return p, nil
 }
