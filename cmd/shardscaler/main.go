@@ -24,6 +24,9 @@ import (
 // kubectl runs a plugin, and asks it for completions, through files with these names.
 const pluginName, completerName = "kubectl-shardscaler", "kubectl_complete-shardscaler"
 
+// gcPercent is a replica's GOGC. Most of its heap is the cluster's pods, which Go's default of 100 would pay for twice.
+const gcPercent = 80
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
@@ -63,6 +66,9 @@ func runAs(ctx context.Context, program string, args []string, stdin io.Reader, 
 		return command("--version")
 	}
 	settings.Logging.Start(os.Stderr)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	return serve.Run(ctx, settings)
 }
 
