@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"sync/atomic"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/sim"
+	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -32,6 +34,27 @@ func TestAStaleDeletionDoesNotHammerTheProvider(t *testing.T) {
 			t.Errorf("%d calls in ten seconds, want about one a second", got)
 		}
 	})
+}
+
+func TestAPurchaseIsConfirmedAtOnceUnlessManyOthersHaveYetToStart(t *testing.T) {
+	for others, want := range map[int]time.Duration{0: 0, 3: 0, 20: time.Second} {
+		inRig(t, 1, func(t *testing.T, r *rig) {
+			groups := []shard.Group{{ID: "g", Shard: "s", Max: 100}}
+			for i := range others {
+				groups = append(groups, shard.Group{ID: fmt.Sprint("other-", i), Shard: "t", Max: 100})
+			}
+			r.assign(groups...)
+			for _, g := range groups {
+				expect.NoError(t, r.Store.UpdateRecord(t.Context(), g.ID, func(*ledger.State, *ledger.Record) error { return nil }))
+				expect.NoError(t, r.Store.UpdateOrders(t.Context(), func(state *ledger.State, orders *ledger.Orders) error {
+					orders.Add(state.Records[g.ID], 1, time.Now())
+					return nil
+				}))
+			}
+			expect.Equivalent(t, "pause", expect.Must(r.NodeGroup("g").Reconcile(t.Context())), want)
+			expect.Equivalent(t, "target", expect.Must(r.sim.Read(t.Context(), "g")).Target, 2)
+		})
+	}
 }
 
 // interruptedCloud lets something happen between a read and its use.

@@ -132,7 +132,7 @@ func (c *Controller) reconcile(ctx context.Context, handingOver bool) (again boo
 		}
 	}
 	if u.call != nil {
-		again = c.call(ctx, u.call, u.retry)
+		again = c.call(ctx, u.call, u.retry) && !c.readCanWait(u.call)
 	}
 	c.reported = c.Report.Nodes(obs.view, obs.group, c.reported)
 	return again, c.advanceDeletingDrains(ctx)

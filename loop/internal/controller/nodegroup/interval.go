@@ -15,6 +15,8 @@ const (
 	maxPeriod   = time.Minute
 	// standbyPause leaves most of a provider's rate limit to Cluster Autoscaler.
 	standbyPause = 30 * time.Second
+	// manyUnstarted is how many groups with unstarted orders keep the API server busy.
+	manyUnstarted = 16
 )
 
 // pause is the time until the next read.
@@ -38,6 +40,21 @@ func (c *Controller) pause(state *ledger.State) time.Duration {
 		holders.Insert(replica)
 	}
 	return untilNextPeriod(time.Now(), pause, holders.Len())
+}
+
+// readCanWait says whether a purchase was accepted while many other groups have yet to make theirs.
+// The read and the write that confirm it would only delay those, and follow at the next interval instead.
+func (c *Controller) readCanWait(called *ledger.Operation) bool {
+	if c.reply.err != nil || called.To <= called.From {
+		return false
+	}
+	state, unstarted := c.Store.State(), 0
+	for group := range state.Records {
+		if state.Unstarted(group) > 0 {
+			unstarted++
+		}
+	}
+	return unstarted >= manyUnstarted
 }
 
 func (c *Controller) hasWork(state *ledger.State) bool {
