@@ -112,6 +112,12 @@ func (c *cluster) reset(ctx context.Context) error {
 	})
 }
 
+// collectGarbage has the API server do so now. Otherwise one program's burst would pay for the garbage of those before it.
+func (c *cluster) collectGarbage(ctx context.Context) error {
+	_, err := c.client.Discovery().RESTClient().Get().AbsPath("/debug/pprof/heap").Param("gc", "1").DoRaw(ctx)
+	return err
+}
+
 func (c *cluster) burstWorkloads() (all []*appsv1.ReplicaSet) {
 	for workload := range c.burst.workloads {
 		set := newWorkload(pendingNamespace, fmt.Sprint("job", workload), c.burst.podsPerWorkload)

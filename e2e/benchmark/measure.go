@@ -88,10 +88,14 @@ func (t *trial) start(ctx context.Context, p program, limit time.Duration) error
 	if timedOut {
 		return fmt.Errorf("it did not start within %v; %s", limit, t.processes[0].LogTail())
 	}
-	if err == nil {
-		wake.Sleep(ctx, afterStart)
+	if err != nil {
+		return err
 	}
-	return err
+	if err := t.cluster.collectGarbage(ctx); err != nil {
+		return err
+	}
+	wake.Sleep(ctx, afterStart)
+	return nil
 }
 
 func (t *trial) stop() {
