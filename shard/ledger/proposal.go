@@ -14,7 +14,8 @@ type Proposal struct {
 	Saving
 	// Load is the size of the pods that it was made for. If that has shrunk, a smaller purchase may do.
 	Load int64 `json:"load,omitempty"`
-	// Stale means that another of the shard's has started since it was found. It keeps its timers, and waits for the next search.
+	// Stale means that another of the shard's has started since it was found, or that nodes for pending pods were still to come.
+	// It keeps its timers, and waits for the next search.
 	Stale bool `json:"outdated,omitempty"`
 }
 

@@ -3,7 +3,7 @@
 //
 // LowerBound says what fractions of nodes would cost, and so what each pod is worth (bound.go, simplex.go).
 // Cheapest finds whole nodes that really hold the pods (search.go, fill.go).
-// Staging finds an order in which to replace nodes that the scheduler will not spoil (stages.go, stagingmodel.go).
+// Staging finds an order in which to replace nodes that the scheduler will not spoil (stages.go, stagingmodel.go, payoff.go).
 package cost
 
 import (

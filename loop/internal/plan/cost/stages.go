@@ -9,11 +9,13 @@ import (
 )
 
 const (
-	// annealings is how many times the search starts afresh. Each may check a node
-	// for a pod annealingWork times, and try maxChanges changes for each old node.
-	annealings, annealingWork, maxChanges = 4, 2_500_000, 2000
+	// annealings is how many times the search starts afresh: many short runs find better plans than a few long ones.
+	// Each may check a node for a pod annealingWork times, and try maxChanges changes for each old node.
+	annealings, annealingWork, maxChanges = 24, 600_000, 500
+	// maxPlans is how many of the best results are returned.
+	maxPlans = 4
 	// startThreshold is how much worse a change may be at first, as a share of the mean old node's price.
-	startThreshold = 0.15
+	startThreshold = 0.1
 	// penaltyGrowth is how much the weight of a penalty grows during one annealing, from 1.
 	penaltyGrowth = 2
 	// A plan has at most maxStages stages, each of which buys at most maxStageNodes nodes.
@@ -37,6 +39,7 @@ type Staging struct {
 	// MaxOld is the most old nodes in one stage, and StageCharge what a stage counts as costing.
 	MaxOld      int
 	StageCharge float64
+	Payoff      Payoff
 }
 
 // OldNode is a node that may go.
@@ -53,12 +56,12 @@ type OldNode struct {
 // Stage is some new nodes, by their types, and the positions of the old nodes that are drained once those are there.
 type Stage struct{ Types, Old []int }
 
-// Plans returns a few cheap sequences of stages, none of them empty. Each stage saves what its nodes require.
+// Plans returns a few cheap sequences of stages, the cheapest first and none of them empty. Each stage saves what its nodes require.
 //
 // The scheduler spreads pods over all the room that it has, and so spoils a packing. What can be chosen is which nodes stay, which
 // are drained together, and which new nodes are there by then. This searches those choices by threshold accepting, a form of simulated
 // annealing, and judges each plan with a model of the scheduler (see stagingModel). The seed is fixed, so the result is repeatable.
-// The cost is at most annealings × annealingWork checks of a node for a pod, which is about a tenth of a second.
+// The cost is at most annealings × annealingWork checks of a node for a pod, which is about 0.15 s.
 func (p Staging) Plans() (plans [][]Stage) {
 	m := newStagingModel(p)
 	s := annealer{stagingModel: m, types: m.promisingTypes(), random: rand.New(rand.NewPCG(0, 0))}
@@ -68,8 +71,11 @@ func (p Staging) Plans() (plans [][]Stage) {
 		known := slices.ContainsFunc(found, func(other stagingPlan) bool { return slices.Equal(other.stageOf, best.stageOf) })
 		if best.cost < 0 && !known {
 			found = append(found, best)
-			plans = append(plans, best.stages())
 		}
+	}
+	slices.SortStableFunc(found, func(a, b stagingPlan) int { return cmp.Compare(a.cost, b.cost) })
+	for _, plan := range found[:min(len(found), maxPlans)] {
+		plans = append(plans, plan.stages())
 	}
 	return plans
 }
@@ -78,7 +84,7 @@ func (p Staging) Plans() (plans [][]Stage) {
 type stagingPlan struct {
 	stageOf []int
 	bought  [maxStages][maxStageNodes]int
-	// cost is the change of the bill, plus all charges. The penalty is for what does not work.
+	// cost is all charges, less the payoff of the saving. The penalty is for what does not work.
 	cost, penalty float64
 }
 

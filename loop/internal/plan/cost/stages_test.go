@@ -12,7 +12,7 @@ import (
 // A fifth node is cheap, and has no room. Its pod would need a third new node.
 func twoKindsOfPod() Staging {
 	compute, memory := simulator.Resources{MilliCPU: 8, Memory: 8}, simulator.Resources{MilliCPU: 4, Memory: 32}
-	s := Staging{MaxOld: 5, StageCharge: 0.01, Sizes: []simulator.Resources{compute, memory}}
+	s := Staging{MaxOld: 5, StageCharge: 0.01, Payoff: Payoff{Excess: 10}, Sizes: []simulator.Resources{compute, memory}}
 	s.Types = []NodeType{{Free: compute, Price: 1, Limit: Unlimited}, {Free: memory, Price: 1, Limit: Unlimited}}
 	s.Classes = []PodClass{
 		{Requests: simulator.Resources{MilliCPU: 2, Memory: 2}, Count: 4, Fits: []int{0, 1}},
@@ -33,11 +33,13 @@ func TestStagingSendsEachNodesPodsToTheTypeThatSuitsThem(t *testing.T) {
 		edit func(*Staging)
 		want []string
 	}{
-		"both":                          {func(*Staging) {}, []string{compute, memory}},
-		"not without the type":          {func(s *Staging) { s.Types[1].Limit = 0 }, []string{compute}},
-		"not below the required saving": {func(s *Staging) { s.Old[0].Required, s.Old[2].Required = 3, 3 }, []string{memory}},
-		"not if the pods cost more":     {func(s *Staging) { s.Old[1].Charge = 0.9 }, []string{compute}},
-		"nothing one node at a time":    {func(s *Staging) { s.MaxOld = 1 }, nil},
+		"both":                            {func(*Staging) {}, []string{compute, memory}},
+		"not without the type":            {func(s *Staging) { s.Types[1].Limit = 0 }, []string{compute}},
+		"not below the required saving":   {func(s *Staging) { s.Old[0].Required, s.Old[2].Required = 3, 3 }, []string{memory}},
+		"not if the pods cost more":       {func(s *Staging) { s.Old[1].Charge = 0.9 }, []string{compute}},
+		"only the cheaper near the bound": {func(s *Staging) { s.Old[1].Charge, s.Payoff.Excess = 0.3, 0.8 }, []string{compute}},
+		"both far from the bound":         {func(s *Staging) { s.Old[1].Charge = 0.3 }, []string{compute, memory}},
+		"nothing one node at a time":      {func(s *Staging) { s.MaxOld = 1 }, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := twoKindsOfPod()

@@ -12,20 +12,14 @@ const (
 	unplacedFactor = 1.5
 )
 
-// drainTrial is one way in which a plan might be carried out: with each stage's drains in
-// their order or backward, and with pods that go where the scheduler likes or to the first node that fits.
-type drainTrial struct{ backward, firstFit bool }
-
-// A plan must work in all trials. Among thousands of plans, many would work in one by luck, and then fail in the cluster.
-var trials = []drainTrial{{}, {backward: true}, {firstFit: true}, {backward: true, firstFit: true}}
-
-// stagingModel judges plans. It goes by resources alone, which makes a trial some tens of times quicker than a simulation.
+// stagingModel judges plans. It goes by resources alone, which makes a run some tens of times quicker than a simulation.
 type stagingModel struct {
 	*model
 	old         []OldNode
 	headroom    []int
 	maxOld      int
 	stageCharge float64
+	payoff      Payoff
 	// byPosition and values line up with the Problem's Classes. A class that fits no type is nil.
 	byPosition []*podClass
 	values     []float64
@@ -40,7 +34,7 @@ type stagingModel struct {
 	// bins has the old nodes, the other nodes that are there, and then a place for each node that a plan can buy.
 	bins     []bin
 	firstNew int
-	// open and placed belong to the trial that is running.
+	// open and placed belong to the current run.
 	open   []*bin
 	placed []placedPod
 	// work counts the checks of a node for a pod.
@@ -62,7 +56,7 @@ type placedPod struct {
 
 func newStagingModel(p Staging) *stagingModel {
 	m := &stagingModel{
-		model: newModel(p.Problem), old: p.Old, headroom: p.Headroom, maxOld: p.MaxOld, stageCharge: p.StageCharge,
+		model: newModel(p.Problem), old: p.Old, headroom: p.Headroom, maxOld: p.MaxOld, stageCharge: p.StageCharge, payoff: p.Payoff,
 		byPosition: make([]*podClass, len(p.Classes)), values: make([]float64, len(p.Classes)),
 	}
 	addBin := func(t int) {
@@ -109,17 +103,19 @@ func newStagingModel(p Staging) *stagingModel {
 	return m
 }
 
-// judge returns a plan's change of the bill with all charges, and a penalty for what is wrong with it, which
+// judge returns a plan's cost, and a penalty for what is wrong with it, which
 // is smaller the nearer the plan is to working. It may stop as soon as the cost and the weighted penalty are over the limit.
 func (m *stagingModel) judge(p *stagingPlan, limit, weight float64) (cost, penalty float64) {
 	var used [maxStages]bool
+	var saving float64
 	for stage := range maxStages {
 		used[stage] = slices.Contains(p.stageOf, stage)
 		if used[stage] {
-			stageCost, stagePenalty := m.judgeStage(p, stage)
-			cost, penalty = cost+stageCost, penalty+stagePenalty
+			stageSaving, charge, stagePenalty := m.judgeStage(p, stage)
+			saving, cost, penalty = saving+stageSaving, cost+charge, penalty+stagePenalty
 		}
 	}
+	cost -= m.payoff.Of(saving)
 	if m.exceedsLimits(p, used) {
 		return cost, math.Inf(1)
 	}
@@ -128,9 +124,10 @@ func (m *stagingModel) judge(p *stagingPlan, limit, weight float64) (cost, penal
 		return cost, math.Inf(1)
 	}
 	unplaced := m.shortfall(p, used)
-	for _, trial := range trials {
+	// Among thousands of plans, many would work in one order of drains by luck, and then fail in the cluster.
+	for _, backward := range []bool{false, true} {
 		if unplaced <= allowed {
-			unplaced = max(unplaced, m.run(p, used, trial, allowed))
+			unplaced = max(unplaced, m.run(p, used, backward, allowed))
 		}
 	}
 	return cost, penalty + unplaced
@@ -161,8 +158,8 @@ func (m *stagingModel) shortfall(p *stagingPlan, used [maxStages]bool) (penalty 
 	return penalty
 }
 
-func (m *stagingModel) judgeStage(p *stagingPlan, stage int) (cost, penalty float64) {
-	var saving, required, charge, lastPrice float64
+func (m *stagingModel) judgeStage(p *stagingPlan, stage int) (saving, charge, penalty float64) {
+	var required, lastPrice float64
 	drained := 0
 	for i := range m.old {
 		if old := &m.old[i]; p.stageOf[i] == stage {
@@ -179,14 +176,14 @@ func (m *stagingModel) judgeStage(p *stagingPlan, stage int) (cost, penalty floa
 		}
 	}
 	if drained > m.maxOld {
-		return 0, math.Inf(1)
+		return 0, 0, math.Inf(1)
 	}
 	// A stage that pays only once its last node has gone must be certain that it can go.
 	uncertain := drained > 1 && saving <= lastPrice*(1+tolerance) && !m.fitsOneNewNode(p, stage)
 	if uncertain || saving < required*(1-tolerance) {
 		penalty = max(saving, required) // The stage gains nothing.
 	}
-	return m.stageCharge + charge - saving, penalty
+	return saving, m.stageCharge + charge, penalty
 }
 
 func (m *stagingModel) fitsOneNewNode(p *stagingPlan, stage int) bool {
@@ -234,9 +231,9 @@ func (m *stagingModel) openStaying(p *stagingPlan) {
 	}
 }
 
-// run carries a plan out, and returns the penalty for the pods that find no room.
+// run carries a plan out, with each stage's drains in their order or backward, and returns the penalty for the pods that find no room.
 // It stops once that is over the limit, and leaves the bins as they were.
-func (m *stagingModel) run(p *stagingPlan, used [maxStages]bool, trial drainTrial, limit float64) (penalty float64) {
+func (m *stagingModel) run(p *stagingPlan, used [maxStages]bool, backward bool, limit float64) (penalty float64) {
 	defer m.unplaceAll()
 	m.openStaying(p)
 	for stage := range maxStages {
@@ -249,25 +246,26 @@ func (m *stagingModel) run(p *stagingPlan, used [maxStages]bool, trial drainTria
 			}
 		}
 		for i := range m.old {
-			if trial.backward {
+			if backward {
 				i = len(m.old) - 1 - i
 			}
 			if p.stageOf[i] == stage && penalty <= limit {
-				penalty += m.place(m.old[i].Pods, trial.firstFit)
+				penalty += m.place(m.old[i].Pods, m.likeScheduler)
 			}
 		}
 	}
-	return penalty + m.place(m.headroom, true)
+	return penalty + m.place(m.headroom, m.firstFit)
 }
 
 // place returns the penalty for the pods that find no room.
-func (m *stagingModel) place(pods []int, firstFit bool) (penalty float64) {
+func (m *stagingModel) place(pods []int, choose func(*podClass) *bin) (penalty float64) {
 	for _, position := range pods {
 		class := m.byPosition[position]
 		if class == nil {
 			return math.Inf(1)
 		}
-		b := m.choose(class, firstFit)
+		m.work += len(m.open)
+		b := choose(class)
 		if b == nil {
 			penalty += max(unplacedFactor*m.values[position], tolerance)
 			continue
@@ -279,17 +277,26 @@ func (m *stagingModel) place(pods []int, firstFit bool) (penalty float64) {
 	return penalty
 }
 
-// choose returns the open bin that the scheduler would, or nil. That prefers the emptiest, and one with few pods of the class.
-func (m *stagingModel) choose(class *podClass, firstFit bool) (best *bin) {
-	m.work += len(m.open)
+func (b *bin) takes(class *podClass) bool {
+	return class.set.has[b.nodeType] && b.free.covers(class.request) && (!class.onePerNode || b.pods[class.position] == 0)
+}
+
+// firstFit returns the first open bin that takes a pod, or nil.
+func (m *stagingModel) firstFit(class *podClass) *bin {
+	for _, b := range m.open {
+		if b.takes(class) {
+			return b
+		}
+	}
+	return nil
+}
+
+// likeScheduler returns the open bin that the scheduler would, or nil. That prefers the emptiest, and one with few pods of the class.
+func (m *stagingModel) likeScheduler(class *podClass) (best *bin) {
 	bestScore := math.Inf(-1)
 	for _, b := range m.open {
-		siblings := b.pods[class.position]
-		if !class.set.has[b.nodeType] || !b.free.covers(class.request) || class.onePerNode && siblings > 0 {
+		if !b.takes(class) {
 			continue
-		}
-		if firstFit {
-			return b
 		}
 		score := 1.0
 		for r, scale := range m.scale[b.nodeType] {
@@ -297,7 +304,7 @@ func (m *stagingModel) choose(class *podClass, firstFit bool) (best *bin) {
 				score = share
 			}
 		}
-		score -= float64(siblingScore * siblings)
+		score -= float64(siblingScore * b.pods[class.position])
 		if score > bestScore {
 			best, bestScore = b, score
 		}

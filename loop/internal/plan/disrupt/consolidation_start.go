@@ -52,7 +52,7 @@ func (p *planner) startProposal(targets []headroom.Target) {
 		}
 		for _, proposal := range p.view.Drains().Proposals[shard] {
 			if proposal.Stale {
-				break
+				continue
 			}
 			nodes := p.nodesIfReady(proposal)
 			purchases := scaleup.Resolve(buyingView, proposal.Buy, p.options.Limits)
@@ -123,15 +123,20 @@ func replacementsLeaveRoom(v *view.View, o config.ScaleDown) bool {
 }
 
 // pendingPodsWouldTake says whether the new nodes would go to pods that are waiting now, as while a workload grows.
-// Pods for which scale-up has long bought nothing do not count. They would hold the proposal up for ever.
 func (p *planner) pendingPodsWouldTake(purchases []scaleup.Purchase) bool {
-	waiting := slices.Clone(p.unplaced)
-	if !p.anyUpcoming() {
-		waiting = slices.DeleteFunc(waiting, func(pod *simulator.Pod) bool { return !p.requeueIfAhead(pod.Created.Add(orderTimeout)) })
-	}
+	waiting := p.awaitingNodes(p.view.Groups)
 	defer p.world.Rollback(p.world.Checkpoint())
 	addNodes(p.world, purchases)
 	return len(p.world.PlaceAll(waiting)) < len(waiting)
+}
+
+// awaitingNodes returns the unplaced pods that may soon get a node from some groups.
+// Pods for which scale-up has long bought nothing do not count. They would hold a proposal up for ever.
+func (p *planner) awaitingNodes(groups []*view.Group) []*simulator.Pod {
+	if anyUpcoming(groups) {
+		return p.unplaced
+	}
+	return slices.DeleteFunc(slices.Clone(p.unplaced), func(pod *simulator.Pod) bool { return !p.requeueIfAhead(pod.Created.Add(orderTimeout)) })
 }
 
 // nodesIfReady returns a proposal's nodes if all of them can go, and have waited for everything that they must.

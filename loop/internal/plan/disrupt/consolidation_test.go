@@ -315,6 +315,54 @@ func TestAPendingPodThatFitsNowhereElseKeepsItsNode(t *testing.T) {
 	}
 }
 
+func TestNothingIsBoughtForAProposalFoundWhileNodesForPendingPodsWereToCome(t *testing.T) {
+	f := newFleet(t)
+	f.flags.ScaleDownDelayAfterAdd.Value = 0
+	f.offer("dear", "4", "16Gi", 0.3)
+	f.offer("cheap", "4", "16Gi", 0.1)
+	f.offer("large", "16", "64Gi", 0.5)
+	f.fill("dear", 3)
+	f.propose("me")
+	f.wait(unneededTime)
+	f.editPod(f.pod("", 12), func(pod *simulator.Pod) { pod.Created = f.now })
+	f.propose("me")
+	f.order()
+	f.supply()
+	f.bind()
+	expect(t, "started before the next search", f.pass().Started != nil, false)
+
+	f.rest()
+	expect(t, "sizes", f.sizes(), sizes{"large": 1})
+	expect(t, "bought", f.bought, 1)
+}
+
+func TestNearItsLowerBoundABillIsLoweredOnlyByMoreThanGaps(t *testing.T) {
+	for name, test := range map[string]struct {
+		group      string
+		pods       []int
+		fullNodes  int
+		wantsSmall bool
+	}{
+		"a gap, far from the bound": {"large", []int{2, 2, 2}, 1, true},
+		"a gap, near it":            {"large", []int{2, 2, 2}, 9, false},
+		"a mostly idle node":        {"large", []int{1, 1, 1}, 9, true},
+		"a dear node":               {"dear", []int{2, 2, 2}, 9, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFleet(t)
+			f.offer("large", "8", "32Gi", 0.4)
+			f.offer("small", "6", "24Gi", 0.3)
+			f.offer("dear", "6", "24Gi", 0.4)
+			f.fill(test.group, test.pods...)
+			for range test.fullNodes {
+				f.fill("large", 2, 2, 2, 2)
+			}
+			f.rest()
+			expect(t, "replaced", f.sizes()["small"] == 1, test.wantsSmall)
+		})
+	}
+}
+
 func TestPlainScaleDownRemovesTheDearerNode(t *testing.T) {
 	for _, dear := range []string{"a", "b"} {
 		for _, holder := range []string{"me", "other"} {

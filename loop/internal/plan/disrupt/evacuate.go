@@ -94,7 +94,7 @@ func (p *planner) untaintedElsewhere(shard string) bool {
 // nodes are on their way that could change that, it is blocked and others go first.
 func (e *evacuationUpdate) atRisk(c *candidate) bool {
 	blocker := e.planner.risk.mayStrand(c)
-	if blocker != nil && !e.planner.anyUpcoming() {
+	if blocker != nil && !anyUpcoming(e.planner.view.Groups) {
 		e.keep(c, Keep{Reason: reason.NoDestination, Blocker: blocker})
 		if !slices.Contains(e.next.Deferred, c.Name) {
 			e.next.Deferred = append(slices.Clip(e.next.Deferred), c.Name)

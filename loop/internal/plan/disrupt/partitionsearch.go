@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/loop/internal/plan/cost"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/reason"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 	"github.com/shardscaler/shardscaler/shard/ledger"
@@ -27,7 +28,7 @@ const (
 	// make the mean pod worth more than a whole ordinary node.
 	maxMoveCharge = 1.0 / 3
 	// Among worthwhile choices, each moved pod and each step counts as this share of what the mean pod is worth.
-	podCharge, stepCharge = 0.08, 0.1
+	podCharge, stepCharge = 0.1, 0.1
 	// These say what work takes, counted in pods moved.
 	estimateCost, quoteCostOfGroup, quoteCostOfPod = 50, 3, 6
 	// rounding is the relative error below which two sums of prices are equal.
@@ -50,11 +51,11 @@ type partitionSearch struct {
 	partition partition
 	quoter    scaleup.Quoter
 	headroom  keptHeadroom
-	// value says what a pod is worth.
-	value func(*simulator.Pod) float64
+	values    scaleup.Values
 	// meanValue is what the mean pod is worth, and waste has the share of each node's price that its pods do not need.
 	meanValue float64
 	waste     map[*candidate]float64
+	payoff    cost.Payoff
 	// budget is the work that is left, and reserve the part of it that estimates leave to simulations.
 	budget, reserve int
 
@@ -96,20 +97,14 @@ func (p *planner) newPartitionSearch(partition partition, quoter scaleup.Quoter,
 		waste: map[*candidate]float64{}, proposed: map[*candidate]bool{},
 	}
 	pods := movedPods(partition.candidates)
-	s.value = s.quoter.Values(pods)
+	s.values = s.quoter.Values(pods)
 	for _, c := range partition.candidates {
-		worth := s.worth(c.Moved)
+		worth := s.values.OfPods(c.Moved)
 		s.waste[c] = 1 - worth/s.price(c)
 		s.meanValue += worth / float64(max(len(pods), 1))
 	}
+	s.payoff = cost.Payoff{Excess: s.excess()}
 	return s
-}
-
-func (s *partitionSearch) worth(pods []*simulator.Pod) (sum float64) {
-	for _, pod := range pods {
-		sum += s.value(pod)
-	}
-	return sum
 }
 
 // quote is Quoter.Quote, charged to the budget.
@@ -199,20 +194,15 @@ func (s *partitionSearch) bestSequence(candidates []*candidate, limit int) seque
 		estimated = s.improve(noEstimate, ranked)
 	}
 	// The search is a heuristic, so what an earlier one has found stays until a better is.
-	best := s.tryOut(ranked, s.asProposed)
+	best := s.betterOf(nil, s.tryOut(ranked, s.asProposed))
 	for i, e := range s.shortlist() {
 		if i > 0 && s.budget <= 0 {
 			break
 		}
-		if steps := s.inParts(e.nodes, s.mostInOneStep(e.nodes), s.allAtOnce); steps.betterThan(best) {
-			best = steps
-		}
+		best = s.betterOf(best, s.inParts(e.nodes, s.mostInOneStep(e.nodes), s.allAtOnce))
 	}
 	if nodes := withNextRanked(estimated.nodes, ranked, limit); len(nodes) > 0 && s.budget >= stagingCost {
-		steps := s.inParts(nodes, maxConsolidated, s.inStages)
-		if steps.betterThan(best) {
-			best = steps
-		}
+		best = s.betterOf(best, s.inParts(nodes, maxConsolidated, s.inStages))
 	}
 	return best
 }
@@ -325,7 +315,7 @@ func (s *partitionSearch) improve(best estimate, ranked []*candidate) estimate {
 func (s *partitionSearch) estimate(nodes []*candidate, rival estimate) (e estimate, stuck *simulator.Pod) {
 	defer s.world.Rollback(s.world.Checkpoint())
 	pods := s.moveToExistingNodes(nodes)
-	e = s.weigh(nodes, s.worth(pods))
+	e = s.weigh(nodes, s.values.OfPods(pods))
 	if !e.worthwhile || !e.betterThan(rival) {
 		e.worthwhile = false
 		return e, nil

@@ -57,7 +57,7 @@ func Propose(v *view.View, targets []headroom.Target, o Options) Proposals {
 		return proposals
 	}
 	p := newPlanner(withGroupBackoff(v), o)
-	p.placePending(p.simulateDrains(), nil)
+	p.unplaced, _ = p.placePending(p.simulateDrains(), nil)
 	p.replace()
 	candidates := p.consolidationCandidates(len(targets) > 0)
 	kept := p.keptHeadroom(targets, indexesOf(candidates))
@@ -73,9 +73,20 @@ func Propose(v *view.View, targets []headroom.Target, o Options) Proposals {
 		}
 		share := float64(len(partition.candidates)) / float64(len(candidates))
 		s := p.newPartitionSearch(partition, quoters[first], kept, int(share*searchBudget))
-		proposals[partition.lead.Shard] = append(proposals[partition.lead.Shard], s.run(1+int(share*maxProposed))...)
+		found := s.run(1 + int(share*maxProposed))
+		if p.expectsNodes(partition.groups, quoters[first]) {
+			for i := range found {
+				found[i].Stale = len(found[i].Buy) > 0
+			}
+		}
+		proposals[partition.lead.Shard] = append(proposals[partition.lead.Shard], found...)
 	}
 	return proposals
+}
+
+// expectsNodes says whether some groups are about to get nodes for pending pods. What those leave free may make a proposal's purchase needless.
+func (p *planner) expectsNodes(groups []*view.Group, quoter scaleup.Quoter) bool {
+	return slices.ContainsFunc(p.awaitingNodes(groups), func(pod *simulator.Pod) bool { return !quoter.CannotBuyFor(pod) })
 }
 
 // consolidationCandidates returns the nodes that a proposal may have. It closes them, and the unneeded nodes.

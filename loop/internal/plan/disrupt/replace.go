@@ -123,11 +123,11 @@ func (p *planner) moveWhatFits(from int, pods []*simulator.Pod) {
 
 // noRoomOrdered says whether a replacement has waited long enough to conclude that no room will be bought for it.
 func (p *planner) noRoomOrdered(waitingSince time.Time) bool {
-	return !waitingSince.IsZero() && !p.anyUpcoming() && !p.requeueIfAhead(waitingSince.Add(orderTimeout))
+	return !waitingSince.IsZero() && !anyUpcoming(p.view.Groups) && !p.requeueIfAhead(waitingSince.Add(orderTimeout))
 }
 
-func (p *planner) anyUpcoming() bool {
-	return slices.ContainsFunc(p.view.Groups, func(g *view.Group) bool { return g.Upcoming > 0 })
+func anyUpcoming(groups []*view.Group) bool {
+	return slices.ContainsFunc(groups, func(g *view.Group) bool { return g.Upcoming > 0 })
 }
 
 func namesOf(candidates []*candidate) (all []string) {

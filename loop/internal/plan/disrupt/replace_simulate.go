@@ -116,7 +116,7 @@ func (h keptHeadroom) cost() int { return len(h.pods) + min(len(h.pods), 1)*len(
 // changes nothing. Otherwise it returns nil, and leaves the pods moved.
 //
 // The model of the scheduler is not exact, and drains overlap. A purchase that is enough only by luck would leave the last node
-// behind, or half drained. So it must also be enough with the drains in the opposite order, and with pods that take the first node that fits.
+// behind, or half drained. So it must also be enough with the drains in the opposite order.
 func (p *planner) simulateReplacement(nodes []*candidate, purchases []scaleup.Purchase, headroom keptHeadroom) (stuck *simulator.Pod) {
 	w := p.world
 	start := w.Checkpoint()
@@ -129,10 +129,6 @@ func (p *planner) simulateReplacement(nodes []*candidate, purchases []scaleup.Pu
 	slices.Reverse(backward)
 	stuck = moveAll(w, backward, likeScheduler(w, nodes, added), nil)
 	w.Rollback(bought)
-	if stuck == nil {
-		stuck = moveAll(w, nodes, w.FirstFit, nil)
-		w.Rollback(bought)
-	}
 	if stuck == nil {
 		stuck = moveAll(w, nodes, likeScheduler(w, nodes, added), p.risk)
 	}

@@ -37,9 +37,6 @@ func Replaceable(v *view.View, groups []*view.Group, o Options) (nodes []scaleup
 	}
 	for _, c := range p.withinMinimums(candidates) {
 		share := 1 - forecastFactor*c.Group.Options.MinSaving.Value
-		if c.Proposal != nil {
-			share = min(share, c.Proposal.NewPrice/c.Proposal.OldPrice)
-		}
 		pods := slices.SortedStableFunc(slices.Values(c.Moved), simulator.LargerFirst)
 		nodes = append(nodes, scaleup.ReplaceableNode{Index: c.index, Pods: pods, Credit: max(0, share) * c.price.Amount()})
 	}

@@ -217,7 +217,7 @@ func (p *planner) awaitNewNodes(t *rollProgress) reason.Reason {
 		if !t.UsesDueNodes {
 			t.Avoided = p.nodesToAvoid(t.candidate)
 		}
-	case !purchase.coming && !p.anyUpcoming() && len(p.rescheduling) == 0:
+	case !purchase.coming && !anyUpcoming(p.view.Groups) && len(p.rescheduling) == 0:
 		return reason.RoomTaken
 	case overdue:
 		return reason.RoomFailed

@@ -1,7 +1,6 @@
 package disrupt
 
 import (
-	"math"
 	"slices"
 
 	"github.com/shardscaler/shardscaler/loop/internal/plan/cost"
@@ -16,26 +15,15 @@ const (
 	// maxTopUps is how many pods' worth of room may be added to a purchase to allow for the scheduler.
 	maxTopUps = 8
 	// unlikeCharge is the share of the pods' worth that a step is expected to lose if the scheduler may choose among unlike nodes.
-	unlikeCharge = 0.05
+	unlikeCharge = 0.02
 	// maxStagingChoices is how many other nodes a search for stages may put pods on.
 	maxStagingChoices = 32
 	// These are the work of a simulation for each pod, and that of a search for stages, counted in pods moved.
-	simulationCost, stagingCost = 15, 50_000
+	simulationCost, stagingCost = 15, 64_000
 )
 
 // sequence is consolidations that run one after another. Each saves enough by itself, and has been simulated after those before it.
 type sequence []estimate
-
-func (steps sequence) score() (sum float64) {
-	for _, e := range steps {
-		sum += e.score
-	}
-	return sum
-}
-
-func (steps sequence) betterThan(other sequence) bool {
-	return len(steps) > 0 && (len(other) == 0 || steps.score() > other.score()+rounding*math.Abs(other.score()))
-}
 
 // strategy replaces some or all of some closed nodes. It leaves their pods moved, and its purchases counted.
 type strategy func(nodes []*candidate) sequence
@@ -127,7 +115,7 @@ func (s *partitionSearch) inStages(nodes []*candidate) sequence {
 	nodes = inDrainOrder(nodes)
 	others := choicesFor(s.world, nodes)
 	open := slices.Concat(indexesOf(nodes), others[:min(len(others), maxStagingChoices)])
-	staging := cost.Staging{MaxOld: s.mostInOneStep(nodes), StageCharge: stepCharge * s.meanValue}
+	staging := cost.Staging{MaxOld: s.mostInOneStep(nodes), StageCharge: stepCharge * s.meanValue, Payoff: s.payoff}
 	var pods [][]*simulator.Pod
 	for _, c := range nodes {
 		s.world.ReopenNode(c.index)
@@ -139,7 +127,7 @@ func (s *partitionSearch) inStages(nodes []*candidate) sequence {
 	var bestPlan []scaleup.Stage
 	for _, plan := range s.quoter.Plans(staging, pods, s.headroomOn(open), open) {
 		steps := s.tryOut(nodes, func(nodes []*candidate) sequence { return s.follow(plan, nodes) })
-		if steps.betterThan(best) {
+		if s.outscores(steps, best) {
 			best, bestPlan = steps, plan
 		}
 	}
@@ -220,7 +208,7 @@ func (s *partitionSearch) simulate(e *estimate) (stuck *simulator.Pod) {
 	}
 	s.quoter.Count(e.purchases, 1)
 	if s.spreadsOverUnlikeNodes(e.nodes) {
-		e.score -= unlikeCharge * s.worth(movedPods(e.nodes))
+		e.score -= unlikeCharge * s.values.OfPods(movedPods(e.nodes))
 	}
 	return nil
 }

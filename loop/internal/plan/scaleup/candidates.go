@@ -39,7 +39,7 @@ func (r *firstRound) forUnhelped(sim simulation) mix {
 // that even the complete purchase would leave, and without ever more of the queue's end.
 func (r *firstRound) candidates(lateAnyway []*simulator.Pod) (mixes []mix) {
 	defer r.restore(r.save())
-	left := r.world.Schedule(r.queue, r.firstFuture, nil)
+	left := r.schedule(r.queue)
 	if len(lateAnyway) > 0 {
 		mixes = r.mixesFor(slices.DeleteFunc(slices.Clone(left), func(pod *simulator.Pod) bool { return slices.Contains(lateAnyway, pod) }))
 	}

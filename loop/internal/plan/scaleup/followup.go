@@ -38,12 +38,10 @@ func (r *firstRound) wastefulNodes() []ReplaceableNode {
 	}
 	unfit := func(pod *simulator.Pod) bool { return len(r.templates.fits(pod)) == 0 }
 	nodes := slices.DeleteFunc(r.options.Replaceable(r.likeFirstTier()), func(n ReplaceableNode) bool { return slices.ContainsFunc(n.Pods, unfit) })
-	value := Quoter{r.planner}.Values(slices.Concat(r.queue, podsOn(nodes)))
+	values := Quoter{r.planner}.Values(slices.Concat(r.queue, podsOn(nodes)))
 	used := map[int]float64{}
 	for _, node := range nodes {
-		for _, pod := range node.Pods {
-			used[node.Index] += value(pod) / r.view.NodePrice(r.view.Nodes[node.Index]).Amount()
-		}
+		used[node.Index] = values.OfPods(node.Pods) / r.view.NodePrice(r.view.Nodes[node.Index]).Amount()
 	}
 	nodes = slices.DeleteFunc(nodes, func(n ReplaceableNode) bool { return WellUsed(r.view.Nodes[n.Index].Group, 1-used[n.Index]) })
 	slices.SortStableFunc(nodes, func(a, b ReplaceableNode) int { return cmp.Compare(used[a.Index], used[b.Index]) })
@@ -75,38 +73,25 @@ func podsOn(nodes []ReplaceableNode) (pods []*simulator.Pod) {
 // mixesWithFollowUps returns mixes for some pending pods together with the pods of the 1, 2, 3… most wasteful nodes.
 func (r *firstRound) mixesWithFollowUps(pods []*simulator.Pod) (mixes []mix) {
 	defer r.restore(r.save())
-	for _, node := range r.wasteful {
-		r.vacate(node)
-		pods = slices.Concat(pods, node.Pods)
+	for i := range r.wasteful {
+		pods = slices.Concat(pods, r.vacate(r.wasteful[i:i+1]))
 		mixes = append(mixes, r.mixesFor(pods)...)
 	}
 	return mixes
 }
 
-func (r *firstRound) vacate(node ReplaceableNode) {
-	r.world.DeleteNode(node.Index)
-	for _, pod := range node.Pods {
-		r.world.Unplace(pod, node.Index)
+// vacate deletes some nodes, and returns their pods.
+func (r *firstRound) vacate(nodes []ReplaceableNode) []*simulator.Pod {
+	for _, node := range nodes {
+		r.world.DeleteNode(node.Index)
+		for _, pod := range node.Pods {
+			r.world.Unplace(pod, node.Index)
+		}
 	}
+	return podsOn(nodes)
 }
 
-// followUpCredit returns the credit of the wasteful nodes whose pods would all fit on the future nodes, and changes nothing.
-// It also tries the greatest credits first, since a small node can take the room of a large one.
-func (r *firstRound) followUpCredit() (best float64) {
-	byCredit := slices.SortedStableFunc(slices.Values(r.wasteful), func(a, b ReplaceableNode) int { return cmp.Compare(b.Credit, a.Credit) })
-	for _, nodes := range [][]ReplaceableNode{r.wasteful, byCredit} {
-		start, credit := r.world.Checkpoint(), 0.0
-		for _, node := range nodes {
-			before := r.world.Checkpoint()
-			r.vacate(node)
-			if left := r.world.Schedule(node.Pods, r.firstFuture, nil); len(left) > 0 {
-				r.world.Rollback(before)
-			} else {
-				credit += node.Credit
-			}
-		}
-		r.world.Rollback(start)
-		best = max(best, credit)
-	}
-	return best
+// move places the pods of vacated nodes, and returns those that are left. The scheduler prefers the future nodes, which are the emptiest.
+func (r *firstRound) move(pods []*simulator.Pod) (left []*simulator.Pod) {
+	return r.world.PlaceAll(r.schedule(pods))
 }

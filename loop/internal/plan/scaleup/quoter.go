@@ -166,30 +166,3 @@ func (q Quoter) types(limit func(*plannedGroup) int) (types []cost.NodeType) {
 func (q Quoter) PriorityFactor(g *view.Group) float64 {
 	return math.Pow(priorityFactor, float64(q.planner.byGroup[g].tier))
 }
-
-// Values returns what each pod would cost in the cheapest fleet of fractions of nodes, with the PriorityFactor.
-// No purchase for some of the pods costs less than their values.
-func (q Quoter) Values(pods []*simulator.Pod) func(*simulator.Pod) float64 {
-	p := q.planner
-	problem := cost.Problem{Types: q.types(func(g *plannedGroup) int {
-		if p.limits.room(g) > 0 {
-			return cost.Unlimited
-		}
-		return g.Staying
-	})}
-	positions := map[*simulator.Shape]int{}
-	for _, pod := range pods {
-		shape := p.templates.world.Shape(pod)
-		if _, known := positions[shape]; !known {
-			positions[shape] = len(problem.Classes)
-			problem.Classes = append(problem.Classes, cost.PodClass{Requests: pod.Shape.Requests, Fits: p.templates.fits(pod)})
-		}
-		problem.Classes[positions[shape]].Count++
-	}
-	bound := problem.LowerBound()
-	values := make(map[*simulator.Shape]float64, len(positions))
-	for shape, i := range positions {
-		values[shape] = bound.Values[i]
-	}
-	return func(pod *simulator.Pod) float64 { return values[p.templates.world.Shape(pod)] }
-}

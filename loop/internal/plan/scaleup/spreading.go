@@ -31,7 +31,7 @@ const (
 // meant for later ones, which stay pending and cause a second purchase. So each candidate is judged by its price plus that of the second
 // purchase, with World.Schedule as the scheduler. The candidates are mixes for the front of the queue: the pods at its end are
 // those that will be left, and nodes that come when the others are bound go to them alone.
-// A candidate is credited with the wasteful nodes that it has room for (followup.go).
+// A candidate is also judged as the start of a plan that replaces some wasteful nodes (followup.go).
 //
 // The choice depends on the future nodes, and not on whether they are upcoming or bought. So once a plan finds it best to buy nothing more,
 // the next plan does too, until the nodes are there or maxDeferral has passed.
@@ -41,8 +41,10 @@ type firstRound struct {
 	queue []*simulator.Pod
 	// firstFuture is the world's first future node.
 	firstFuture int
-	// best has the spending of both rounds, and maxLate is how many pods a better one may leave to the second.
-	best    quotation
+	// best has the spending of all rounds, if the first bestFollowUps of the wasteful nodes are replaced.
+	best          quotation
+	bestFollowUps int
+	// maxLate is how many pods a better mix may leave to the second round.
 	maxLate int
 	tried   []mix
 	// suitable marks the groups that some mix tried so far, or its second round, buys from.
@@ -91,7 +93,7 @@ func (p *planner) allowForSpreading(sim simulation, complete quotation) (mix, ti
 	case p.view.Now.Before(until.Add(maxDeferral/2)) && !p.secondRoundChosen:
 		// The wait has just ended. These nodes come after the upcoming ones, so they are for the pods that the scheduler will leave.
 		p.secondRoundChosen = true
-		if _, second := r.nextRound(r.queue); !second.mix.empty() {
+		if second := r.purchaseFor(r.schedule(r.queue)); !second.mix.empty() {
 			return second.mix, time.Time{}
 		}
 	}
@@ -114,7 +116,7 @@ func (r *firstRound) choose(sim simulation, complete mix) mix {
 		from = r.best.mix
 		for _, m := range from.neighbours(r.suitable) {
 			if len(r.tried) < limit && r.imbalance(m) <= r.imbalance(from) {
-				r.try(m)
+				r.tryWith(m, r.bestFollowUps, r.bestFollowUps)
 			}
 		}
 	}
@@ -122,34 +124,68 @@ func (r *firstRound) choose(sim simulation, complete mix) mix {
 }
 
 // try makes a mix the best if it is, and returns the pods that the scheduler would leave. It skips one that it has tried.
-func (r *firstRound) try(m mix) (late []*simulator.Pod) {
+func (r *firstRound) try(m mix) (late []*simulator.Pod) { return r.tryWith(m, 0, len(r.wasteful)) }
+
+// tryWith is try for each number of follow-ups in a range.
+func (r *firstRound) tryWith(m mix, fewest, most int) (late []*simulator.Pod) {
 	if slices.ContainsFunc(r.tried, func(other mix) bool { return slices.Equal(m, other) }) {
 		return nil
 	}
 	r.tried = append(r.tried, m)
 	defer r.restore(r.save())
 	r.addMix(m)
-	late, second := r.nextRound(r.queue)
-	r.addMix(second.mix)
-	_, third := r.nextRound(late)
-	all := quotation{mix: m, spent: r.spendingOn(m), unplaced: second.unplaced}
-	for tier := range all.spent {
-		all.spent[tier] += second.spent[tier]*secondRoundFactor + third.spent[tier]*thirdRoundFactor
-	}
-	all.spent[0] -= r.followUpCredit()
-	if r.best.mix == nil || len(late) <= r.maxLate && all.compare(r.best) < 0 {
-		r.best = all
-	}
-	for i := range r.suitable {
-		r.suitable[i] = r.suitable[i] || m[i]+second.mix[i] > 0
+	late = r.schedule(r.queue)
+	for followUps := fewest; followUps <= most; followUps++ {
+		later := r.laterRounds(late, r.wasteful[:followUps])
+		all := quotation{mix: m, spent: r.spendingOn(m).plus(later.spent), unplaced: later.unplaced}
+		if r.best.mix == nil || len(late) <= r.maxLate && all.compare(r.best) < 0 {
+			r.best, r.bestFollowUps = all, followUps
+		}
+		for i := range r.suitable {
+			r.suitable[i] = r.suitable[i] || m[i]+later.mix[i] > 0
+		}
 	}
 	return late
 }
 
-// nextRound lets the scheduler place pods on the future nodes. It returns those that are left, and the purchase for them.
-func (r *firstRound) nextRound(queue []*simulator.Pod) (late []*simulator.Pod, next quotation) {
-	late = r.world.Schedule(queue, r.firstFuture, nil)
-	return late, r.cheapest(r.inBuyingOrder(r.world.Classify(late)))
+// laterRounds forecasts what the late pods and the replacement of some nodes will cost, and changes nothing. The mix is the second round's.
+func (r *firstRound) laterRounds(late []*simulator.Pod, followUps []ReplaceableNode) quotation {
+	defer r.restore(r.save())
+	moved := r.vacate(followUps)
+	second := r.secondRound(late, moved)
+	r.addMix(second.mix)
+	left := r.schedule(late)
+	third := r.purchaseFor(left)
+	all := quotation{mix: second.mix, spent: second.spent.times(secondRoundFactor).plus(third.spent.times(thirdRoundFactor)), unplaced: second.unplaced}
+	if len(followUps) == 0 {
+		return all
+	}
+	r.addMix(third.mix)
+	r.schedule(left)
+	replacement := r.purchaseFor(r.move(moved))
+	all.spent, all.unplaced = all.spent.plus(replacement.spent), slices.Concat(all.unplaced, replacement.unplaced)
+	for _, node := range followUps {
+		all.spent[0] -= node.Credit
+	}
+	return all
+}
+
+// secondRound returns the purchase for the late pods, with room for the moved ones, and changes nothing. Without late pods there is no such round.
+func (r *firstRound) secondRound(late, moved []*simulator.Pod) quotation {
+	if len(late) == 0 {
+		return r.purchaseFor(nil)
+	}
+	defer r.restore(r.save())
+	return r.purchaseFor(slices.Concat(late, r.move(moved)))
+}
+
+// schedule lets the scheduler place pods on the future nodes, and returns those that are left.
+func (r *firstRound) schedule(queue []*simulator.Pod) (late []*simulator.Pod) {
+	return r.world.Schedule(queue, r.firstFuture, nil)
+}
+
+func (r *firstRound) purchaseFor(pods []*simulator.Pod) quotation {
+	return r.cheapest(r.inBuyingOrder(r.world.Classify(pods)))
 }
 
 // bindingEnds is when the scheduler should have filled the newest node, and tried the newest pod again.

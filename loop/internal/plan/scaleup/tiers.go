@@ -115,6 +115,14 @@ func (s spending) times(factor float64) spending {
 	return product
 }
 
+func (s spending) plus(other spending) spending {
+	sum := slices.Clone(s)
+	for tier, amount := range other {
+		sum[tier] += amount
+	}
+	return sum
+}
+
 // compare goes by the last tier in which two differ by more than rounding.
 func (s spending) compare(other spending) int {
 	for tier := len(s) - 1; tier >= 0; tier-- {
