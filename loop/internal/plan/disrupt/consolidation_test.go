@@ -363,6 +363,17 @@ func TestNearItsLowerBoundABillIsLoweredOnlyByMoreThanGaps(t *testing.T) {
 	}
 }
 
+func TestTheRoomOfANodeThatMustStayKeepsABillFromBeingNearItsBound(t *testing.T) {
+	f := newFleet(t)
+	f.offer("large", "8", "32Gi", 0.4)
+	f.offer("small", "4", "16Gi", 0.2)
+	f.fill("large", 1, 1, 1, 1, 1, 1, 1)
+	f.pod(f.fill("large", 4), 1, safeToEvict("false"))
+	f.fill("large", 2, 2, 2, 2)
+	f.rest()
+	expect(t, "sizes", f.sizes(), sizes{"large": 2, "small": 1})
+}
+
 func TestPlainScaleDownRemovesTheDearerNode(t *testing.T) {
 	for _, dear := range []string{"a", "b"} {
 		for _, holder := range []string{"me", "other"} {

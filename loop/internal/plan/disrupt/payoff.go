@@ -13,20 +13,33 @@ const (
 	maxGap = 0.5
 )
 
-// excess is what the partition must save to be near its lower bound. Only gaps are tolerated: the scheduler leaves new ones
-// at the next change of demand, whereas a node that is mostly idle, or dear even when it is full, would be paid for all along.
+// excess is what the partition's groups must save to be near their lower bound. Only gaps are tolerated: the scheduler leaves
+// new ones at the next change of demand, whereas a node that is mostly idle, or dear even when it is full, would be paid for all along.
 func (s *partitionSearch) excess() float64 {
-	var waste, gaps, tolerated float64
+	candidates := map[int]*candidate{}
 	for _, c := range s.partition.candidates {
-		price, wasted := s.price(c), s.waste[c]*s.price(c)
-		waste += wasted
-		tolerated += nearBound * c.Group.Options.MinSaving.Value * (price - wasted)
-		wasteIfFull := s.waste[c] - s.values.OfRoom(c.Group, s.world.Free(c.index))/price
-		if s.waste[c] < maxGap && scaleup.WellUsed(c.Group, wasteIfFull) {
-			gaps += wasted
+		candidates[c.index] = c
+	}
+	var wasted, gaps, tolerated float64
+	for _, g := range s.partition.groups {
+		for _, i := range g.Nodes {
+			if !s.planner.view.Nodes[i].TakesPods() {
+				continue
+			}
+			// All that can be gained from a node that stays is its room.
+			idle := s.values.OfRoom(g, s.world.Free(i))
+			price, waste := g.Price.Amount()*s.quoter.PriorityFactor(g), idle
+			if c := candidates[i]; c != nil {
+				price, waste = s.price(c), s.waste[c]*s.price(c)
+			}
+			wasted += waste
+			tolerated += nearBound * g.Options.MinSaving.Value * max(price-waste, 0)
+			if waste < maxGap*price && scaleup.WellUsed(g, (waste-idle)/price) {
+				gaps += waste
+			}
 		}
 	}
-	return waste - min(gaps, tolerated)
+	return wasted - min(gaps, tolerated)
 }
 
 // score is the payoff of the steps' saving, less their charges. It is the worst possible
