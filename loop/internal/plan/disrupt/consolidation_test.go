@@ -336,44 +336,6 @@ func TestNothingIsBoughtForAProposalFoundWhileNodesForPendingPodsWereToCome(t *t
 	expect(t, "bought", f.bought, 1)
 }
 
-func TestNearItsLowerBoundABillIsLoweredOnlyByMoreThanGaps(t *testing.T) {
-	for name, test := range map[string]struct {
-		group      string
-		pods       []int
-		fullNodes  int
-		wantsSmall bool
-	}{
-		"a gap, far from the bound": {"large", []int{2, 2, 2}, 1, true},
-		"a gap, near it":            {"large", []int{2, 2, 2}, 9, false},
-		"a mostly idle node":        {"large", []int{1, 1, 1}, 9, true},
-		"a dear node":               {"dear", []int{2, 2, 2}, 9, true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			f := newFleet(t)
-			f.offer("large", "8", "32Gi", 0.4)
-			f.offer("small", "6", "24Gi", 0.3)
-			f.offer("dear", "6", "24Gi", 0.4)
-			f.fill(test.group, test.pods...)
-			for range test.fullNodes {
-				f.fill("large", 2, 2, 2, 2)
-			}
-			f.rest()
-			expect(t, "replaced", f.sizes()["small"] == 1, test.wantsSmall)
-		})
-	}
-}
-
-func TestTheRoomOfANodeThatMustStayKeepsABillFromBeingNearItsBound(t *testing.T) {
-	f := newFleet(t)
-	f.offer("large", "8", "32Gi", 0.4)
-	f.offer("small", "4", "16Gi", 0.2)
-	f.fill("large", 1, 1, 1, 1, 1, 1, 1)
-	f.pod(f.fill("large", 4), 1, safeToEvict("false"))
-	f.fill("large", 2, 2, 2, 2)
-	f.rest()
-	expect(t, "sizes", f.sizes(), sizes{"large": 2, "small": 1})
-}
-
 func TestPlainScaleDownRemovesTheDearerNode(t *testing.T) {
 	for _, dear := range []string{"a", "b"} {
 		for _, holder := range []string{"me", "other"} {

@@ -43,6 +43,7 @@ const (
 // The whole set is closed before it is cut into proposals, so that no pod is planned onto a node that goes later.
 // Each proposal is then simulated as the scheduler would have it, and gets more room until that works.
 // Estimates pack more tightly than the scheduler, so the best set and the nodes that rank next are also searched with a model of that (see inStages).
+// The resulting sequences are compared by their payoff, in which savings near the lower bound count for less (payoff.go).
 //
 // An estimate costs time in proportion to its pods. The search ends early when its budget is spent.
 type partitionSearch struct {
@@ -203,6 +204,13 @@ func (s *partitionSearch) bestSequence(candidates []*candidate, limit int) seque
 	}
 	if nodes := withNextRanked(estimated.nodes, ranked, limit); len(nodes) > 0 && s.budget >= stagingCost {
 		best = s.betterOf(best, s.inParts(nodes, maxConsolidated, s.inStages))
+	}
+	if len(best) > 0 {
+		return best
+	}
+	// Near the lower bound, a dear node may pay by itself, but not together with all the gaps that the best estimates close too.
+	if nodes := s.bestByPayoff(); len(nodes) > 0 {
+		best = s.betterOf(nil, s.inParts(nodes, s.mostInOneStep(nodes), s.allAtOnce))
 	}
 	return best
 }

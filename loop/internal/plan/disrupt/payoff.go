@@ -11,9 +11,11 @@ const (
 	nearBound = 0.7
 	// A node's waste counts as gaps only if it is less than this share of its price.
 	maxGap = 0.5
+	// solverError is the relative error of the pods' values.
+	solverError = 1e-6
 )
 
-// excess is what the partition's groups must save to be near their lower bound. Only gaps are tolerated: the scheduler leaves
+// excess is what the partition's nodes must save to be near their lower bound. Only gaps are tolerated: the scheduler leaves
 // new ones at the next change of demand, whereas a node that is mostly idle, or dear even when it is full, would be paid for all along.
 func (s *partitionSearch) excess() float64 {
 	candidates := map[int]*candidate{}
@@ -21,22 +23,19 @@ func (s *partitionSearch) excess() float64 {
 		candidates[c.index] = c
 	}
 	var wasted, gaps, tolerated float64
-	for _, g := range s.partition.groups {
-		for _, i := range g.Nodes {
-			if !s.planner.view.Nodes[i].TakesPods() {
-				continue
-			}
-			// All that can be gained from a node that stays is its room.
-			idle := s.values.OfRoom(g, s.world.Free(i))
-			price, waste := g.Price.Amount()*s.quoter.PriorityFactor(g), idle
-			if c := candidates[i]; c != nil {
-				price, waste = s.price(c), s.waste[c]*s.price(c)
-			}
-			wasted += waste
-			tolerated += nearBound * g.Options.MinSaving.Value * max(price-waste, 0)
-			if waste < maxGap*price && scaleup.WellUsed(g, (waste-idle)/price) {
-				gaps += waste
-			}
+	for _, i := range s.partition.nodes {
+		g := s.planner.view.Nodes[i].Group
+		// All that can be gained from a node that stays is its room.
+		idle := s.values.OfRoom(g, s.world.Free(i))
+		price, waste := g.Price.Amount()*s.quoter.PriorityFactor(g), idle
+		if c := candidates[i]; c != nil {
+			// Pods are worth more than their node if its group is cheap and at its maximum. That makes up for no other node's waste.
+			price, waste = s.price(c), max(s.waste[c]*s.price(c), idle)
+		}
+		wasted += waste
+		tolerated += nearBound * g.Options.MinSaving.Value * max(price-waste, 0)
+		if waste < maxGap*price && scaleup.WellUsed(g, (waste-idle)/price) {
+			gaps += waste
 		}
 	}
 	return wasted - min(gaps, tolerated)
@@ -61,9 +60,6 @@ func (s *partitionSearch) score(steps sequence) float64 {
 	return payoff - charge
 }
 
-// solverError is the relative error of the pods' values.
-const solverError = 1e-6
-
 // outscores says whether steps are better than others by more than rounding.
 func (s *partitionSearch) outscores(steps, others sequence) bool {
 	score := s.score(steps)
@@ -76,4 +72,16 @@ func (s *partitionSearch) betterOf(first, second sequence) sequence {
 		return second
 	}
 	return first
+}
+
+// bestByPayoff returns the nodes of the estimate that would score best as a sequence, or none if no estimate pays.
+func (s *partitionSearch) bestByPayoff() []*candidate {
+	var best estimate
+	bestScore := math.Inf(-1)
+	for _, e := range s.estimates {
+		if score := s.score(sequence{e}); score > bestScore {
+			best, bestScore = e, score
+		}
+	}
+	return best.nodes
 }

@@ -134,6 +134,8 @@ func indexesOf(candidates []*candidate) (all []int) {
 type partition struct {
 	candidates []*candidate
 	groups     []*view.Group
+	// nodes has the positions of the candidates, and of the partition's share of the groups' other nodes that take pods.
+	nodes []int
 	// lead is the group whose holder searches the partition, and stores the proposals under its shard.
 	lead *view.Group
 }
@@ -164,12 +166,15 @@ func (p *planner) partitions(candidates []*candidate) (partitions []partition) {
 		partitionOf[c.Group].candidates = append(partitionOf[c.Group].candidates, c)
 	}
 	for _, whole := range wholes {
-		partitions = append(partitions, whole.split()...)
+		partitions = append(partitions, whole.split(p.view)...)
 	}
 	return partitions
 }
 
-func (whole partition) split() []partition {
+func (whole partition) split(v *view.View) []partition {
+	if len(whole.candidates) == 0 {
+		return nil
+	}
 	leads := slices.SortedStableFunc(slices.Values(whole.groups), func(a, b *view.Group) int {
 		return cmp.Compare(shard.Rank(a.ID), shard.Rank(b.ID))
 	})
@@ -177,9 +182,18 @@ func (whole partition) split() []partition {
 	for i := range parts {
 		parts[i] = partition{groups: whole.groups, lead: leads[i%len(leads)]}
 	}
+	partOf := func(node *view.Node) *partition { return &parts[shard.Rank(node.Name)%uint64(len(parts))] }
 	for _, c := range whole.candidates {
-		part := &parts[shard.Rank(c.Name)%uint64(len(parts))]
+		part := partOf(c.Node)
 		part.candidates = append(part.candidates, c)
+	}
+	for _, g := range whole.groups {
+		for _, i := range g.Nodes {
+			if node := v.Nodes[i]; node.TakesPods() {
+				part := partOf(node)
+				part.nodes = append(part.nodes, i)
+			}
+		}
 	}
 	return slices.DeleteFunc(parts, func(part partition) bool { return len(part.candidates) == 0 })
 }

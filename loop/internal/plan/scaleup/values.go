@@ -11,7 +11,7 @@ import (
 type Values struct {
 	planner *planner
 	bound   cost.Bound
-	// positions has each shape's among the bound's classes.
+	// positions has the position of each shape among the bound's classes.
 	positions map[*simulator.Shape]int
 }
 
@@ -36,10 +36,12 @@ func (q Quoter) Values(pods []*simulator.Pod) Values {
 	return Values{planner: p, bound: problem.LowerBound(), positions: positions}
 }
 
-// OfPods sums the values of some of the pods.
+// OfPods sums the values of some pods. One of a shape that the programme did not have, such as headroom, is worth nothing.
 func (v Values) OfPods(pods []*simulator.Pod) (sum float64) {
 	for _, pod := range pods {
-		sum += v.bound.Values[v.positions[v.planner.templates.world.Shape(pod)]]
+		if class, known := v.positions[v.planner.templates.world.Shape(pod)]; known {
+			sum += v.bound.Values[class]
+		}
 	}
 	return sum
 }
