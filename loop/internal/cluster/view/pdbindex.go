@@ -13,7 +13,7 @@ import (
 // PDBLookup finds the PDBs that cover pods. The zero value is ready. It serves one Workloads, and is not safe for concurrent use.
 type PDBLookup struct {
 	indexes map[string]*pdbIndex
-	// known has the answers so far, which replicas share.
+	// known has the answers so far. A workload's pods share one.
 	known map[podKind][]*PDB
 }
 

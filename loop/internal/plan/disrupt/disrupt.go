@@ -267,8 +267,12 @@ func (p *planner) start() {
 		}
 	}
 	for _, i := range v.Marked {
-		if node := v.Nodes[i]; len(node.Due) > 0 && node.Group.Held {
-			p.decision.Rolls[node.Group.ID] = ledger.Roll{Stop: p.decision.Rolls[node.Group.ID].Stop}
+		node := v.Nodes[i]
+		if len(node.Due) == 0 || !node.Group.Held {
+			continue
+		}
+		if _, listed := p.decision.Rolls[node.Group.ID]; !listed {
+			p.decision.Rolls[node.Group.ID] = ledger.Roll{}
 		}
 	}
 }

@@ -33,6 +33,7 @@
 //
 // [Propose] (propose.go) runs apart from the plan, and only stores proposals. It chooses sets of nodes (partitionsearch.go),
 // cuts each into steps (sequence.go), and checks a step against the model of the scheduler (replace_simulate.go).
+// payoff.go says what the steps' saving counts for.
 //
 // # One drain
 //
