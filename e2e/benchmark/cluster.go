@@ -49,7 +49,8 @@ func startCluster(ctx context.Context, s scenario, binaries, dir string) (*clust
 func (c *cluster) stop() error { return errors.Join(c.etcd.Close(), c.controlPlane.Stop()) }
 
 func (c *cluster) populate(ctx context.Context) (err error) {
-	if c.client, err = c.controlPlane.Client(); err != nil {
+	// With the pods of steady, the API server can take over ten seconds to collect its garbage.
+	if c.client, err = c.controlPlane.Client(2 * time.Minute); err != nil {
 		return err
 	}
 	for _, name := range []string{runningNamespace, pendingNamespace, autoscalerNamespace} {

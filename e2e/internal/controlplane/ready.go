@@ -12,18 +12,20 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
+const probeTimeout = 10 * time.Second
+
 // Client is an administrator's, and has no rate limit.
-func (c *ControlPlane) Client() (kubernetes.Interface, error) {
+func (c *ControlPlane) Client(timeout time.Duration) (kubernetes.Interface, error) {
 	config, err := clientcmd.BuildConfigFromFlags("", c.Kubeconfig)
 	if err != nil {
 		return nil, err
 	}
-	config.QPS, config.Timeout = -1, 10*time.Second
+	config.QPS, config.Timeout = -1, timeout
 	return kubernetes.NewForConfig(config)
 }
 
 func (c *ControlPlane) apiServerIsReady() error {
-	client, err := c.Client()
+	client, err := c.Client(probeTimeout)
 	if err != nil {
 		return err
 	}
@@ -33,7 +35,7 @@ func (c *ControlPlane) apiServerIsReady() error {
 // awaitSchedulerAndControllers probes both with one pod: it is admitted only once the controller
 // manager has made its service account, and gets a condition only once the scheduler has tried it.
 func (c *ControlPlane) awaitSchedulerAndControllers() error {
-	client, err := c.Client()
+	client, err := c.Client(probeTimeout)
 	if err != nil {
 		return err
 	}
