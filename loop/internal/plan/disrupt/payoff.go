@@ -3,6 +3,7 @@ package disrupt
 import (
 	"math"
 
+	"github.com/shardscaler/shardscaler/loop/internal/plan/cost"
 	"github.com/shardscaler/shardscaler/loop/internal/plan/scaleup"
 )
 
@@ -11,6 +12,9 @@ const (
 	nearBound = 0.7
 	// A node's waste counts as gaps only if it is less than this share of its price.
 	maxGap = 0.5
+	// A saving of this share of the moved pods' own value is enough even near the bound. Dear pods
+	// elsewhere, such as those with GPUs, can both make the bill look near it and raise what each pod must save.
+	largeSaving = 0.8
 	// solverError is the relative error of the pods' values.
 	solverError = 1e-6
 )
@@ -50,7 +54,7 @@ func (s *partitionSearch) score(steps sequence) float64 {
 		charge += e.saving - e.score
 		for _, c := range e.nodes {
 			_, forPods := s.requiredSavings(c)
-			required += forPods
+			required += min(forPods, cost.Payoff{}.Of(largeSaving*s.values.OfPods(c.Moved)))
 		}
 	}
 	payoff := s.payoff.Of(saving)

@@ -121,3 +121,15 @@ func TestAnEstimateDoesNotPriceHeadroomAsTheNodesPods(t *testing.T) {
 	e, _ := s.estimate(s.partition.candidates, noEstimate)
 	expect(t, "worthwhile", e.worthwhile, true)
 }
+
+func TestDearPodsElsewhereDoNotKeepNodesWhosePodsFitOnTheOthers(t *testing.T) {
+	f := newFleet(t)
+	f.offer("general", "8", "32Gi", 0.4)
+	f.offer("huge", "64", "256Gi", 24)
+	f.fill("huge", 64)
+	for range 4 {
+		f.fill("general", 1, 1, 1, 1, 1, 1)
+	}
+	f.rest()
+	expect(t, "sizes", f.sizes(), sizes{"huge": 1, "general": 3})
+}
