@@ -47,6 +47,11 @@ func (p *planner) cheapest(classes []simulator.Class) quotation {
 	return best
 }
 
+// purchaseFor is cheapest for pods that are not in classes yet.
+func (p *planner) purchaseFor(pods []*simulator.Pod) quotation {
+	return p.cheapest(p.inBuyingOrder(p.world.Classify(pods)))
+}
+
 // quote simulates the purchase of a mix, which may be nil, and of what the classes need besides.
 func (p *planner) quote(start mix, classes []simulator.Class, placed domainPlacements) quotation {
 	before := p.save()

@@ -30,8 +30,7 @@ func (q Quoter) Quote(pods []*simulator.Pod) (purchases []Purchase, unserved *si
 	if len(pods) == 0 {
 		return nil, nil
 	}
-	p := q.planner
-	best := p.cheapest(p.inBuyingOrder(p.world.Classify(pods)))
+	best := q.planner.purchaseFor(pods)
 	if len(best.unplaced) > 0 {
 		return nil, best.unplaced[0].Pods[0]
 	}

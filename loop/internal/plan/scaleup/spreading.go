@@ -184,10 +184,6 @@ func (r *firstRound) schedule(queue []*simulator.Pod) (late []*simulator.Pod) {
 	return r.world.Schedule(queue, r.firstFuture, nil)
 }
 
-func (r *firstRound) purchaseFor(pods []*simulator.Pod) quotation {
-	return r.cheapest(r.inBuyingOrder(r.world.Classify(pods)))
-}
-
 // bindingEnds is when the scheduler should have filled the newest node, and tried the newest pod again.
 // Until then, if pending pods fit registered nodes, it is not known which pods will be left.
 func (r *firstRound) bindingEnds() time.Time {
