@@ -100,11 +100,12 @@ func (d Decision) outdated(v *view.View, latest *ledger.Drains) bool {
 
 // sharePDB says whether one PDB covers pods that each of two lists of drains evicts.
 func sharePDB(v *view.View, a, b []ledger.Drain) bool {
+	var lookup view.PDBLookup
 	covering := func(drains []ledger.Drain) (pdbs []*view.PDB) {
 		for _, drain := range drains {
 			for _, pod := range v.Node(drain.Node).Pods {
 				if !pod.DaemonOrMirror() {
-					pdbs = append(pdbs, v.Workloads.PDBsOf(pod)...)
+					pdbs = append(pdbs, lookup.Covering(&v.Workloads, pod)...)
 				}
 			}
 		}
