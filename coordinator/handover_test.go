@@ -13,6 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/shardscaler/shardscaler/internal/wake"
 )
 
 const failover = leaseDuration + 5*time.Second
@@ -63,9 +65,9 @@ func TestAnIdleClusterOnlyRenews(t *testing.T) {
 		ownership, changed := p.Ownership(), p.OwnershipChanged.Next()
 		want := p.link.requests.now()
 		c.staysQuiet()
-		// Its shards, its membership and the coordinator's Lease, every 2 s.
+		// Its member Lease every 2 s, and those of its shards and of the coordinator every 30 s.
 		want = maps.Clone(want)
-		want[http.MethodPut] += (len(ownership.Held) + 2) * 30
+		want[http.MethodPut] += 30 + (len(ownership.Held)+1)*2
 		if diff := cmp.Diff(want, p.link.requests.now()); diff != "" {
 			t.Error(diff)
 		}
@@ -253,6 +255,57 @@ func TestWedgedWorkLosesItsLeasesByExpiry(t *testing.T) {
 		time.Sleep(renewDeadline)
 		c.drop(func(_ string, doer *process) bool { return doer == victim })
 		c.settles(failover-renewDeadline, others...)
+	})
+}
+
+// The replica stays a member, so only the Lease's own duration can end its hold.
+func TestAShardThatAMemberCannotReleaseExpires(t *testing.T) {
+	simulate(t, func(t *testing.T, c *cluster) {
+		first := c.startSettled(1)[0]
+		first.wedge.shut.set(true)
+		second := c.start(defaults("second"))
+		time.Sleep(renewDeadline)
+		published := c.assignments.assignment.now().Replicas
+		c.drop(func(job string, _ *process) bool { return published[job] == second.name })
+		c.within(3*leaseDuration, func() string {
+			if held := len(second.Ownership().Held); held != 8 {
+				return fmt.Sprintf("the second replica holds %d shards", held)
+			}
+			return ""
+		})
+	})
+}
+
+// A write to the shard's Lease would succeed, since its holder has not touched it.
+func TestAReplicaWithAStaleWatchTakesNoShardFromALivingOne(t *testing.T) {
+	simulate(t, func(t *testing.T, c *cluster) {
+		first := c.startSettled(1)[0]
+		first.wedge.shut.set(true)
+		time.Sleep(leaseDuration)
+		second := c.start(defaults("second"))
+		time.Sleep(time.Second)
+		// Its last event is younger than the last renewal of the first, but it hears no more.
+		second.link.reads.shut.set(true)
+		time.Sleep(failover)
+		if c.busy(second) {
+			t.Error("it took a shard on which the first still works")
+		}
+	})
+}
+
+func TestADeletedMemberLeaseMovesNoShardLater(t *testing.T) {
+	simulate(t, func(t *testing.T, c *cluster) {
+		p := c.startSettled(1)[0]
+		if err := c.leases().Delete(t.Context(), "shardscaler-member-"+p.name, metav1.DeleteOptions{}); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(2 * p.options.RetryPeriod)
+		c.settles(promptly, p)
+		changed := p.OwnershipChanged.Next()
+		c.staysQuiet()
+		if wake.Fired(changed) {
+			t.Error("a shard's Lease lapsed while its holder was a member again")
+		}
 	})
 }
 

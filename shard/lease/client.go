@@ -29,23 +29,27 @@ type Timings struct {
 	Duration time.Duration
 	// RenewDeadline is how long work goes on after a renewal.
 	RenewDeadline time.Duration
-	// RetryPeriod is the time between renewals.
+	// RetryPeriod is the time between renewals of a member Lease.
 	RetryPeriod time.Duration
 }
 
 // Client is one process's access to the Leases. Its other methods make progress
 // only while Watch runs.
 type Client struct {
-	api      coordinationclient.LeaseInterface
-	identity string
-	timings  Timings
-	observer *observer
+	api         coordinationclient.LeaseInterface
+	identity    string
+	memberLease string
+	timings     Timings
+	observer    *observer
 }
 
 // New returns a client with a new identity for the named replica.
 func New(api coordinationclient.LeaseInterface, replica string, timings Timings) *Client {
 	identity := newIdentity(replica)
-	return &Client{api: api, identity: identity, timings: timings, observer: newObserver(identity)}
+	return &Client{
+		api: api, identity: identity, memberLease: memberLease(replica), timings: timings,
+		observer: &observer{identity: identity, duration: timings.Duration},
+	}
 }
 
 // Watch observes all Leases until ctx ends. Renewals never cease, so a watch

@@ -15,7 +15,7 @@ import (
 // Membership ends as soon as work is told to stop, not once it has, so that
 // others are ready for each shard the moment it is released.
 func (c *Client) Join(ctx context.Context, work func(context.Context)) {
-	name := memberLease(replicaOf(c.identity))
+	name := c.memberLease
 	first, listed := c.observer.await(ctx, func(snapshot) bool { return true })
 	if listed && !first.leases[name].acquirableBy(c.identity, time.Now()) {
 		klog.FromContext(ctx).Info("Another process has this replica's name; waiting until it stops or its Lease expires",
@@ -48,6 +48,7 @@ func (c *Client) awaitOwnRenewal(ctx context.Context, name string) bool {
 }
 
 // HoldShard runs work whenever this process holds the shard, until ctx ends.
+// That must be no later than the context of Join's work ends.
 // Work must run until its context ends. The Lease is released when it returns.
 func (c *Client) HoldShard(ctx context.Context, shard string, work func(context.Context)) {
 	for ctx.Err() == nil {
@@ -71,7 +72,7 @@ func (c *Client) HoldCoordinator(ctx context.Context, work func(context.Context)
 func (c *Client) holdOnce(ctx context.Context, name string, work func(context.Context)) {
 	latest, ok := c.observer.await(ctx, func(s snapshot) bool {
 		// With a dead watch we could win a Lease, but not know what to do with it.
-		return time.Since(s.lastEventAt) < c.timings.Duration && s.leases[name].acquirableBy(c.identity, time.Now())
+		return time.Since(s.lastEventAt) < c.timings.Duration && s.leases[name].acquirableBy(c.identity, c.expiredAsOf(name, s))
 	})
 	if !ok {
 		return
@@ -101,12 +102,21 @@ func (c *Client) holdOnce(ctx context.Context, name string, work func(context.Co
 	c.awaitChange(ctx, name, latest.leases[name].version())
 }
 
+// expiredAsOf is the moment at which to judge whether a Lease has expired. A write to a member Lease conflicts
+// with any renewal that the cache lacks. A write to another Lease does not, so there the cache must be known to be current.
+func (c *Client) expiredAsOf(name string, s snapshot) time.Time {
+	if isMemberLease(name) {
+		return time.Now()
+	}
+	return c.timings.expiryCutoff(s.currentAt, time.Now())
+}
+
 func (c *Client) elect(ctx context.Context, lock *lock, acquired chan<- struct{}) {
 	// The elector would log each lost race as an error. The lock logs real ones.
 	leaderelection.RunOrDie(klog.NewContext(ctx, klog.Logger{}), leaderelection.LeaderElectionConfig{
 		Name:          lock.name,
 		Lock:          lock,
-		LeaseDuration: (c.timings.Duration + time.Second - 1).Truncate(time.Second),
+		LeaseDuration: (c.timings.Duration + lock.renewalPause() + time.Second - 1).Truncate(time.Second),
 		RenewDeadline: c.timings.RenewDeadline,
 		RetryPeriod:   c.timings.RetryPeriod,
 		Callbacks: leaderelection.LeaderCallbacks{

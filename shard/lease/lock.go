@@ -31,6 +31,8 @@ type lock struct {
 	// renewal, whereas the elector's counts from the first failure, which would
 	// let a process that wakes from a freeze work on.
 	deadline *time.Timer
+	// writtenAt is when the last write that succeeded was sent.
+	writtenAt time.Time
 	// mayHold is set by any write that was not certainly refused.
 	mayHold bool
 }
@@ -79,7 +81,26 @@ func (l *lock) Create(ctx context.Context, record resourcelock.LeaderElectionRec
 }
 
 func (l *lock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	if l.keptByMembership() {
+		return nil
+	}
 	return l.write(ctx, l.lease.DeepCopy(), record)
+}
+
+// renewalPause is how long after a write the Lease needs no renewal. Its duration and its renew deadline are that much longer.
+func (l *lock) renewalPause() time.Duration {
+	if isMemberLease(l.name) {
+		return 0
+	}
+	return (dependentDurations - 1) * l.client.timings.Duration
+}
+
+// keptByMembership says whether a renewal can be left out: the watch shows the Lease as we wrote it, and as depending on our member Lease.
+func (l *lock) keptByMembership() bool {
+	leases := l.client.observer.snapshot().leases
+	seen := leases[l.name]
+	return time.Since(l.writtenAt) < l.renewalPause() &&
+		seen.version() == l.lease.ResourceVersion && seen.dependsOn(leases[l.client.memberLease])
 }
 
 func (l *lock) write(ctx context.Context, lease *coordinationv1.Lease, record resourcelock.LeaderElectionRecord) error {
@@ -100,9 +121,9 @@ func (l *lock) write(ctx context.Context, lease *coordinationv1.Lease, record re
 		}
 		return err
 	}
-	l.lease = written
+	l.lease, l.writtenAt = written, sentAt
 	l.stopDeadline()
-	l.deadline = time.AfterFunc(l.client.timings.RenewDeadline-time.Since(sentAt), func() { l.end(errNotRenewed) })
+	l.deadline = time.AfterFunc(l.renewalPause()+l.client.timings.RenewDeadline-time.Since(sentAt), func() { l.end(errNotRenewed) })
 	return nil
 }
 

@@ -15,12 +15,14 @@ import (
 // informer's handler, so that a new listing takes effect all at once.
 type observer struct {
 	identity string
+	duration time.Duration
 	// changed fires at each event and expiry.
 	changed wake.Signal
 
-	mu       sync.Mutex
-	latest   snapshot
-	expiries map[string]*time.Timer
+	mu     sync.Mutex
+	latest snapshot
+	// nextExpiry is nil until a Lease has been seen.
+	nextExpiry *time.Timer
 }
 
 // snapshot is immutable.
@@ -32,10 +34,6 @@ type snapshot struct {
 	currentAt time.Time
 	// lastEventAt is when the API server last told us anything.
 	lastEventAt time.Time
-}
-
-func newObserver(identity string) *observer {
-	return &observer{identity: identity, expiries: map[string]*time.Timer{}}
 }
 
 func (o *observer) snapshot() snapshot {
@@ -61,7 +59,7 @@ func (o *observer) Update(object any) error {
 }
 
 func (o *observer) Delete(object any) error {
-	o.edit(func(leases observedLeases) { o.forget(leases, object.(*coordinationv1.Lease).Name) })
+	o.edit(func(leases observedLeases) { delete(leases, object.(*coordinationv1.Lease).Name) })
 	return nil
 }
 
@@ -74,7 +72,7 @@ func (o *observer) Replace(objects []any, _ string) error {
 			delete(gone, lease.Name)
 		}
 		for name := range gone {
-			o.forget(leases, name)
+			delete(leases, name)
 		}
 	})
 	return nil
@@ -88,17 +86,31 @@ func (o *observer) edit(change func(observedLeases)) {
 	leases := make(observedLeases, len(o.latest.leases))
 	maps.Copy(leases, o.latest.leases)
 	change(leases)
+	leases.followMembers()
 	o.latest.leases = leases
 	o.latest.lastEventAt = time.Now()
+	o.fireNowAndAtExpiry()
+}
+
+// fireNowAndAtExpiry needs the lock.
+func (o *observer) fireNowAndAtExpiry() {
+	if o.nextExpiry != nil {
+		o.nextExpiry.Stop()
+	}
+	if next, found := o.latest.leases.nextExpiry(time.Now()); found {
+		o.nextExpiry = time.AfterFunc(time.Until(next), func() {
+			o.mu.Lock()
+			defer o.mu.Unlock()
+			o.fireNowAndAtExpiry()
+		})
+	}
 	o.changed.Fire()
 }
 
 func (o *observer) observe(leases observedLeases, lease *coordinationv1.Lease) {
 	now := time.Now()
-	seen := leases[lease.Name].updated(lease, now)
-	o.forget(leases, lease.Name)
+	seen := leases[lease.Name].updated(lease, now, o.duration)
 	leases[lease.Name] = seen
-	o.expiries[lease.Name] = time.AfterFunc(seen.expiry().Sub(now), o.changed.Fire)
 	if seen.holder() == o.identity && lease.Spec.RenewTime != nil {
 		// Going by its age puts our own timestamp back on the monotonic clock.
 		age := max(now.Sub(lease.Spec.RenewTime.Time), 0)
@@ -106,12 +118,4 @@ func (o *observer) observe(leases observedLeases, lease *coordinationv1.Lease) {
 			o.latest.currentAt = sentAt
 		}
 	}
-}
-
-func (o *observer) forget(leases observedLeases, name string) {
-	if timer := o.expiries[name]; timer != nil {
-		timer.Stop()
-	}
-	delete(o.expiries, name)
-	delete(leases, name)
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/cespare/xxhash/v2"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/utils/ptr"
 )
 
 // State says who lives and who holds what, by replica name.
@@ -29,63 +28,18 @@ func StateOf(leases []*coordinationv1.Lease, now time.Time) State {
 	all := observedLeases{}
 	for _, lease := range leases {
 		if renewed := lease.Spec.RenewTime; renewed != nil {
-			all[lease.Name] = observedLease{lease, renewed.Time}
+			all[lease.Name] = observedLease{lease: lease, at: renewed.Time}
 		}
 	}
 	return all.state(now)
 }
-
-// observedLease is a Lease, and when its latest renewal was first seen. Expiry
-// counts from then, on the local clock, so that clocks need not agree. The zero
-// value is a Lease that does not exist.
-type observedLease struct {
-	lease *coordinationv1.Lease
-	at    time.Time
-}
-
-// updated returns the observation that follows s when the Lease is seen again.
-func (s observedLease) updated(lease *coordinationv1.Lease, now time.Time) observedLease {
-	if s.lease != nil && s.holder() == holderOf(lease) && s.lease.Spec.RenewTime.Equal(lease.Spec.RenewTime) {
-		return observedLease{lease, s.at}
-	}
-	return observedLease{lease, now}
-}
-
-func holderOf(lease *coordinationv1.Lease) string { return ptr.Deref(lease.Spec.HolderIdentity, "") }
-
-func (s observedLease) holder() string {
-	if s.lease == nil {
-		return ""
-	}
-	return holderOf(s.lease)
-}
-
-func (s observedLease) version() string {
-	if s.lease == nil {
-		return ""
-	}
-	return s.lease.ResourceVersion
-}
-
-func (s observedLease) expiry() time.Time {
-	return s.at.Add(time.Duration(ptr.Deref(s.lease.Spec.LeaseDurationSeconds, 0)) * time.Second)
-}
-
-func (s observedLease) held(now time.Time) bool { return s.holder() != "" && now.Before(s.expiry()) }
-
-func (s observedLease) acquirableBy(identity string, now time.Time) bool {
-	return !s.held(now) || s.holder() == identity
-}
-
-// observedLeases is keyed by Lease name.
-type observedLeases map[string]observedLease
 
 func (all observedLeases) state(now time.Time) State {
 	state := State{Holders: map[string]string{}}
 	// By identity: a restarted replica does not inherit its namesake's Leases.
 	living := map[string]bool{}
 	for name, seen := range all {
-		if strings.HasPrefix(name, memberPrefix) && seen.held(now) {
+		if isMemberLease(name) && seen.held(now) {
 			living[seen.holder()] = true
 			state.Members = append(state.Members, replicaOf(seen.holder()))
 		}
@@ -113,7 +67,7 @@ func (all observedLeases) garbage(now time.Time, inUse func(shard string) bool) 
 			continue
 		}
 		shard, isShard := strings.CutPrefix(name, shardPrefix)
-		if strings.HasPrefix(name, memberPrefix) || isShard && (seen.holder() != "" || !inUse(shard)) {
+		if isMemberLease(name) || isShard && (seen.holder() != "" || !inUse(shard)) {
 			garbage = append(garbage, seen.lease)
 		}
 	}
@@ -126,9 +80,9 @@ func (all observedLeases) garbage(now time.Time, inUse func(shard string) bool) 
 // off has heard from nobody, which says nothing about them.
 //
 // It reaches a little past currentAt, so that an expiry need not wait for the
-// next proof, but never far enough to outlast a Lease that is being renewed.
+// next proof, but never far enough to outlast a Lease that is being renewed, or its holder's work.
 func (t Timings) expiryCutoff(currentAt, now time.Time) time.Time {
-	if limit := currentAt.Add(min(t.RetryPeriod, (t.Duration-t.RetryPeriod)/2)); limit.Before(now) {
+	if limit := currentAt.Add(min(t.RetryPeriod, (t.Duration-t.RetryPeriod)/2, t.Duration-t.RenewDeadline)); limit.Before(now) {
 		return limit
 	}
 	return now
@@ -151,6 +105,8 @@ func memberLease(replica string) string {
 	}
 	return fmt.Sprintf("%s%016x", memberPrefix, xxhash.Sum64String(replica))
 }
+
+func isMemberLease(name string) bool { return strings.HasPrefix(name, memberPrefix) }
 
 // newIdentity tells this process from any other that has the same name.
 func newIdentity(replica string) string { return replica + "_" + rand.Text()[:10] }

@@ -40,7 +40,7 @@ func TestStateAndLitter(t *testing.T) {
 		{shardPrefix + "unused-but-held", "a_new", 19},
 	} {
 		// The holders' clocks are far off, which must not matter.
-		all[seen.name] = observedLease{renewed(seen.name, seen.holder, second(-9999)), second(seen.at)}
+		all[seen.name] = observedLease{lease: renewed(seen.name, seen.holder, second(-9999)), at: second(seen.at)}
 	}
 	want := State{Members: []string{"a", "b_b"}, Coordinator: "b_b", Holders: map[string]string{"held": "a", "unused-but-held": "a"}}
 	if diff := cmp.Diff(want, all.state(second(20))); diff != "" {
@@ -56,25 +56,62 @@ func TestStateAndLitter(t *testing.T) {
 }
 
 func TestOnlyARenewalPutsOffExpiry(t *testing.T) {
-	seen := observedLease{}.updated(renewed("x", "a_1", second(500)), second(0))
-	if got := seen.updated(renewed("x", "a_1", second(500)), second(9)).expiry(); got != second(15) {
+	seen := observedLease{}.updated(renewed("x", "a_1", second(500)), second(0), time.Minute)
+	if got := seen.updated(renewed("x", "a_1", second(500)), second(9), time.Minute).expiry(); got != second(15) {
 		t.Errorf("seen again: expires at %v, want 15", got.Unix())
 	}
-	if got := seen.updated(renewed("x", "a_1", second(502)), second(9)).expiry(); got != second(24) {
+	if got := seen.updated(renewed("x", "a_1", second(502)), second(9), time.Minute).expiry(); got != second(24) {
 		t.Errorf("renewed: expires at %v, want 24", got.Unix())
 	}
+}
+
+func TestAShardsLeaseExpiresWithItsHoldersMembership(t *testing.T) {
+	const shard, member = shardPrefix + "blue", memberPrefix + "a"
+	all := observedLeases{}
+	see := func(name string, acquired, at int) {
+		lease := renewed(name, "a_1", second(at))
+		lease.Spec.AcquireTime = &metav1.MicroTime{Time: second(acquired)}
+		if name == shard {
+			lease.Spec.LeaseDurationSeconds = new(int32(45))
+		}
+		all[name] = all[name].updated(lease, second(at), 15*time.Second)
+		all.followMembers()
+	}
+	want := func(when string, expiry int) {
+		t.Helper()
+		if got := all[shard].expiry(); got != second(expiry) {
+			t.Errorf("%s: expires at %d, want %d", when, got.Unix(), expiry)
+		}
+	}
+	see(shard, 1, 1)
+	want("without a member Lease", 16)
+	see(member, 0, 10)
+	want("after the member's renewal", 25)
+	delete(all, member)
+	all.followMembers()
+	want("after the member has left", 25)
+	see(member, 20, 20)
+	want("after the same process has joined again", 25)
+	see(shard, 21, 21)
+	see(member, 20, 60)
+	want("after its own duration", 66)
 }
 
 func TestAStaleCacheOutlastsNoRenewedLease(t *testing.T) {
 	for _, retry := range []time.Duration{time.Second, 2 * time.Second, 8 * time.Second, 12 * time.Second} {
 		timings := Timings{Duration: 15 * time.Second, RetryPeriod: retry}
-		peer := observedLease{renewed("x", "a_1", second(0)), second(100).Add(-retry)}
+		peer := observedLease{lease: renewed("x", "a_1", second(0)), at: second(100).Add(-retry)}
 		if !peer.held(timings.expiryCutoff(second(100), second(9999))) {
 			t.Errorf("retry period %v: the peer counts as dead", retry)
 		}
 		if got := timings.expiryCutoff(second(100), second(101)); got != second(101) {
 			t.Errorf("retry period %v: a current cache reaches only to %v", retry, got.Unix())
 		}
+	}
+	// A renewal that the cache lacks came after second 100, and the one before it allows work until 14 s later.
+	timings := Timings{Duration: 15 * time.Second, RenewDeadline: 14 * time.Second, RetryPeriod: 2 * time.Second}
+	if got := timings.expiryCutoff(second(100), second(9999)); got != second(101) {
+		t.Errorf("with a late renew deadline, the cache reaches to %v, want 101", got.Unix())
 	}
 }
 
