@@ -1,14 +1,16 @@
 package podcodec
 
 import (
+	"bytes"
 	"sync"
 
+	"github.com/cespare/xxhash/v2"
 	corev1 "k8s.io/api/core/v1"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 )
 
-// A workload's pods mostly arrive together, in a list as in a burst, so a small cache serves. It is emptied when it is full.
-const maxCachedWorkloads, maxCachedBytes = 256, 256 << 10
+// A workload's pods mostly arrive together, in a list as in a burst, so a small cache serves.
+const cachedWorkloads = 256
 
 var listMetaNumber, listItemsNumber = numberOf[corev1.PodList]("ListMeta"), numberOf[corev1.PodList]("Items")
 
@@ -16,10 +18,15 @@ var listMetaNumber, listItemsNumber = numberOf[corev1.PodList]("ListMeta"), numb
 // The zero value is ready, and safe for concurrent use.
 type decoder struct {
 	mu sync.Mutex
-	// workloads holds pods that have only their workloadFields, by the encoding of those.
-	workloads   map[string]*corev1.Pod
-	cachedBytes int
-	buffer      []byte
+	// workloads is a direct-mapped cache: the hash of an encoding picks the one entry that may hold it.
+	workloads [cachedWorkloads]cachedWorkload
+	buffer    []byte
+}
+
+// cachedWorkload is a pod that has only its workloadFields, and the encoding of those.
+type cachedWorkload struct {
+	encoded []byte
+	pod     corev1.Pod
 }
 
 // decodePod copies the pod's workload, and decodes its own fields into the copy: Unmarshal leaves absent fields as they are.
@@ -40,20 +47,18 @@ func (d *decoder) decodePod(message []byte, pod *corev1.Pod) (err error) {
 	return pod.Unmarshal(d.buffer)
 }
 
+// workload returns a pod that is valid until the next call.
 func (d *decoder) workload(trimmed []byte) (*corev1.Pod, error) {
-	if cached := d.workloads[string(trimmed)]; cached != nil {
-		return cached, nil
+	entry := &d.workloads[xxhash.Sum64(trimmed)%cachedWorkloads]
+	if bytes.Equal(entry.encoded, trimmed) {
+		return &entry.pod, nil
 	}
-	workload := &corev1.Pod{}
-	if err := workload.Unmarshal(trimmed); err != nil {
+	*entry = cachedWorkload{encoded: append(entry.encoded[:0], trimmed...)}
+	if err := entry.pod.Unmarshal(trimmed); err != nil {
+		*entry = cachedWorkload{}
 		return nil, err
 	}
-	if d.workloads == nil || len(d.workloads) >= maxCachedWorkloads || d.cachedBytes >= maxCachedBytes {
-		d.workloads, d.cachedBytes = map[string]*corev1.Pod{}, 0
-	}
-	d.workloads[string(trimmed)] = workload
-	d.cachedBytes += len(trimmed)
-	return workload, nil
+	return &entry.pod, nil
 }
 
 // decodeList fills a list of pointers, since a pager would copy each item out of a PodList.

@@ -47,24 +47,25 @@ func TestPodsDecodeAndConvertAsWithTheFullDecoder(t *testing.T) {
 }
 
 func TestAWorkloadIsDecodedOnce(t *testing.T) {
-	d := &decoder{}
+	d, decoded := &decoder{}, map[*corev1.Container]bool{}
 	for n := range 30 {
-		checkAgainstFullDecoder(t, d, encode(t, runningPod(n%3, n)))
+		pod := &corev1.Pod{}
+		expect.NoError(t, d.decodePod(encode(t, runningPod(n%3, n)), pod))
+		decoded[&pod.Spec.Containers[0]] = true
 	}
-	expect.Equal(t, "decoded workloads", len(d.workloads), 3)
+	expect.Equal(t, "decoded workloads", len(decoded), 3)
 }
 
-func TestTheCacheIsBounded(t *testing.T) {
-	d := &decoder{}
-	for priority := range int32(maxCachedWorkloads + 1) {
-		expect.NoError(t, d.decodePod(encode(t, &corev1.Pod{Spec: corev1.PodSpec{Priority: &priority}}), &corev1.Pod{}))
+func TestAPodOutlastsItsWorkloadsPlaceInTheCache(t *testing.T) {
+	d, pods := &decoder{}, make([]corev1.Pod, 3*cachedWorkloads)
+	for range 2 {
+		for i := range pods {
+			expect.NoError(t, d.decodePod(encode(t, &corev1.Pod{Spec: corev1.PodSpec{Priority: new(int32(i))}}), &pods[i]))
+		}
+		for i := range pods {
+			expect.Equal(t, "priority", int(*pods[i].Spec.Priority), i)
+		}
 	}
-	expect.Equal(t, "workloads after too many", len(d.workloads), 1)
-	for _, size := range []int{maxCachedBytes, 1} {
-		pod := &corev1.Pod{Spec: corev1.PodSpec{SchedulerName: string(make([]byte, size))}}
-		expect.NoError(t, d.decodePod(encode(t, pod), &corev1.Pod{}))
-	}
-	expect.Equal(t, "workloads after a large one", len(d.workloads), 1)
 }
 
 func TestATruncatedPodIsRefused(t *testing.T) {
