@@ -81,7 +81,7 @@ func (r *Replica) awaitHealth(ctx context.Context, wanted bool) bool {
 			}
 			return true
 		}
-		wake.Sleep(ctx, healthInterval)
+		wake.Sleep(ctx, wake.UntilTick(time.Now(), healthInterval))
 	}
 	return false
 }

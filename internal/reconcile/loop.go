@@ -37,12 +37,15 @@ type Loop struct {
 	Retry   Retry
 }
 
-// Every returns a loop that runs a task with a fixed pause, whether or not it fails, and also after each event.
-func Every(pause time.Duration, task func(context.Context) error, report func(context.Context, error), watches ...*wake.Signal) Loop {
+// Every returns a loop that runs a task at each tick of a period, and also after each event. After a failure it pauses for a whole period.
+func Every(period time.Duration, task func(context.Context) error, report func(context.Context, error), watches ...*wake.Signal) Loop {
 	return Loop{
-		Reconcile: func(ctx context.Context) (time.Duration, error) { return pause, task(ctx) },
-		Watches:   watches,
-		Retry:     Retry{Backoff: pause, Report: report},
+		Reconcile: func(ctx context.Context) (time.Duration, error) {
+			err := task(ctx)
+			return wake.UntilTick(time.Now(), period), err
+		},
+		Watches: watches,
+		Retry:   Retry{Backoff: period, Report: report},
 	}
 }
 

@@ -110,3 +110,9 @@ func Wait(ctx context.Context, changed <-chan struct{}, most time.Duration) bool
 
 // Sleep is Wait with nothing to wait for.
 func Sleep(ctx context.Context, duration time.Duration) bool { return Wait(ctx, nil, duration) }
+
+// UntilTick is the time until the clock next shows a multiple of period. Loops that wait so long wake together,
+// which costs less than to wake the process for each.
+func UntilTick(now time.Time, period time.Duration) time.Duration {
+	return period - now.Sub(now.Truncate(period))
+}

@@ -96,3 +96,12 @@ func TestARelayPassesOnOnlyTheFiresThatItIsAskedFor(t *testing.T) {
 		}
 	})
 }
+
+func TestTicksAreOnTheClock(t *testing.T) {
+	noon := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+	for past, want := range map[time.Duration]time.Duration{0: 10 * time.Second, 3 * time.Second: 7 * time.Second, 19 * time.Second: time.Second} {
+		if got := UntilTick(noon.Add(past), 10*time.Second); got != want {
+			t.Errorf("%v past noon: got %v, want %v", past, got, want)
+		}
+	}
+}

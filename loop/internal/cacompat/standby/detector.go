@@ -50,7 +50,7 @@ func New(client kubernetes.Interface, lease string, namespaces []string, lapsed 
 
 // Run polls at the given interval until ctx ends.
 func (d *Detector) Run(ctx context.Context, interval time.Duration) {
-	for d.lease != "" && wake.Sleep(ctx, interval) {
+	for d.lease != "" && wake.Sleep(ctx, wake.UntilTick(time.Now(), interval)) {
 		d.Poll(ctx)
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/shardscaler/shardscaler/internal/wake"
 	"github.com/shardscaler/shardscaler/loop/internal/controller/internal/access"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
@@ -33,7 +34,7 @@ func (c *Controller) pause(state *ledger.State) time.Duration {
 		pause = min(pause, access.BusyInterval)
 	}
 	if !c.sharedRateLimit || state.Assignment == nil {
-		return pause
+		return wake.UntilTick(time.Now(), pause)
 	}
 	holders := sets.New[string]()
 	for _, replica := range state.Assignment.Replicas {
@@ -66,5 +67,5 @@ func (c *Controller) hasWork(state *ledger.State) bool {
 // and so seldom that all replicas make as many calls as one would.
 func untilNextPeriod(now time.Time, pause time.Duration, replicas int) time.Duration {
 	period := max(pause, min(pause*time.Duration(min(replicas, maxSlowdown)), maxPeriod))
-	return period - now.Sub(now.Truncate(period))
+	return wake.UntilTick(now, period)
 }
