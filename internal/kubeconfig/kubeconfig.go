@@ -1,8 +1,11 @@
-package serve
+// Package kubeconfig makes client configurations whose credentials follow a file.
+package kubeconfig
 
 import (
 	"bytes"
+	"context"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"sync"
@@ -17,9 +20,9 @@ import (
 // rereadEvery is the shortest time between two reads of a kubeconfig.
 const rereadEvery = 10 * time.Second
 
-// loadKubeconfig returns a configuration whose credentials follow the file. client-go reloads those that
+// Load returns a configuration whose credentials follow the file. client-go reloads those that
 // a kubeconfig names by their path, but not those written into it, as Cluster API's certificates are.
-func loadKubeconfig(server, file string) (*rest.Config, error) {
+func Load(server, file string) (*rest.Config, error) {
 	k := &kubeconfig{server: server, file: file}
 	loaded, err := k.load(k.read())
 	if err != nil {
@@ -33,9 +36,29 @@ func loadKubeconfig(server, file string) (*rest.Config, error) {
 	return &rest.Config{Host: address.String(), Transport: k}, nil
 }
 
+// Dial is the type of rest.Config's Dial.
+type Dial = func(ctx context.Context, network, address string) (net.Conn, error)
+
+// WithDial returns a copy of any configuration, which makes connections of its own with dial.
+// To set the field is not enough for one from Load, since client-go ignores it beside a Transport.
+func WithDial(api *rest.Config, dial Dial) (*rest.Config, error) {
+	api = rest.CopyConfig(api)
+	api.Dial = dial
+	if shared, loaded := api.Transport.(*kubeconfig); loaded {
+		own := &kubeconfig{server: shared.server, file: shared.file, dial: dial}
+		if _, err := own.load(own.read()); err != nil {
+			return nil, err
+		}
+		api.Transport = own
+	}
+	return api, nil
+}
+
 // kubeconfig sends each request with the credentials that its file now has.
 type kubeconfig struct {
 	server, file string
+	// dial is nil for client-go's own.
+	dial Dial
 
 	mu        sync.Mutex
 	readAt    time.Time
@@ -76,6 +99,7 @@ func (k *kubeconfig) load(text []byte) (*rest.Config, error) {
 	if k.transport != nil && loaded.Host != k.host {
 		return nil, fmt.Errorf("it names the server %s in place of %s, which needs a restart", loaded.Host, k.host)
 	}
+	loaded.Dial = k.dial
 	transport, err := rest.TransportFor(loaded)
 	if err != nil {
 		return nil, err

@@ -1,17 +1,21 @@
-package serve
+package kubeconfig
 
 import (
+	"context"
 	"crypto/tls"
 	"encoding/pem"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
@@ -42,19 +46,30 @@ func TestCredentialsWrittenIntoAKubeconfigAreReloaded(t *testing.T) {
 		}, file))
 	}
 	write(server.URL, "first")
-	config, err := loadKubeconfig("", file)
+	config, err := Load("", file)
 	check(err)
-	client := kubernetes.NewForConfigOrDie(config).Discovery().RESTClient()
+	var dials atomic.Int32
+	apart, err := WithDial(config, func(ctx context.Context, network, address string) (net.Conn, error) {
+		dials.Add(1)
+		return new(net.Dialer).DialContext(ctx, network, address)
+	})
+	check(err)
 	wantUser := func(after, user string) {
 		t.Helper()
-		config.Transport.(*kubeconfig).readAt = time.Time{}
-		if got, err := client.Get().DoRaw(t.Context()); err != nil || string(got) != user+", Bearer "+user {
-			t.Errorf("after %s: got %q and error %v, want the credentials of %s", after, got, err, user)
+		for _, config := range []*rest.Config{config, apart} {
+			config.Transport.(*kubeconfig).readAt = time.Time{}
+			client := kubernetes.NewForConfigOrDie(config).Discovery().RESTClient()
+			if got, err := client.Get().DoRaw(t.Context()); err != nil || string(got) != user+", Bearer "+user {
+				t.Errorf("after %s: got %q and error %v, want the credentials of %s", after, got, err, user)
+			}
 		}
 	}
 	wantUser("the start", "first")
 	write(server.URL, "renewed")
 	wantUser("a renewal", "renewed")
+	if got := dials.Load(); got != 2 {
+		t.Errorf("the copy's own dial made %d connections, want one for each certificate", got)
+	}
 	write(server.URL+"/elsewhere", "stranger")
 	wantUser("a change of server", "renewed")
 	check(os.WriteFile(file, []byte("{half"), 0o600))

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/shardscaler/shardscaler/cmd/internal/flags"
+	"github.com/shardscaler/shardscaler/internal/kubeconfig"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/clusterapi"
 )
@@ -26,7 +27,7 @@ func clusterAPIConfig(s *flags.Settings, api *rest.Config, inCluster func() (*re
 	err error) {
 	management := rest.CopyConfig(api)
 	if s.CloudConfig != "" {
-		if management, err = loadKubeconfig("", s.CloudConfig); err != nil {
+		if management, err = kubeconfig.Load("", s.CloudConfig); err != nil {
 			return clusterapi.Config{}, fmt.Errorf("--cloud-config: %w", err)
 		}
 	} else if s.ClusterAPI.CloudConfigAuthoritative {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/shardscaler/shardscaler/cmd/internal/flags"
+	"github.com/shardscaler/shardscaler/internal/kubeconfig"
 	"github.com/shardscaler/shardscaler/provider"
 	"github.com/shardscaler/shardscaler/provider/mcm"
 	"github.com/shardscaler/shardscaler/provider/nodespec"
@@ -38,7 +39,7 @@ func mcmConfig(s *flags.Settings, api *rest.Config, inCluster func() (*rest.Conf
 		if file == "" {
 			return rest.CopyConfig(api), nil
 		}
-		config, err := loadKubeconfig("", file)
+		config, err := kubeconfig.Load("", file)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", source, err)
 		}

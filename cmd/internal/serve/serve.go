@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/shardscaler/shardscaler/cmd/internal/flags"
+	"github.com/shardscaler/shardscaler/internal/kubeconfig"
 	"github.com/shardscaler/shardscaler/loop"
 	"github.com/shardscaler/shardscaler/provider/sim"
 )
@@ -77,7 +78,7 @@ func apiConfig(o flags.API) (api *rest.Config, err error) {
 		if api, err = rest.InClusterConfig(); err != nil {
 			return nil, fmt.Errorf("outside a pod, give --kubeconfig: %w", err)
 		}
-	} else if api, err = loadKubeconfig(o.Server, o.Kubeconfig); err != nil {
+	} else if api, err = kubeconfig.Load(o.Server, o.Kubeconfig); err != nil {
 		return nil, fmt.Errorf("--kubeconfig: %w", err)
 	}
 	api.QPS, api.Burst, api.ContentType, api.UserAgent = o.QPS, o.Burst, o.ContentType, o.UserAgent

@@ -102,6 +102,7 @@ func (o *Observer) setPod(pod *simulator.Pod) bool {
 	o.workloads.noteMember(pod)
 	if pod.Unschedulable {
 		o.noteArrival(pod)
+		o.hurryPods() // Scale-up takes a pause in the arrivals for the end of a burst.
 		return true
 	}
 	// A per-node pod can change a template, and a PodGroup's member can complete a gang.

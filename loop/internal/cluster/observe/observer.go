@@ -40,11 +40,13 @@ type Observer struct {
 	// Unreadable, if set before Run, is told of each object whose conversion panics.
 	Unreadable func(error)
 
-	client   kubernetes.Interface
-	pods     cache.ListerWatcherWithContext
-	interner *simulator.Interner
-	options  Options
-	watches  []watcher
+	client kubernetes.Interface
+	pods   cache.ListerWatcherWithContext
+	// hurryPods is nil offline.
+	hurryPods func()
+	interner  *simulator.Interner
+	options   Options
+	watches   []watcher
 	// deployments is the one watch that is not among those.
 	deployments onDemand
 
@@ -82,6 +84,7 @@ type watcher interface {
 // New prepares the watches. Those on the shared state feed the store.
 func New(client kubernetes.Interface, pods *podcodec.Source, interner *simulator.Interner, store *ledger.Store, options Options) *Observer {
 	o := newClusterObserver(client, pods, interner, options)
+	o.hurryPods = pods.Hurry
 	o.watches = append(o.watches, o.stateWatch(store, options.StateNamespace))
 	return o
 }

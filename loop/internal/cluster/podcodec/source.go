@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,27 +13,42 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+
+	"github.com/shardscaler/shardscaler/internal/kubeconfig"
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/coalesce"
 )
+
+// watchDelay is the longest that an event waits to be read, in a cluster whose pods keep changing.
+const watchDelay = 250 * time.Millisecond
 
 // Source lists and watches the pods of all namespaces. Over protobuf, they have only the fields that Trim keeps.
 // They share slices and maps, and must not be changed.
 type Source struct {
 	client  *rest.RESTClient
 	objects *objectSerializer
+	dialer  *coalesce.Dialer
 	// pageBuffer is kept from one page of a list to the next. It has megabytes, so it is dropped with the last.
 	pageBuffer atomic.Pointer[bytes.Buffer]
 }
 
-// NewSource makes no request.
+// NewSource makes no request. The source has a connection of its own, which it reads in batches.
 func NewSource(api *rest.Config) (*Source, error) {
+	dialer := &coalesce.Dialer{Delay: watchDelay}
+	api, err := kubeconfig.WithDial(api, dialer.DialContext)
+	if err != nil {
+		return nil, err
+	}
 	codecs, objects := newCodecs()
-	api = rest.CopyConfig(api)
 	api.APIPath, api.GroupVersion, api.NegotiatedSerializer = "/api", &corev1.SchemeGroupVersion, codecs
 	client, err := rest.RESTClientFor(api)
-	return &Source{client: client, objects: objects}, err
+	return &Source{client: client, objects: objects, dialer: dialer}, err
 }
 
+// Hurry says that somebody waits for the events of the next seconds.
+func (s *Source) Hurry() { s.dialer.Hurry() }
+
 func (s *Source) request(options metav1.ListOptions) *rest.Request {
+	s.Hurry()
 	return s.client.Get().Resource("pods").VersionedParams(&options, metav1.ParameterCodec)
 }
 
