@@ -281,10 +281,9 @@ func TestAReplicaWithAStaleWatchTakesNoShardFromALivingOne(t *testing.T) {
 	simulate(t, func(t *testing.T, c *cluster) {
 		first := c.startSettled(1)[0]
 		first.wedge.shut.set(true)
-		time.Sleep(leaseDuration)
 		second := c.start(defaults("second"))
-		time.Sleep(time.Second)
-		// Its last event is younger than the last renewal of the first, but it hears no more.
+		// The last event that it hears is its own renewal, which comes after that of the first.
+		time.Sleep(2*second.options.RetryPeriod + 100*time.Millisecond)
 		second.link.reads.shut.set(true)
 		time.Sleep(failover)
 		if c.busy(second) {
@@ -293,10 +292,12 @@ func TestAReplicaWithAStaleWatchTakesNoShardFromALivingOne(t *testing.T) {
 	})
 }
 
-func TestADeletedMemberLeaseMovesNoShardLater(t *testing.T) {
+func TestShardsFollowAMemberLeaseThatWasMadeAnew(t *testing.T) {
 	simulate(t, func(t *testing.T, c *cluster) {
 		p := c.startSettled(1)[0]
-		if err := c.leases().Delete(t.Context(), "shardscaler-member-"+p.name, metav1.DeleteOptions{}); err != nil {
+		// This is what the elector leaves when it has had to create the Lease again.
+		later := fmt.Appendf(nil, `{"spec":{"acquireTime":%q}}`, time.Now().UTC().Format(metav1.RFC3339Micro))
+		if _, err := c.leases().Patch(t.Context(), "shardscaler-member-"+p.name, types.MergePatchType, later, metav1.PatchOptions{}); err != nil {
 			t.Fatal(err)
 		}
 		time.Sleep(2 * p.options.RetryPeriod)

@@ -49,7 +49,7 @@ type process struct {
 	staleReadsUntil time.Time
 	// readAt says when it last asked about each group.
 	readAt map[*group]time.Time
-	// renewedAt says when it last wrote each Lease as its holder.
+	// renewedAt says when it last renewed each Lease as its holder.
 	renewedAt map[string]time.Time
 }
 

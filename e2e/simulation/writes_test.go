@@ -21,7 +21,7 @@ import (
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
-// lease is who last wrote a Lease as its holder, and when.
+// lease is who last wrote a Lease as its holder, and when that was last renewed.
 type lease struct {
 	holder    *process
 	renewedAt time.Time
@@ -66,6 +66,12 @@ func (w *world) leaseWritten(by *process, object *coordinationv1.Lease) {
 		w.tell(by.name, "acquires %s", object.Name)
 	}
 	w.leases[object.Name], by.renewedAt[object.Name] = lease{by, time.Now()}, time.Now()
+	// A member Lease's renewal is also one of each other Lease that the API shows as that process's.
+	for name, held := range w.leases {
+		if object.Name == memberLease+by.name && held.holder == by {
+			w.leases[name], by.renewedAt[name] = lease{by, time.Now()}, time.Now()
+		}
+	}
 }
 
 func (w *world) nodeWritten(by *process, node *corev1.Node) {
