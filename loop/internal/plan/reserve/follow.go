@@ -148,14 +148,15 @@ func (p *planner) fail(g *demand.Gang, r *ledger.Reservation, why string) {
 	r.Backoff = r.Backoff.Fail(g.Retry, p.view.Now, noRoom, why)
 }
 
-// leftToGiveBack says whether a node that was bought for a reservation may still turn out to be of no use.
+// leftToGiveBack says whether a node that was bought for a reservation may still turn out to be of no use, and could then go.
 func (p *planner) leftToGiveBack(r *ledger.Reservation) bool {
 	upcoming := func(purchase ledger.Purchase) bool {
 		g := p.view.Group(purchase.Group)
 		return purchase.Count > 0 && g != nil && g.Upcoming > 0
 	}
 	unused := func(node int) bool {
-		return r.Phase == ledger.Provisioning || !slices.Contains(r.Nodes, p.view.Nodes[node].Name)
+		n := p.view.Nodes[node]
+		return n.Group.Record.Target > n.Group.Min && (r.Phase == ledger.Provisioning || !slices.Contains(r.Nodes, n.Name))
 	}
 	return slices.ContainsFunc(r.Groups, upcoming) || slices.ContainsFunc(p.view.EmptyNodesBoughtFor(r), unused)
 }

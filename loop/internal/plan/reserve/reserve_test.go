@@ -220,6 +220,20 @@ func TestAGangWhoseNodesNeverComeFailsInTime(t *testing.T) {
 	expect.Equal(t, "the late node is given back", f.view().Nodes[0].GivenBack, true)
 }
 
+func TestAReservationDoesNotWaitToGiveBackANodeThatTheMinimumKeeps(t *testing.T) {
+	for minimum, reservations := range []int{1, 0} {
+		f := newFixture(t)
+		f.group("a", 4, 9)
+		f.shared.Assignment.Groups[0].Min = minimum
+		f.gang("job", f.pods(2, 4, 1))
+		f.wantBought("a+2")
+		f.deliver("a")
+		f.shared.Records["a"].Applied++ // The other order is dropped.
+		f.input.Gangs = nil
+		expect.Equal(t, "reservations", len(f.wantBought("").Reservations), reservations)
+	}
+}
+
 func TestALimitGoesToTheMoreImportantAndThenTheOlder(t *testing.T) {
 	f := newFixture(t)
 	f.group("a", 4, 9)
