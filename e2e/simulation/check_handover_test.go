@@ -29,6 +29,9 @@ func (w *world) checkRecord(by *process, g *group, old, record *ledger.Record) {
 	if op := record.Operation; op != nil && (old.Operation == nil || !op.Started.Equal(old.Operation.Started)) {
 		dropped -= max(0, op.To-op.From)
 	}
+	if dropped > 0 {
+		g.dropped, g.droppedAt = dropped, time.Now()
+	}
 	if orders := w.state.Orders; record.Applied > old.Applied && orders != nil && !ahead(orders.QuietUntil) {
 		excused := time.Since(orders.Groups[g.id].Since) > orderPatience || record.Target >= g.max ||
 			record.Backoff.Until.After(by.horizon()) || g.mayNotGrowAt.After(by.horizon())

@@ -69,6 +69,9 @@ type groupEvidence struct {
 	resizedByHandAt, evacuatedAt, mayNotGrowAt time.Time
 	// givenBackUpTo is the highest counter up to which a failed gang has cancelled the group's orders.
 	givenBackUpTo int64
+	// dropped is how many orders were last dropped before they had started, and droppedAt is when.
+	dropped   int
+	droppedAt time.Time
 	// racedUntil is when a call that crossed a person's resize has landed. Without a
 	// precondition, that resize can pass for the call's effect, or add to it.
 	racedUntil time.Time

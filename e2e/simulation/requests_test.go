@@ -225,7 +225,12 @@ func (w *world) checkReservation(by *process, old, r *ledger.Reservation) {
 	case r.Phase == ledger.Provisioning && r.Orders > old.Orders:
 		nodes := len(r.Nodes)
 		for _, p := range r.Groups {
-			nodes += w.wanted(w.group(p.Group))
+			g := w.group(p.Group)
+			nodes += w.wanted(g)
+			// Orders are dropped in the group's record, which the conditional update of the orders does not cover.
+			if g.droppedAt.After(by.horizon()) {
+				nodes += g.dropped
+			}
 		}
 		w.require(roomIsWhole, nodes >= job.replicas || by.disturbed(), "%s has %d pods, and at most %d nodes", job.name, job.replicas, nodes)
 	case r.Phase == ledger.Booked && old.Phase != ledger.Booked:
