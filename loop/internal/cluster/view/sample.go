@@ -23,6 +23,12 @@ const (
 // Mature says whether a node has been Ready for long enough to show what it will be.
 func (v *View) Mature(node *simulator.Node) bool { return v.Now.Sub(node.ReadySince) >= minSampleAge }
 
+// Young says whether a node of a group may still be meant for the pods that were pending when it came.
+// It may have taken all its start-up time to become Ready.
+func (v *View) Young(node *Node) bool {
+	return v.Now.Sub(node.Created) <= 2*node.Group.Options.MaxNodeStartupTime.Value
+}
+
 // bestNode returns the Ready node that best predicts the group's next one, among those that are eligible, or nil.
 // That is one which nobody has singled out with taints, and then the newest.
 func (v *View) bestNode(g *Group, eligible func(*Node) bool) (best *Node) {

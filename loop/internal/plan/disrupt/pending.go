@@ -92,9 +92,9 @@ func (p *planner) replacesEvictedPod(pod *simulator.Pod) bool {
 	})
 }
 
-// placeOnUntriedNodes places pods of one backed-off shape on the empty nodes that other groups may have added for them, and
+// placeOnUntriedNodes places pods of one backed-off shape on the nodes that other groups may have added for them, and
 // returns the rest. Such a node has to stay until the scheduler uses it or its group is backed off too. If it went sooner,
-// no failure would be recorded, and it would be bought again.
+// no failure would be recorded, and it would be bought again. Only an empty node can show a failure, so others stay only while they are young.
 func (p *planner) placeOnUntriedNodes(pods []*simulator.Pod) []*simulator.Pod {
 	oldest := slices.MinFunc(pods, func(a, b *simulator.Pod) int { return a.Created.Compare(b.Created) })
 	for _, g := range p.view.Groups {
@@ -103,7 +103,7 @@ func (p *planner) placeOnUntriedNodes(pods []*simulator.Pod) []*simulator.Pod {
 		}
 		for _, i := range g.Nodes {
 			node := p.view.Nodes[i]
-			if !node.Created.After(oldest.Created) || !node.TakesPods() || !node.OnlyPerNodePods() {
+			if !node.Created.After(oldest.Created) || !node.TakesPods() || !node.OnlyPerNodePods() && !p.view.Young(node) {
 				continue
 			}
 			for len(pods) > 0 && p.world.Check(pods[0], i) == simulator.Fits {

@@ -39,6 +39,18 @@ func TestANewNodeStaysForAPodThatAnotherGroupFailed(t *testing.T) {
 	}
 }
 
+// Scale-up counts on that room, and would buy it again after each drain.
+func TestAYoungNodeStaysForSuchAPodAlsoOnceOthersHaveLandedOnIt(t *testing.T) {
+	for age, want := range map[time.Duration]reason.Reason{time.Minute: reason.RoomNeeded, 45 * time.Minute: reason.None} {
+		c := newCluster(t)
+		c.add("a", 1, 6)
+		c.editNode("a-0", func(n *simulator.Node) { n.Created = c.now.Add(-age) })
+		c.editNode("a-1", func(n *simulator.Node) { n.Created = c.now.Add(-2 * time.Hour) })
+		c.backOffShape("b", c.pod("", 9))
+		expect(t, "reason after "+age.String(), c.pass().Kept["a-0"].Reason, want)
+	}
+}
+
 func TestABackedOffGroupIsNoDestination(t *testing.T) {
 	c := blueAndGreen(t)
 	c.backOffShape("green", c.pod("blue-0", 1))

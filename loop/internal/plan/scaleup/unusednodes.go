@@ -177,8 +177,7 @@ func (d *detection) unsuitedNodes() map[*view.Group][]failure {
 	actual := simulator.NewWorld(d.Cluster.WithoutNodes())
 	for _, g := range d.Groups {
 		node := d.newest(g, func(*view.Node) bool { return true })
-		// A node may take all its start-up time to become Ready.
-		if node == nil || g.Template == nil || d.Now.Sub(node.Created) > 2*g.Options.MaxNodeStartupTime.Value {
+		if node == nil || g.Template == nil || !d.Young(node) {
 			continue
 		}
 		nodes = append(nodes, node)
