@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -34,21 +35,42 @@ const (
 	longestQuiet = pausesInWindow * longestPause
 )
 
-// batch waits until no pod has become pending for a moment, or for some seconds at most: the first pod of a
+// errBurstResumed ends a pass whose plan is for only a part of a burst.
+var errBurstResumed = errors.New("a burst of pods resumed while it was planned")
+
+// batch is the pods that scale-up waits for, or plans for.
+type batch struct {
+	began time.Time
+	// arrivals are those up to the start of the pass.
+	arrivals observe.Arrivals
+	// resumed means that the batch goes on after a pass.
+	resumed bool
+}
+
+// awaitBatch waits until no pod has become pending for a moment, or for some seconds at most: the first pod of a
 // thousand is a poor guide to which nodes to buy. The moment is longer when passes are slow,
 // since every batch costs a pass, and a provider call for each group.
-func (s *scaleUp) batch(ctx context.Context) {
-	if !wake.Fired(s.newDemand) {
-		return
+func (s *scaleUp) awaitBatch(ctx context.Context) {
+	if !s.batch.resumed {
+		s.batch.began = time.Now()
+		if !wake.Fired(s.newDemand) {
+			return
+		}
+		s.awaitPause(ctx)
 	}
-	began := time.Now()
-	s.awaitPause(ctx)
 	for {
-		left := time.Until(largeBurstEnd(began, s.lastPlanned, s.arrivals()))
+		left := time.Until(largeBurstEnd(s.batch.began, s.lastPlanned, s.arrivals()))
 		if left <= 0 || !wake.Sleep(ctx, left) {
 			return
 		}
 	}
+}
+
+// burstResumed says whether a large burst has come during the pass, and may still be waited for. So the time
+// of planning adds to the pause. To plan again costs far less than a second round of purchases.
+func (s *scaleUp) burstResumed() bool {
+	latest := s.arrivals()
+	return latest.Pods-s.batch.arrivals.Pods >= largeBurst && time.Now().Before(largeBurstEnd(s.batch.began, s.lastPlanned, latest))
 }
 
 func (s *scaleUp) awaitPause(ctx context.Context) {

@@ -52,8 +52,37 @@ func TestHowLongABurstIsWaitedFor(t *testing.T) {
 						demanded.Fire()
 					}
 				}()
-				s.batch(t.Context())
+				s.awaitBatch(t.Context())
 				expect.Equal(t, "waited", time.Since(began), c.want)
+			})
+		})
+	}
+}
+
+func TestABurstThatResumesWhileItIsPlanned(t *testing.T) {
+	for name, c := range map[string]struct {
+		// These are as of the end of the planning.
+		length, quiet time.Duration
+		morePods      int
+		resumed       bool
+		wait          time.Duration
+	}{
+		"is waited for":                      {length: 2 * time.Second, morePods: 400, resumed: true, wait: 100 * time.Millisecond},
+		"unless it is a few pods":            {length: 2 * time.Second, morePods: 199},
+		"unless it has ended again":          {length: 2 * time.Second, morePods: 400, quiet: 100 * time.Millisecond},
+		"no longer than the longest window":  {length: 9900 * time.Millisecond, morePods: 400, resumed: true, wait: 100 * time.Millisecond},
+		"unless the longest window has gone": {length: 10 * time.Second, morePods: 400},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				planned := time.Now()
+				last := planned.Add(-c.quiet)
+				s := &scaleUp{batch: batch{began: planned.Add(-c.length), arrivals: observe.Arrivals{Pods: 20000}}}
+				s.arrivals = func() observe.Arrivals { return observe.Arrivals{Pods: 20000 + c.morePods, Last: last, Quietest: last} }
+				s.batch.resumed = s.burstResumed()
+				expect.Equal(t, "resumed", s.batch.resumed, c.resumed)
+				s.awaitBatch(t.Context())
+				expect.Equal(t, "waited", time.Since(planned), c.wait)
 			})
 		})
 	}

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/shardscaler/shardscaler/internal/reconcile"
@@ -30,8 +31,8 @@ type scaleUp struct {
 	// demanded fires when a pod becomes pending.
 	demanded *wake.Signal
 	// These are the observer's.
-	arrivals      func() observe.Arrivals
-	resetArrivals func() time.Time
+	arrivals       func() observe.Arrivals
+	forgetArrivals func(observe.Arrivals)
 
 	limits view.Limits
 	report *report.Reporter
@@ -48,6 +49,7 @@ type scaleUp struct {
 	lastPass  time.Duration
 	// lastPlanned is when the last pod that it saw had come.
 	lastPlanned time.Time
+	batch       batch
 	// churn wakes the loop, unless the last pass ignoresChurn.
 	churn        wake.Relay
 	ignoresChurn bool
@@ -56,7 +58,7 @@ type scaleUp struct {
 func (r *Replica) newScaleUp() *scaleUp {
 	return &scaleUp{
 		views: r.views, settings: r.settings, demanded: &r.observer.Demanded,
-		arrivals: r.observer.Arrivals, resetArrivals: r.observer.ResetArrivals,
+		arrivals: r.observer.Arrivals, forgetArrivals: r.observer.ForgetArrivals,
 		limits: view.NewLimits(r.options.Limits), report: r.report, output: r.output, passes: r.newPasses(report.ScaleUp), expander: r.expander,
 	}
 }
@@ -72,12 +74,12 @@ func (s *scaleUp) run(ctx context.Context) {
 
 // reconcile fails only for a stop, since finish reports a pass's error.
 func (s *scaleUp) reconcile(ctx context.Context) (requeueAfter time.Duration, err error) {
-	s.batch(ctx)
+	s.awaitBatch(ctx)
 	if ctx.Err() != nil {
 		return 0, ctx.Err()
 	}
 	s.newDemand = s.demanded.Next()
-	s.lastPlanned = s.resetArrivals()
+	s.batch.arrivals = s.arrivals()
 	stateChanged, churned := s.passes.store.Changed.Next(), s.views.Churned().Next()
 	var answered <-chan struct{}
 	if s.expander != nil {
@@ -85,6 +87,11 @@ func (s *scaleUp) reconcile(ctx context.Context) (requeueAfter time.Duration, er
 	}
 	v := s.views.Latest()
 	next, err := recovery.Get(func() (time.Time, error) { return s.pass(ctx, v) })
+	if s.batch.resumed = errors.Is(err, errBurstResumed); s.batch.resumed {
+		return 0, nil
+	}
+	s.forgetArrivals(s.batch.arrivals)
+	s.lastPlanned = s.batch.arrivals.Last
 	if s.passes.finish(ctx, v, err) {
 		s.newDemand = nil // These pods have waited for one batch already.
 		return 0, nil
@@ -114,6 +121,9 @@ func (s *scaleUp) pass(ctx context.Context, v *view.View) (time.Time, error) {
 		return v.Now.Add(time.Second), s.output.order(ctx, v, nil, nil)
 	}
 	up := s.plan(ctx, v)
+	if len(up.Purchases) > 0 && s.burstResumed() {
+		return time.Time{}, errBurstResumed
+	}
 	s.memory.UnusedNodes = up.Memory.UnusedNodes
 	if s.saveShapeBackoffs(ctx, v, up.ShapeBackoffs) {
 		return time.Time{}, nil // The write outdates the view, and so the plan.

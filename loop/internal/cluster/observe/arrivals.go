@@ -1,15 +1,16 @@
 package observe
 
 import (
+	"maps"
 	"time"
 
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
-// Arrivals counts the times that a pod has become unschedulable, or has changed while it was, since ResetArrivals.
+// Arrivals counts the times that a pod has become unschedulable, or has changed while it was, less those that were forgotten.
 type Arrivals struct {
 	Pods int
-	// Last is when the last one came, even if that was before the reset.
+	// Last is when the last one came, even if it was forgotten.
 	Last time.Time
 	// Quietest is Last among the pods with the same node rules, for the rules where that is earliest.
 	Quietest time.Time
@@ -35,12 +36,12 @@ func (o *Observer) Arrivals() Arrivals {
 	return Arrivals{Pods: o.arrivals.pods, Last: o.arrivals.last, Quietest: quietest}
 }
 
-// ResetArrivals starts the count again, and returns when the last pod came.
-func (o *Observer) ResetArrivals() time.Time {
+// ForgetArrivals keeps only the pods that have come since Arrivals returned these.
+func (o *Observer) ForgetArrivals(planned Arrivals) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.arrivals = arrivalLog{last: o.arrivals.last}
-	return o.arrivals.last
+	o.arrivals.pods -= planned.Pods
+	maps.DeleteFunc(o.arrivals.lastByNodeRules, func(_ string, last time.Time) bool { return !last.After(planned.Last) })
 }
 
 // noteArrival runs under the lock.

@@ -11,6 +11,18 @@ import (
 	"github.com/shardscaler/shardscaler/simulator"
 )
 
+func TestOnlyAnUnschedulablePodHurriesTheWatch(t *testing.T) {
+	interner, hurries := simulator.NewInterner(), 0
+	o := &Observer{cluster: simulator.NewCluster()}
+	o.hurryPods = func() { hurries++ }
+	pod := &corev1.Pod{}
+	o.setPod(interner.Pod(pod))
+	expect.Equal(t, "hurries for a new pod", hurries, 0)
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
+	o.setPod(interner.Pod(pod))
+	expect.Equal(t, "hurries once it is unschedulable", hurries, 1)
+}
+
 func TestArrivalsTellWhenThePodsOfSomePoolStopped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o, interner := &Observer{}, simulator.NewInterner()
@@ -22,9 +34,11 @@ func TestArrivalsTellWhenThePodsOfSomePoolStopped(t *testing.T) {
 		arrive("green")
 		blue := arrive("blue")
 		green := arrive("green")
-		expect.Equal(t, "arrivals", o.Arrivals(), Arrivals{Pods: 3, Last: green, Quietest: blue})
-		expect.Equal(t, "the last before the reset", o.ResetArrivals(), green)
+		planned := o.Arrivals()
+		expect.Equal(t, "arrivals", planned, Arrivals{Pods: 3, Last: green, Quietest: blue})
+		red := arrive("red")
+		o.ForgetArrivals(planned)
 		green = arrive("green")
-		expect.Equal(t, "arrivals after it", o.Arrivals(), Arrivals{Pods: 1, Last: green, Quietest: green})
+		expect.Equal(t, "those that came later", o.Arrivals(), Arrivals{Pods: 2, Last: green, Quietest: red})
 	})
 }
