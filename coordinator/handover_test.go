@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/internal/wake"
 )
 
@@ -276,6 +277,40 @@ func TestAShardThatAMemberCannotReleaseExpires(t *testing.T) {
 	})
 }
 
+func TestAFailedReleaseIsTriedAgain(t *testing.T) {
+	simulate(t, func(t *testing.T, c *cluster) {
+		first := c.startSettled(1)[0]
+		first.link.refused.Store(true) // Its watch stays open.
+		second := c.start(defaults("second"))
+		time.Sleep(promptly)
+		first.link.refused.Store(false)
+		c.settles(2*first.options.RetryPeriod, first, second)
+	})
+}
+
+func TestALeaseThatWasEditedIsRenewedAtOnce(t *testing.T) {
+	simulate(t, func(t *testing.T, c *cluster) {
+		p := c.startSettled(1)[0]
+		shortened := []byte(`{"spec":{"leaseDurationSeconds":10}}`)
+		expect.Must(c.leases().Patch(t.Context(), "shardscaler-coordinator", types.MergePatchType, shortened, metav1.PatchOptions{}))
+		time.Sleep(p.options.RetryPeriod + promptly)
+		lease := expect.Must(c.leases().Get(t.Context(), "shardscaler-coordinator", metav1.GetOptions{}))
+		expect.Equal(t, "seconds", *lease.Spec.LeaseDurationSeconds, int32(3*leaseDuration/time.Second))
+	})
+}
+
+func TestAReplicaWithAStaleWatchRenewsEveryLease(t *testing.T) {
+	simulate(t, func(t *testing.T, c *cluster) {
+		p := c.startSettled(1)[0]
+		p.link.reads.shut.set(true)
+		writes := p.link.requests.now()[http.MethodPut]
+		time.Sleep(4 * p.options.RetryPeriod)
+		if writes, leases := p.link.requests.now()[http.MethodPut]-writes, len(p.Ownership().Held)+2; writes < leases {
+			t.Errorf("%d renewals for %d Leases: only a conflict can tell it of another holder", writes, leases)
+		}
+	})
+}
+
 // A write to the shard's Lease would succeed, since its holder has not touched it.
 func TestAReplicaWithAStaleWatchTakesNoShardFromALivingOne(t *testing.T) {
 	simulate(t, func(t *testing.T, c *cluster) {
@@ -292,10 +327,9 @@ func TestAReplicaWithAStaleWatchTakesNoShardFromALivingOne(t *testing.T) {
 	})
 }
 
-func TestShardsFollowAMemberLeaseThatWasMadeAnew(t *testing.T) {
+func TestShardsFollowAMemberLeaseThatWasEdited(t *testing.T) {
 	simulate(t, func(t *testing.T, c *cluster) {
 		p := c.startSettled(1)[0]
-		// This is what the elector leaves when it has had to create the Lease again.
 		later := fmt.Appendf(nil, `{"spec":{"acquireTime":%q}}`, time.Now().UTC().Format(metav1.RFC3339Micro))
 		if _, err := c.leases().Patch(t.Context(), "shardscaler-member-"+p.name, types.MergePatchType, later, metav1.PatchOptions{}); err != nil {
 			t.Fatal(err)

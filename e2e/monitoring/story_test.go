@@ -3,17 +3,20 @@
 package monitoring
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	applyv1 "k8s.io/client-go/applyconfigurations/core/v1"
 
 	"github.com/shardscaler/shardscaler/e2e/internal/harness"
@@ -100,11 +103,13 @@ func (s *story) annotateBlue(keys ...string) {
 	}
 }
 
-// squatOn gives a shard's Lease to somebody who is no replica.
+// squatOn gives a shard's Lease to somebody who is no replica, and who renews it until the test ends.
 func (s *story) squatOn(shard string) {
-	patch := []byte(`{"spec":{"holderIdentity":"squatter","leaseDurationSeconds":3600}}`)
-	_, err := s.Client.CoordinationV1().Leases(s.Namespace).Patch(s.t.Context(), "shardscaler-shard-"+shard, types.MergePatchType, patch, metav1.PatchOptions{})
-	expect.NoError(s.t, err)
+	go wait.UntilWithContext(s.t.Context(), func(ctx context.Context) {
+		patch := fmt.Appendf(nil, `{"spec":{"holderIdentity":"squatter","renewTime":%q}}`, time.Now().UTC().Format(metav1.RFC3339Micro))
+		// The next renewal makes up for one that fails.
+		_, _ = s.Client.CoordinationV1().Leases(s.Namespace).Patch(ctx, "shardscaler-shard-"+shard, types.MergePatchType, patch, metav1.PatchOptions{})
+	}, time.Second)
 }
 
 var (

@@ -48,7 +48,7 @@ func (c *Client) awaitOwnRenewal(ctx context.Context, name string) bool {
 }
 
 // HoldShard runs work whenever this process holds the shard, until ctx ends.
-// That must be no later than the context of Join's work ends.
+// The caller must end ctx when the membership ends.
 // Work must run until its context ends. The Lease is released when it returns.
 func (c *Client) HoldShard(ctx context.Context, shard string, work func(context.Context)) {
 	for ctx.Err() == nil {

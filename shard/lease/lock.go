@@ -31,7 +31,7 @@ type lock struct {
 	// renewal, whereas the elector's counts from the first failure, which would
 	// let a process that wakes from a freeze work on.
 	deadline *time.Timer
-	// writtenAt is when the last write that succeeded was sent.
+	// writtenAt is when the write of that version was sent, or zero if it was read.
 	writtenAt time.Time
 	// mayHold is set by any write that was not certainly refused.
 	mayHold bool
@@ -68,7 +68,7 @@ func (l *lock) reread(ctx context.Context) (*resourcelock.LeaderElectionRecord, 
 		l.end(err)
 		return nil, nil, err
 	}
-	l.lease = lease
+	l.lease, l.writtenAt = lease, time.Time{}
 	return resourcelock.LeaseSpecToLeaderElectionRecord(&lease.Spec), []byte(lease.ResourceVersion), nil
 }
 
@@ -81,7 +81,7 @@ func (l *lock) Create(ctx context.Context, record resourcelock.LeaderElectionRec
 }
 
 func (l *lock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	if l.keptByMembership() {
+	if l.needsNoRenewal() {
 		return nil
 	}
 	return l.write(ctx, l.lease.DeepCopy(), record)
@@ -95,12 +95,17 @@ func (l *lock) renewalPause() time.Duration {
 	return (dependentDurations - 1) * l.client.timings.Duration
 }
 
-// keptByMembership says whether a renewal can be left out: the watch shows the Lease as we wrote it, and as depending on our member Lease.
-func (l *lock) keptByMembership() bool {
-	leases := l.client.observer.snapshot().leases
-	seen := leases[l.name]
-	return time.Since(l.writtenAt) < l.renewalPause() &&
-		seen.version() == l.lease.ResourceVersion && seen.dependsOn(leases[l.client.memberLease])
+// needsNoRenewal is true of a Lease that our membership keeps, and that is as we lately wrote it.
+func (l *lock) needsNoRenewal() bool {
+	latest := l.client.observer.snapshot()
+	return l.keptByMembership(latest) && latest.leases[l.name].version() == l.lease.ResourceVersion && time.Since(l.writtenAt) < l.renewalPause()
+}
+
+// keptByMembership says whether a watch that is current shows the Lease as held by virtue of our member Lease.
+func (l *lock) keptByMembership(s snapshot) bool {
+	seen := s.leases[l.name]
+	return !isMemberLease(l.name) && time.Since(s.currentAt) < 2*l.client.timings.RetryPeriod &&
+		seen.holder() == l.Identity() && seen.held(time.Now()) && seen.dependsOn(s.leases[l.client.memberLease])
 }
 
 func (l *lock) write(ctx context.Context, lease *coordinationv1.Lease, record resourcelock.LeaderElectionRecord) error {
@@ -156,11 +161,17 @@ func (l *lock) release(ctx context.Context) {
 	if !l.mayHold {
 		return
 	}
-	err := l.getAndUpdate(ctx, func(lease *coordinationv1.Lease) bool {
+	blank := func(lease *coordinationv1.Lease) bool {
 		mine := holderOf(lease) == l.Identity()
 		lease.Spec.HolderIdentity = nil
 		return mine
-	})
+	}
+	err := l.getAndUpdate(ctx, blank)
+	// While our membership keeps the Lease, its expiry is far off.
+	for err != nil && l.keptByMembership(l.client.observer.snapshot()) {
+		time.Sleep(l.client.timings.RetryPeriod)
+		err = l.getAndUpdate(ctx, blank)
+	}
 	if err != nil {
 		l.logger.Error(err, "Cannot release Lease; it will expire")
 	}

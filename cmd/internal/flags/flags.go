@@ -132,6 +132,6 @@ func (s *Settings) defineOwnership(set *pflag.FlagSet) {
 	set.DurationVar(&s.Provider.SettleTime, "settle-time", s.Provider.SettleTime, "How long a provider call whose outcome is unknown may still take effect.")
 	set.BoolVar(&e.Elect, "leader-elect", e.Elect, "Share the work through Leases. False is for a lone replica.")
 	set.DurationVar(&e.LeaseDuration, "leader-elect-lease-duration", e.LeaseDuration, "How long a silent replica keeps its shards.")
-	set.DurationVar(&e.RenewDeadline, "leader-elect-renew-deadline", e.RenewDeadline, "How long a replica works on without renewing a Lease.")
-	set.DurationVar(&e.RetryPeriod, "leader-elect-retry-period", e.RetryPeriod, "The time between renewals.")
+	set.DurationVar(&e.RenewDeadline, "leader-elect-renew-deadline", e.RenewDeadline, "How long a replica works on without renewing its member Lease.")
+	set.DurationVar(&e.RetryPeriod, "leader-elect-retry-period", e.RetryPeriod, "The time between renewals of a member Lease.")
 }
