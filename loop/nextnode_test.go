@@ -272,3 +272,25 @@ func TestALateDevicePluginBuysNothingTwice(t *testing.T) {
 		c.wantBought(4)
 	})
 }
+
+type describeCounter struct {
+	provider.Provider
+	calls *atomic.Int32
+}
+
+func (c describeCounter) Describe(ctx context.Context, group string) (provider.Description, error) {
+	c.calls.Add(1)
+	time.Sleep(time.Millisecond)
+	return c.Provider.Describe(ctx, group)
+}
+
+func TestAnIdleGroupIsDescribedEveryTenSeconds(t *testing.T) {
+	inCluster(t, []sim.GroupConfig{group("a", 0)}, func(t *testing.T, c *cluster) {
+		var calls atomic.Int32
+		c.wrap = func(cloud provider.Provider) provider.Provider { return describeCounter{cloud, &calls} }
+		c.start(1)
+		calls.Store(0)
+		pass(time.Minute)
+		expect.Equal(t, "calls in a minute", calls.Load(), 6)
+	})
+}
