@@ -1,7 +1,7 @@
 // Package coalesce reads a busy connection in batches, as a network card coalesces its interrupts.
 //
 // To wake an idle process costs more than to take in one pod. So the kernel is told to wake the reader only for
-// a whole batch, and a timer wakes it for the rest. What arrives on a quiet connection is read at once.
+// a whole batch, and a timer wakes it for the rest. What arrives on a quiet connection is read at once, and so is what follows it.
 package coalesce
 
 import (
@@ -34,7 +34,7 @@ type Dialer struct {
 	waiting map[*net.TCPConn]bool
 }
 
-// DialContext connects with client-go's settings. The connection keeps its own read deadlines, and ignores those of its user.
+// DialContext connects with client-go's settings. The connection sets its own read deadlines, so its user must set none.
 func (d *Dialer) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: 30 * time.Second, KeepAlive: 30 * time.Second}).DialContext(ctx, network, address)
 	if err != nil {
@@ -94,7 +94,12 @@ func (r batchReader) Read(buffer []byte) (int, error) {
 		return n, err
 	}
 	setLowWater(r.conn, 1)
-	return r.conn.Read(buffer)
+	began := time.Now()
+	n, err = r.conn.Read(buffer)
+	if time.Since(began) >= r.dialer.Delay {
+		r.dialer.Hurry() // A new pod is soon followed by the scheduler's verdict on it.
+	}
+	return n, err
 }
 
 // bufferedConn takes a batch in one system call. TLS would make one for each record.

@@ -83,6 +83,20 @@ func TestEveryByteArrivesInOrder(t *testing.T) {
 	}
 }
 
+func TestWhatFollowsASilenceIsHurried(t *testing.T) {
+	d := &Dialer{Delay: time.Millisecond}
+	client, server := connect(t, d)
+	// On a busy machine, the reader may come too late to see the silence.
+	for range 100 {
+		time.AfterFunc(10*d.Delay, func() { _, _ = server.Write([]byte{0}) })
+		expect.Must(client.Read(make([]byte, 1)))
+		if !d.hurriedUntil.IsZero() {
+			return
+		}
+	}
+	t.Error("the next bytes would wait for a batch")
+}
+
 func TestClosingEndsAWait(t *testing.T) {
 	d := &Dialer{Delay: endless}
 	client, _ := connect(t, d)
