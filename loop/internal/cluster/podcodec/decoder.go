@@ -53,7 +53,7 @@ func (d *decoder) workload(trimmed []byte) (*corev1.Pod, error) {
 	if bytes.Equal(entry.encoded, trimmed) {
 		return &entry.pod, nil
 	}
-	*entry = cachedWorkload{encoded: append(entry.encoded[:0], trimmed...)}
+	*entry = cachedWorkload{encoded: bytes.Clone(trimmed)}
 	if err := entry.pod.Unmarshal(trimmed); err != nil {
 		*entry = cachedWorkload{}
 		return nil, err

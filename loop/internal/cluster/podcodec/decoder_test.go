@@ -56,7 +56,7 @@ func TestAWorkloadIsDecodedOnce(t *testing.T) {
 	expect.Equal(t, "decoded workloads", len(decoded), 3)
 }
 
-func TestAPodOutlastsItsWorkloadsPlaceInTheCache(t *testing.T) {
+func TestEvictionFromTheCacheChangesNoPod(t *testing.T) {
 	d, pods := &decoder{}, make([]corev1.Pod, 3*cachedWorkloads)
 	for range 2 {
 		for i := range pods {

@@ -221,7 +221,7 @@ func TestAGangWhoseNodesNeverComeFailsInTime(t *testing.T) {
 }
 
 func TestAReservationDoesNotWaitToGiveBackANodeThatTheMinimumKeeps(t *testing.T) {
-	for minimum, reservations := range []int{1, 0} {
+	for minimum, reservations := range map[int]int{0: 1, 1: 0} {
 		f := newFixture(t)
 		f.group("a", 4, 9)
 		f.shared.Assignment.Groups[0].Min = minimum
