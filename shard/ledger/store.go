@@ -31,7 +31,7 @@ type ConfigMaps interface {
 }
 
 // Store keeps the shared state in ConfigMaps. It takes in no read of its own: one
-// watch feeds it through Seen, Gone and Relisted. So it never holds another
+// watch feeds it through OnUpdate, OnDelete and Replace. So it never holds another
 // replica's write without all that were made before it.
 //
 // Each Update method calls change with the latest state and a private copy of

@@ -47,7 +47,7 @@ type search struct {
 	podsListed time.Time
 }
 
-// refresh keeps what the last result if it fails.
+// refresh keeps the last result if it fails.
 func (s *search) refresh(ctx context.Context) {
 	if time.Since(s.podsListed) < podSearchInterval {
 		return
