@@ -261,7 +261,7 @@ func TestWedgedWorkLosesItsLeasesByExpiry(t *testing.T) {
 
 // The replica stays a member, so only the Lease's own duration can end its hold.
 func TestAShardThatAMemberCannotReleaseExpires(t *testing.T) {
-	simulate(t, func(t *testing.T, c *cluster) {
+	simulate(t, func(_ *testing.T, c *cluster) {
 		first := c.startSettled(1)[0]
 		first.wedge.shut.set(true)
 		second := c.start(defaults("second"))
@@ -278,7 +278,7 @@ func TestAShardThatAMemberCannotReleaseExpires(t *testing.T) {
 }
 
 func TestAFailedReleaseIsTriedAgain(t *testing.T) {
-	simulate(t, func(t *testing.T, c *cluster) {
+	simulate(t, func(_ *testing.T, c *cluster) {
 		first := c.startSettled(1)[0]
 		first.link.refused.Store(true) // Its watch stays open.
 		second := c.start(defaults("second"))

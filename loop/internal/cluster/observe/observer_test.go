@@ -179,6 +179,21 @@ func TestListsArriveStreamedOrInPages(t *testing.T) {
 	}
 }
 
+func TestWatchesResumeSoonAfterALongOutage(t *testing.T) {
+	for _, status := range []int{serverDown, http.StatusServiceUnavailable} {
+		inRig(t, func(t *testing.T, r *rig) {
+			expect.NoError(t, r.start())
+			r.refuse(status, "pods", "list", "stream", "watch")
+			time.Sleep(5 * time.Minute)
+			r.addPod("added", 0)
+			r.refuse(0, "pods", "list", "stream", "watch")
+			time.Sleep(6 * time.Second)
+			expect.NoError(t, r.Healthy())
+			expect.Equal(t, "pods", r.pending(), []string{"added"})
+		})
+	}
+}
+
 func TestARelistMakesUpForADeadWatch(t *testing.T) {
 	for _, status := range []int{http.StatusInternalServerError, http.StatusForbidden, http.StatusTooManyRequests} {
 		inRig(t, func(t *testing.T, r *rig) {

@@ -3,6 +3,7 @@ package observe
 import (
 	"context"
 	"reflect"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
@@ -54,7 +56,9 @@ func (m *reflectorStore[O, T]) run(ctx context.Context, unreadable func(error)) 
 	// The reflector would log every retry. watchHealth logs a failure once.
 	silent := klog.Logger{}
 	example := reflect.New(reflect.TypeFor[O]().Elem()).Interface()
-	reflector := cache.NewReflectorWithOptions(source, example, m, cache.ReflectorOptions{Name: m.resource, Logger: &silent})
+	// client-go's back-off grows to a minute. No pod would get a node for that long after an outage.
+	backoff := &wait.Backoff{Duration: 750 * time.Millisecond, Factor: 2, Steps: 2, Jitter: 1}
+	reflector := cache.NewReflectorWithOptions(source, example, m, cache.ReflectorOptions{Name: m.resource, Logger: &silent, Backoff: backoff})
 	if !m.logger.V(everyRequest).Enabled() {
 		ctx = klog.NewContext(ctx, silent)
 	}
