@@ -29,7 +29,8 @@ func (w *world) restTimes() (within, stay time.Duration) {
 func (w *world) awaitRest() {
 	within, stay := w.restTimes()
 	calm := time.Now()
-	for busyAt := calm; !w.over && time.Since(latest(busyAt, w.actedAt)) < stay; w.tick() {
+	for busyAt := calm; !w.over && time.Since(latest(busyAt, w.actedAt)) < stay; {
+		w.tick()
 		w.require(actionsStop, w.actedAt.Before(calm.Add(within)), "purchases or evictions go on after %s of constant demand", within)
 		if unrest := w.unrest(); unrest != "" {
 			busyAt = time.Now()
