@@ -68,7 +68,11 @@ func (w *world) leaseWritten(by *process, object *coordinationv1.Lease) {
 	w.leases[object.Name], by.renewedAt[object.Name] = lease{by, time.Now()}, time.Now()
 	// A member Lease's renewal is also one of each other Lease that the API shows as that process's.
 	for name, held := range w.leases {
-		if object.Name == memberLease+by.name && held.holder == by {
+		switch {
+		case object.Name != memberLease+by.name || held.holder != by:
+		case held.renewedAt.Before(object.Spec.AcquireTime.Time):
+			w.leases[name] = lease{holder: by} // It is left from an earlier membership, and will expire.
+		default:
 			w.leases[name], by.renewedAt[name] = lease{by, time.Now()}, time.Now()
 		}
 	}
