@@ -49,8 +49,7 @@ type Controller struct {
 	calls
 	// These count the failed reads, and the stale changes, in a row.
 	failedReads, staleCalls int
-	// describedAt is rounded down to the clock's tick, at which reads begin. Otherwise the next would come a moment too soon.
-	describedAt time.Time
+	describedAt             time.Time
 	// readBefore is true if this controller's last read was good.
 	readBefore bool
 	// sharedRateLimit is what the last good read said.
@@ -153,7 +152,7 @@ func (c *Controller) storeRecord(ctx context.Context, obs observed, began int64)
 		return nil
 	})
 	if err == nil && obs.description != nil {
-		c.describedAt = obs.now.Truncate(describeEvery)
+		c.describedAt = obs.now
 	}
 	return u, err
 }

@@ -22,7 +22,7 @@ func (c *Controller) describe(ctx context.Context, record *ledger.Record) *ledge
 	defer cancel()
 	fetched, err := c.Provider.Describe(callCtx, c.ID)
 	if err != nil {
-		c.describedAt = time.Now().Truncate(describeEvery)
+		c.describedAt = time.Now()
 		if ctx.Err() == nil {
 			c.Report.Error(ctx, "provider", fmt.Errorf("describing the group: %w", err))
 		}

@@ -52,8 +52,10 @@ type observed struct {
 func (c *Controller) observe(stop context.Context, state *ledger.State, obs observed) (observed, error) {
 	obs.calls = c.calls
 	record := state.Records[c.ID]
+	// Reads begin on the clock's ticks. Counted from the reply, the tick that is due would come a moment too soon.
+	due := time.Since(c.describedAt.Truncate(describeEvery)) >= describeEvery
 	// An order does not wait behind a description, unless the record needs its first.
-	if record == nil || time.Since(c.describedAt) >= describeEvery && record.Operation == nil && state.Unstarted(c.ID) == 0 {
+	if record == nil || due && record.Operation == nil && state.Unstarted(c.ID) == 0 {
 		obs.description = c.describe(stop, record)
 	}
 
