@@ -66,13 +66,17 @@ func (w *world) leaseWritten(by *process, object *coordinationv1.Lease) {
 		w.tell(by.name, "acquires %s", object.Name)
 	}
 	w.leases[object.Name], by.renewedAt[object.Name] = lease{by, time.Now()}, time.Now()
+	if object.Name != memberLease+by.name {
+		return
+	}
 	// A member Lease's renewal is also one of each other Lease that the API shows as that process's.
 	for name, held := range w.leases {
-		switch {
-		case object.Name != memberLease+by.name || held.holder != by:
-		case held.renewedAt.Before(object.Spec.AcquireTime.Time):
+		if held.holder != by {
+			continue
+		}
+		if held.renewedAt.Before(object.Spec.AcquireTime.Time) {
 			w.leases[name] = lease{holder: by} // It is left from an earlier membership, and will expire.
-		default:
+		} else {
 			w.leases[name], by.renewedAt[name] = lease{by, time.Now()}, time.Now()
 		}
 	}
