@@ -64,7 +64,8 @@ func (s *views) Recent() *view.View {
 	if wake.Fired(s.changed) || wake.Fired(s.churned) && len(s.last.Drains().Entries) > 0 {
 		keep = recentFor
 	}
-	if s.last == nil || time.Since(s.last.Now) >= keep {
+	// An edit wakes some pollers only once, so they must see it.
+	if s.last == nil || time.Since(s.last.Now) >= keep || s.last.Live != s.settings.current().live {
 		s.rebuild()
 	}
 	return s.last
