@@ -55,7 +55,8 @@ func (s *Source) request(options metav1.ListOptions) *rest.Request {
 // WatchWithContext starts a watch, or a streamed list.
 func (s *Source) WatchWithContext(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 	options.Watch = true
-	return s.request(options).Watch(ctx)
+	// Kubernetes 1.37 would compress a streamed list, and then each of the events that follow it, at a high cost to both sides.
+	return s.request(options).SetHeader("Accept-Encoding", "identity").Watch(ctx)
 }
 
 // ListWithContext returns one page.
