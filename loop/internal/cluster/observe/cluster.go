@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 
+	"github.com/shardscaler/shardscaler/loop/internal/cluster/podcodec"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -23,6 +24,7 @@ type handlers[O Object, T any] struct {
 	set              func(O, T) bool
 	remove           func(O) bool
 	replace          func([]T) bool
+	recycle          func(O)
 	// changed and reached, if set, are the resource's entries in the observer's position.
 	changed, reached *string
 }
@@ -41,6 +43,7 @@ func newWatch[O Object, T any](o *Observer, source Source, h handlers[O, T]) wat
 		source:      source,
 		convert:     h.convert,
 		standIn:     h.standIn,
+		recycle:     h.recycle,
 		set: func(full O, value T) {
 			edit(full.GetResourceVersion(), full.GetResourceVersion(), func() bool { return h.set(full, value) })
 		},
@@ -89,6 +92,7 @@ func (o *Observer) podWatch() watcher {
 		replace: func(pods []*simulator.Pod) bool {
 			return o.cluster.ReplacePods(slices.DeleteFunc(pods, func(pod *simulator.Pod) bool { return pod == nil }))
 		},
+		recycle: podcodec.Recycle,
 		changed: &o.position.Changed.Pods,
 		reached: &o.position.Reached.Pods,
 	})

@@ -40,6 +40,8 @@ type reflectorStore[O Object, T any] struct {
 	replace func(values []T, newest, listed string)
 	// standIn makes a safe value for an object whose conversion panics. Without it, such an object counts as absent.
 	standIn func(O) T
+	// recycle, if set, gets each object once it has been handled.
+	recycle func(O)
 	// listing is called before each list is requested. It and bookmark may be nil.
 	listing  func()
 	bookmark func(version string)
@@ -126,8 +128,15 @@ func (s *listItem[T]) GetObjectMeta() metav1.Object {
 }
 
 func (m *reflectorStore[O, T]) toListItem(object O) *listItem[T] {
+	defer m.done(object)
 	value, present := m.read(object)
 	return &listItem[T]{object.GetNamespace(), object.GetName(), object.GetResourceVersion(), value, present}
+}
+
+func (m *reflectorStore[O, T]) done(object O) {
+	if m.recycle != nil {
+		m.recycle(object)
+	}
 }
 
 // The methods below are the ones that the reflector calls.
@@ -144,6 +153,7 @@ func (m *reflectorStore[O, T]) Transformer() cache.TransformFunc {
 func (m *reflectorStore[O, T]) Add(object any) error { return m.Update(object) }
 
 func (m *reflectorStore[O, T]) Update(object any) error {
+	defer m.done(object.(O))
 	m.resume.sawEvent(object.(O).GetResourceVersion())
 	if value, present := m.read(object.(O)); present {
 		m.set(object.(O), value)
@@ -154,6 +164,7 @@ func (m *reflectorStore[O, T]) Update(object any) error {
 }
 
 func (m *reflectorStore[O, T]) Delete(object any) error {
+	defer m.done(object.(O))
 	m.resume.sawEvent(object.(O).GetResourceVersion())
 	m.remove(object.(O))
 	return nil

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/shardscaler/shardscaler/internal/expect"
 	"github.com/shardscaler/shardscaler/simulator"
@@ -47,17 +48,33 @@ func TestPodsDecodeAndConvertAsWithTheFullDecoder(t *testing.T) {
 }
 
 func TestAWorkloadIsDecodedOnce(t *testing.T) {
-	d, decoded := &decoder{}, map[*corev1.Container]bool{}
+	d, decoded, owners := &decoder{}, map[*corev1.Container]bool{}, map[*metav1.OwnerReference]bool{}
 	for n := range 30 {
 		pod := &corev1.Pod{}
 		expect.NoError(t, d.decodePod(encode(t, runningPod(n%3, n)), pod))
 		decoded[&pod.Spec.Containers[0]] = true
+		owners[&pod.OwnerReferences[0]] = true
 	}
 	expect.Equal(t, "decoded workloads", len(decoded), 3)
+	expect.Equal(t, "decoded owners", len(owners), 3)
+}
+
+func TestRecyclingAPodChangesNothingThatWasMadeOfIt(t *testing.T) {
+	random, d := rand.New(rand.NewPCG(2, 2)), &decoder{}
+	for range 400 {
+		message, pod, kept := encode(t, sibling(random, 150)), newPod(), &corev1.Pod{}
+		expect.NoError(t, d.decodePod(message, pod))
+		expect.NoError(t, new(decoder).decodePod(message, kept))
+		converted := simulator.NewInterner().Pod(pod)
+		Recycle(pod)
+		if want := simulator.NewInterner().Pod(kept); !reflect.DeepEqual(converted, want) {
+			t.Fatalf("got %+v, want %+v", converted, want)
+		}
+	}
 }
 
 func TestEvictionFromTheCacheChangesNoPod(t *testing.T) {
-	d, pods := &decoder{}, make([]corev1.Pod, 3*cachedWorkloads)
+	d, pods := &decoder{}, make([]corev1.Pod, 3*cachedParts)
 	for range 2 {
 		for i := range pods {
 			expect.NoError(t, d.decodePod(encode(t, &corev1.Pod{Spec: corev1.PodSpec{Priority: new(int32(i))}}), &pods[i]))

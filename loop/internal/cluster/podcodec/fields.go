@@ -17,12 +17,12 @@ type fields map[string]fields
 // whole keeps a field with all that is in it.
 var whole fields
 
-// ownFields are decoded for each pod, and workloadFields once for all pods that have the same values. No field is in both.
+// ownFields are decoded for each pod. metadataFields and workloadFields are each decoded once for all pods that have the same values.
+// They are apart because the pods of an indexed Job differ only in the first. No field is in two of the three.
 var (
 	ownFields = fields{
 		"ObjectMeta": {
-			"Name": whole, "GenerateName": whole, "Namespace": whole, "UID": whole, "ResourceVersion": whole,
-			"CreationTimestamp": whole, "DeletionTimestamp": whole, "Labels": whole, "Annotations": whole, "OwnerReferences": whole,
+			"Name": whole, "UID": whole, "ResourceVersion": whole, "CreationTimestamp": whole, "DeletionTimestamp": whole, "Annotations": whole,
 		},
 		"Spec": {
 			"NodeName": whole,
@@ -34,6 +34,7 @@ var (
 			"ResourceClaimStatuses": whole, "ExtendedResourceClaimStatus": whole, "NodeAllocatableResourceClaimStatuses": whole,
 		},
 	}
+	metadataFields = fields{"ObjectMeta": {"GenerateName": whole, "Namespace": whole, "Labels": whole, "OwnerReferences": whole}}
 	workloadFields = fields{
 		"Spec": {
 			"Containers": containerFields, "InitContainers": containerFields, "Volumes": volumeFields,
@@ -74,8 +75,9 @@ var essentialFields = map[reflect.Type]string{
 
 var (
 	ownMask      = newMask(reflect.TypeFor[corev1.Pod](), ownFields)
+	metadataMask = newMask(reflect.TypeFor[corev1.Pod](), metadataFields)
 	workloadMask = newMask(reflect.TypeFor[corev1.Pod](), workloadFields)
-	podMask      = newMask(reflect.TypeFor[corev1.Pod](), ownFields, workloadFields)
+	podMask      = newMask(reflect.TypeFor[corev1.Pod](), ownFields, metadataFields, workloadFields)
 )
 
 // Trim drops from a decoded pod all that the decoder would have skipped.

@@ -92,9 +92,11 @@ func runningPod(workload, n int) *corev1.Pod {
 	return pod
 }
 
-// sibling has the workload of one random pod, and the metadata and node of another.
+// sibling has the workload of one random pod, the labels and owners of a second, and the other metadata and the node of a third.
 func sibling(random *rand.Rand, workloads int64) *corev1.Pod {
 	pod, other := randomPod(random.Int64N(workloads)), randomPod(random.Int64())
 	pod.ObjectMeta, pod.Spec.NodeName, pod.Status.StartTime = other.ObjectMeta, other.Spec.NodeName, other.Status.StartTime
+	labelled := randomPod(random.Int64N(workloads))
+	pod.GenerateName, pod.Namespace, pod.Labels, pod.OwnerReferences = labelled.GenerateName, labelled.Namespace, labelled.Labels, labelled.OwnerReferences
 	return pod
 }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -64,7 +63,7 @@ func (s *objectSerializer) Decode(data []byte, defaults *schema.GroupVersionKind
 	if into == nil {
 		switch kind, message := unwrap(data); string(kind) {
 		case "Pod":
-			pod := &corev1.Pod{}
+			pod := newPod()
 			return pod, nil, s.pods.decodePod(message, pod)
 		case "PodList":
 			list := &metainternalversion.List{}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -134,6 +135,22 @@ func TestAWatchDeliversEveryKindOfEvent(t *testing.T) {
 	}
 }
 
+func TestOnlyPagesAreCompressed(t *testing.T) {
+	accepted := make(chan string, 1)
+	page := serveObject(t, runtime.ContentTypeJSON, http.StatusOK, &corev1.PodList{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		accepted <- request.Header.Get("Accept-Encoding")
+		w.Header().Set("Content-Type", page.mediaType)
+		_, _ = w.Write(page.body)
+	}))
+	defer server.Close()
+	source := expect.Must(NewSource(&rest.Config{Host: server.URL}))
+	expect.Must(source.ListWithContext(t.Context(), metav1.ListOptions{}))
+	expect.Equal(t, "a page's encoding", <-accepted, "gzip")
+	expect.Must(source.WatchWithContext(t.Context(), metav1.ListOptions{})).Stop()
+	expect.Equal(t, "a watch's encoding", <-accepted, "identity")
+}
+
 // BenchmarkWatch receives and converts pods of 6 kB, 50 to a workload, with this package's client and with client-go's.
 func BenchmarkWatch(b *testing.B) {
 	const pods = 5000
@@ -142,7 +159,7 @@ func BenchmarkWatch(b *testing.B) {
 		events = append(events, watch.Event{Type: watch.Added, Object: runningPod(n/50, n)})
 	}
 	server := serveEvents(b, runtime.ContentTypeProtobuf, events)
-	run := func(name string, start cache.WatchFuncWithContext) {
+	run := func(name string, start cache.WatchFuncWithContext, done func(*corev1.Pod)) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
@@ -151,12 +168,13 @@ func BenchmarkWatch(b *testing.B) {
 				interner, converted := simulator.NewInterner(), make([]*simulator.Pod, 0, pods)
 				for event := range watcher.ResultChan() {
 					converted = append(converted, interner.Pod(event.Object.(*corev1.Pod)))
+					done(event.Object.(*corev1.Pod))
 				}
 				expect.Equal(b, "pods", len(converted), pods)
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*pods), "ns/pod")
 		})
 	}
-	run("podcodec", server.pods().WatchWithContext)
-	run("client-go", kubernetes.NewForConfigOrDie(server.config()).CoreV1().Pods("").Watch)
+	run("podcodec", server.pods().WatchWithContext, Recycle)
+	run("client-go", kubernetes.NewForConfigOrDie(server.config()).CoreV1().Pods("").Watch, func(*corev1.Pod) {})
 }
