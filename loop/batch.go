@@ -22,11 +22,12 @@ const (
 	// backlogPausesInWindow replaces that while the scheduler has pods that it has yet to try. Those are part of the burst.
 	backlogPausesInWindow = 20
 
-	// A burst is large from largeBurst pods on. It ends with the longest of these pauses: shortestLargePause,
+	// A burst is large from largeBurst pods on. It ends with the longer of two pauses:
 	// the time in which podsPerPause of its pods came, and its length divided by lengthPerPause.
 	largeBurst                   = 200
-	shortestLargePause           = 100 * time.Millisecond
-	podsPerPause, lengthPerPause = 800, 20
+	podsPerPause, lengthPerPause = 800, 40
+	// addedLength counts as part of every burst. Its first pods may come at once, which says nothing of its rate.
+	addedLength = 100 * time.Millisecond
 	// Pods that follow those of the last pass within sameBurst are part of their burst.
 	sameBurst = time.Second
 	// Each pod adds windowPerPod to the time for which a large burst may be waited for.
@@ -104,7 +105,8 @@ func largeBurstEnd(began, lastPlanned time.Time, latest observe.Arrivals) time.T
 	if began.Sub(lastPlanned) < sameBurst {
 		length = latest.Last.Sub(lastPlanned) // The last pass took a gap for the end. Counting the gap lengthens the pause.
 	}
-	pause := max(shortestLargePause, length*podsPerPause/pods, length/lengthPerPause)
+	length += addedLength
+	pause := max(length*podsPerPause/pods, length/lengthPerPause)
 	limit := plan.Earliest(began.Add(min(pods*windowPerPod, longestWindow)), latest.Quietest.Add(longestQuiet))
 	return plan.Earliest(latest.Last.Add(pause), limit)
 }
