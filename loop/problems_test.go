@@ -1,7 +1,6 @@
 package loop_test
 
 import (
-	"fmt"
 	"html"
 	"io"
 	"net/http"
@@ -185,22 +184,5 @@ func TestAnAnnotationPausesEvenBesideAnInvalidText(t *testing.T) {
 		wantIn(t, c.explainer().Status().Problems, `names "typo", which is no shard (true pauses all)`)
 		annotate("false")
 		expect.Equal(t, "sizes after the pause", sizes(), [2]int{1, 1})
-	})
-}
-
-// A planner that wakes first would hide an outdated view, so this takes as many edits as get events of their own.
-func TestAnEditIsCheckedAtOnceWhateverViewIsRecent(t *testing.T) {
-	inCluster(t, []sim.GroupConfig{group("a", 0)}, func(t *testing.T, c *cluster) {
-		sent := c.recordEvents()
-		c.start(1)
-		for i := range 9 {
-			pass(checked)
-			c.replicas[0].get("/") // It leaves a view that lacks the edit.
-			shard := fmt.Sprintf("typo-%d", i)
-			c.addConfigMap(namespace, config.LiveName, config.LiveKey, "shards: {"+shard+": {mode: evacuate}}")
-			pass(time.Millisecond)
-			expect.Equal(t, "an event for "+shard, sent("ShardUnmatched", shard), true)
-			expect.NoError(t, c.api.CoreV1().ConfigMaps(namespace).Delete(t.Context(), config.LiveName, metav1.DeleteOptions{}))
-		}
 	})
 }

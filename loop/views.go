@@ -8,8 +8,10 @@ import (
 
 	"github.com/shardscaler/shardscaler/coordinator"
 	"github.com/shardscaler/shardscaler/internal/wake"
+	"github.com/shardscaler/shardscaler/loop/config"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/observe"
 	"github.com/shardscaler/shardscaler/loop/internal/cluster/view"
+	"github.com/shardscaler/shardscaler/shard"
 	"github.com/shardscaler/shardscaler/shard/ledger"
 )
 
@@ -35,6 +37,14 @@ type views struct {
 	last     *view.View
 	// changed and churned close when last is outdated.
 	changed, churned <-chan struct{}
+	// configured is what the last build was given, even if it fell back on older inputs.
+	configured configured
+}
+
+// configured are the inputs of which no outdated view is shared. They seldom change, and a change wakes some loops only once.
+type configured struct {
+	live       *config.Live
+	assignment *shard.Assignment
 }
 
 // newViews leaves the ring to be set, since that needs the views first.
@@ -64,8 +74,7 @@ func (s *views) Recent() *view.View {
 	if wake.Fired(s.changed) || wake.Fired(s.churned) && len(s.last.Drains().Entries) > 0 {
 		keep = recentFor
 	}
-	// An edit wakes some pollers only once, so they must see it.
-	if s.last == nil || time.Since(s.last.Now) >= keep || s.last.Live != s.settings.current().live {
+	if s.last == nil || time.Since(s.last.Now) >= keep || s.configured != (configured{s.settings.current().live, s.store.State().Assignment}) {
 		s.rebuild()
 	}
 	return s.last
@@ -75,6 +84,7 @@ func (s *views) rebuild() {
 	s.changed, s.churned = s.Changed().Next(), s.Churned().Next()
 	ownership := s.ring.Ownership()
 	in := view.Inputs{Live: s.settings.current().live, Holders: ownership.Holders, Held: ownership.Held, Shared: s.store.State()}
+	s.configured = configured{in.Live, in.Shared.Assignment}
 	s.observer.Fill(&in)
 	s.last = s.salvager.view(in, time.Now())
 	s.observer.NeedDeployments(s.last.NeedsDeployments())
