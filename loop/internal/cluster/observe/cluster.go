@@ -19,12 +19,12 @@ import (
 // handlers say how the objects of one resource change what the observer holds. They run under its lock, and report
 // whether they had an effect.
 type handlers[O Object, T any] struct {
-	// convert and standIn are those of a reflectorStore, and run outside the lock.
+	// convert, standIn and recycle are those of a reflectorStore, and run outside the lock.
 	convert, standIn func(O) T
+	recycle          func(O)
 	set              func(O, T) bool
 	remove           func(O) bool
 	replace          func([]T) bool
-	recycle          func(O)
 	// changed and reached, if set, are the resource's entries in the observer's position.
 	changed, reached *string
 }

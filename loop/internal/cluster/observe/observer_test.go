@@ -363,3 +363,13 @@ func TestChurnIsToldApartFromOtherChanges(t *testing.T) {
 		})
 	})
 }
+
+func TestPodsAreRecycledOnceTheyAreHandled(t *testing.T) {
+	store := newClusterObserver(kubernetes.New(nil), nil, simulator.NewInterner(), Options{}).podWatch().(*reflectorStore[*corev1.Pod, *simulator.Pod])
+	listed := func(pod any) error { _, err := store.Transformer()(pod); return err }
+	for name, handle := range map[string]func(any) error{"listed": listed, "updated": store.Update, "deleted": store.Delete} {
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "web"}}
+		expect.NoError(t, handle(pod))
+		expect.Equal(t, "the name that is left in a pod that was "+name, pod.Name, "")
+	}
+}
