@@ -28,21 +28,27 @@ func TestMain(m *testing.M) {
 }
 
 func TestACacheThatNoLongerFollowsTheServerSaysSo(t *testing.T) {
+	t.Run("forbidden", func(t *testing.T) {
+		checkFailureIsReported(t, apierrors.NewForbidden(corev1.Resource("nodes"), "", errors.New("the role is revoked")))
+	})
+	t.Run("down", func(t *testing.T) { checkFailureIsReported(t, syscall.ECONNREFUSED) })
+}
+
+func checkFailureIsReported(t *testing.T, failure error) {
 	synctest.Test(t, func(t *testing.T) {
 		server := memapi.New()
 		t.Cleanup(server.Close)
 		nodes := kubernetes.NewForConfigOrDie(server.Config()).CoreV1().Nodes()
-		var revoked atomic.Bool
-		forbidden := apierrors.NewForbidden(corev1.Resource("nodes"), "", errors.New("the role is revoked"))
+		var failing atomic.Bool
 		list := func(ctx context.Context, options metav1.ListOptions) (*corev1.NodeList, error) {
-			if revoked.Load() {
-				return nil, forbidden
+			if failing.Load() {
+				return nil, failure
 			}
 			return nodes.List(ctx, options)
 		}
 		follow := func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			if revoked.Load() {
-				return nil, forbidden
+			if failing.Load() {
+				return nil, failure
 			}
 			w, err := nodes.Watch(ctx, options)
 			if err == nil {
@@ -56,11 +62,11 @@ func TestACacheThatNoLongerFollowsTheServerSaysSo(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, step := range []struct {
-			revoked bool
+			failing bool
 			pause   time.Duration
 			want    error
-		}{{true, 20 * time.Second, nil}, {true, 5 * time.Minute, forbidden}, {false, 2 * time.Minute, nil}} {
-			revoked.Store(step.revoked)
+		}{{true, 20 * time.Second, nil}, {true, 5 * time.Minute, failure}, {false, 2 * time.Minute, nil}} {
+			failing.Store(step.failing)
 			time.Sleep(step.pause)
 			if err := c.Await(t.Context()); !errors.Is(err, step.want) {
 				t.Errorf("%+v: got %v", step, err)

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -35,8 +36,7 @@ func NewInformer[List runtime.Object](list func(context.Context, metav1.ListOpti
 		ListWithContextFunc: source.ListWithContextFunc,
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			if options.SendInitialEvents != nil {
-				options.ResourceVersion = "" // The latest. The informer's own may be from before a restore of etcd.
-				return source.WatchWithContext(ctx, options)
+				return streamList(ctx, source, options)
 			}
 			watcher, err := resume(ctx, source, options)
 			if utilnet.IsConnectionRefused(err) {
@@ -46,6 +46,16 @@ func NewInformer[List runtime.Object](list func(context.Context, metav1.ListOpti
 			return watcher, err
 		},
 	}, example, 0, cache.Indexers{})
+}
+
+func streamList(ctx context.Context, source *cache.ListWatch, options metav1.ListOptions) (watch.Interface, error) {
+	options.ResourceVersion = "" // The latest. The informer's own may be from before a restore of etcd.
+	watcher, err := source.WatchWithContext(ctx, options)
+	if utilnet.IsConnectionRefused(err) {
+		// The informer would retry this error without reporting it. After any other it tries a plain list, whose failure it reports.
+		return nil, errors.New(err.Error())
+	}
+	return watcher, err
 }
 
 // resume goes on with a watch, unless the server's revision has fallen. An API server
