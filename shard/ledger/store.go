@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,8 +17,12 @@ import (
 	"github.com/shardscaler/shardscaler/shard"
 )
 
-// updateTimeout bounds one update, with its retries.
-const updateTimeout = 10 * time.Second
+const (
+	// updateTimeout bounds one update, with its retries.
+	updateTimeout = 10 * time.Second
+	// longestTurn is how long a write of the drains that hangs holds up the next.
+	longestTurn = time.Second
+)
 
 // ErrOutdated is for a change to return when the state has moved too far for it.
 var ErrOutdated = errors.New("the shared state has moved on")
@@ -42,6 +47,8 @@ type Store struct {
 	Changed, Reassigned wake.Signal
 
 	configMaps ConfigMaps
+	// drainsTurn is held by the one goroutine that may write the drains.
+	drainsTurn *semaphore.Weighted
 
 	mu      sync.Mutex
 	objects map[string]object
@@ -56,6 +63,7 @@ type Store struct {
 func NewStore(configMaps ConfigMaps) *Store {
 	return &Store{
 		configMaps: configMaps,
+		drainsTurn: semaphore.NewWeighted(1),
 		objects:    map[string]object{},
 		rolledBack: map[string]string{},
 		state:      &State{Records: map[string]*Record{}, DeletedRecords: map[string]*Record{}, Unreadable: map[string]error{}},
@@ -72,8 +80,17 @@ func (s *Store) UpdateOrders(ctx context.Context, change func(*State, *Orders) e
 	return update(ctx, s, ordersName, change)
 }
 
-// UpdateDrains changes the Drains.
+// UpdateDrains changes the Drains. Its callers take turns: each drain has a goroutine, and n of them that
+// wrote at once would conflict with each other, and make n²/2 requests. No promise depends on the turns.
 func (s *Store) UpdateDrains(ctx context.Context, change func(*State, *Drains) error) error {
+	ctx, cancel := context.WithTimeout(ctx, updateTimeout)
+	defer cancel()
+	if err := s.drainsTurn.Acquire(ctx, 1); err != nil {
+		return fmt.Errorf("waiting to write %s: %w", drainsName, err)
+	}
+	endTurn := sync.OnceFunc(func() { s.drainsTurn.Release(1) })
+	defer endTurn()
+	defer time.AfterFunc(longestTurn, endTurn).Stop()
 	return update(ctx, s, drainsName, change)
 }
 

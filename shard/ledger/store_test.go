@@ -29,6 +29,8 @@ type peer struct {
 	configMaps typedcorev1.ConfigMapInterface
 	t          *testing.T
 	writes     atomic.Int64
+	// latency, if set, says how long the nth write is on its way.
+	latency func(n int64) time.Duration
 }
 
 type transport func(*http.Request) (*http.Response, error)
@@ -44,7 +46,9 @@ func withPeers(t *testing.T, test func(t *testing.T, a, b *peer)) {
 			config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 				return transport(func(r *http.Request) (*http.Response, error) {
 					if r.Method != http.MethodGet {
-						p.writes.Add(1)
+						if n := p.writes.Add(1); p.latency != nil {
+							time.Sleep(p.latency(n))
+						}
 					}
 					return next.RoundTrip(r)
 				})
@@ -116,6 +120,42 @@ func TestRacingStoresLoseNoUpdate(t *testing.T) {
 		synctest.Wait()
 		expect.Equal(t, "targets", []int{a.now().Records["g"].Target, b.now().Records["g"].Target}, []int{100, 100})
 	})
+}
+
+func TestAReplicasWritersOfTheDrainsTakeTurns(t *testing.T) {
+	const writers, ms = 40, time.Millisecond
+	for name, c := range map[string]struct {
+		firstWrite, wantTime time.Duration
+		wantWrites           int64
+	}{
+		"each write is quick": {firstWrite: 50 * ms, wantTime: writers * 50 * ms, wantWrites: writers},
+		"one of them hangs":   {firstWrite: 8 * time.Second, wantTime: 8050 * ms, wantWrites: writers + 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withPeers(t, func(t *testing.T, a, _ *peer) {
+				a.follow()
+				a.latency = func(n int64) time.Duration {
+					if n == 1 {
+						return c.firstWrite
+					}
+					return 50 * ms
+				}
+				began := time.Now()
+				var writing sync.WaitGroup
+				for range writers {
+					writing.Go(func() {
+						if err := a.UpdateDrains(t.Context(), func(_ *State, drains *Drains) error { drains.Admitted++; return nil }); err != nil {
+							t.Error(err)
+						}
+					})
+				}
+				writing.Wait()
+				expect.Equal(t, "updates", a.now().Drains.Admitted, writers)
+				expect.Equal(t, "requests", a.writes.Load(), c.wantWrites)
+				expect.Equal(t, "time", time.Since(began), c.wantTime)
+			})
+		})
+	}
 }
 
 func TestALaggingStoreWaitsForItsWatch(t *testing.T) {
