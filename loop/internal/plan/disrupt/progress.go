@@ -32,6 +32,8 @@ type drainProgress struct {
 	awaitsCreation bool
 	// expected are virtual pods for those, copied from other pods of their controllers.
 	expected []*simulator.Pod
+	// expectsUnknown means that one of those controllers has no pod left to copy.
+	expectsUnknown bool
 }
 
 // unplaced returns all that still needs a node.
@@ -89,7 +91,10 @@ func (d *drainProgress) findReplacementPods(v *view.View, wanted map[types.UID]i
 	}
 	for _, owner := range slices.Sorted(maps.Keys(d.Replicas)) {
 		pods := v.Owner(owner)
-		d.awaitsCreation = d.awaitsCreation || pods.Count < v.ExpectedReplicas(owner, d.Replicas[owner])
+		if pods.Count < v.ExpectedReplicas(owner, d.Replicas[owner]) {
+			d.awaitsCreation = true
+			d.expectsUnknown = d.expectsUnknown || pods.Example == nil
+		}
 		for pods.Example != nil && pods.Count < wanted[owner] && len(d.expected) < len(d.evicted) {
 			d.expected = append(d.expected, replacementPodOf(pods.Example))
 			wanted[owner]--

@@ -81,6 +81,20 @@ func TestAPodWithLittleChoiceGoesFirstAndAlone(t *testing.T) {
 	c.expectStep("then", drain, "evict web-0")
 }
 
+func TestNoPodIsAssuredBetweenTheEndOfAControllersOnlyPodAndItsReplacement(t *testing.T) {
+	c := newCluster(t)
+	node := c.addIn("x", "a")
+	c.pod(node, 1)
+	picky := c.pod(node, 1, app("picky"), pinnedTo("b"))
+	c.fill("a", "a", 1)
+	c.fill("b", "a", 1)
+	drain := c.evicting()
+	c.expectStep("at first", drain, "evict web-1")
+	c.delete(picky)
+	c.expectStep("while nothing shows what room it needs", drain, "wait")
+	expect(t, "if it is never made", c.step(drain, false), "evict web-0")
+}
+
 func TestFollowersAreNotEvictedOnceTheirRoomIsGone(t *testing.T) {
 	c := newCluster(t)
 	node := c.addIn("x", "a")
