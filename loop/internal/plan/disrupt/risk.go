@@ -16,6 +16,9 @@ const maxChecks = 32
 // maxAtRisk bounds the searches of a plan that find a risk. Each visits every node, so one for every node would be quadratic.
 const maxAtRisk = 128
 
+// maxRoomlessClasses bounds the cost that pending pods add to each simulation of a replacement.
+const maxRoomlessClasses = 32
+
 // riskCheck asks whether a drain could strand a pod. That its pods fit as planned is not enough, because the scheduler
 // does not know the plan.
 type riskCheck struct {
@@ -26,8 +29,9 @@ type riskCheck struct {
 	world *simulator.World
 	// followers is built on first use too, and has a pod of each unschedulable shape with pod affinity.
 	followers []*simulator.Pod
-	// rivals is built on first use, by pendingRivals.
-	rivals []*simulator.Pod
+	// rivals and roomless are built on first use, by pendingRivals. No node that is there has room for the roomless.
+	rivals   []*simulator.Pod
+	roomless []simulator.Class
 	// refusals counts the batches that canStart has refused.
 	refusals int
 }
@@ -116,13 +120,14 @@ func (r *riskCheck) followedByPending(w *simulator.World, c *candidate) *simulat
 // displacedByPending returns a pod of the candidate whose place an unschedulable pod could take, or nil. For example, three pods
 // must each have a zone to themselves, and there are two zones. Once one is evicted, the third may get its zone first.
 func (r *riskCheck) displacedByPending(w *simulator.World, c *candidate) *simulator.Pod {
-	if len(r.pendingRivals()) == 0 {
+	rivals := r.pendingRivals(w)
+	if len(rivals) == 0 {
 		return nil
 	}
 	defer w.Rollback(w.Checkpoint())
 	w.CloseNode(c.index)
 	start := w.Checkpoint()
-	rivals := w.PlaceAll(r.pendingRivals()) // Some may fit a node that this world has added.
+	rivals = w.PlaceAll(rivals) // Some may fit a node that this world has added.
 	w.Rollback(start)
 	for _, pod := range c.Moved {
 		w.Unplace(pod, c.index)
@@ -138,27 +143,40 @@ func (r *riskCheck) displacedByPending(w *simulator.World, c *candidate) *simula
 }
 
 // pendingRivals returns the unschedulable pods that only the placement of other pods keeps off a node with room.
-func (r *riskCheck) pendingRivals() []*simulator.Pod {
-	if r.rivals != nil {
-		return r.rivals
+// That may be a node which the world has added. Of the classes that have no other room, only the first are tried on those.
+func (r *riskCheck) pendingRivals(w *simulator.World) []*simulator.Pod {
+	if r.rivals == nil {
+		r.classifyPending()
 	}
+	rivals := slices.Clip(r.rivals)
+	if w.NodeCount() > len(r.view.Nodes) {
+		for _, class := range r.roomless[:min(len(r.roomless), maxRoomlessClasses)] {
+			if _, fits := w.FirstFit(class.Pods[0]); !fits && len(w.FeasibleIgnoringTopology(class.Pods[0])) > 0 {
+				rivals = append(rivals, class.Pods...)
+			}
+		}
+	}
+	return rivals
+}
+
+func (r *riskCheck) classifyPending() {
 	r.rivals = []*simulator.Pod{}
-	isRival := map[*simulator.Shape]bool{}
-	for _, pod := range r.view.Cluster.Pending {
-		if !pod.Unschedulable || r.rules.Expendable(pod) {
-			continue
-		}
-		w := r.schedulersWorld()
-		shape := w.Shape(pod)
-		if _, known := isRival[shape]; !known {
-			_, fits := w.FirstFit(pod)
-			isRival[shape] = !fits && len(w.FeasibleIgnoringTopology(pod)) > 0
-		}
-		if isRival[shape] {
-			r.rivals = append(r.rivals, pod)
+	pending := slices.DeleteFunc(slices.Clone(r.view.Cluster.Pending), func(pod *simulator.Pod) bool {
+		return !pod.Unschedulable || r.rules.Expendable(pod)
+	})
+	if len(pending) == 0 {
+		return
+	}
+	w := r.schedulersWorld()
+	for _, class := range w.Classify(pending) {
+		switch _, fits := w.FirstFit(class.Pods[0]); {
+		case fits:
+		case len(w.FeasibleIgnoringTopology(class.Pods[0])) > 0:
+			r.rivals = append(r.rivals, class.Pods...)
+		default:
+			r.roomless = append(r.roomless, class)
 		}
 	}
-	return r.rivals
 }
 
 // notAssured returns a pod that is not assured of a node, or nil. It is cheaper than mayStrand, but also refuses some

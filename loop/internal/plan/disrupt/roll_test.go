@@ -504,3 +504,22 @@ func TestARollBuysWhatASpreadOverHostsNeeds(t *testing.T) {
 		expect(t, fmt.Sprint("ordered, unusable=", unusable), c.orderRolls(), want)
 	}
 }
+
+func TestNoNodeIsBoughtWhoseRoomAPendingPodCouldTakeFirst(t *testing.T) {
+	for name, test := range map[string]struct {
+		pending []podEdit
+		bought  int
+	}{
+		"a sibling":                   {[]podEdit{apart(zoneLabel)}, 0},
+		"a sibling that fits no node": {[]podEdit{apart(zoneLabel), memory(100)}, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t)
+			c.configure(halfAnHour)
+			c.pod(c.addIn("a", "west"), 6, apart(zoneLabel))
+			c.pod("", 6, test.pending...)
+			bought, _ := c.rollToEnd()
+			expect(t, "bought", bought, test.bought)
+		})
+	}
+}
