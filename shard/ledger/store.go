@@ -47,7 +47,7 @@ type Store struct {
 	Changed, Reassigned wake.Signal
 
 	configMaps ConfigMaps
-	// drainsTurn is held by the one goroutine that may write the drains.
+	// drainsTurn is held by a goroutine that writes the drains, for longestTurn at most.
 	drainsTurn *semaphore.Weighted
 
 	mu      sync.Mutex
@@ -83,9 +83,10 @@ func (s *Store) UpdateOrders(ctx context.Context, change func(*State, *Orders) e
 // UpdateDrains changes the Drains. Its callers take turns: each drain has a goroutine, and n of them that
 // wrote at once would conflict with each other, and make n²/2 requests. No promise depends on the turns.
 func (s *Store) UpdateDrains(ctx context.Context, change func(*State, *Drains) error) error {
-	ctx, cancel := context.WithTimeout(ctx, updateTimeout)
+	// The write has a timeout of its own, or a long queue would have each request cut off in flight.
+	waiting, cancel := context.WithTimeout(ctx, updateTimeout)
 	defer cancel()
-	if err := s.drainsTurn.Acquire(ctx, 1); err != nil {
+	if err := s.drainsTurn.Acquire(waiting, 1); err != nil {
 		return fmt.Errorf("waiting to write %s: %w", drainsName, err)
 	}
 	endTurn := sync.OnceFunc(func() { s.drainsTurn.Release(1) })

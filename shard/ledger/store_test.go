@@ -125,11 +125,12 @@ func TestRacingStoresLoseNoUpdate(t *testing.T) {
 func TestAReplicasWritersOfTheDrainsTakeTurns(t *testing.T) {
 	const writers, ms = 40, time.Millisecond
 	for name, c := range map[string]struct {
-		firstWrite, wantTime time.Duration
-		wantWrites           int64
+		firstWrite, otherWrites, wantTime time.Duration
+		wantWrites                        int64
 	}{
-		"each write is quick": {firstWrite: 50 * ms, wantTime: writers * 50 * ms, wantWrites: writers},
-		"one of them hangs":   {firstWrite: 8 * time.Second, wantTime: 8050 * ms, wantWrites: writers + 1},
+		"each write is quick":   {firstWrite: 50 * ms, otherWrites: 50 * ms, wantTime: writers * 50 * ms, wantWrites: writers},
+		"one of them hangs":     {firstWrite: 8 * time.Second, otherWrites: 50 * ms, wantTime: 8050 * ms, wantWrites: writers + 1},
+		"the last turn is late": {firstWrite: 255 * ms, otherWrites: 255 * ms, wantTime: writers * 255 * ms, wantWrites: writers},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withPeers(t, func(t *testing.T, a, _ *peer) {
@@ -138,7 +139,7 @@ func TestAReplicasWritersOfTheDrainsTakeTurns(t *testing.T) {
 					if n == 1 {
 						return c.firstWrite
 					}
-					return 50 * ms
+					return c.otherWrites
 				}
 				began := time.Now()
 				var writing sync.WaitGroup
