@@ -16,7 +16,7 @@ const maxChecks = 32
 // maxAtRisk bounds the searches of a plan that find a risk. Each visits every node, so one for every node would be quadratic.
 const maxAtRisk = 128
 
-// maxRoomlessClasses bounds the cost that pending pods add to each simulation of a replacement.
+// maxRoomlessClasses bounds the cost that pending pods add to each node of a simulated replacement.
 const maxRoomlessClasses = 32
 
 // riskCheck asks whether a drain could strand a pod. That its pods fit as planned is not enough, because the scheduler
@@ -29,7 +29,7 @@ type riskCheck struct {
 	world *simulator.World
 	// followers is built on first use too, and has a pod of each unschedulable shape with pod affinity.
 	followers []*simulator.Pod
-	// rivals and roomless are built on first use, by pendingRivals. No node that is there has room for the roomless.
+	// rivals and roomless are built on first use, by pendingRivals. The roomless could be rivals, if some node had room for them.
 	rivals   []*simulator.Pod
 	roomless []simulator.Class
 	// refusals counts the batches that canStart has refused.
@@ -173,7 +173,7 @@ func (r *riskCheck) classifyPending() {
 		case fits:
 		case len(w.FeasibleIgnoringTopology(class.Pods[0])) > 0:
 			r.rivals = append(r.rivals, class.Pods...)
-		default:
+		case len(class.Terms) > 0:
 			r.roomless = append(r.roomless, class)
 		}
 	}

@@ -511,12 +511,16 @@ func TestNoNodeIsBoughtWhoseRoomAPendingPodCouldTakeFirst(t *testing.T) {
 		bought  int
 	}{
 		"a sibling":                   {[]podEdit{apart(zoneLabel)}, 0},
+		"a pod that it avoids":        {nil, 0},
 		"a sibling that fits no node": {[]podEdit{apart(zoneLabel), memory(100)}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t)
 			c.configure(halfAnHour)
 			c.pod(c.addIn("a", "west"), 6, apart(zoneLabel))
+			for i := range maxRoomlessClasses {
+				c.pod("", 20+i, app("too-large"))
+			}
 			c.pod("", 6, test.pending...)
 			bought, _ := c.rollToEnd()
 			expect(t, "bought", bought, test.bought)

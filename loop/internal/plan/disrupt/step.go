@@ -87,8 +87,9 @@ func (p *stepPlanner) step() Step {
 	assured := p.world.Assured(competing)
 	refused := slices.ContainsFunc(own.pending, func(pod *simulator.Pod) bool { return pod.Unschedulable })
 	switch {
-	case own.expectsUnknown && p.options.AwaitCreation:
-		return Step{} // No pod is assured beside one that may need any room.
+	case own.expectsUnknown && p.options.AwaitCreation && !p.podsTerminating:
+		// No pod is assured beside one that may need any room. Other pods that are ending would prolong this wait without limit.
+		return Step{}
 	case len(own.remaining) > 0 && every(assured) && !refused:
 		return Step{Evict: own.remaining}
 	case len(own.pending) > 0:

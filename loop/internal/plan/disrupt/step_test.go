@@ -86,13 +86,16 @@ func TestNoPodIsAssuredBetweenTheEndOfAControllersOnlyPodAndItsReplacement(t *te
 	node := c.addIn("x", "a")
 	c.pod(node, 1)
 	picky := c.pod(node, 1, app("picky"), pinnedTo("b"))
-	c.fill("a", "a", 1)
+	slow := c.pod(node, 1, app("slow"))
+	c.fill("a", "a", 3)
 	c.fill("b", "a", 1)
 	drain := c.evicting()
 	c.expectStep("at first", drain, "evict web-1")
 	c.delete(picky)
 	c.expectStep("while nothing shows what room it needs", drain, "wait")
-	expect(t, "if it is never made", c.step(drain, false), "evict web-0")
+	expect(t, "if it is never made", c.step(drain, false), "evict web-0 web-2")
+	c.editPod(slow, func(pod *simulator.Pod) { pod.DeletionTime = c.now.Add(time.Hour) })
+	c.expectStep("while another pod takes long to end", drain, "evict web-0")
 }
 
 func TestFollowersAreNotEvictedOnceTheirRoomIsGone(t *testing.T) {
