@@ -25,7 +25,7 @@ const (
 	// A burst is large from largeBurst pods on. It ends with the longer of two pauses:
 	// the time in which podsPerPause of its pods came, and its length divided by lengthPerPause.
 	largeBurst                   = 200
-	podsPerPause, lengthPerPause = 800, 40
+	podsPerPause, lengthPerPause = 800, 20
 	// addedLength counts as part of every burst. Its first pods may come at once, which says nothing of its rate.
 	addedLength = 100 * time.Millisecond
 	// Pods that follow those of the last pass within sameBurst are part of their burst.

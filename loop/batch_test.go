@@ -26,7 +26,7 @@ func TestHowLongABurstIsWaitedFor(t *testing.T) {
 		"a large burst with short gaps":   {pods: 400, times: 10, every: 70 * ms, want: 776 * ms},
 		"one with long gaps":              {pods: 400, times: 10, every: 250 * ms, want: 200 * ms},
 		"the rest of that one":            {pods: 400, times: 10, every: 250 * ms, gap: 250 * ms, want: 2770 * ms},
-		"a long one":                      {pods: 400, times: 100, every: 60 * ms, want: 6091 * ms},
+		"a long one":                      {pods: 400, times: 100, every: 60 * ms, want: 6242 * ms},
 		"one that never ends":             {pods: 400, times: 1000, every: 70 * ms, want: 10 * time.Second},
 		"a pod of another pool beside it": {pods: 400, times: 1000, every: 70 * ms, bystander: true, want: 3 * time.Second},
 		"one that is slower than 1000/s":  {pods: 200, times: 1000, every: 700 * ms, want: 200 * ms},
@@ -68,9 +68,9 @@ func TestABurstThatResumesWhileItIsPlanned(t *testing.T) {
 		resumed       bool
 		wait          time.Duration
 	}{
-		"is waited for":                      {length: 1940 * time.Millisecond, morePods: 400, resumed: true, wait: 80 * time.Millisecond},
+		"is waited for":                      {length: 1940 * time.Millisecond, morePods: 400, resumed: true, wait: 102 * time.Millisecond},
 		"unless it is a few pods":            {length: 2 * time.Second, morePods: 199},
-		"unless it has ended again":          {length: 2 * time.Second, morePods: 400, quiet: 100 * time.Millisecond},
+		"unless it has ended again":          {length: 2 * time.Second, morePods: 400, quiet: 110 * time.Millisecond},
 		"no longer than the longest window":  {length: 9900 * time.Millisecond, morePods: 400, resumed: true, wait: 100 * time.Millisecond},
 		"unless the longest window has gone": {length: 10 * time.Second, morePods: 400},
 	} {
